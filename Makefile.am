@@ -1,0 +1,27 @@
+# One Makefile builds the tree; each folder adds its part in a local.mk.
+# Libraries are named at the top level so that all of them land in one folder,
+# as they do once installed: libdat2 looks for providers beside itself.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/dat/include
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+bin_PROGRAMS =
+check_PROGRAMS =
+dist_man_MANS =
+dist_doc_DATA =
+TESTS =
+CLEANFILES =
+EXTRA_DIST =
+
+include dapl/util/local.mk
+include dat/include/local.mk
+include dat/local.mk
+include dapl/local.mk
+include test/local.mk
+include test/common/local.mk
+include test/dtest/local.mk
+include test/api/local.mk
+include test/unit/local.mk

@@ -1,0 +1,32 @@
+/* Every environment variable that the libraries read, in one table. */
+#ifndef DAPL_UTIL_SETTING_H
+#define DAPL_UTIL_SETTING_H
+
+#include <stdint.h>
+
+enum setting {
+	SETTING_DAT_OVERRIDE,
+	SETTING_DAT_DBG_TYPE,
+	SETTING_DAT_DBG_DEST,
+	SETTING_DBG_TYPE,
+	SETTING_DBG_LEVEL,
+	SETTING_DBG_DEST,
+	SETTING_DBG_SYS_MEM,
+	SETTING_CM_ARP_TIMEOUT_MS,
+	SETTING_CM_ARP_RETRY_COUNT,
+	SETTING_CM_ROUTE_TIMEOUT_MS,
+	SETTING_CM_ROUTE_RETRY_COUNT,
+	SETTING_CM_TOS,
+	SETTING_MAX_INLINE,
+	SETTING_WR_MAX, /* 0: the device's limit */
+	SETTING_IB_MTU, /* 0: the port's MTU */
+	SETTING_COUNT
+};
+
+/* Reads the environment now. A value that is no number in range warns and gives the default. */
+uint32_t setting_number(enum setting setting);
+
+/* NULL if unset. */
+const char *setting_text(enum setting setting);
+
+#endif
