@@ -12,21 +12,24 @@
 struct host_interface {
 	char name[IF_NAMESIZE];
 	char device[HOST_DEVICE_NAME_SIZE]; /* the RDMA device; empty if there is none */
-	unsigned int port;		    /* of that device, from 1 */
-	struct in_addr address;		    /* 0 if there is none */
+	unsigned int port;                  /* of that device, from 1 */
+	struct in_addr address;             /* 0 if there is none */
 	bool up;
 };
 
-enum host_need { HOST_NEED_ADDRESS, HOST_NEED_RDMA };
+enum host_need {
+	HOST_NEED_ADDRESS,
+	HOST_NEED_RDMA
+};
 
 enum host_fault_kind {
-	HOST_FAULT_SYSTEM,	   /* the interfaces could not be listed */
-	HOST_FAULT_EMPTY,	   /* the instance data names nothing */
-	HOST_FAULT_ABSENT,	   /* no such interface, address, host name or device */
-	HOST_FAULT_NO_PORT,	   /* the device has no such port, or no interface on it */
+	HOST_FAULT_SYSTEM,         /* the interfaces could not be listed */
+	HOST_FAULT_EMPTY,          /* the instance data names nothing */
+	HOST_FAULT_ABSENT,         /* no such interface, address, host name or device */
+	HOST_FAULT_NO_PORT,        /* the device has no such port, or no interface on it */
 	HOST_FAULT_NO_RDMA_DEVICE, /* the interface has no RDMA device */
-	HOST_FAULT_NO_ADDRESS,	   /* the interface has no IPv4 address */
-	HOST_FAULT_DOWN,	   /* the interface is down */
+	HOST_FAULT_NO_ADDRESS,     /* the interface has no IPv4 address */
+	HOST_FAULT_DOWN,           /* the interface is down */
 };
 
 struct host_fault {

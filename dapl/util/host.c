@@ -1,0 +1,93 @@
+/* Lists this host's interfaces with their IPv4 addresses and RDMA devices. */
+#include "dapl/util/host.h"
+
+#include <ifaddrs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dapl/util/resolve.h"
+#include "dapl/util/sysfs.h"
+
+static struct host_interface *first_named(const struct host_view *view, const char *name)
+{
+	for (size_t i = 0; i < view->count; i++)
+		if (strcmp(view->interfaces[i].name, name) == 0)
+			return &view->interfaces[i];
+	return NULL;
+}
+
+/* getifaddrs gives every link first, then the addresses. A label, such as ib0:1, is a new name. */
+static void add_record(struct host_view *view, const struct ifaddrs *record)
+{
+	bool has_address = record->ifa_addr && record->ifa_addr->sa_family == AF_INET;
+	struct host_interface *interface = first_named(view, record->ifa_name);
+
+	if (!interface || (has_address && interface->address.s_addr)) {
+		interface = &view->interfaces[view->count++];
+		snprintf(interface->name, sizeof(interface->name), "%s", record->ifa_name);
+		interface->up = record->ifa_flags & IFF_UP;
+	}
+	if (has_address)
+		interface->address = ((const struct sockaddr_in *)record->ifa_addr)->sin_addr;
+}
+
+bool host_view_take(struct host_view *view)
+{
+	struct ifaddrs *records;
+	size_t capacity = 1;
+
+	*view = (struct host_view){ .sysfs = "/sys", .hosts_file = "/etc/hosts" };
+	if (gethostname(view->name, sizeof(view->name)) || getifaddrs(&records))
+		return false;
+	for (const struct ifaddrs *record = records; record; record = record->ifa_next)
+		capacity++;
+	view->interfaces = calloc(capacity, sizeof(*view->interfaces));
+	if (view->interfaces) {
+		for (const struct ifaddrs *record = records; record; record = record->ifa_next)
+			add_record(view, record);
+		sysfs_find_devices(view->sysfs, view->interfaces, view->count);
+	}
+	freeifaddrs(records);
+	return view->interfaces;
+}
+
+bool host_view_is_primary(const struct host_view *view, size_t index)
+{
+	return first_named(view, view->interfaces[index].name) == &view->interfaces[index];
+}
+
+bool host_list(struct host_interface **interfaces, size_t *count)
+{
+	struct host_view view;
+	size_t listed;
+
+	if (!host_view_take(&view))
+		return false;
+	listed = view.count;
+	view.count = 0;
+	for (size_t i = 0; i < listed; i++)
+		if (!first_named(&view, view.interfaces[i].name))
+			view.interfaces[view.count++] = view.interfaces[i];
+	*interfaces = view.interfaces;
+	*count = view.count;
+	return true;
+}
+
+bool host_resolve(const char *instance_data, enum host_need need, struct host_interface *found,
+		  struct host_fault *fault)
+{
+	struct host_view view;
+	bool resolved;
+
+	if (!host_view_take(&view)) {
+		fault->kind = HOST_FAULT_SYSTEM;
+		snprintf(fault->text, sizeof(fault->text),
+			 "cannot list the network interfaces: %m");
+		return false;
+	}
+	resolved = host_view_resolve(&view, instance_data, need, found, fault);
+	free(view.interfaces);
+	return resolved;
+}
