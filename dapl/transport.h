@@ -1,0 +1,319 @@
+/*
+ * The one interface between the core and a transport. A provider is the core linked with one
+ * transport, which defines every transport_ function; the core defines the core_ ones.
+ *
+ * The core checks arguments against the limits that the transport reports, and owns states,
+ * cookies, queue depths, ordering, flushing and timeouts. A transport moves bytes and reports
+ * facts. A function that returns int returns 0 or an errno value, and a failure changes nothing.
+ * None of them waits for a peer.
+ *
+ * Lock order: control lock, EP or SRQ, the transport's own locks, EVD. Calls are made under the
+ * control lock, with cancellation off, unless they are marked "data path". Those may come from
+ * many threads at once, must not take the control lock, and must reach no cancellation point
+ * while they hold a lock.
+ */
+#ifndef DAPL_TRANSPORT_H
+#define DAPL_TRANSPORT_H
+
+#include <dat2/udat.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "dapl/util/loop.h"
+
+/* The transport defines these. */
+struct transport_adapter;
+struct transport_pz;
+struct transport_region;
+struct transport_window;
+struct transport_cq;
+struct transport_srq;
+struct transport_ep;
+struct transport_listener;
+struct transport_caller; /* a connection request that has not been answered */
+
+/* The core defines these; a transport only hands them back. */
+struct ia;
+struct ep;
+struct service_point;
+
+enum {
+	TRANSPORT_MAX_PRIVATE_DATA = 256,
+	TRANSPORT_MAX_SEGMENTS = 64,
+};
+
+/* ---- Adapters ---- */
+
+struct transport_info {
+	/* Names, versions and limits. The core fills in the address pointer, the extension fields
+	 * and the lists of named attributes. max_rmrs is 0 where there are no windows. */
+	DAT_IA_ATTR attributes;
+	struct sockaddr_in address; /* port and padding zero */
+
+	uint32_t max_connect_data; /* reported as max_private_data_size */
+	uint32_t max_accept_data;
+	uint32_t max_reject_data;
+
+	bool has_immediate_data;
+	bool has_atomics;
+	bool has_invalidate;
+	/* Completions wait in a CQ for transport_cq_poll; otherwise they come by core_complete. */
+	bool is_polled;
+	/* Callers' threads can move data: transport_drive and its kin are worth calling. */
+	bool is_driven;
+	/* A peer's orderly close can flush work before core_ended says so. Where it cannot, a
+	 * flush that the core did not ask for breaks the connection. */
+	bool flushes_before_close;
+
+	/* For the named provider attributes. */
+	const char *provider_name;  /* "CMA", "TCP" */
+	const char *transport_name; /* "IB", "IWARP", "TCP" */
+	const char *port_status;    /* "ACTIVE", "DOWN", ... */
+	char device_name[64];
+	uint8_t node_guid[8];
+	uint8_t gid[16];
+	uint32_t port;
+	uint32_t mtu;
+};
+
+/*
+ * Opens what a dat.conf line's instance data names, or says why not with log_once, as
+ * "cannot open NAME: cause". ENODEV means that no such adapter is there.
+ */
+int transport_open(const char *name, const char *instance_data, struct ia *owner, struct loop *loop,
+		   struct transport_info *info, struct transport_adapter **adapter);
+
+/* Whether destroyed endpoints still owe their peers something. A closing adapter keeps its loop
+ * turning while this is true, for a short time that all of them share. */
+bool transport_is_lingering(struct transport_adapter *adapter);
+
+/* Everything made on the adapter has been destroyed. Drops what still lingers. */
+void transport_close(struct transport_adapter *adapter);
+
+/* ---- Memory ---- */
+
+int transport_pz_create(struct transport_adapter *adapter, struct transport_pz **pz);
+void transport_pz_destroy(struct transport_pz *pz);
+
+struct transport_keys {
+	DAT_LMR_CONTEXT local;
+	DAT_RMR_CONTEXT remote;
+};
+
+/* Local read is always allowed, and windows may be bound. Bit 0x40 of `rights` allows atomics. */
+int transport_region_register(struct transport_pz *pz, void *address, uint64_t length,
+			      DAT_MEM_PRIV_FLAGS rights, struct transport_keys *keys,
+			      struct transport_region **region);
+/* On return the memory is never touched again, though posted work may still name it. */
+int transport_region_deregister(struct transport_region *region);
+
+/* A window `for_ep` serves only the endpoint that bound it, and a peer can invalidate it. */
+int transport_window_create(struct transport_pz *pz, bool for_ep, struct transport_window **window);
+/* Unbinds it too. A bind may still be outstanding. */
+void transport_window_destroy(struct transport_window *window);
+
+/* ---- Completions ---- */
+
+/* Names one posted operation. Opaque, except that this bit is set on those posted to an SRQ. */
+typedef uint64_t transport_token;
+#define TRANSPORT_TOKEN_SHARED UINT64_C(1)
+
+enum transport_arrival {
+	TRANSPORT_ARRIVAL_PLAIN, /* also for every request and every failure */
+	TRANSPORT_ARRIVAL_WRITE_IMMEDIATE,
+	TRANSPORT_ARRIVAL_SEND_IMMEDIATE,
+	TRANSPORT_ARRIVAL_SEND_INVALIDATE,
+};
+
+/*
+ * Every operation is reported, suppressed or not, until transport_disconnect. Receives complete
+ * in order; requests may not, and the core sorts them. A transport need not flush: the core
+ * does, and ignores flushes that come later. A failure other than a flush makes the core break
+ * the connection.
+ */
+struct transport_completion {
+	transport_token token;
+	struct ep
+		*owner;  /* only for a shared token: who took it, or NULL if that EP is destroyed */
+	uint32_t length; /* only for a receive */
+	uint32_t value;  /* the immediate data as it travels, or the key that was invalidated */
+	DAT_DTO_COMPLETION_STATUS status;
+	enum transport_arrival arrival;
+};
+
+/* One for each EVD that takes transfers. It must never overrun: it grows as endpoints attach. */
+int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
+			struct transport_cq **cq);
+void transport_cq_destroy(struct transport_cq *cq);
+
+/* Only if is_polled. Data path, under the EVD's lock, which serialises them for one CQ but not
+ * against transport_ep_create. A poll returns fewer than `room` only if it emptied the CQ. */
+uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
+			   uint32_t room);
+/* The next completion makes the CQ's descriptor readable, until it is acknowledged. */
+void transport_cq_arm(struct transport_cq *cq);
+void transport_cq_acknowledge(struct transport_cq *cq); /* never blocks */
+int transport_cq_descriptor(const struct transport_cq *cq);
+
+/* Only if is_driven. Data path, with no lock held. */
+
+/* A thread found an EVD empty: move what can move now. `cq` is that EVD's, or NULL. */
+void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq);
+/*
+ * A thread stops driving to sleep. If it `can_drive`, it may be given a descriptor to sleep on
+ * as well, and drives whenever that is readable; given -1, it relies on the transport. Each
+ * call is paired with transport_sleep_end, even if the thread is cancelled.
+ */
+int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive);
+void transport_sleep_end(struct transport_adapter *adapter, int descriptor);
+
+/* ---- Shared receive queues ---- */
+
+int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segments,
+			 struct transport_srq **srq);
+/* Only ever to a greater depth. Under the SRQ's lock. */
+int transport_srq_grow(struct transport_srq *srq, uint32_t depth);
+void transport_srq_destroy(struct transport_srq *srq);
+/* Data path, under the SRQ's lock. */
+int transport_srq_post(struct transport_srq *srq, transport_token token,
+		       const DAT_LMR_TRIPLET *segments, uint32_t count);
+
+/* ---- Endpoints: each serves one connection, and is then destroyed ---- */
+
+struct transport_ep_config {
+	struct ep *owner;
+	struct transport_pz *pz;
+	struct transport_cq *request_cq; /* never NULL; the two may be one */
+	struct transport_cq *receive_cq;
+	struct transport_srq *srq; /* or NULL; it has the same PZ */
+	uint32_t request_depth;    /* at least 1; the core never posts past a depth */
+	uint32_t receive_depth;    /* with an SRQ, the SRQ's */
+	uint32_t request_segments; /* at least 1 */
+	uint32_t receive_segments;
+	uint32_t reads_in;
+	uint32_t reads_out;
+};
+
+int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
+			struct transport_ep **ep);
+/* In any state; it disconnects if need be. Nothing is added to a CQ after it returns. */
+void transport_ep_destroy(struct transport_ep *ep);
+
+enum transport_operation {
+	TRANSPORT_SEND,
+	TRANSPORT_SEND_INVALIDATE,
+	TRANSPORT_WRITE,
+	TRANSPORT_WRITE_IMMEDIATE,
+	TRANSPORT_READ,
+	TRANSPORT_FETCH_ADD,
+	TRANSPORT_COMPARE_SWAP,
+	TRANSPORT_BIND,
+};
+
+/* Only the fields that the operation uses are set. */
+struct transport_request {
+	transport_token token;
+	const DAT_LMR_TRIPLET *segments; /* the caller's; empty ones may hold anything */
+	uint32_t count;
+	uint32_t length; /* of all the segments; an atomic has one, of 8 bytes */
+	enum transport_operation operation;
+	DAT_COMPLETION_FLAGS flags; /* the solicited and barrier fence flags matter */
+	uint64_t remote_address;
+	DAT_RMR_CONTEXT remote_key; /* also the key to invalidate */
+	union {
+		uint32_t immediate; /* travels as it lies in memory */
+		struct {
+			uint64_t compare_or_add;
+			uint64_t swap;
+		} atomic;
+		struct {
+			struct transport_window *window;
+			struct transport_region *region; /* NULL, with length 0, to unbind */
+			uint64_t address;
+			uint32_t length;
+			DAT_MEM_PRIV_FLAGS rights;
+			DAT_RMR_CONTEXT key; /* set by the transport: the new one */
+		} bind;
+	};
+};
+
+/*
+ * Data path, under the EP's lock (a bind holds the control lock too). Requests come only between
+ * core_established and transport_disconnect; receives from before the connect or accept. Bad
+ * local memory is a failed completion, not an error here. If the connection has ended and the
+ * core has yet to hear of it, a post succeeds and does nothing.
+ */
+int transport_post_request(struct transport_ep *ep, struct transport_request *request);
+int transport_post_receive(struct transport_ep *ep, transport_token token,
+			   const DAT_LMR_TRIPLET *segments, uint32_t count);
+
+/* ---- Connections. Private data and addresses are copied before a call returns. ---- */
+
+/* On the adapter's address only. EADDRINUSE if the port is taken, EACCES if it is privileged. */
+int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
+		     struct transport_listener **listener);
+/* Frees the port at once. Callers already announced, and connections, are unaffected. */
+void transport_unlisten(struct transport_listener *listener);
+
+/* Fails only for want of local resources: a peer that cannot be reached is core_ended's news. */
+int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
+		      uint32_t size);
+
+/* On success these three free the caller. One that has gone away is accepted all the same, and
+ * core_ended follows. After a failed connect or accept the core destroys the endpoint. */
+int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
+		     uint32_t size);
+int transport_reject(struct transport_caller *caller, const void *data, uint32_t size);
+/* Turns it away as if nobody listened: the peer must not take it for the consumer's reject. */
+void transport_refuse(struct transport_caller *caller);
+
+/* A receive completed on an accepted endpoint before core_established, so the core now counts
+ * it as established, and will ignore that call. Requests may follow. */
+void transport_assume_established(struct transport_ep *ep);
+
+/* In host order; 0 while it is not known. */
+uint16_t transport_local_port(const struct transport_ep *ep);
+
+/*
+ * Ends the connection, or withdraws the attempt, whichever side began the ending. On return
+ * posted memory is not touched again, all that succeeded is in the CQs or has been through
+ * core_complete, and no more connection news comes. Telling the peer goes on in the background,
+ * past transport_ep_destroy if need be; what completed still reaches it. If `broken`, the peer
+ * should see a failure rather than a close, where the wire can say so.
+ */
+void transport_disconnect(struct transport_ep *ep, bool broken);
+
+/* ---- News for the core ---- */
+
+/* Data path, unless is_polled: from any thread, inside a post or not. Takes the EVD's lock. */
+void core_complete(const struct transport_completion *completion);
+
+/*
+ * The rest come only from a loop callback, never from inside a transport_ call, and with none of
+ * the transport's locks held: the core calls back in (transport_refuse, transport_disconnect).
+ * Private data is at most TRANSPORT_MAX_PRIVATE_DATA bytes.
+ */
+
+void core_called(struct service_point *owner, struct transport_caller *caller,
+		 const struct sockaddr_in *peer, const void *data, uint32_t size);
+
+/* `data` is the accept's, on the active side. Requests may be posted before this returns. */
+void core_established(struct ep *owner, const void *data, uint32_t size);
+
+enum transport_ending {
+	TRANSPORT_REJECTED,    /* by the peer's consumer, with `data` */
+	TRANSPORT_REFUSED,     /* by anything else at the peer */
+	TRANSPORT_UNREACHABLE, /* no route, or no answer */
+	TRANSPORT_CLOSED,      /* the peer disconnected, or its process ended */
+	TRANSPORT_BROKEN,
+};
+
+/* `cause` is a few words for the log, or NULL. The core answers with transport_disconnect. */
+void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
+		uint32_t size);
+
+/* The adapter, or one of its CQs or SRQs, is lost for good. Every connection is broken. */
+void core_adapter_failed(struct ia *owner, const char *cause);
+
+#endif
