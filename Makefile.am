@@ -20,6 +20,8 @@ include dapl/util/local.mk
 include dat/include/local.mk
 include dat/local.mk
 include dapl/local.mk
+include dapl/verbs/local.mk
+include dapl/iwarp/local.mk
 include test/local.mk
 include test/common/local.mk
 include test/dtest/local.mk
