@@ -1,0 +1,113 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# The hosts of a place: booting them with an agent each, and passing orders to the agents.
+# Part of test/lab/run, which sets $place and its $folder.
+
+exec {idle}<> <(:)
+nap() { read -r -t 0.02 -u "$idle" || true; }
+
+describe_place() {
+	adapter=ofa-v2-ib0 server_address=192.0.2.1 client_address=192.0.2.2 hosts=(a b)
+	case $place in
+	local) adapter=tcp-lo server_address=127.0.0.1 client_address=127.0.0.1 hosts=(a) ;;
+	rxe | siw) client_address=$server_address hosts=(a) ;;
+	esac
+}
+
+# device HOST: prints rxe, siw or none.
+device() {
+	case $place:$1 in
+	local:* | netns:*) echo none ;;
+	*:a) echo "${place%,*}" ;;
+	*) echo "${place#*,}" ;;
+	esac
+}
+
+# Our own namespace keeps the tools' fixed ports apart from those of other runs.
+start_local() {
+	local agent=("$lab/agent" "$folder/orders-a" "$1")
+	"${unshare[@]}" ip link set lo up || exec "${agent[@]}"
+	exec "${unshare[@]}" sh -c 'ip link set lo up && exec "$@"' - "${agent[@]}"
+}
+
+# Runs in host A's namespace. Both namespaces vanish with their agents.
+join_namespaces() {
+	local lab=$1 folder=$2 parent=$3 b
+	set -e
+	unshare --net "$lab/agent" "$folder/orders-b" "$parent" &
+	b=$!
+	until [ -e "$folder/orders-b/up" ]; do kill -0 "$b" && sleep 0.02 || exit; done
+	ip link add name ib0 type veth peer name ib0 netns "$b"
+	printf '%s\n' 'link set lo up' 'address add 192.0.2.1/24 dev ib0' 'link set ib0 up' |
+		ip -batch -
+	printf '%s\n' 'link set lo up' 'address add 192.0.2.2/24 dev ib0' 'link set ib0 up' |
+		nsenter --net="/proc/$b/ns/net" ip -batch -
+	for _ in {1..100}; do
+		[[ $(ip link show ib0) != *'state UP'* ]] || break
+		sleep 0.05
+	done
+	exec "$lab/agent" "$folder/orders-a" "$parent"
+}
+
+start_netns() {
+	exec "${unshare[@]}" bash -c "$(declare -f join_namespaces)"'; join_namespaces "$@"' - \
+		"$lab" "$folder" "$1"
+}
+
+# The bind mount gives $folder one path on every host. Coverage counts gather in the
+# host's memory, since the shared folder is slow, and are copied out at the end.
+start_lab() {
+	local host tool commands=()
+	for tool in qemu-system-x86_64 busybox cpio depmod rdma apt-get; do
+		command -v "$tool" >/dev/null || { echo "$tool is not installed" && return; }
+	done
+	for host in "${hosts[@]}"; do
+		commands+=("mount -n --bind \$OUT ${folder@Q} && mkdir /dev/shm/gcov || exit
+			GCOV_PREFIX=/dev/shm/gcov ${lab@Q}/agent ${folder@Q}/orders-$host
+			cp -rT /dev/shm/gcov \$OUT/gcov-$host")
+	done
+	exec "$source_tree/test/tools/rdma-lab" -t 7200 -o "$folder" -d "$place" "${commands[@]}"
+}
+
+hosts_are_up() { [ -n "${hosts_pid:-}" ] && kill -0 "$hosts_pid" 2>/dev/null; }
+
+# Sets $obstacle if the hosts do not come up. The first boot also builds the lab's kernel image.
+boot_hosts() {
+	local host starter=start_lab parent=$BASHPID give_up=$((SECONDS + 900)) unshare=(unshare --net)
+	((EUID == 0)) || unshare+=(--map-root-user)
+	[[ $place != local && $place != netns ]] || starter=start_$place
+	for host in "${hosts[@]}"; do
+		rm -rf "$folder/orders-$host" && mkdir "$folder/orders-$host"
+		echo 0 >"$folder/orders-$host/count"
+	done
+	PATH=$PATH:/usr/sbin:/sbin "$starter" "$parent" >>"$folder/hosts.log" 2>&1 </dev/null 3<&- &
+	hosts_pid=$!
+	for host in "${hosts[@]}"; do
+		until [ -e "$folder/orders-$host/up" ]; do
+			if ! hosts_are_up || ((SECONDS > give_up)); then
+				halt_hosts
+				obstacle="cannot start $place: $(tail -n 1 "$folder/hosts.log")"
+				return
+			fi
+			nap
+		done
+	done
+}
+
+halt_hosts() {
+	local host give_up=$((SECONDS + 60))
+	[ -n "${hosts_pid:-}" ] || return 0
+	for host in "${hosts[@]}"; do order "$host" exit 0; done
+	while hosts_are_up && ((SECONDS < give_up)); do nap; done
+	! hosts_are_up || kill "$hosts_pid"
+	wait "$hosts_pid"
+	hosts_pid=
+}
+
+# order HOST WORD...: has the host's agent run that command, and does not wait for it.
+order() {
+	local orders=$folder/orders-$1 number
+	number=$(($(<"$orders/count") + 1))
+	echo "$number" >"$orders/count"
+	printf '%q ' "${@:2}" >"$orders/next"
+	mv "$orders/next" "$orders/$number"
+}

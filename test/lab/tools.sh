@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154
+# Whole runs of the test tools, for any topic: TOOL_pair SERVER_SIDE CLIENT_SIDE [OPTION...].
+# A side may carry variables, as in 'ours DAPL_TCP_CRC=1'. The reference's tools exit with 0
+# after most failures, so each run is also judged by what it prints.
+
+side_channel_port=15828
+
+# side_channel_pair TOOL RESULT_REGEX SERVER_SIDE CLIENT_SIDE [OPTION...]
+side_channel_pair() {
+	local server_side client_side
+	read -ra server_side <<<"$3"
+	read -ra client_side <<<"$4"
+	server "${server_side[@]}" "$1" -P "$adapter" -s "${@:5}"
+	await_port server "$side_channel_port"
+	client "${client_side[@]}" "$1" -P "$adapter" -h "$server_address" "${@:5}"
+	finish client
+	expect client "$2"
+	finish server
+	expect server "$2"
+}
+
+dtest_pair() { side_channel_pair dtest 'DAPL Test Complete\. PASSED' "$@"; }
+dtestcm_pair() { side_channel_pair dtestcm 'DAPL Connection Test Complete\.' "$@"; }
+
+# The options are those of a transaction test. The server is then told to quit.
+dapltest_pair() {
+	local server_side client_side target=(-D "$adapter" -s "$server_address")
+	read -ra server_side <<<"$1"
+	read -ra client_side <<<"$2"
+	server "${server_side[@]}" dapltest -T S -D "$adapter"
+	await_text server 'Service Point Ready'
+	client "${client_side[@]}" dapltest -T T "${target[@]}" "${@:3}"
+	finish client
+	expect client 'Total WQE *: *[0-9.]*[1-9]'
+	forbid client 'Error|Warning'
+	start quit b "${client_side[@]}" dapltest -T Q "${target[@]}"
+	finish quit
+	finish server
+	forbid server 'Error|Warning'
+}
