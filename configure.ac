@@ -16,6 +16,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])
 PKG_CHECK_MODULES([POPT], [popt])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
