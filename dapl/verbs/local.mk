@@ -1,0 +1,31 @@
+# The rdma_cm and verbs transport.
+noinst_LTLIBRARIES += libverbs.la
+libverbs_la_CFLAGS = $(AM_CFLAGS) $(RDMA_CFLAGS) -fvisibility=hidden
+libverbs_la_LIBADD = $(RDMA_LIBS)
+libverbs_la_SOURCES = \
+	dapl/verbs/adapter.c \
+	dapl/verbs/call.c \
+	dapl/verbs/cq.c \
+	dapl/verbs/describe.c \
+	dapl/verbs/endpoint.c \
+	dapl/verbs/events.c \
+	dapl/verbs/link.c \
+	dapl/verbs/listen.c \
+	dapl/verbs/memory.c \
+	dapl/verbs/owners.c \
+	dapl/verbs/poll.c \
+	dapl/verbs/post.c \
+	dapl/verbs/srq.c \
+	dapl/verbs/verbs.h \
+	dapl/verbs/window.c
+
+# It needs a device, so test/lab runs it.
+if HAVE_CHECK
+check_PROGRAMS += test/verbs/transport
+test_verbs_transport_SOURCES = \
+	test/verbs/connections.c \
+	test/verbs/rig.c \
+	test/verbs/rig.h \
+	test/verbs/transfers.c
+test_verbs_transport_LDADD = libunit.la libverbs.la libutil.la
+endif

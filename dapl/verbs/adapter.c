@@ -1,0 +1,125 @@
+/* Opening and closing an adapter. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/util/host.h"
+#include "dapl/util/log.h"
+#include "dapl/util/thread.h"
+#include "dapl/verbs/verbs.h"
+
+int descriptor_unblock(int descriptor)
+{
+	return fcntl(descriptor, F_SETFL, O_NONBLOCK) ? errno : 0;
+}
+
+static void *dismantle(void *argument)
+{
+	struct transport_adapter *adapter = argument;
+
+	list_for_each(node, &adapter->endpoints)
+		ep_free(container_of(node, struct transport_ep, link));
+	if (adapter->context)
+		ibv_close_device(adapter->context);
+	if (adapter->anchor)
+		rdma_destroy_id(adapter->anchor);
+	if (adapter->channel)
+		rdma_destroy_event_channel(adapter->channel);
+	owners_free(adapter);
+	free(adapter);
+	return NULL;
+}
+
+/* A disconnect has been sent by the time its id is gone, and the kernel would repeat it only
+ * after seconds. So only withdrawn connects, which may be about to be refused, are worth a wait. */
+bool transport_is_lingering(struct transport_adapter *adapter)
+{
+	return adapter->withdrawn;
+}
+
+void transport_close(struct transport_adapter *adapter)
+{
+	pthread_t thread;
+
+	lock_take(&adapter->dial_lock);
+	adapter->is_closed = true;
+	lock_drop(&adapter->dial_lock);
+	events_stop(adapter);
+	list_for_each(node, &adapter->endpoints)
+		link_leave_loop(container_of(node, struct transport_ep, link));
+	/* The kernel holds whoever destroys a withdrawn connect until it is answered or expires. */
+	if (adapter->withdrawn && thread_start(&thread, "dapl-close", dismantle, adapter) == 0)
+		pthread_detach(thread);
+	else
+		dismantle(adapter);
+}
+
+/* Each step that can fail is named in `step`, to follow "cannot". */
+static int start(struct transport_adapter *adapter, struct transport_info *info, const char **step)
+{
+	*step = "open /dev/infiniband/rdma_cm (is the rdma_ucm module loaded?)";
+	adapter->channel = rdma_create_event_channel();
+	if (!adapter->channel)
+		return last_error();
+
+	/* In the datagram port space, where it takes no port that a listener could want. */
+	*step = "bind rdma_cm to its address";
+	if (rdma_create_id(adapter->channel, &adapter->anchor, &adapter->anchor_client,
+			   RDMA_PS_UDP) ||
+	    rdma_bind_addr(adapter->anchor, (struct sockaddr *)&adapter->address))
+		return errno == EADDRNOTAVAIL ? ENODEV : last_error();
+	if (!adapter->anchor->verbs)
+		return ENODEV;
+	adapter->port = adapter->anchor->port_num;
+
+	*step = "open its verbs device";
+	adapter->context = ibv_open_device(adapter->anchor->verbs->device);
+	if (!adapter->context)
+		return last_error();
+
+	*step = "query its verbs device";
+	int error = adapter_describe(adapter, info);
+
+	if (error)
+		return error;
+	*step = "watch its events";
+	return events_start(adapter);
+}
+
+int transport_open(const char *name, const char *instance_data, struct ia *owner, struct loop *loop,
+		   struct transport_info *info, struct transport_adapter **adapter)
+{
+	struct host_interface interface;
+	struct host_fault fault;
+	const char *step;
+
+	if (!host_resolve(instance_data, HOST_NEED_RDMA, &interface, &fault)) {
+		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
+	}
+	struct transport_adapter *opened = calloc(1, sizeof(*opened));
+
+	if (!opened) {
+		log_once(LOG_ERROR, "cannot open %s: out of memory", name);
+		return ENOMEM;
+	}
+	opened->owner = owner;
+	opened->loop = loop;
+	opened->address.sin_family = AF_INET;
+	opened->address.sin_addr = interface.address;
+	snprintf(opened->name, sizeof(opened->name), "%s", name);
+	list_init(&opened->endpoints);
+	list_init(&opened->pending_bindings);
+	int error = start(opened, info, &step);
+
+	if (error) {
+		log_once(LOG_ERROR,
+			 "cannot open %s: %s has the device %s, but this process cannot %s: %s",
+			 name, interface.name, interface.device, step, strerror(error));
+		transport_close(opened);
+		return error;
+	}
+	*adapter = opened;
+	return 0;
+}

@@ -1,0 +1,179 @@
+/*
+ * Completion queues. An overrun is fatal, so each work queue claims room for all that it can
+ * hold. When room runs out, a device queue is resized or, failing that, another is added on the
+ * same channel.
+ */
+#include <stdlib.h>
+
+#include "dapl/verbs/verbs.h"
+
+/* An EVD's length only hints at what will be attached. */
+enum {
+	LEAST_FIRST_SIZE = 127,
+	MOST_FIRST_SIZE = 4095,
+};
+
+int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
+			struct transport_cq **cq)
+{
+	struct transport_cq *created = calloc(1, sizeof(*created));
+
+	if (!created)
+		return ENOMEM;
+	created->adapter = adapter;
+	created->references = 1;
+	created->next_size = MIN(MAX(length, LEAST_FIRST_SIZE), MOST_FIRST_SIZE);
+	created->channel = ibv_create_comp_channel(adapter->context);
+	int error = created->channel ? descriptor_unblock(created->channel->fd) : last_error();
+
+	if (error)
+		transport_cq_destroy(created);
+	else
+		*cq = created;
+	return error;
+}
+
+void transport_cq_destroy(struct transport_cq *cq)
+{
+	if (--cq->references)
+		return;
+	for (struct cq_part *part = cq->parts, *next; part; part = next) {
+		next = part->next;
+		ibv_destroy_cq(part->queue);
+		free(part);
+	}
+	if (cq->channel)
+		ibv_destroy_comp_channel(cq->channel);
+	free(cq);
+}
+
+int cq_part_grow(struct cq_part *part, uint32_t size)
+{
+	return size <= (uint32_t)part->queue->cqe ? 0 : abs(ibv_resize_cq(part->queue, size));
+}
+
+static struct cq_part *add_part(struct transport_cq *cq, uint32_t need)
+{
+	uint32_t size = MIN(MAX(need, cq->next_size), cq->adapter->max_cqe);
+	struct cq_part *part = calloc(1, sizeof(*part));
+
+	if (!part)
+		return NULL;
+	part->queue = ibv_create_cq(cq->adapter->context, size, part, cq->channel, 0);
+	if (!part->queue) {
+		free(part);
+		return NULL;
+	}
+	/* A waiter may already have armed the others. */
+	ibv_req_notify_cq(part->queue, 0);
+	list_init(&part->srq_link);
+	part->next = cq->parts;
+	cq->parts = part;
+	cq->next_size = MIN(2 * size + 1, cq->adapter->max_cqe);
+	return part;
+}
+
+static bool is_available(const struct cq_part *part, bool alone)
+{
+	return !part->has_failed && !part->srq && !(alone && part->users);
+}
+
+static struct cq_part *find_room(struct transport_cq *cq, uint32_t need, bool alone)
+{
+	uint32_t most = cq->adapter->max_cqe;
+	struct cq_part *emptiest = NULL;
+
+	for (struct cq_part *part = cq->parts; part; part = part->next) {
+		if (!is_available(part, alone) || part->reserved + need > most)
+			continue;
+		if (part->reserved + need <= (uint32_t)part->queue->cqe)
+			return part;
+		if (!emptiest || part->reserved < emptiest->reserved)
+			emptiest = part;
+	}
+	if (emptiest) {
+		uint32_t size = MAX(emptiest->reserved + need, 2U * emptiest->queue->cqe + 1);
+
+		if (cq_part_grow(emptiest, MIN(size, most)) == 0)
+			return emptiest;
+	}
+	return add_part(cq, need);
+}
+
+static void take(struct transport_cq *cq, struct cq_part *part, uint32_t size,
+		 struct cq_claim *claim)
+{
+	*claim = (struct cq_claim){ .cq = cq, .part = part, .size = size };
+	part->reserved += size;
+	part->users++;
+	cq->references++;
+}
+
+/* A queue deeper than the device's largest CQ gets the whole of one. */
+int cq_claim(struct transport_cq *cq, uint32_t depth, struct cq_claim *claim)
+{
+	uint32_t need = MIN(depth, cq->adapter->max_cqe);
+	struct cq_part *part = find_room(cq, need, false);
+
+	if (!part)
+		return ENOMEM;
+	take(cq, part, need, claim);
+	return 0;
+}
+
+int cq_claim_shared(struct transport_cq *cq, struct transport_srq *srq, struct cq_claim *claim)
+{
+	struct cq_part *part = cq->parts;
+
+	while (part && part->srq != srq)
+		part = part->next;
+	if (!part) {
+		part = find_room(cq, srq->capacity, true);
+		if (!part)
+			return ENOMEM;
+		part->srq = srq;
+		list_append(&srq->parts, &part->srq_link);
+	}
+	take(cq, part, 0, claim);
+	return 0;
+}
+
+void cq_release(struct cq_claim *claim)
+{
+	struct cq_part *part = claim->part;
+
+	if (!part)
+		return;
+	part->reserved -= claim->size;
+	if (--part->users == 0) {
+		part->srq = NULL;
+		list_remove(&part->srq_link);
+	}
+	transport_cq_destroy(claim->cq);
+	*claim = (struct cq_claim){ 0 };
+}
+
+void transport_cq_arm(struct transport_cq *cq)
+{
+	int cancellation = cancellation_hold();
+
+	for (struct cq_part *part = cq->parts; part; part = part->next)
+		ibv_req_notify_cq(part->queue, 0);
+	cancellation_restore(cancellation);
+}
+
+void transport_cq_acknowledge(struct transport_cq *cq)
+{
+	int cancellation = cancellation_hold();
+	struct ibv_cq *queue;
+	void *part;
+
+	while (ibv_get_cq_event(cq->channel, &queue, &part) == 0)
+		ibv_ack_cq_events(queue, 1);
+	cancellation_restore(cancellation);
+}
+
+int transport_cq_descriptor(const struct transport_cq *cq)
+{
+	return cq->channel->fd;
+}

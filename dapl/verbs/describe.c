@@ -1,0 +1,196 @@
+/* What a device can do, narrowed to what works through this transport. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/util/setting.h"
+#include "dapl/verbs/verbs.h"
+
+enum {
+	/* What each connection message has room for, after rdma_cm's header. */
+	IB_REQUEST_DATA = 56,
+	IB_REPLY_DATA = 196,
+	IB_REJECT_DATA = 148,
+	/* siw counts it, and four bytes of its own, in one byte. */
+	IWARP_DATA = 251,
+
+	/* Software devices advertise queues that no host has the memory for. */
+	MAX_DEPTH = 65535,
+	/* Events wait in the core's memory, so the device sets no limit. */
+	MAX_EVD_LENGTH = 1 << 20,
+	/* To librdmacm, 255 means "the most". */
+	MAX_READS = 254,
+};
+
+static const struct vendor {
+	uint32_t id;
+	bool posts_by_write;
+	const char *name;
+} vendors[] = {
+	{ 0xffffff, true, "Linux Soft-RoCE" }, { 0x626d74, true, "Linux Soft-iWARP" },
+	{ 0x001175, true, "Intel or QLogic" }, { 0x0002c9, false, "Mellanox" },
+	{ 0x0015b3, false, "Mellanox" },       { 0x008086, false, "Intel" },
+	{ 0x001425, false, "Chelsio" },        { 0x0014e4, false, "Broadcom" },
+};
+
+static void describe_maker(struct transport_adapter *adapter, const struct ibv_device_attr *device,
+			   DAT_IA_ATTR *attributes)
+{
+	char *rest;
+
+	adapter->posts_by_write = true;
+	snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "0x%06x",
+		 device->vendor_id);
+	for (size_t i = 0; i < sizeof(vendors) / sizeof(vendors[0]); i++) {
+		if (vendors[i].id != device->vendor_id)
+			continue;
+		adapter->posts_by_write = vendors[i].posts_by_write;
+		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "%s",
+			 vendors[i].name);
+	}
+	attributes->hardware_version_major = device->hw_ver;
+	attributes->firmware_version_major = strtoul(device->fw_ver, &rest, 10);
+	attributes->firmware_version_minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+}
+
+static void read_settings(struct transport_adapter *adapter)
+{
+	adapter->max_inline = setting_number(SETTING_MAX_INLINE);
+	adapter->type_of_service = setting_number(SETTING_CM_TOS);
+	adapter->address_resolver.timeout_ms = setting_number(SETTING_CM_ARP_TIMEOUT_MS);
+	adapter->address_resolver.attempts = setting_number(SETTING_CM_ARP_RETRY_COUNT);
+	adapter->route_resolver.timeout_ms = setting_number(SETTING_CM_ROUTE_TIMEOUT_MS);
+	adapter->route_resolver.attempts = setting_number(SETTING_CM_ROUTE_RETRY_COUNT);
+}
+
+static uint32_t lowered_by(enum setting setting, uint32_t limit)
+{
+	uint32_t value = setting_number(setting);
+
+	return value ? MIN(value, limit) : limit;
+}
+
+static void describe_queues(struct transport_adapter *adapter, const struct ibv_device_attr *device,
+			    DAT_IA_ATTR *attributes)
+{
+	/* DAT has one limit for the segments of an EP and of an SRQ. */
+	int segments = MIN(device->max_sge, TRANSPORT_MAX_SEGMENTS);
+
+	if (device->max_srq)
+		segments = MIN(segments, device->max_srq_sge);
+	adapter->max_cqe = device->max_cqe;
+	adapter->max_srq_depth = MIN(MIN(device->max_srq_wr, device->max_cqe), MAX_DEPTH);
+	adapter->can_resize_srq = device->device_cap_flags & IBV_DEVICE_SRQ_RESIZE;
+	adapter->max_read_segments =
+		device->max_sge_rd ? MIN(segments, device->max_sge_rd) : segments;
+	adapter->max_reads_in = MIN(device->max_qp_rd_atom, MAX_READS);
+	adapter->max_reads_out = MIN(device->max_qp_init_rd_atom, MAX_READS);
+
+	attributes->max_eps = device->max_qp;
+	attributes->max_dto_per_ep = lowered_by(SETTING_WR_MAX, MIN(device->max_qp_wr, MAX_DEPTH));
+	attributes->max_evds = device->max_cq;
+	attributes->max_evd_qlen = MAX_EVD_LENGTH;
+	attributes->max_iov_segments_per_dto = segments;
+	attributes->max_iov_segments_per_rdma_write = segments;
+	attributes->max_iov_segments_per_rdma_read = adapter->max_read_segments;
+	attributes->max_rdma_read_per_ep_in = adapter->max_reads_in;
+	attributes->max_rdma_read_per_ep_out = adapter->max_reads_out;
+	attributes->max_rdma_read_in = device->max_res_rd_atom;
+	attributes->max_rdma_read_out = device->max_res_rd_atom;
+	attributes->max_rdma_read_per_ep_in_guaranteed = DAT_TRUE;
+	attributes->max_rdma_read_per_ep_out_guaranteed = DAT_TRUE;
+	attributes->max_srqs = device->max_srq;
+	attributes->max_ep_per_srq = device->max_srq ? device->max_qp : 0;
+	attributes->max_recv_per_srq = adapter->max_srq_depth;
+}
+
+static void describe_memory(struct transport_adapter *adapter, const struct ibv_device_attr *device,
+			    DAT_IA_ATTR *attributes)
+{
+	unsigned int type_2 = IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+
+	adapter->has_windows = device->max_mw && (device->device_cap_flags & IBV_DEVICE_MEM_WINDOW);
+	adapter->has_ep_windows = adapter->has_windows && (device->device_cap_flags & type_2);
+
+	attributes->max_pzs = device->max_pd;
+	attributes->max_lmrs = device->max_mr;
+	attributes->max_lmr_block_size = MIN(device->max_mr_size, UINT32_MAX);
+	attributes->max_lmr_virtual_address = UINTPTR_MAX;
+	attributes->max_rmrs = adapter->has_windows ? device->max_mw : 0;
+	attributes->max_rmr_target_address = UINTPTR_MAX;
+}
+
+static const char *port_status(enum ibv_port_state state)
+{
+	static const char *const names[] = {
+		[IBV_PORT_NOP] = "NOP",       [IBV_PORT_DOWN] = "DOWN",
+		[IBV_PORT_INIT] = "INIT",     [IBV_PORT_ARMED] = "ARMED",
+		[IBV_PORT_ACTIVE] = "ACTIVE", [IBV_PORT_ACTIVE_DEFER] = "DEFER",
+	};
+
+	return state <= IBV_PORT_ACTIVE_DEFER ? names[state] : "NOP";
+}
+
+static void describe_port(const struct transport_adapter *adapter, const struct ibv_port_attr *port,
+			  struct transport_info *info)
+{
+	/* siw adds lengths up in an int. */
+	uint32_t longest = adapter->is_iwarp ? INT32_MAX : UINT32_C(1) << 31;
+	uint32_t most = lowered_by(SETTING_IB_MTU, UINT32_C(128) << port->active_mtu);
+	union ibv_gid gid;
+
+	info->attributes.max_message_size = MIN(port->max_msg_sz, longest);
+	info->attributes.max_rdma_size = info->attributes.max_message_size;
+	info->address = adapter->address;
+	info->port = adapter->port;
+	info->port_status = port_status(port->state);
+	for (info->mtu = 256; info->mtu * 2 <= most;)
+		info->mtu *= 2;
+	if (ibv_query_gid(adapter->context, adapter->port, 0, &gid) == 0)
+		memcpy(info->gid, gid.raw, sizeof(info->gid));
+}
+
+static void describe_wire(const struct transport_adapter *adapter,
+			  const struct ibv_device_attr *device, struct transport_info *info)
+{
+	bool iwarp = adapter->is_iwarp;
+
+	info->provider_name = "CMA";
+	info->transport_name = iwarp ? "IWARP" : "IB";
+	info->max_accept_data = iwarp ? IWARP_DATA : IB_REPLY_DATA;
+	info->max_reject_data = (iwarp ? IWARP_DATA : IB_REJECT_DATA) - REJECT_WORD_SIZE;
+	/* This is the size that is reported, so it must fit all three. */
+	info->max_connect_data = iwarp ? info->max_reject_data : IB_REQUEST_DATA;
+	info->has_immediate_data = !iwarp;
+	info->has_atomics = !iwarp && device->atomic_cap != IBV_ATOMIC_NONE;
+	info->has_invalidate = adapter->has_ep_windows;
+	info->is_polled = true;
+	info->flushes_before_close = iwarp;
+}
+
+int adapter_describe(struct transport_adapter *adapter, struct transport_info *info)
+{
+	const char *name = ibv_get_device_name(adapter->context->device);
+	struct ibv_device_attr device;
+	struct ibv_port_attr port;
+	int error = ibv_query_device(adapter->context, &device);
+
+	if (!error)
+		error = ibv_query_port(adapter->context, adapter->port, &port);
+	if (error)
+		return error;
+	adapter->is_iwarp = adapter->context->device->transport_type == IBV_TRANSPORT_IWARP;
+	read_settings(adapter);
+
+	*info = (struct transport_info){ 0 };
+	snprintf(info->device_name, sizeof(info->device_name), "%s", name);
+	snprintf(info->attributes.adapter_name, sizeof(info->attributes.adapter_name), "%s",
+		 adapter->name);
+	memcpy(info->node_guid, &device.node_guid, sizeof(info->node_guid));
+	describe_maker(adapter, &device, &info->attributes);
+	describe_queues(adapter, &device, &info->attributes);
+	describe_memory(adapter, &device, &info->attributes);
+	describe_port(adapter, &port, info);
+	describe_wire(adapter, &device, info);
+	return 0;
+}

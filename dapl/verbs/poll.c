@@ -1,0 +1,115 @@
+/* Reaping completions: the data path. */
+#include "dapl/util/log.h"
+#include "dapl/verbs/verbs.h"
+
+enum {
+	BATCH = 32,
+	/* Soft-RoCE hands over the kernel's flag for an invalidation, which libibverbs names as
+	 * a good checksum. A connected queue pair has no other use for that one. */
+	INVALIDATED = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK,
+};
+
+static DAT_DTO_COMPLETION_STATUS failure_of(enum ibv_wc_status status)
+{
+	switch (status) {
+	case IBV_WC_WR_FLUSH_ERR:
+		return DAT_DTO_ERR_FLUSHED;
+	case IBV_WC_LOC_LEN_ERR:
+		return DAT_DTO_ERR_LOCAL_LENGTH;
+	case IBV_WC_LOC_QP_OP_ERR:
+		return DAT_DTO_ERR_LOCAL_EP;
+	case IBV_WC_LOC_PROT_ERR:
+	case IBV_WC_LOC_ACCESS_ERR:
+		return DAT_DTO_ERR_LOCAL_PROTECTION;
+	case IBV_WC_MW_BIND_ERR:
+		return DAT_RMR_OPERATION_FAILED;
+	case IBV_WC_BAD_RESP_ERR:
+		return DAT_DTO_ERR_BAD_RESPONSE;
+	case IBV_WC_REM_ACCESS_ERR:
+		return DAT_DTO_ERR_REMOTE_ACCESS;
+	case IBV_WC_REM_INV_REQ_ERR:
+	case IBV_WC_REM_OP_ERR:
+		return DAT_DTO_ERR_REMOTE_RESPONDER;
+	case IBV_WC_RNR_RETRY_EXC_ERR:
+		return DAT_DTO_ERR_RECEIVER_NOT_READY;
+	default:
+		return DAT_DTO_ERR_TRANSPORT;
+	}
+}
+
+static void translate_unusual(struct transport_adapter *adapter, const struct ibv_wc *done,
+			      struct transport_completion *completion)
+{
+	if (done->status != IBV_WC_SUCCESS) {
+		completion->status = failure_of(done->status);
+		if (done->status != IBV_WC_WR_FLUSH_ERR)
+			log_line(LOG_DTO_ERROR, "%s: queue pair %u: %s, vendor code 0x%x",
+				 adapter->name, done->qp_num, ibv_wc_status_str(done->status),
+				 done->vendor_err);
+	} else if (done->opcode == IBV_WC_BIND_MW) {
+		window_bind_reaped(adapter, done->wr_id);
+	} else if (done->opcode == IBV_WC_RECV_RDMA_WITH_IMM) {
+		completion->arrival = TRANSPORT_ARRIVAL_WRITE_IMMEDIATE;
+		completion->value = done->imm_data;
+	} else if (done->opcode == IBV_WC_RECV && (done->wc_flags & IBV_WC_WITH_IMM)) {
+		completion->arrival = TRANSPORT_ARRIVAL_SEND_IMMEDIATE;
+		completion->value = done->imm_data;
+	} else if (done->opcode == IBV_WC_RECV) {
+		completion->arrival = TRANSPORT_ARRIVAL_SEND_INVALIDATE;
+		completion->value = done->invalidated_rkey;
+	}
+}
+
+static void translate(const struct transport_cq *cq, const struct ibv_wc *done,
+		      struct transport_completion *completion)
+{
+	completion->token = done->wr_id;
+	completion->length = done->byte_len;
+	completion->status = DAT_DTO_SUCCESS;
+	completion->arrival = TRANSPORT_ARRIVAL_PLAIN;
+	if (done->wr_id & TRANSPORT_TOKEN_SHARED)
+		completion->owner = owners_find(cq->adapter, done->qp_num);
+	if (unlikely(done->status != IBV_WC_SUCCESS || done->opcode == IBV_WC_BIND_MW ||
+		     (done->wc_flags & (IBV_WC_WITH_IMM | INVALIDATED))))
+		translate_unusual(cq->adapter, done, completion);
+}
+
+uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
+			   uint32_t room)
+{
+	struct cq_part *part = cq->parts;
+	struct ibv_wc done[BATCH];
+	uint32_t total = 0;
+
+	while (part && total < room) {
+		int asked = MIN(room - total, BATCH);
+		int count = ibv_poll_cq(part->queue, asked, done);
+
+		for (int i = 0; i < count; i++)
+			translate(cq, &done[i], &completions[total++]);
+		if (count < asked)
+			part = part->next;
+	}
+	return total;
+}
+
+/* The device moves the data, so the core has no reason to call these. */
+
+void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
+{
+	(void)adapter;
+	(void)cq;
+}
+
+int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
+{
+	(void)adapter;
+	(void)can_drive;
+	return -1;
+}
+
+void transport_sleep_end(struct transport_adapter *adapter, int descriptor)
+{
+	(void)adapter;
+	(void)descriptor;
+}

@@ -1,0 +1,239 @@
+/*
+ * Memory windows. Each bind takes a new window from the device, and the old one is given back.
+ * Reusing one would need a local invalidate, which crashes Soft-RoCE if the peer has invalidated
+ * it first, or a bind of no memory, which crashes its library. This way a bind is also always
+ * one work request, and a stale key does not come round again after 256 binds.
+ */
+#include <stdlib.h>
+
+#include "dapl/verbs/verbs.h"
+
+struct transport_window {
+	struct transport_pz *pz;
+	enum ibv_mw_type type;
+	struct binding *binding; /* NULL while unbound */
+};
+
+/* One that is superseded before its own bind completes is kept until then, lest that fail. */
+struct binding {
+	struct ibv_mw *mw;
+	struct transport_window *window; /* NULL once superseded */
+	struct transport_region *region;
+	transport_token token;
+	struct list pending_link; /* until its completion is reaped */
+	struct list ep_link;      /* until the endpoint goes */
+};
+
+/* Under the binding lock. */
+static void dissolve(struct binding *binding)
+{
+	if (binding->window)
+		binding->window->binding = NULL;
+	list_remove(&binding->pending_link);
+	list_remove(&binding->ep_link);
+	ibv_dealloc_mw(binding->mw);
+	free(binding);
+}
+
+/* Under the binding lock. */
+static void supersede(struct transport_window *window)
+{
+	struct binding *binding = window->binding;
+
+	if (!binding)
+		return;
+	window->binding = NULL;
+	binding->window = NULL;
+	if (!list_is_linked(&binding->pending_link))
+		dissolve(binding);
+}
+
+int transport_window_create(struct transport_pz *pz, bool for_ep, struct transport_window **window)
+{
+	if (!(for_ep ? pz->adapter->has_ep_windows : pz->adapter->has_windows))
+		return EOPNOTSUPP;
+	struct transport_window *created = calloc(1, sizeof(*created));
+
+	if (!created)
+		return ENOMEM;
+	created->pz = pz;
+	created->type = for_ep ? IBV_MW_TYPE_2 : IBV_MW_TYPE_1;
+	*window = created;
+	return 0;
+}
+
+void transport_window_destroy(struct transport_window *window)
+{
+	struct transport_adapter *adapter = window->pz->adapter;
+
+	lock_take(&adapter->binding_lock);
+	if (window->binding)
+		dissolve(window->binding);
+	lock_drop(&adapter->binding_lock);
+	free(window);
+}
+
+static unsigned int flags_of(const struct transport_request *request)
+{
+	bool fenced = request->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG;
+
+	return IBV_SEND_SIGNALED | (fenced ? IBV_SEND_FENCE : 0);
+}
+
+static struct ibv_mw_bind_info range_of(const struct transport_request *request)
+{
+	DAT_MEM_PRIV_FLAGS rights = request->bind.rights;
+
+	return (struct ibv_mw_bind_info){
+		.mr = request->bind.region->mr,
+		.addr = request->bind.address,
+		.length = request->bind.length,
+		.mw_access_flags =
+			(rights & DAT_MEM_PRIV_REMOTE_READ_FLAG ? IBV_ACCESS_REMOTE_READ : 0) |
+			(rights & DAT_MEM_PRIV_REMOTE_WRITE_FLAG ? IBV_ACCESS_REMOTE_WRITE : 0) |
+			(rights & DAT_MEM_PRIV_EXTENSION_BASE ? IBV_ACCESS_REMOTE_ATOMIC : 0),
+	};
+}
+
+static int post_type_1(struct ibv_qp *qp, struct ibv_mw *mw, struct transport_request *request)
+{
+	struct ibv_mw_bind bind = {
+		.wr_id = request->token,
+		.send_flags = flags_of(request),
+		.bind_info = range_of(request),
+	};
+	int error = ibv_bind_mw(qp, mw, &bind);
+
+	request->bind.key = mw->rkey;
+	return error;
+}
+
+static int post_type_2(struct ibv_qp *qp, struct ibv_mw *mw, struct transport_request *request)
+{
+	struct ibv_send_wr *refused;
+	struct ibv_send_wr work = {
+		.wr_id = request->token,
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = flags_of(request),
+		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), range_of(request) },
+	};
+
+	request->bind.key = work.bind_mw.rkey;
+	return ibv_post_send(qp, &work, &refused);
+}
+
+/* Under the binding lock, so that the completion cannot be reaped before it is expected. */
+static int rebind(struct transport_ep *ep, struct transport_request *request)
+{
+	struct transport_window *window = request->bind.window;
+	struct binding *binding = calloc(1, sizeof(*binding));
+	int error;
+
+	if (!binding)
+		return ENOMEM;
+	binding->mw = ibv_alloc_mw(window->pz->pd, window->type);
+	if (!binding->mw) {
+		error = last_error();
+		free(binding);
+		return error;
+	}
+	binding->region = request->bind.region;
+	binding->token = request->token;
+	list_append(&ep->adapter->pending_bindings, &binding->pending_link);
+	list_append(&ep->bindings, &binding->ep_link);
+	if (window->type == IBV_MW_TYPE_1)
+		error = post_type_1(ep->qp, binding->mw, request);
+	else
+		error = post_type_2(ep->qp, binding->mw, request);
+	if (error) {
+		dissolve(binding);
+		return abs(error);
+	}
+	supersede(window);
+	binding->window = window;
+	window->binding = binding;
+	return 0;
+}
+
+/* Under the binding lock. An empty write stands in the queue, to complete in its turn. */
+static int unbind(struct transport_ep *ep, struct transport_request *request)
+{
+	struct ibv_send_wr *refused;
+	struct ibv_send_wr work = {
+		.wr_id = request->token,
+		.opcode = IBV_WR_RDMA_WRITE,
+		.send_flags = flags_of(request),
+	};
+	int error = ibv_post_send(ep->qp, &work, &refused);
+
+	if (error)
+		return abs(error);
+	supersede(request->bind.window);
+	request->bind.key = 0;
+	return 0;
+}
+
+int window_bind(struct transport_ep *ep, struct transport_request *request)
+{
+	lock_take(&ep->adapter->binding_lock);
+	int error = request->bind.length ? rebind(ep, request) : unbind(ep, request);
+
+	lock_drop(&ep->adapter->binding_lock);
+	return error;
+}
+
+/* Under the binding lock: the device has carried out the bind, or never will. */
+static void settle(struct binding *binding)
+{
+	list_remove(&binding->pending_link);
+	if (!binding->window)
+		dissolve(binding);
+}
+
+void window_bind_reaped(struct transport_adapter *adapter, transport_token token)
+{
+	int cancellation = cancellation_hold();
+
+	lock_take(&adapter->binding_lock);
+	list_for_each(node, &adapter->pending_bindings) {
+		struct binding *binding = container_of(node, struct binding, pending_link);
+
+		if (binding->token == token) {
+			settle(binding);
+			break;
+		}
+	}
+	lock_drop(&adapter->binding_lock);
+	cancellation_restore(cancellation);
+}
+
+/* A queue pair cannot be destroyed while a window is tied to it. */
+void windows_leave_ep(struct transport_ep *ep)
+{
+	lock_take(&ep->adapter->binding_lock);
+	list_for_each(node, &ep->bindings) {
+		struct binding *binding = container_of(node, struct binding, ep_link);
+
+		list_remove(node);
+		if (binding->mw->type == IBV_MW_TYPE_2)
+			dissolve(binding);
+		else
+			settle(binding);
+	}
+	lock_drop(&ep->adapter->binding_lock);
+}
+
+/* The core knows of no window on the region, but superseded ones may remain. */
+void windows_leave_region(struct transport_region *region)
+{
+	struct transport_adapter *adapter = region->adapter;
+
+	lock_take(&adapter->binding_lock);
+	list_for_each(node, &adapter->pending_bindings) {
+		struct binding *binding = container_of(node, struct binding, pending_link);
+
+		if (binding->region == region)
+			dissolve(binding);
+	}
+	lock_drop(&adapter->binding_lock);
+}
