@@ -1,7 +1,8 @@
 /*
  * Matches interfaces to RDMA devices. A device claims an interface by naming it in its GID table
- * (RoCE, iWARP) or in its "parent" file (older software devices), or by being the same PCI function
- * (IPoIB, older iWARP). A VLAN, bond, child or alias takes the device of what lies beneath it.
+ * (RoCE, iWARP) or in its "parent" file (older software devices), by being the same PCI function
+ * (IPoIB, older iWARP), or by having its MAC address for a GID (siw). A VLAN, bond, child or alias
+ * takes the device of what lies beneath it.
  */
 #include "dapl/util/sysfs.h"
 
@@ -16,6 +17,8 @@
 
 #define VALUE_SIZE 64
 #define LOWER_PREFIX "lower_"
+#define MAC_GID_PREFIX (sizeof("5254:0000:0001") - 1)
+#define MAC_GID_REST ":0000:0000:0000:0000:0000"
 #define MAX_STACKING 8 /* the kernel's own limit */
 
 struct survey {
@@ -136,6 +139,25 @@ static void claim_by_function(const struct survey *survey, const char *device, u
 	}
 }
 
+static void claim_by_mac(const struct survey *survey, const char *device)
+{
+	char gid[VALUE_SIZE], mac[VALUE_SIZE], wanted[VALUE_SIZE];
+
+	if (!read_value(gid, "%s/class/infiniband/%s/ports/1/gids/0", survey->root, device) ||
+	    strlen(gid) < MAC_GID_PREFIX || strcmp(gid + MAC_GID_PREFIX, MAC_GID_REST) != 0 ||
+	    !gid[strspn(gid, "0:")])
+		return;
+	snprintf(wanted, sizeof(wanted), "%.2s:%.2s:%.2s:%.2s:%.2s:%.2s", gid, gid + 2, gid + 5,
+		 gid + 7, gid + 10, gid + 12);
+	for (size_t i = 0; i < survey->count; i++) {
+		const char *name = survey->interfaces[i].name;
+
+		if (read_value(mac, "%s/class/net/%s/address", survey->root, name) &&
+		    strcmp(mac, wanted) == 0)
+			claim(survey, name, device, 1);
+	}
+}
+
 static void claim_by_name(const struct survey *survey, const char *device, unsigned int ports,
 			  enum gid_search search)
 {
@@ -215,6 +237,8 @@ static void survey_devices(const struct survey *survey, struct dirent **devices,
 	for (int i = 0; i < count; i++)
 		claim_by_function(survey, devices[i]->d_name,
 				  sysfs_port_count(survey->root, devices[i]->d_name));
+	for (int i = 0; i < count; i++)
+		claim_by_mac(survey, devices[i]->d_name);
 	inherit_upwards(survey);
 }
 

@@ -45,6 +45,10 @@ static const char *const files[][2] = {
 	{ IB "i40iw1/ports/1/state", "" },
 	{ IB "i40iw1/device/net/eth3/x", "" },
 	{ NET "eth3/dev_port", "1\n" },
+	/* siw, whose only trace of its interface is the MAC address */
+	{ IB "siw0/ports/1/gids/0", "5254:00ab:cd01:0000:0000:0000:0000:0000\n" },
+	{ NET "eth4/address", "52:54:00:ab:cd:01\n" },
+	{ NET "eth0/address", "52:54:00:ab:cd:02\n" },
 	{ "hosts",
 	  "# 10.0.0.1 node1\n127.0.1.1 node1\n10.9.0.1 node1\n10.0.1.1 a node1.example.org" },
 };
@@ -67,6 +71,7 @@ static const struct {
 	{ "net1", "10.0.5.1", "mlx5_0", 1, false },
 	{ "eth2", "0.0.0.0", "rxe0", 1, false },
 	{ "eth3", "10.0.6.1", "i40iw1", 1, false },
+	{ "eth4", "10.0.9.1", "siw0", 1, false },
 	{ "ib0:ib", "10.0.7.1", "mlx4_0", 1, false },
 	{ "ib0", "10.0.8.1", "mlx4_0", 1, false },
 };
