@@ -9,6 +9,22 @@
 #include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
 
+enum {
+	PADDING_ENTRIES = 32768 /* 1 MiB */
+};
+
+/*
+ * siw's library takes the mapping offset 0x90000 to mean "none", so a queue that the kernel places
+ * there cannot be made: a context would stop at some 70 queue pairs. An unused CQ covers it.
+ */
+int adapter_pad(struct transport_adapter *adapter)
+{
+	if (!adapter->is_siw || adapter->padding)
+		return 0;
+	adapter->padding = ibv_create_cq(adapter->context, PADDING_ENTRIES, NULL, NULL, 0);
+	return adapter->padding ? 0 : ENOMEM;
+}
+
 int descriptor_unblock(int descriptor)
 {
 	return fcntl(descriptor, F_SETFL, O_NONBLOCK) ? errno : 0;
@@ -20,6 +36,8 @@ static void *dismantle(void *argument)
 
 	list_for_each(node, &adapter->endpoints)
 		ep_free(container_of(node, struct transport_ep, link));
+	if (adapter->padding)
+		ibv_destroy_cq(adapter->padding);
 	if (adapter->context)
 		ibv_close_device(adapter->context);
 	if (adapter->anchor)

@@ -20,6 +20,8 @@ enum {
 	MAX_EVD_LENGTH = 1 << 20,
 	/* To librdmacm, 255 means "the most". */
 	MAX_READS = 254,
+
+	VENDOR_SIW = 0x626d74,
 };
 
 static const struct vendor {
@@ -27,7 +29,7 @@ static const struct vendor {
 	bool posts_by_write;
 	const char *name;
 } vendors[] = {
-	{ 0xffffff, true, "Linux Soft-RoCE" }, { 0x626d74, true, "Linux Soft-iWARP" },
+	{ 0xffffff, true, "Linux Soft-RoCE" }, { VENDOR_SIW, true, "Linux Soft-iWARP" },
 	{ 0x001175, true, "Intel or QLogic" }, { 0x0002c9, false, "Mellanox" },
 	{ 0x0015b3, false, "Mellanox" },       { 0x008086, false, "Intel" },
 	{ 0x001425, false, "Chelsio" },        { 0x0014e4, false, "Broadcom" },
@@ -38,6 +40,7 @@ static void describe_maker(struct transport_adapter *adapter, const struct ibv_d
 {
 	char *rest;
 
+	adapter->is_siw = device->vendor_id == VENDOR_SIW;
 	adapter->posts_by_write = true;
 	snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "0x%06x",
 		 device->vendor_id);

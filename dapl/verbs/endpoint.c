@@ -84,7 +84,7 @@ static int equip(struct transport_ep *ep, const struct transport_ep_config *conf
 int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
 			struct transport_ep **ep)
 {
-	struct transport_ep *created = malloc(sizeof(*created));
+	struct transport_ep *created = adapter_pad(adapter) ? NULL : malloc(sizeof(*created));
 
 	if (!created)
 		return ENOMEM;

@@ -24,8 +24,10 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 	struct ibv_srq_init_attr wanted = {
 		.attr = { .max_wr = capacity, .max_sge = MAX(segments, 1) },
 	};
-	struct transport_srq *created =
-		owners_prepare(pz->adapter) ? NULL : malloc(sizeof(*created));
+
+	if (adapter_pad(pz->adapter) || owners_prepare(pz->adapter))
+		return ENOMEM;
+	struct transport_srq *created = malloc(sizeof(*created));
 
 	if (!created)
 		return ENOMEM;

@@ -40,6 +40,7 @@ struct transport_adapter {
 
 	/* Opened for this adapter alone, so that its events name only this adapter's objects. */
 	struct ibv_context *context;
+	struct ibv_cq *padding; /* see adapter_pad */
 	struct loop_watch device_watch;
 	struct loop_task failure_task;
 	const char *failure;
@@ -52,6 +53,7 @@ struct transport_adapter {
 	/* Constant once open. */
 	uint8_t port;
 	bool is_iwarp;
+	bool is_siw;
 	bool posts_by_write; /* the driver's doorbell is a cancellation point */
 	bool has_windows;
 	bool has_ep_windows;
@@ -214,6 +216,8 @@ static inline void cancellation_restore(int state)
 
 /* adapter.c */
 int descriptor_unblock(int descriptor);
+/* Before the first queue is made. */
+int adapter_pad(struct transport_adapter *adapter);
 
 /* describe.c: fills in `info`, and the adapter's limits and settings. */
 int adapter_describe(struct transport_adapter *adapter, struct transport_info *info);

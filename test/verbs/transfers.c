@@ -87,16 +87,15 @@ START_TEST(empty_segments_may_hold_anything)
 }
 END_TEST
 
-START_TEST(a_bad_key_breaks_the_target)
+START_TEST(a_write_out_of_range_breaks_the_target)
 {
-	struct transport_request request = rig_request(TRANSPORT_WRITE, 100, TARGET);
+	struct transport_request request = rig_request(TRANSPORT_WRITE, 100, RIG_MEMORY - 1);
 
-	request.remote_key ^= 0x5500;
 	rig_run(&active, &request);
 	transport_disconnect(active.transport, true);
 	rig_await(passive.ended);
 	ck_assert_int_eq(passive.ending, TRANSPORT_BROKEN);
-	ck_assert_uint_eq(rig.memory[TARGET], 0);
+	ck_assert_uint_eq(rig.memory[RIG_MEMORY - 1], 0);
 }
 END_TEST
 
@@ -332,7 +331,7 @@ void add_transfer_tests(Suite *suite)
 
 	tcase_add_test(tests, each_operation_moves_its_bytes);
 	tcase_add_test(tests, empty_segments_may_hold_anything);
-	tcase_add_test(tests, a_bad_key_breaks_the_target);
+	tcase_add_test(tests, a_write_out_of_range_breaks_the_target);
 	tcase_add_test(tests, read_only_memory_can_be_registered);
 	tcase_add_test(tests, a_cq_grows_with_its_endpoints);
 	tcase_add_test(tests, the_deepest_queues_work_and_end_harmlessly);
