@@ -1,0 +1,119 @@
+/* Gets the text of dat.conf into memory. */
+#include "dat/conf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dapl/util/log.h"
+#include "dapl/util/setting.h"
+
+#define FIRST_CAPACITY 16384
+
+struct text {
+	char *bytes;
+	size_t size;
+};
+
+/* A file that may be there but is out of reach counts as found, so that its fault is told. */
+const char *conf_locate(const char *const *places)
+{
+	const char *override = setting_text(SETTING_DAT_OVERRIDE);
+
+	if (override)
+		return override;
+	for (; *places; places++)
+		if (access(*places, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
+			return *places;
+	return NULL;
+}
+
+/* The file may be a pipe, so its size is not known ahead. Returns 0 or an errno value. */
+static int read_all(int fd, struct text *text)
+{
+	size_t capacity = 0;
+	ssize_t length;
+
+	do {
+		if (text->size > CONF_MAX_FILE_SIZE)
+			return EFBIG;
+		if (text->size == capacity) {
+			char *bytes;
+
+			capacity = 2 * capacity + FIRST_CAPACITY;
+			if (capacity > CONF_MAX_FILE_SIZE)
+				capacity = CONF_MAX_FILE_SIZE + 1;
+			bytes = realloc(text->bytes, capacity);
+			if (!bytes)
+				return ENOMEM;
+			text->bytes = bytes;
+		}
+		length = TEMP_FAILURE_RETRY(
+			read(fd, text->bytes + text->size, capacity - text->size));
+		if (length < 0)
+			return errno;
+		text->size += length;
+	} while (length);
+	return 0;
+}
+
+static bool is_utf16(const struct text *text)
+{
+	return text->size >= 2 &&
+	       (memcmp(text->bytes, "\xff\xfe", 2) == 0 || memcmp(text->bytes, "\xfe\xff", 2) == 0);
+}
+
+/* Returns 0 or an errno value. */
+static int convert_utf16(struct text *text)
+{
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	size_t unread = text->size, room = 2 * text->size;
+	char *in = text->bytes, *converted, *out;
+	int error = 0;
+
+	if ((intptr_t)converter == -1)
+		return errno;
+	converted = out = malloc(room);
+	if (!converted || iconv(converter, &in, &unread, &out, &room) == (size_t)-1)
+		error = converted ? EILSEQ : ENOMEM;
+	iconv_close(converter);
+	free(text->bytes);
+	*text = (struct text){ converted, out - converted };
+	return error;
+}
+
+static bool load(const char *path, struct text *text)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int error = fd < 0 ? errno : read_all(fd, text);
+
+	if (fd >= 0)
+		close(fd);
+	if (error == EFBIG) {
+		log_line(LOG_ERROR, "%s: larger than the limit of %d MiB; none of it is used", path,
+			 CONF_MAX_FILE_SIZE >> 20);
+	} else if (error) {
+		log_line(LOG_ERROR, "%s: cannot read it: %s", path, strerror(error));
+	} else if (is_utf16(text)) {
+		error = convert_utf16(text);
+		if (error)
+			log_line(LOG_ERROR, "%s: cannot read it as UTF-16: %s", path,
+				 strerror(error));
+	}
+	return !error;
+}
+
+bool conf_read(const char *path, struct entry_list *list)
+{
+	struct text text = { 0 };
+	bool loaded = load(path, &text);
+
+	if (loaded)
+		conf_parse(path, text.bytes, text.size, list);
+	free(text.bytes);
+	return loaded;
+}

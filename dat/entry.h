@@ -1,0 +1,35 @@
+/* An adapter name and how to open it: a line of dat.conf, or what discovery found. */
+#ifndef DAT_ENTRY_H
+#define DAT_ENTRY_H
+
+#include <dat2/udat.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct entry {
+	DAT_PROVIDER_INFO info;
+	const char *library;
+	const char *instance_data;
+	unsigned int line; /* 0 if discovered */
+	bool for_kernel;
+	bool nondefault;
+};
+
+struct entry_list {
+	struct entry *entries;
+	size_t count;
+	size_t capacity;
+};
+
+/* Appends a copy, strings included. False if memory is short. */
+bool entry_list_add(struct entry_list *list, const struct entry *entry);
+
+void entry_list_free(struct entry_list *list);
+
+/* Whether name, API version and thread safety are all equal. */
+bool key_equals(const DAT_PROVIDER_INFO *one, const DAT_PROVIDER_INFO *other);
+
+/* As key_equals, but a later minor version will do, and so will thread safety unasked. */
+bool key_serves(const DAT_PROVIDER_INFO *offered, const DAT_PROVIDER_INFO *wanted);
+
+#endif

@@ -1,0 +1,63 @@
+/*
+ * Handles. A provider's handle points to an object whose first word points to the provider's
+ * table. Programs know an IA by a small number instead.
+ */
+#ifndef DAT_HANDLE_H
+#define DAT_HANDLE_H
+
+#include <stdint.h>
+
+#include "dat/provider.h"
+
+/* IA numbers stay below this, and Linux maps nothing there. */
+#define HANDLE_NUMBER_LIMIT 65536
+
+enum ia_use {
+	IA_FOR_WORK,
+	IA_FOR_QUERY, /* gets no number: the program holds the provider's own handle */
+};
+
+struct open_ia {
+	struct open_ia *next;
+	struct provider *provider;
+	DAT_IA_HANDLE object;
+	uintptr_t number;
+	enum ia_use use;
+	bool claimed;
+};
+
+/* False for null and for small numbers of either sign, in one comparison. */
+static inline bool handle_is_object(DAT_HANDLE handle)
+{
+	return (uintptr_t)handle + HANDLE_NUMBER_LIMIT >= 2 * (uintptr_t)HANDLE_NUMBER_LIMIT;
+}
+
+static inline const DAT_PROVIDER *handle_table(DAT_HANDLE object)
+{
+	return *(const DAT_PROVIDER *const *)object;
+}
+
+/* The provider's handle for an open IA in either form, or NULL. For a number it takes no lock. */
+DAT_IA_HANDLE handle_ia_object(DAT_IA_HANDLE handle);
+
+/* The provider's handle for anything, be it an IA's number or an object already; or NULL. */
+static inline DAT_HANDLE handle_any_object(DAT_HANDLE handle)
+{
+	return handle_is_object(handle) ? handle : handle_ia_object(handle);
+}
+
+/* Starts an IA's record, claimed, before the provider opens it. NULL if no more can be open. */
+struct open_ia *handle_reserve(struct provider *provider, enum ia_use use);
+
+/* Completes the record and drops the claim. Returns what the program is to hold. */
+DAT_IA_HANDLE handle_publish(struct open_ia *ia, DAT_IA_HANDLE object);
+
+/* Claims an IA in order to close it, so that only one thread does. NULL if it is not open. */
+struct open_ia *handle_claim(DAT_IA_HANDLE handle, enum ia_use use);
+
+void handle_unclaim(struct open_ia *ia);
+
+/* Frees a claimed record. */
+void handle_retire(struct open_ia *ia);
+
+#endif

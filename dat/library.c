@@ -1,0 +1,96 @@
+/* Finds and loads provider libraries. Its callers hold the load lock. */
+#include "dat/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+	const char *stem;
+	enum library_kind kind;
+} known[] = {
+	{ "libdaplofa.so", LIBRARY_KIND_RDMA },      { "libdapltcp.so", LIBRARY_KIND_TCP },
+	{ "libdaploscm.so", LIBRARY_KIND_OTHER_CM }, { "libdaploucm.so", LIBRARY_KIND_OTHER_CM },
+	{ "libdaplomcm.so", LIBRARY_KIND_OTHER_CM },
+};
+
+enum library_kind library_kind(const char *name)
+{
+	const char *file = basename(name);
+
+	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++)
+		if (strncmp(file, known[i].stem, strlen(known[i].stem)) == 0)
+			return known[i].kind;
+	return LIBRARY_KIND_UNKNOWN;
+}
+
+bool library_is_ours(const char *name)
+{
+	enum library_kind kind = library_kind(name);
+
+	return kind == LIBRARY_KIND_RDMA || kind == LIBRARY_KIND_TCP;
+}
+
+/* Another reference to libdat2 itself, which is never unloaded. */
+static void *open_self(int flags)
+{
+	Dl_info self;
+
+	return dladdr(known, &self) ? dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | flags) : NULL;
+}
+
+/* The loader made this path absolute when it loaded us, so a later chdir does no harm. */
+static const char *own_folder(void)
+{
+	static char folder[PATH_MAX];
+	void *self = *folder ? NULL : open_self(RTLD_LOCAL);
+
+	if (self) {
+		dlinfo(self, RTLD_DI_ORIGIN, folder);
+		dlclose(self);
+	}
+	return folder;
+}
+
+/* What to give to dlopen: either `path` or `name`. */
+static const char *locate(const char *name, char path[PATH_MAX])
+{
+	const char *folder = own_folder();
+
+	if (*folder && !strchr(name, '/') &&
+	    snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX && access(path, F_OK) == 0)
+		return path;
+	return name;
+}
+
+/* With RTLD_NOLOAD the loader still searches, and reports an error only if it finds nothing. */
+bool library_is_installed(const char *name)
+{
+	char path[PATH_MAX];
+	const char *place = locate(name, path);
+	void *library;
+
+	if (strchr(place, '/'))
+		return access(place, F_OK) == 0;
+	library = dlopen(place, RTLD_LAZY | RTLD_NOLOAD);
+	if (!library)
+		return !dlerror();
+	dlclose(library);
+	return true;
+}
+
+/*
+ * OFA DAPL's providers call libdat2 without naming it as a dependency, so it must be in the
+ * global scope however the program opened it. Providers stay local: they all export the same names.
+ */
+void *library_open(const char *name)
+{
+	char path[PATH_MAX];
+	void *self = open_self(RTLD_GLOBAL);
+
+	if (self)
+		dlclose(self);
+	return dlopen(locate(name, path), RTLD_NOW | RTLD_LOCAL);
+}

@@ -1,0 +1,182 @@
+/* The dynamic registry. The table lock guards the list and `holders`, the load lock `module`. */
+#include "dat/provider.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/util/log.h"
+#include "dat/library.h"
+#include "dat/lock.h"
+#include "dat/status.h"
+
+static struct provider *providers;
+
+/* The link that points to the provider with this key, or else the null that ends the list. */
+static struct provider **find(const DAT_PROVIDER_INFO *info)
+{
+	struct provider **link = &providers;
+
+	while (*link && !key_equals(&(*link)->info, info))
+		link = &(*link)->next;
+	return link;
+}
+
+DAT_RETURN dat_registry_add_provider(const DAT_PROVIDER *provider, const DAT_PROVIDER_INFO *info)
+{
+	DAT_RETURN status = DAT_SUCCESS;
+	struct provider **link;
+
+	if (!provider)
+		return BAD_ARGUMENT(1);
+	if (!info || !memchr(info->ia_name, '\0', sizeof(info->ia_name)))
+		return BAD_ARGUMENT(2);
+	lock_tables();
+	link = find(info);
+	if (*link) {
+		status = FAILURE(DAT_PROVIDER_ALREADY_REGISTERED, DAT_NO_SUBTYPE);
+	} else {
+		*link = malloc(sizeof(**link));
+		if (*link)
+			**link = (struct provider){ .info = *info, .table = provider };
+		else
+			status = NO_MEMORY;
+	}
+	unlock_tables();
+	return status;
+}
+
+static DAT_RETURN unregister(const DAT_PROVIDER_INFO *info)
+{
+	DAT_RETURN status = DAT_SUCCESS;
+	struct provider **link, *provider;
+
+	lock_tables();
+	link = find(info);
+	provider = *link;
+	if (!provider) {
+		status = NOT_FOUND;
+	} else if (provider->holders) {
+		status = FAILURE(DAT_PROVIDER_IN_USE, DAT_NO_SUBTYPE);
+	} else {
+		*link = provider->next;
+		free(provider);
+	}
+	unlock_tables();
+	return status;
+}
+
+DAT_RETURN dat_registry_remove_provider(const DAT_PROVIDER *provider, const DAT_PROVIDER_INFO *info)
+{
+	if (!provider)
+		return BAD_ARGUMENT(1);
+	return info ? unregister(info) : BAD_ARGUMENT(2);
+}
+
+static struct provider *hold_registered(const DAT_PROVIDER_INFO *info)
+{
+	struct provider *provider;
+
+	lock_tables();
+	provider = *find(info);
+	if (provider)
+		provider->holders++;
+	unlock_tables();
+	return provider;
+}
+
+struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted)
+{
+	struct provider *best = NULL;
+
+	lock_tables();
+	for (struct provider *provider = providers; provider; provider = provider->next)
+		if (!provider->module.library && key_serves(&provider->info, wanted) &&
+		    (!best || key_equals(&provider->info, wanted)))
+			best = provider;
+	if (best)
+		best->holders++;
+	unlock_tables();
+	return best;
+}
+
+static void close_module(const struct module *module)
+{
+	dlclose(module->library);
+	free(module->instance_data);
+}
+
+/* A provider's init returns nothing: it succeeds by registering. It may keep or edit its data. */
+static struct provider *start(const struct entry *entry, struct module *module, char *cause,
+			      size_t cause_size)
+{
+	DAT_PROVIDER_INIT_FUNC init = dlsym(module->library, DAT_PROVIDER_INIT_FUNC_STR);
+	struct provider *provider;
+
+	if (!init) {
+		snprintf(cause, cause_size, "%s is not a DAT provider: it has no %s",
+			 entry->library, DAT_PROVIDER_INIT_FUNC_STR);
+		return NULL;
+	}
+	module->fini = dlsym(module->library, DAT_PROVIDER_FINI_FUNC_STR);
+	module->instance_data = strdup(entry->instance_data);
+	if (!module->instance_data) {
+		snprintf(cause, cause_size, "out of memory");
+		return NULL;
+	}
+	init(&entry->info, module->instance_data);
+	provider = hold_registered(&entry->info);
+	if (!provider)
+		snprintf(cause, cause_size, "%s did not accept the instance data \"%s\"",
+			 entry->library, entry->instance_data);
+	return provider;
+}
+
+struct provider *provider_hold(const struct entry *entry, char *cause, size_t cause_size)
+{
+	struct provider *provider = hold_registered(&entry->info);
+	struct module module = { 0 };
+
+	if (provider)
+		return provider;
+	module.library = library_open(entry->library);
+	if (!module.library) {
+		snprintf(cause, cause_size, "%s does not load: %s", entry->library, dlerror());
+		return NULL;
+	}
+	provider = start(entry, &module, cause, cause_size);
+	if (!provider) {
+		close_module(&module);
+		return NULL;
+	}
+	module.explains_failures = library_is_ours(entry->library);
+	provider->module = module;
+	log_line(TRACE_LOADING, "%s: loaded %s with \"%s\"", entry->info.ia_name, entry->library,
+		 entry->instance_data);
+	return provider;
+}
+
+/* The provider's fini unregisters it. If not, we must: its table is about to be unmapped. */
+static void unload(const struct provider *provider)
+{
+	if (provider->module.fini)
+		provider->module.fini(&provider->info);
+	unregister(&provider->info);
+	close_module(&provider->module);
+	log_line(TRACE_LOADING, "%s: unloaded", provider->info.ia_name);
+}
+
+void provider_release(struct provider *provider)
+{
+	struct provider copy; /* the original goes as soon as it is unregistered */
+
+	lock_loading();
+	lock_tables();
+	provider->holders--;
+	copy = *provider;
+	unlock_tables();
+	if (!copy.holders && copy.module.library)
+		unload(&copy);
+	unlock_loading();
+}

@@ -1,0 +1,36 @@
+/* The providers that are registered now, one for each key, and the libraries behind them. */
+#ifndef DAT_PROVIDER_H
+#define DAT_PROVIDER_H
+
+#include <dat2/udat.h>
+
+#include <dat2/dat_registry.h>
+
+#include "dat/entry.h"
+
+/* What the registry loaded for a provider; all null if the provider registered unasked. */
+struct module {
+	void *library;
+	DAT_PROVIDER_FINI_FUNC fini;
+	char *instance_data;
+	bool explains_failures;
+};
+
+struct provider {
+	struct provider *next;
+	DAT_PROVIDER_INFO info;
+	const DAT_PROVIDER *table;
+	unsigned int holders;
+	struct module module;
+};
+
+/* Holds a provider that registered unasked and serves `wanted`, if any. Under the load lock. */
+struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted);
+
+/* Holds the entry's provider, loading it if need be. NULL with `cause`. Under the load lock. */
+struct provider *provider_hold(const struct entry *entry, char *cause, size_t cause_size);
+
+/* The last release unloads what provider_hold loaded. */
+void provider_release(struct provider *provider);
+
+#endif
