@@ -1,0 +1,34 @@
+# Every test prints TAP. The cases of test/lab boot hosts, so they have a target of their own.
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+
+check_PROGRAMS += examples/hello test/bench/close
+examples_hello_LDADD = libdat2.la
+test_bench_close_LDADD = libdat2.la
+
+test-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+check-lab: test-programs
+	$(top_srcdir)/test/lab/run -b .
+
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) test/bench/close$(EXEEXT)
+	$(top_srcdir)/test/lab/run -b . -t $(top_srcdir)/test/bench/close.sh
+
+# The ABI tests look at an install. Installing relinks the libraries in place, so it comes
+# after everything that links with them and before any test runs.
+TESTS += test/abi/run
+check_DATA = stage
+AM_TESTS_ENVIRONMENT = export STAGE='$(abs_builddir)/stage' BINDIR='$(bindir)' \
+	LIBDIR='$(libdir)' INCLUDEDIR='$(includedir)' MANDIR='$(mandir)';
+
+stage: $(check_LTLIBRARIES) $(check_PROGRAMS)
+	$(AM_V_GEN)rm -rf $@ && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/$@' \
+		>$@.log 2>&1 || { cat $@.log; exit 1; }
+
+clean-local:
+	rm -rf stage stage.log lab-logs
+
+.PHONY: test-programs check-lab bench stage
+
+EXTRA_DIST += scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools

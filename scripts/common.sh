@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the top of the source tree.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+cores=$(nproc)
+
+say() { printf '== %s\n' "$*"; }
+
+# The lab boots Debian's own x86-64 kernel.
+can_have_lab() { grep -qsx 'ID=debian' /etc/os-release && [ "$(uname -m)" = x86_64 ]; }
+
+# packages_of GROUP...
+packages_of() {
+	local group
+	for group in "$@"; do
+		[ "$group" != lab ] || can_have_lab || continue
+		awk -v group="$group" '$1 == group { for (i = 2; i <= NF; i++) print $i }' scripts/packages
+	done | sort -u
+}
+
+# install_packages GROUP...: where it cannot install, it names the packages and carries on,
+# since they may be there under other names.
+install_packages() {
+	local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+	if ! command -v apt-get >/dev/null; then
+		say "This needs your system's equivalents of these Debian packages:" "$(packages_of "$@" | xargs)"
+		return
+	fi
+	for package in $(packages_of "$@"); do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	say "Installing ${missing[*]}"
+	((EUID == 0)) || apt=(sudo "${apt[@]}")
+	"${apt[@]}" update || true
+	"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+		say "That failed. As root, run: apt-get install ${missing[*]}"
+}
+
+# quietly COMMAND...: shows the output only on a failure.
+quietly() {
+	local output
+	output=$("$@" 2>&1) && return
+	printf '%s\n' "$output" >&2
+	return 1
+}
+
+# configure_in FOLDER [OPTION...]: after the first time, make keeps the build files current.
+configure_in() {
+	say "Building in $1"
+	[[ -x configure && -f Makefile.in ]] || quietly autoreconf -i || return
+	mkdir -p "$1"
+	[ -f "$1/Makefile" ] || (cd "$1" && quietly ../configure --prefix="$PWD/install" "${@:2}")
+}
+
+make_in() { make -s --no-print-directory -C "$1" -j "$cores" "${@:2}"; }
+
+# test_in FOLDER [CONFIGURE_OPTION...]: builds, runs every test, and ends with the totals.
+test_in() {
+	local results=$1/results.txt status=0
+	if ! configure_in "$@" || ! quietly make_in "$1" test-programs; then
+		printf 'The build failed.\n0 passed, 1 failed\n'
+		return 1
+	fi
+	say "Running the check suites and the ABI tests"
+	rm -rf "$1/lab-logs"
+	find "$1" \( -name '*.trs' -o -name '*.gcda' \) -delete
+	make_in "$1" check >"$1/check.txt" 2>&1 || status=1
+	grep -v '^PASS: ' "$1/check.txt"
+	((status == 0)) || grep -hsE '^(not ok|#|Bail out)' "$1/test-suite.log"
+	say "Running the cases"
+	test/lab/run -b "$1" -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
+	((PIPESTATUS[0] == 0)) || status=1
+	{
+		find "$1" -name '*.trs' -exec sed -nE 's/^:test-result: (\w+).*/\1/p' {} +
+		sed -nE 's/^ok .*# SKIP.*/SKIP/p; s/^ok .*/PASS/p; s/^not ok .*/FAIL/p' "$1/cases.tap"
+	} >"$results"
+	grep -hE '^(FAIL|ERROR): |^not ok ' "$1/check.txt" "$1/cases.tap"
+	# A run that broke off has failed, even if no single test did.
+	awk -v broken="$status" '
+		$1 == "PASS" { passed++; next }
+		$1 == "SKIP" { skipped++; next }
+		{ failed++ }
+		END {
+			if (!failed) failed = broken
+			printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
+			exit failed > 0
+		}' "$results"
+}
