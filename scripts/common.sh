@@ -68,12 +68,15 @@ test_in() {
 	find "$1" \( -name '*.trs' -o -name '*.gcda' \) -delete
 	make_in "$1" check >"$1/check.txt" 2>&1 || status=1
 	grep -v '^PASS: ' "$1/check.txt"
-	((status == 0)) || grep -hsE '^(not ok|#|Bail out)' "$1/test-suite.log"
+	((status == 0)) || grep -svE '^(ok |PASS: |$)' "$1/test-suite.log"
 	say "Running the cases"
 	test/lab/run -b "$1" -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
 	((PIPESTATUS[0] == 0)) || status=1
 	{
-		find "$1" -name '*.trs' -exec sed -nE 's/^:test-result: (\w+).*/\1/p' {} +
+		# A program's exit status is a failure of its own only if none of its tests failed.
+		find "$1" -name '*.trs' -exec awk '$1 == ":test-result:" {
+			if ($2 == "FAIL") failed[FILENAME] = 1
+			if ($2 != "ERROR" || !failed[FILENAME]) print $2 }' {} +
 		sed -nE 's/^ok .*# SKIP.*/SKIP/p; s/^ok .*/PASS/p; s/^not ok .*/FAIL/p' "$1/cases.tap"
 	} >"$results"
 	grep -hE '^(FAIL|ERROR): |^not ok ' "$1/check.txt" "$1/cases.tap"

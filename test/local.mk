@@ -18,17 +18,18 @@ bench: all
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
 TESTS += test/abi/run
-check_DATA = stage
+check_DATA = stage.stamp
 AM_TESTS_ENVIRONMENT = export STAGE='$(abs_builddir)/stage' BINDIR='$(bindir)' \
 	LIBDIR='$(libdir)' INCLUDEDIR='$(includedir)' MANDIR='$(mandir)';
 
-stage: $(check_LTLIBRARIES) $(check_PROGRAMS)
-	$(AM_V_GEN)rm -rf $@ && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/$@' \
-		>$@.log 2>&1 || { cat $@.log; exit 1; }
+stage.stamp: Makefile $(LTLIBRARIES) $(PROGRAMS) $(HEADERS) $(check_LTLIBRARIES) $(check_PROGRAMS)
+	$(AM_V_GEN)rm -rf stage && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/stage' \
+		>stage.log 2>&1 || { cat stage.log; exit 1; }
+	@touch $@
 
 clean-local:
-	rm -rf stage stage.log lab-logs
+	rm -rf stage stage.log stage.stamp lab-logs
 
-.PHONY: test-programs check-lab bench stage
+.PHONY: test-programs check-lab bench
 
 EXTRA_DIST += scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools
