@@ -17,6 +17,8 @@ enum {
 	LOOKS_BETWEEN_CLOCKS = 16
 };
 
+static _Thread_local uint64_t empty_polls;
+
 /* Returns 1 on success, 0 if there is nothing yet, and -1 after reporting a failure. */
 typedef int attempt_fn(const struct waiter *waiter, void *argument);
 
@@ -112,6 +114,7 @@ static int attempt_event(const struct waiter *waiter, void *argument)
 	int result =
 		wait_briefly(wanted->evd, waiter->mode == WAIT_BLOCK ? SLICE : 0, wanted->event);
 
+	empty_polls += result == 0 && waiter->mode == WAIT_POLL;
 	if (result || waiter->mode != WAIT_CNO)
 		return result;
 
@@ -205,4 +208,9 @@ bool wait_seconds(double seconds)
 		poll(NULL, 0, (int)(MIN(left, SLICE) * 1000) + 1);
 	}
 	return false;
+}
+
+uint64_t wait_empty_polls(void)
+{
+	return empty_polls;
 }

@@ -8,6 +8,7 @@
 #include "test/common/call.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define WAIT_FOR_EVER 1e18 /* as extra_seconds */
 
@@ -56,5 +57,8 @@ bool wait_seconds(double seconds);
 
 /* One try, for servers that idle: 1 with an event, 0 with none in that time, -1 on failure. */
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event);
+
+/* How often this thread has polled an EVD and found it empty. */
+uint64_t wait_empty_polls(void);
 
 #endif

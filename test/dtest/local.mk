@@ -1,0 +1,14 @@
+noinst_LTLIBRARIES += libdtest.la
+libdtest_la_SOURCES = \
+	test/dtest/greeting.c test/dtest/greeting.h \
+	test/dtest/link.c test/dtest/link.h \
+	test/dtest/session.c test/dtest/session.h \
+	test/dtest/side_channel.c test/dtest/side_channel.h
+
+bin_PROGRAMS += dtest
+dist_man_MANS += man/dtest.1
+dist_doc_DATA += docs/results.md
+
+dtest_SOURCES = test/dtest/dtest.c test/dtest/dtest.h \
+	test/dtest/dtest_ping_pong.c test/dtest/dtest_transfers.c
+dtest_LDADD = libdtest.la $(TOOL_LIBS)

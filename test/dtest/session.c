@@ -1,0 +1,147 @@
+#include "test/dtest/session.h"
+
+#include "test/common/address.h"
+#include "test/common/report.h"
+#include "test/common/results.h"
+#include "test/common/self.h"
+#include "test/common/timing.h"
+#include "test/dtest/side_channel.h"
+
+static const double RETRY_INTERVAL = 0.1;
+
+struct session session = { .listeners = 1, .backlog = 16, .channel = -1 };
+struct session_options session_options;
+
+static void become_server(void)
+{
+	session_options.host = NULL;
+}
+
+const struct option_spec session_option_table[] = {
+	{ 's', "server", NULL, "be the server (the default)", .then = become_server },
+	{ 'h', "host", "HOST", "be the client of the server on HOST",
+	  .text = &session_options.host },
+	{ 'P', "adapter", "NAME", "the adapter (the first RDMA adapter that works)",
+	  .text = &session_options.adapter },
+	{ 'v', "verbose", NULL, "say more", .flag = &report_verbose },
+	{ 0 },
+};
+
+const char *session_role(void)
+{
+	return session.server ? "server" : "client";
+}
+
+const char *session_peer_role(void)
+{
+	return session.server ? "client" : "server";
+}
+
+static bool has_side_channel(void)
+{
+	return common_options.self || session.side_channel != SIDE_CHANNEL_NONE;
+}
+
+static bool start_server(void)
+{
+	if (!adapter_open(&session.adapter, session_options.adapter))
+		return false;
+	self_hush();
+	report_step("setting up");
+	if (!session.prepare() ||
+	    !make_evd(&session.objects, session.backlog, DAT_EVD_CR_FLAG, NULL,
+		      &session.requests) ||
+	    !make_listeners(&session.objects, session.requests, session.listeners,
+			    common_options.self, &session.qualifier))
+		return false;
+	if (has_side_channel())
+		return side_channel_meet_client();
+	session.announce();
+	return true;
+}
+
+static bool start_client(void)
+{
+	char suggestion[DAT_NAME_MAX_LENGTH];
+	/* An adapter that is absent should not cost the server its one client. */
+	bool open_first = !common_options.self && (session_options.adapter || !has_side_channel());
+
+	if (open_first && !adapter_open(&session.adapter, session_options.adapter))
+		return false;
+	report_step("reaching the server");
+	if (!common_options.self) {
+		report_peer(session_options.host);
+		if (!address_resolve(session_options.host, &session.server_address))
+			return false;
+	}
+	if (has_side_channel() && !side_channel_meet_server(suggestion))
+		return false;
+	if (!open_first && !(common_options.self ? adapter_open(&session.adapter, suggestion)
+						 : adapter_open_like(&session.adapter, suggestion)))
+		return false;
+	report_step("setting up");
+	return session.prepare();
+}
+
+bool session_run(void)
+{
+	session.server = !session_options.host;
+	session.objects.adapter = session.attempt.adapter = &session.adapter;
+	options_record(session_option_table);
+	if (common_options.self && session_options.host)
+		return fail_usage("--self runs its own server, so it cannot go with -h");
+	results_identify("role", session_role());
+	timing_enable();
+	if (common_options.self && !self_fork(&session.server, &session.channel))
+		return false;
+
+	bool ok = (session.server ? start_server() : start_client()) && report_may_go_on();
+
+	if (ok && has_side_channel())
+		report_started();
+	side_channel_part(ok && session.test());
+	objects_free(&session.attempt);
+	objects_free(&session.objects);
+	adapter_close(&session.adapter,
+		      report_failure() ? DAT_CLOSE_ABRUPT_FLAG : session_options.close);
+	return self_join();
+}
+
+struct waiter session_waiter(enum wait_mode mode)
+{
+	return (struct waiter){ .mode = mode, .peer_is_gone = side_channel_peer_is_gone };
+}
+
+bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t size)
+{
+	if (session.first_connect == 0)
+		session.first_connect = clock_now();
+	/* The wait for the outcome keeps the time, since only it can see the others progress. */
+	return CALL(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)&session.server_address,
+		    session.qualifier + listener, DAT_TIMEOUT_INFINITE, (DAT_COUNT)size,
+		    (void *)data, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
+}
+
+/* Other servers listen only after the side channel. On iWARP a refusal may show as BROKEN. */
+bool session_should_retry(DAT_EVENT_NUMBER outcome)
+{
+	bool refused = outcome == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
+		       outcome == DAT_CONNECTION_EVENT_BROKEN;
+
+	return refused && !session.peer_is_ours &&
+	       clock_now() - session.first_connect < common_options.timeout &&
+	       wait_seconds(RETRY_INTERVAL);
+}
+
+bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, DAT_CR_PARAM *about)
+{
+	DAT_EVENT event = session.early_request;
+
+	session.early_request = (DAT_EVENT){ 0 };
+	if (event.event_number != DAT_CONNECTION_REQUEST_EVENT &&
+	    !wait_expected(waiter, session.requests, DAT_CONNECTION_REQUEST_EVENT,
+			   "a connection request", &event))
+		return false;
+	*request = event.event_data.cr_arrival_event_data.cr_handle;
+	return CALL(dat_cr_query, *request, DAT_CR_FIELD_ALL, about);
+}

@@ -1,0 +1,79 @@
+/*
+ * The frame around dtest, dtestcm, dtestsrq and dtestx: it opens the adapter, brings a server
+ * and a client together, runs the test and tears down.
+ */
+#ifndef DTEST_SESSION_H
+#define DTEST_SESSION_H
+
+#include "test/common/objects.h"
+#include "test/common/options.h"
+#include "test/common/wait.h"
+
+enum {
+	TERMS_SIZE = 160
+};
+
+enum side_channel {
+	SIDE_CHANNEL_NONE,    /* the client goes straight to -h */
+	SIDE_CHANNEL_ONE_WAY, /* the server sends its address */
+	SIDE_CHANNEL_TWO_WAY, /* and the client answers with its own */
+};
+
+struct session {
+	/* Set by the tool. */
+	enum side_channel side_channel;
+	DAT_CONN_QUAL qualifier; /* --self replaces it */
+	size_t listeners;        /* on consecutive qualifiers */
+	size_t backlog;
+	uint64_t accept_delay;  /* seconds; a client learns the server's, if it can */
+	char terms[TERMS_SIZE]; /* the options that both ends must agree on */
+	bool (*prepare)(void);  /* runs once the adapter is open */
+	void (*announce)(void); /* prints the server's ready lines */
+	bool (*test)(void);
+
+	/* Set by session_run(). */
+	bool server;
+	struct adapter adapter;
+	struct objects objects;  /* freed at the end */
+	struct objects attempt;  /* for one connection, which may be tried again; freed first */
+	DAT_EVD_HANDLE requests; /* the server's */
+	struct sockaddr_in server_address;
+	/* Known to be this implementation, so the side channel stays open and all data is known. */
+	bool peer_is_ours;
+	int channel;
+	DAT_EVENT early_request; /* one that came while the side channel was in use */
+	double first_connect;
+};
+
+extern struct session session;
+
+struct session_options {
+	const char *host; /* NULL in a server */
+	const char *adapter;
+	int close; /* a DAT_CLOSE_FLAGS */
+};
+
+extern struct session_options session_options;
+/* -s, -h, -P and -v */
+extern const struct option_spec session_option_table[];
+
+/* Returns whether the test and the teardown passed; under --self, at both ends. */
+bool session_run(void);
+
+/* A waiter that also fails once the side channel shows the peer to have failed or died. */
+struct waiter session_waiter(enum wait_mode mode);
+
+/* Starts a connect to the server's listener of that number. */
+bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t size);
+
+/* After a first connect has ended in this event: pauses and returns true if it is worth another. */
+bool session_should_retry(DAT_EVENT_NUMBER outcome);
+
+/* Takes the next connection request. */
+bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, DAT_CR_PARAM *about);
+
+/* "client" or "server" */
+const char *session_role(void);
+const char *session_peer_role(void);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * The TCP side channel of the session.
+ *
+ * The server sends a card of 128 bytes: "LLLL:QQQQQQQQ:SSSSSSSS:AAAAAAAA:adapter" and a NUL,
+ * where A is its adapter's address. OFA DAPL's tools stop there. Ours sign the card in its last
+ * bytes, which those never look at. A client that finds the signature answers with a signed card,
+ * and the two then trade notes of 512 bytes, each a NUL-terminated text:
+ *
+ *	terms QUALIFIER DELAY OPTIONS	first, from each
+ *	here				at each point where the test needs both to have arrived
+ *	passed, or failed CAUSE		last, from each
+ */
+#ifndef DTEST_SIDE_CHANNEL_H
+#define DTEST_SIDE_CHANNEL_H
+
+#include <stdbool.h>
+
+enum {
+	SIDE_CHANNEL_PORT = 15828
+};
+
+bool side_channel_meet_client(void);
+/* Sets the session's server address, and stores the name of the server's adapter. */
+bool side_channel_meet_server(char *adapter_name);
+
+/* Returns once the peer has come to the same point. Only for a peer of ours. */
+bool side_channel_keep_step(void);
+bool side_channel_peer_is_gone(void *unused);
+
+/* Trades verdicts with a peer of ours, so that neither passes alone, and closes the channel. */
+void side_channel_part(bool passed);
+
+#endif
