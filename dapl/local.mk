@@ -1,0 +1,53 @@
+# A provider is the core linked with one transport. It is never unloaded,
+# because stale handles still lead the registry into it.
+PROVIDER_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+PROVIDER_LDFLAGS = -version-info 2:0:0 -no-undefined -Wl,-z,nodelete
+PROVIDER_LIBS = libcore.la libutil.la libdat2.la
+
+noinst_LTLIBRARIES += libcore.la
+libcore_la_CFLAGS = $(PROVIDER_CFLAGS)
+libcore_la_SOURCES = \
+	dapl/core/api.h \
+	dapl/core/cno.c \
+	dapl/core/cno.h \
+	dapl/core/connection.c \
+	dapl/core/connection.h \
+	dapl/core/counters.c \
+	dapl/core/counters.h \
+	dapl/core/cr.c \
+	dapl/core/ep.c \
+	dapl/core/ep.h \
+	dapl/core/ep_config.c \
+	dapl/core/ep_queues.c \
+	dapl/core/ep_state.c \
+	dapl/core/ep_state.h \
+	dapl/core/evd.c \
+	dapl/core/evd.h \
+	dapl/core/evd_queue.c \
+	dapl/core/evd_wait.c \
+	dapl/core/extension.c \
+	dapl/core/ia.c \
+	dapl/core/ia.h \
+	dapl/core/ia_query.c \
+	dapl/core/keys.c \
+	dapl/core/keys.h \
+	dapl/core/listen.h \
+	dapl/core/lmr.c \
+	dapl/core/memory.h \
+	dapl/core/nap.c \
+	dapl/core/nap.h \
+	dapl/core/object.c \
+	dapl/core/object.h \
+	dapl/core/post.c \
+	dapl/core/post.h \
+	dapl/core/provider.c \
+	dapl/core/provider.h \
+	dapl/core/pz.c \
+	dapl/core/rmr.c \
+	dapl/core/service_point.c \
+	dapl/core/srq.c \
+	dapl/core/srq.h \
+	dapl/core/status.h \
+	dapl/core/work.c \
+	dapl/core/work.h \
+	dapl/transport.h

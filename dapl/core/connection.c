@@ -1,0 +1,459 @@
+#include "dapl/core/connection.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/core/api.h"
+#include "dapl/util/log.h"
+
+/* ---- Beginning ---- */
+
+DAT_RETURN private_data_check(DAT_COUNT size, const void *bytes, uint32_t limit,
+			      unsigned int position, struct private_data *data)
+{
+	*data = (struct private_data){ bytes, (uint32_t)size };
+	if (size < 0 || (uint32_t)size > limit)
+		return bad_argument(position);
+	return size && !bytes ? bad_argument(position + 1) : DAT_SUCCESS;
+}
+
+DAT_RETURN connection_check_ready(const struct ep *ep)
+{
+	if (!ep->config.connect_evd)
+		return bad_handle(DAT_INVALID_HANDLE_EVD_CONN);
+	return ep->config.pz ? DAT_SUCCESS : bad_state(DAT_INVALID_STATE_EP_NOTREADY);
+}
+
+static int hand_over_receives(struct ep *ep)
+{
+	struct work *work = ep->receives.oldest;
+	int error = 0;
+
+	for (uint32_t left = work_outstanding(&ep->receives); left && !error; left--) {
+		error = transport_post_receive(ep->transport, (uintptr_t)work,
+					       ep_early_segments(ep, work), work->segments);
+		work = work_after(&ep->receives, work);
+	}
+	return error;
+}
+
+/* Under the EP's lock. */
+static int start_transport(struct ep *ep, const struct sockaddr_in *peer,
+			   struct transport_caller *caller, struct private_data data)
+{
+	int error = ep_open_transport(ep);
+
+	if (error)
+		return error;
+	ep->alerts = 0;
+	ep->first_failure = DAT_DTO_SUCCESS;
+	work_hold(&ep->requests);
+	work_hold(&ep->receives);
+	error = hand_over_receives(ep);
+	if (!error)
+		error = caller ? transport_accept(ep->transport, caller, data.bytes, data.size)
+			       : transport_connect(ep->transport, peer, data.bytes, data.size);
+	if (error) {
+		work_take_back(&ep->requests);
+		work_take_back(&ep->receives);
+		ep_close_transport(ep);
+	}
+	return error;
+}
+
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct sockaddr_in *peer,
+			    struct transport_caller *caller, struct private_data data)
+{
+	ep_lock(ep);
+	int error = start_transport(ep, peer, caller, data);
+
+	if (!error) {
+		free(ep->early_segments);
+		ep->early_segments = NULL;
+		ep->peer = *peer;
+		ep->counters[DCNT_EP_CONNECT]++;
+		ep_advance(ep, input);
+	}
+	ep_unlock(ep);
+	return status_of_errno(error);
+}
+
+/* ---- Events ---- */
+
+static void announce(struct ep *ep, DAT_EVENT_NUMBER number, const void *data, uint32_t size)
+{
+	struct evd *evd = ep->config.connect_evd;
+
+	if (size)
+		memcpy(ep->private_data, data, size);
+	evd_lock(evd);
+	evd->counters[DCNT_EVD_CONN_CALLBACK]++;
+	evd_append(evd, number)->data.connect_event_data = (DAT_CONNECTION_EVENT_DATA){
+		.ep_handle = ep->object.handle,
+		.private_data_size = (DAT_COUNT)size,
+		.private_data = size ? ep->private_data : NULL,
+	};
+	evd_notify(evd);
+	evd_unlock(evd);
+}
+
+static void count(struct ep *ep, DAT_IA_COUNTERS counter)
+{
+	ep->object.ia->counters[counter]++;
+}
+
+static void attend(struct loop_task *task);
+
+void core_established(struct ep *owner, const void *data, uint32_t size)
+{
+	struct ep *ep = owner;
+	bool is_active = ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
+	const struct ep_rule *rule = ep_rule(ep->state, EP_ESTABLISHED);
+
+	if (!rule->allowed)
+		return;
+	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
+	ep->local_port = transport_local_port(ep->transport);
+	count(ep, is_active ? DCNT_IA_CM_ACTIVE_EST : DCNT_IA_CM_PASSIVE_EST);
+	count(ep, is_active ? DCNT_IA_CM_REP_RX : DCNT_IA_CM_RTU_RX);
+	if (is_active)
+		count(ep, DCNT_IA_CM_RTU_TX);
+
+	ep_lock(ep);
+	ep_advance(ep, EP_ESTABLISHED);
+	work_open(&ep->requests);
+	ep_unlock(ep);
+	/* The event comes before any completion, but wakes nobody while the EP's lock is held. */
+	announce(ep, rule->event, data, is_active ? size : 0);
+	ep_lock(ep);
+	work_open(&ep->receives);
+	ep_unlock(ep);
+	if (ep->alerts)
+		loop_task_defer(ep->object.ia->loop, &ep->attention, attend);
+}
+
+void connection_stop_watching(struct ep *ep)
+{
+	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
+	if (ep->watches_requests)
+		evd_unwatch(ep->requests.evd);
+	ep->watches_requests = false;
+}
+
+static void count_ending(struct ep *ep, enum ep_input input)
+{
+	switch (input) {
+	case EP_REJECTED:
+		count(ep, DCNT_IA_CM_USER_REJ_RX);
+		break;
+	case EP_REFUSED:
+		count(ep, DCNT_IA_CM_ERR_REJ_RX);
+		count(ep, DCNT_IA_CM_ERR_REFUSED);
+		break;
+	case EP_UNREACHABLE:
+	case EP_TIMED_OUT:
+		count(ep, DCNT_IA_CM_ERR_TIMEOUT);
+		break;
+	case EP_CLOSED:
+		count(ep, DCNT_IA_CM_DREQ_RX);
+		count(ep, DCNT_IA_CM_DREP_TX);
+		break;
+	case EP_BROKEN:
+		count(ep, DCNT_IA_CM_ERR);
+		break;
+	default:
+		count(ep, DCNT_IA_CM_DREQ_TX);
+	}
+}
+
+void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size)
+{
+	DAT_EVENT_NUMBER event = ep_rule(ep->state, input)->event;
+
+	count_ending(ep, input);
+	connection_stop_watching(ep);
+	ep_lock(ep);
+	ep_advance(ep, input);
+	ep->counters[DCNT_EP_DISCONNECT]++;
+	ep->is_ending = true;
+	transport_disconnect(ep->transport, event == DAT_CONNECTION_EVENT_BROKEN);
+	work_flush(&ep->requests, DAT_DTO_ERR_FLUSHED);
+	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
+	ep->is_ending = false;
+	ep_unlock(ep);
+	announce(ep, event, data, event == DAT_CONNECTION_EVENT_PEER_REJECTED ? size : 0);
+	/* Hardware says so when a queue pair has let go of its SRQ, and programs wait for it. */
+	if (ep->config.srq && input != EP_FREE) {
+		count(ep, DCNT_IA_ASYNC_QP_ERROR);
+		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_EP_BROKEN, ep->object.handle,
+			 DAT_EP_TRANSFER_TO_ERROR);
+	}
+}
+
+static void log_failure(const struct ep *ep, const char *cause)
+{
+	const struct ia *ia = ep->object.ia;
+	const char *stage = "lost the connection to";
+	char address[INET_ADDRSTRLEN];
+
+	if (ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
+		stage = "cannot connect to";
+	else if (ep->state == DAT_EP_STATE_COMPLETION_PENDING)
+		stage = "cannot finish accepting";
+	inet_ntop(AF_INET, &ep->peer.sin_addr, address, sizeof(address));
+	log_once(LOG_WARN, "%s: %s %s port %u: %s", ia->provider->info.ia_name, stage, address,
+		 ntohs(ep->peer.sin_port), cause);
+}
+
+/* Ends the connection for a cause that is not the consumer's call. */
+static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, const void *data,
+			uint32_t size)
+{
+	const struct ep_rule *rule = ep_rule(ep->state, input);
+
+	if (!rule->allowed)
+		return;
+	if (rule->event != DAT_CONNECTION_EVENT_DISCONNECTED &&
+	    rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED)
+		log_failure(ep, cause ? cause : ep_input_name(input));
+	connection_end(ep, input, data, size);
+}
+
+/* ---- What the data path noticed ---- */
+
+void connection_alert(struct ep *ep, enum connection_alert alert)
+{
+	if (!(atomic_fetch_or(&ep->alerts, alert) & alert) && !ep->is_ending)
+		loop_task_defer(ep->object.ia->loop, &ep->attention, attend);
+}
+
+void connection_alert_failure(struct ep *ep, DAT_DTO_COMPLETION_STATUS status)
+{
+	DAT_DTO_COMPLETION_STATUS known = ep->first_failure;
+
+	/* The other queue's flushes can overtake the failure that caused them. */
+	if (known == DAT_DTO_SUCCESS || known == DAT_DTO_ERR_FLUSHED)
+		ep->first_failure = status;
+	connection_alert(ep, ALERT_FAILURE);
+}
+
+static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
+{
+	switch (status) {
+	case DAT_DTO_ERR_FLUSHED:
+		return "the device stopped it, as it does after a bad request from the peer";
+	case DAT_DTO_ERR_LOCAL_LENGTH:
+		return "a message was longer than its receive, or than the device allows";
+	case DAT_DTO_ERR_LOCAL_PROTECTION:
+		return "a transfer named local memory that is not registered for it";
+	case DAT_DTO_ERR_REMOTE_ACCESS:
+		return "the peer refused access to its memory (context, range or rights)";
+	case DAT_DTO_ERR_REMOTE_RESPONDER:
+		return "the peer could not carry out a request";
+	case DAT_DTO_ERR_RECEIVER_NOT_READY:
+		return "the peer had no receive posted";
+	case DAT_DTO_ERR_TRANSPORT:
+		return "the peer stopped answering";
+	case DAT_RMR_OPERATION_FAILED:
+		return "an RMR bind failed";
+	default:
+		return "a transfer failed";
+	}
+}
+
+/* Data can overtake the handshake's last message, and is proof enough that it was sent. */
+static void establish_if_data_came(struct ep *ep)
+{
+	if (ep->state != DAT_EP_STATE_COMPLETION_PENDING || !(ep->alerts & ALERT_EARLY_DATA))
+		return;
+	transport_assume_established(ep->transport);
+	core_established(ep, NULL, 0);
+}
+
+static void attend(struct loop_task *task)
+{
+	struct ep *ep = container_of(task, struct ep, attention);
+
+	establish_if_data_came(ep);
+	if (atomic_fetch_and(&ep->alerts, ~(unsigned int)ALERT_SOFT_WATERMARK) &
+	    ALERT_SOFT_WATERMARK)
+		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, ep->object.handle,
+			 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+	if (ep->state != DAT_EP_STATE_CONNECTED && ep->state != DAT_EP_STATE_DISCONNECT_PENDING)
+		return;
+	unsigned int alerts = ep->alerts;
+
+	if (alerts & ALERT_FAILURE)
+		end_unasked(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+	else if (alerts & ALERT_HARD_WATERMARK)
+		end_unasked(ep, EP_BROKEN, "the endpoint passed its hard watermark", NULL, 0);
+	else if (alerts & ALERT_DRAINED)
+		connection_end(ep, EP_DRAINED, NULL, 0);
+}
+
+void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
+		uint32_t size)
+{
+	static const enum ep_input inputs[] = {
+		[TRANSPORT_REJECTED] = EP_REJECTED,       [TRANSPORT_REFUSED] = EP_REFUSED,
+		[TRANSPORT_UNREACHABLE] = EP_UNREACHABLE, [TRANSPORT_CLOSED] = EP_CLOSED,
+		[TRANSPORT_BROKEN] = EP_BROKEN,
+	};
+	struct ep *ep = owner;
+
+	if (!connection_exists(ep))
+		return;
+	/* What is still in the CQs happened first, and may change the story. */
+	ep_lock(ep);
+	work_gather(&ep->requests);
+	work_gather(&ep->receives);
+	ep_unlock(ep);
+	establish_if_data_came(ep);
+	if (ending == TRANSPORT_CLOSED && (ep->alerts & ALERT_FAILURE))
+		end_unasked(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+	else
+		end_unasked(ep, inputs[ending], cause, data, size);
+}
+
+/* ---- The consumer's calls ---- */
+
+static void time_out(struct loop_timer *timer)
+{
+	end_unasked(container_of(timer, struct ep, connect_timeout), EP_TIMED_OUT,
+		    "no accept or reject came within the timeout", NULL, 0);
+}
+
+/* The timeout is argument `position`, and the private data follows it. */
+static DAT_RETURN connect_to(struct ep *ep, const struct sockaddr_in *peer, DAT_TIMEOUT timeout,
+			     DAT_COUNT size, const void *bytes, unsigned int position)
+{
+	struct ia *ia = ep->object.ia;
+	struct private_data data;
+	DAT_RETURN status =
+		private_data_check(size, bytes, ia->info.max_connect_data, position + 1, &data);
+
+	if (!timeout)
+		return bad_argument(position);
+	if (!status)
+		status = ep_permits(ep, EP_CONNECT);
+	if (!status)
+		status = connection_check_ready(ep);
+	if (!status)
+		status = connection_begin(ep, EP_CONNECT, peer, NULL, data);
+	if (status)
+		return status;
+	count(ep, DCNT_IA_CM_REQ_TX);
+	if (timeout != DAT_TIMEOUT_INFINITE)
+		loop_timer_start(ia->loop, &ep->connect_timeout, timeout * UINT64_C(1000),
+				 time_out);
+	return DAT_SUCCESS;
+}
+
+/* Like the reference, takes an address whose family was left unset for IPv4. */
+static DAT_RETURN read_address(const DAT_SOCK_ADDR *address, struct sockaddr_in *peer)
+{
+	struct sockaddr_in given;
+
+	if (!address)
+		return bad_argument(2);
+	memcpy(&given, address, sizeof(given));
+	if (given.sin_family != AF_INET && given.sin_family != AF_UNSPEC)
+		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
+	if (given.sin_addr.s_addr == htonl(INADDR_ANY))
+		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
+	*peer = (struct sockaddr_in){ .sin_family = AF_INET,
+				      .sin_port = given.sin_port,
+				      .sin_addr = given.sin_addr };
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
+			  DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID bytes, DAT_QOS qos,
+			  DAT_CONNECT_FLAGS flags)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+	struct sockaddr_in peer;
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = read_address(address, &peer);
+
+	if (status)
+		return status;
+	if (qos != DAT_QOS_BEST_EFFORT || flags != DAT_CONNECT_DEFAULT_FLAG)
+		return not_supported();
+	peer.sin_port = htons(connection_port(qualifier));
+	return connect_to(ep, &peer, timeout, size, bytes, 4);
+}
+
+DAT_RETURN api_ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model_handle, DAT_TIMEOUT timeout,
+			      DAT_COUNT size, DAT_PVOID bytes, DAT_QOS qos)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+	const struct ep *model = ep ? scope_find(&scope, model_handle, DAT_HANDLE_TYPE_EP) : NULL;
+
+	if (!model)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	if (model->state != DAT_EP_STATE_CONNECTED)
+		return bad_state(ep_state_subtype(model->state));
+	if (qos != DAT_QOS_BEST_EFFORT)
+		return not_supported();
+	return connect_to(ep, &model->peer, timeout, size, bytes, 3);
+}
+
+DAT_RETURN api_ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address,
+				 DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID bytes)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+	struct sockaddr_in peer;
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = read_address(address, &peer);
+
+	return status ? status : connect_to(ep, &peer, timeout, size, bytes, 3);
+}
+
+static DAT_RETURN begin_draining(struct ep *ep)
+{
+	ep_lock(ep);
+	work_gather(&ep->requests);
+	/* Nobody need be polling, so the loop has to see the last request finish. */
+	bool is_busy = work_outstanding(&ep->requests) != 0;
+	int error = is_busy ? evd_watch(ep->requests.evd) : 0;
+
+	if (!error) {
+		ep->watches_requests = is_busy;
+		ep_advance(ep, EP_DISCONNECT_GRACEFUL);
+		is_busy = is_busy && work_await_drain(&ep->requests);
+	}
+	ep_unlock(ep);
+	if (!error && !is_busy)
+		connection_end(ep, EP_DRAINED, NULL, 0);
+	return status_of_errno(error);
+}
+
+DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
+		return bad_argument(2);
+	enum ep_input input =
+		flags == DAT_CLOSE_GRACEFUL_FLAG ? EP_DISCONNECT_GRACEFUL : EP_DISCONNECT_ABRUPT;
+	const struct ep_rule *rule = ep_rule(ep->state, input);
+
+	if (!rule->allowed || rule->next == ep->state)
+		return ep_permits(ep, input);
+	if (rule->next == DAT_EP_STATE_DISCONNECT_PENDING)
+		return begin_draining(ep);
+	connection_end(ep, input, NULL, 0);
+	return DAT_SUCCESS;
+}

@@ -1,0 +1,55 @@
+/* An endpoint's connection, from the connect or accept to its one ending. */
+#ifndef DAPL_CORE_CONNECTION_H
+#define DAPL_CORE_CONNECTION_H
+
+#include "dapl/core/ep.h"
+
+enum connection_alert {
+	ALERT_EARLY_DATA = 1 << 0,
+	ALERT_FAILURE = 1 << 1,
+	ALERT_DRAINED = 1 << 2,
+	ALERT_SOFT_WATERMARK = 1 << 3,
+	ALERT_HARD_WATERMARK = 1 << 4,
+};
+
+/* Under any lock: the loop acts on it. */
+void connection_alert(struct ep *ep, enum connection_alert alert);
+void connection_alert_failure(struct ep *ep, DAT_DTO_COMPLETION_STATUS status);
+
+/* Whether one is being made, is up, or is draining. */
+static inline bool connection_exists(const struct ep *ep)
+{
+	return ep_rule(ep->state, EP_BROKEN)->allowed;
+}
+
+/* The port that a qualifier stands for. The reference's rule, since peers must agree on it. */
+static inline uint16_t connection_port(DAT_CONN_QUAL qualifier)
+{
+	return (uint16_t)(qualifier <= UINT16_MAX ? qualifier : 33534 + qualifier % 32001);
+}
+
+/* ---- Under the control lock ---- */
+
+struct private_data {
+	const void *bytes;
+	uint32_t size;
+};
+
+/* Checks the size and the pointer, which are arguments `position` and the next. */
+DAT_RETURN private_data_check(DAT_COUNT size, const void *bytes, uint32_t limit,
+			      unsigned int position, struct private_data *data);
+
+/* Whether the endpoint has what a connection needs, its state aside. */
+DAT_RETURN connection_check_ready(const struct ep *ep);
+
+/* Accepts `caller`, or connects if that is NULL. A failure leaves the endpoint as it was. */
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct sockaddr_in *peer,
+			    struct transport_caller *caller, struct private_data data);
+
+/* `input` must be one that ends a connection in this state. */
+void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size);
+
+/* Cancels the timer and the watch that a connection may have. */
+void connection_stop_watching(struct ep *ep);
+
+#endif

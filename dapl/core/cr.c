@@ -1,0 +1,218 @@
+/* Connection requests. One lasts until it is answered, whatever becomes of its caller. */
+#include <string.h>
+
+#include "dapl/core/api.h"
+#include "dapl/core/listen.h"
+#include "dapl/util/log.h"
+
+struct cr {
+	struct object object;
+	struct transport_caller *caller;
+	struct ep *ep; /* the one that came with it, or NULL */
+	struct sockaddr_in peer;
+	struct sockaddr_in local;
+	uint32_t size;
+	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
+};
+
+static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr)
+{
+	struct ep_config config;
+
+	cr->ep = point->reserved;
+	if (point->makes_endpoints) {
+		ep_default_config(point->object.ia, &config);
+		DAT_RETURN status = ep_create(point->object.ia, &config, &cr->ep);
+
+		if (status)
+			return status;
+	}
+	if (cr->ep) {
+		cr->ep->peer = cr->peer;
+		ep_step(cr->ep, EP_CALLED);
+	}
+	if (point->object.type == DAT_HANDLE_TYPE_RSP) {
+		point->is_spent = true;
+		point->reserved = NULL;
+		point->ep_handle = handle_of(cr->ep);
+	}
+	return DAT_SUCCESS;
+}
+
+static void announce(const struct service_point *point, struct cr *cr)
+{
+	struct evd *evd = point->evd;
+	DAT_IA_ADDRESS_PTR local = point->object.type == DAT_HANDLE_TYPE_CSP
+					   ? (DAT_IA_ADDRESS_PTR)&cr->local
+					   : point->object.ia->info.attributes.ia_address_ptr;
+
+	evd_lock(evd);
+	evd->counters[DCNT_EVD_CONN_CALLBACK]++;
+	evd_append(evd, DAT_CONNECTION_REQUEST_EVENT)->data.cr_arrival_event_data =
+		(DAT_CR_ARRIVAL_EVENT_DATA){
+			.sp_handle.psp_handle = point->object.handle,
+			.local_ia_address_ptr = local,
+			.conn_qual = point->qualifier,
+			.cr_handle = cr->object.handle,
+			.truncate_flag = DAT_FALSE,
+		};
+	evd_notify(evd);
+	evd_unlock(evd);
+}
+
+/* Makes a CR and announces it. On failure the caller has had no answer. */
+static DAT_RETURN admit(struct service_point *point, struct transport_caller *caller,
+			const struct sockaddr_in *peer, const void *data, uint32_t size)
+{
+	struct ia *ia = point->object.ia;
+
+	if (point->is_spent)
+		return bad_argument(2);
+	/* The EVD's length is the backlog. */
+	if (evd_count(point->evd) >= point->evd->length) {
+		ia->counters[DCNT_IA_CM_ERR_REQ_FULLQ]++;
+		log_once(LOG_WARN, "%s: refusing connections to port %u: its EVD of %u is full",
+			 ia->provider->info.ia_name, ntohs(point->address.sin_port),
+			 point->evd->length);
+		return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
+	}
+	struct cr *cr = object_create(ia, DAT_HANDLE_TYPE_CR, sizeof(*cr));
+
+	if (!cr)
+		return out_of_memory();
+	cr->caller = caller;
+	cr->peer = *peer;
+	cr->local = point->address;
+	cr->size = size;
+	if (size)
+		memcpy(cr->private_data, data, size);
+	DAT_RETURN status = provide_endpoint(point, cr);
+
+	if (status) {
+		object_destroy(&cr->object);
+		return status;
+	}
+	ia->counters[DCNT_IA_SP_CR]++;
+	announce(point, cr);
+	return DAT_SUCCESS;
+}
+
+void core_called(struct service_point *owner, struct transport_caller *caller,
+		 const struct sockaddr_in *peer, const void *data, uint32_t size)
+{
+	struct ia *ia = owner->object.ia;
+
+	ia->counters[DCNT_IA_CM_REQ_RX]++;
+	if (object_is_live(&ia->object) && admit(owner, caller, peer, data, size) == DAT_SUCCESS)
+		return;
+	ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
+	transport_refuse(caller);
+}
+
+/* Destroys a CR that was not accepted. Its endpoint goes back to whoever provided it. */
+static void dismiss(struct cr *cr)
+{
+	if (cr->ep && ep_rule(cr->ep->state, EP_REJECT)->allowed) {
+		cr->ep->peer = (struct sockaddr_in){ 0 };
+		ep_step(cr->ep, EP_REJECT);
+	} else if (cr->ep) {
+		ep_flush_unconnected(cr->ep);
+		ep_destroy(&cr->ep->object);
+	}
+	object_destroy(&cr->object);
+}
+
+void cr_refuse(struct object *object)
+{
+	transport_refuse(container_of(object, struct cr, object)->caller);
+	object_destroy(object);
+}
+
+DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PARAM *parameters)
+{
+	SCOPE(scope);
+	struct cr *cr = scope_enter(&scope, handle, DAT_HANDLE_TYPE_CR);
+
+	if (!cr)
+		return bad_handle(DAT_INVALID_HANDLE_CR);
+	DAT_RETURN status = check_query(mask, DAT_CR_FIELD_ALL, parameters);
+
+	if (status)
+		return status;
+	*parameters = (DAT_CR_PARAM){
+		.remote_ia_address_ptr = (DAT_IA_ADDRESS_PTR)&cr->peer,
+		.remote_port_qual = ntohs(cr->peer.sin_port),
+		.private_data_size = (DAT_COUNT)cr->size,
+		.private_data = cr->size ? cr->private_data : NULL,
+		.local_ep_handle = handle_of(cr->ep),
+	};
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT size,
+			 DAT_PVOID bytes)
+{
+	SCOPE(scope);
+	struct cr *cr = scope_enter(&scope, handle, DAT_HANDLE_TYPE_CR);
+	struct private_data data;
+
+	if (!cr)
+		return bad_handle(DAT_INVALID_HANDLE_CR);
+	struct ep *ep = ep_handle ? scope_find(&scope, ep_handle, DAT_HANDLE_TYPE_EP) : cr->ep;
+	enum ep_input input = cr->ep ? EP_ACCEPT_OWN : EP_ACCEPT;
+
+	if (!ep || (ep_handle && cr->ep))
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status =
+		private_data_check(size, bytes, scope.ia->info.max_accept_data, 3, &data);
+
+	if (!status && ep_permits(ep, input))
+		status = DAT_INVALID_STATE; /* bare, as the reference's */
+	if (!status)
+		status = connection_check_ready(ep);
+	if (!status)
+		status = connection_begin(ep, input, &cr->peer, cr->caller, data);
+	if (status)
+		return status;
+	scope.ia->counters[DCNT_IA_SP_CR_ACCEPTED]++;
+	scope.ia->counters[DCNT_IA_CM_REP_TX]++;
+	object_destroy(&cr->object);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_cr_reject(DAT_CR_HANDLE handle, DAT_COUNT size, DAT_PVOID bytes)
+{
+	SCOPE(scope);
+	struct cr *cr = scope_enter(&scope, handle, DAT_HANDLE_TYPE_CR);
+	struct private_data data;
+
+	if (!cr)
+		return bad_handle(DAT_INVALID_HANDLE_CR);
+	DAT_RETURN status =
+		private_data_check(size, bytes, scope.ia->info.max_reject_data, 2, &data);
+
+	if (!status)
+		status = status_of_errno(transport_reject(cr->caller, data.bytes, data.size));
+	if (status)
+		return status;
+	scope.ia->counters[DCNT_IA_SP_CR_REJECTED]++;
+	scope.ia->counters[DCNT_IA_CM_USER_REJ_TX]++;
+	dismiss(cr);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier)
+{
+	SCOPE(scope);
+	struct cr *cr = scope_enter(&scope, handle, DAT_HANDLE_TYPE_CR);
+
+	if (!cr)
+		return bad_handle(DAT_INVALID_HANDLE_CR);
+	struct service_point *point = service_point_with_qualifier(scope.ia, qualifier);
+	DAT_RETURN status = point ? admit(point, cr->caller, &cr->peer, cr->private_data, cr->size)
+				  : bad_argument(2);
+
+	if (!status)
+		dismiss(cr);
+	return status;
+}

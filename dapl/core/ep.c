@@ -1,0 +1,183 @@
+/* An endpoint's life: creation, state changes, queries, reset and destruction. */
+#include "dapl/core/ep.h"
+
+#include "dapl/core/api.h"
+#include "dapl/core/connection.h"
+#include "dapl/core/srq.h"
+#include "dapl/util/log.h"
+
+/* Past this many outstanding requests a post reaps for itself, so that no CQ need be deeper. */
+enum {
+	UNREAPED_REQUESTS = 1024
+};
+
+/* Lets posts go straight to the transport in the states where they may. */
+static void update_limits(struct ep *ep)
+{
+	uint32_t requests = ep->requests.depth;
+
+	if (ep->requests.evd->is_polled && requests > UNREAPED_REQUESTS)
+		requests = UNREAPED_REQUESTS;
+	ep->requests.limit = ep->state == DAT_EP_STATE_CONNECTED ? requests : 0;
+	ep->receives.limit = connection_exists(ep) ? ep->receives.depth : 0;
+}
+
+void ep_advance(struct ep *ep, enum ep_input input)
+{
+	DAT_EP_STATE next = ep_rule(ep->state, input)->next;
+
+	log_line(LOG_EP, "endpoint %p: %s: %s to %s", ep->object.handle, ep_input_name(input),
+		 ep_state_name(ep->state), ep_state_name(next));
+	ep->state = next;
+	update_limits(ep);
+}
+
+void ep_step(struct ep *ep, enum ep_input input)
+{
+	ep_lock(ep);
+	ep_advance(ep, input);
+	ep_unlock(ep);
+}
+
+DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **created)
+{
+	struct ep *ep = object_create(ia, DAT_HANDLE_TYPE_EP, sizeof(*ep));
+
+	if (!ep)
+		return out_of_memory();
+	ep->state = DAT_EP_STATE_UNCONNECTED;
+	ep->soft_watermark = NO_WATERMARK;
+	ep->hard_watermark = NO_WATERMARK;
+	ia->counters[DCNT_IA_EP_CREATE]++;
+	ep_lock(ep);
+	DAT_RETURN status = ep_configure(ep, config);
+
+	if (!status)
+		srq_adopt_soft_watermark(ep);
+	/* Made now, so that a lack of resources shows here and a connect is quick. */
+	if (!status && config->pz)
+		status = status_of_errno(ep_open_transport(ep));
+	ep_unlock(ep);
+	if (status)
+		ep_destroy(&ep->object);
+	else
+		*created = ep;
+	return status;
+}
+
+void ep_flush_unconnected(struct ep *ep)
+{
+	ep_lock(ep);
+	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
+	ep_unlock(ep);
+}
+
+void ep_destroy(struct object *object)
+{
+	struct ep *ep = container_of(object, struct ep, object);
+
+	ep_lock(ep);
+	object_revoke(object);
+	connection_stop_watching(ep);
+	ep_unconfigure(ep);
+	ep_unlock(ep);
+	loop_task_cancel(object->ia->loop, &ep->attention);
+	object->ia->counters[DCNT_IA_EP_FREE]++;
+	object_destroy(object);
+}
+
+DAT_RETURN api_ep_free(DAT_EP_HANDLE handle)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = ep_permits(ep, EP_FREE);
+
+	if (status)
+		return status;
+	if (connection_exists(ep))
+		connection_end(ep, EP_FREE, NULL, 0);
+	else
+		ep_flush_unconnected(ep);
+	ep_destroy(&ep->object);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_ep_reset(DAT_EP_HANDLE handle)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+	DAT_LMR_TRIPLET *early_segments;
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	if (ep->state != DAT_EP_STATE_DISCONNECTED)
+		return ep_permits(ep, EP_RESET);
+	if (!ep_allocate_early_segments(&ep->receives, &early_segments))
+		return out_of_memory();
+	ep_lock(ep);
+	ep_close_transport(ep);
+	ep->early_segments = early_segments;
+	ep->peer = (struct sockaddr_in){ 0 };
+	ep->local_port = 0;
+	ep_advance(ep, EP_RESET);
+	ep_unlock(ep);
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_ep_query(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, DAT_EP_PARAM *parameters)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = check_query(mask, DAT_EP_FIELD_ALL, parameters);
+
+	if (status)
+		return status;
+	if (!ep->local_port && connection_exists(ep))
+		ep->local_port = transport_local_port(ep->transport);
+	*parameters = (DAT_EP_PARAM){
+		.ia_handle = ia_public_handle(scope.ia),
+		.ep_state = ep->state,
+		.comm = ep->config.comm,
+		.local_ia_address_ptr = scope.ia->info.attributes.ia_address_ptr,
+		.local_port_qual = ep->local_port,
+		.remote_ia_address_ptr = (DAT_IA_ADDRESS_PTR)&ep->peer,
+		.remote_port_qual = ntohs(ep->peer.sin_port),
+		.pz_handle = handle_of(ep->config.pz),
+		.recv_evd_handle = handle_of(ep->config.receive_evd),
+		.request_evd_handle = handle_of(ep->config.request_evd),
+		.connect_evd_handle = handle_of(ep->config.connect_evd),
+		.srq_handle = handle_of(ep->config.srq),
+		.ep_attr = ep->config.attributes,
+	};
+	return DAT_SUCCESS;
+}
+
+/* The reference puts counts in the two "idle" outputs, and programs were tested with that. */
+DAT_RETURN api_ep_get_status(DAT_EP_HANDLE handle, DAT_EP_STATE *state, DAT_BOOLEAN *receives,
+			     DAT_BOOLEAN *requests)
+{
+	SCOPE(scope);
+	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	ep_lock(ep);
+	if (state)
+		*state = ep->state;
+	if (receives) {
+		work_gather(&ep->receives);
+		*receives = (DAT_BOOLEAN)work_outstanding(&ep->receives);
+	}
+	if (requests) {
+		work_gather(&ep->requests);
+		*requests = (DAT_BOOLEAN)work_outstanding(&ep->requests);
+	}
+	ep_unlock(ep);
+	return DAT_SUCCESS;
+}

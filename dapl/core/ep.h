@@ -1,0 +1,110 @@
+/*
+ * Endpoints. The EP's lock guards posting; the state and the configuration change only under
+ * both it and the control lock, so either is enough to read them.
+ */
+#ifndef DAPL_CORE_EP_H
+#define DAPL_CORE_EP_H
+
+#include "dapl/core/ep_state.h"
+#include "dapl/core/memory.h"
+#include "dapl/core/work.h"
+
+#define COMPLETION_FLAGS ((uint32_t)DAT_COMPLETION_LMR_INVALIDATE_FENCE_FLAG * 2 - 1)
+
+/* What the consumer chose. Any of the objects may be NULL. */
+struct ep_config {
+	struct pz *pz;
+	struct evd *receive_evd;
+	struct evd *request_evd;
+	struct evd *connect_evd;
+	struct srq *srq;
+	DAT_EP_ATTR attributes;
+	DAT_COMM comm;
+};
+
+struct ep {
+	struct object object;
+	struct transport_ep *transport; /* NULL until there is a PZ, and after a reset */
+	struct work_queue requests;
+	struct work_queue receives;
+	uint64_t counters[DCNT_EP_ALL_COUNTERS]; /* those of arrivals, under the receive EVD's lock
+						  */
+	DAT_EP_STATE state;
+	struct ep_config config;
+
+	/* Receives stay here until a connect or accept, so that dat_ep_modify can move them. */
+	DAT_LMR_TRIPLET *early_segments;
+
+	/* The connection. Under the control lock. */
+	struct sockaddr_in peer;
+	uint16_t local_port;
+	struct loop_timer connect_timeout;
+	bool watches_requests;
+	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
+
+	/* What the data path has noticed, for the loop to act on. */
+	atomic_uint alerts;
+	atomic_bool is_ending; /* its own flushes are no news */
+	_Atomic DAT_DTO_COMPLETION_STATUS first_failure;
+	struct loop_task attention;
+
+	/* With an SRQ. The counts are under the receive EVD's lock. */
+	struct list srq_link;
+	bool watches_receives;
+	uint32_t held;
+	uint32_t soft_watermark;
+	uint32_t hard_watermark;
+};
+
+static inline void ep_lock(struct ep *ep)
+{
+	lock_take(&ep->object.lock);
+}
+
+static inline void ep_unlock(struct ep *ep)
+{
+	lock_drop(&ep->object.lock);
+}
+
+/* Whether the state table lets the consumer do this now. */
+static inline DAT_RETURN ep_permits(const struct ep *ep, enum ep_input input)
+{
+	return ep_rule(ep->state, input)->allowed ? DAT_SUCCESS
+						  : bad_state(ep_state_subtype(ep->state));
+}
+
+/* ---- Under the control lock ---- */
+
+void ep_default_config(const struct ia *ia, struct ep_config *config);
+DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **created);
+/* Gives back the receives of an endpoint that has no connection. */
+void ep_flush_unconnected(struct ep *ep);
+/* Flushes nothing and announces nothing. */
+void ep_destroy(struct object *object);
+
+/* Makes the state change that the table gives, where no connection begins or ends. */
+void ep_step(struct ep *ep, enum ep_input input);
+
+/* ---- Under the EP's lock too ---- */
+
+/* Makes the state change that the table gives. The caller does all that goes with it. */
+void ep_advance(struct ep *ep, enum ep_input input);
+
+/* Replaces the configuration, keeping the receives that are posted. */
+DAT_RETURN ep_configure(struct ep *ep, const struct ep_config *config);
+void ep_unconfigure(struct ep *ep);
+
+/* Makes the transport's endpoint unless it is there. The EP must have a PZ. */
+int ep_open_transport(struct ep *ep);
+/* The queues must be deaf. */
+void ep_close_transport(struct ep *ep);
+
+bool ep_allocate_early_segments(const struct work_queue *receives, DAT_LMR_TRIPLET **segments);
+
+/* Where a receive that awaits the connection keeps its segments. */
+static inline DAT_LMR_TRIPLET *ep_early_segments(const struct ep *ep, const struct work *work)
+{
+	return &ep->early_segments[(size_t)(work - ep->receives.ring) * ep->receives.max_segments];
+}
+
+#endif

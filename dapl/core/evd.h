@@ -1,0 +1,140 @@
+/*
+ * Event dispatchers. Every event passes through the ring, so there is one order and one count.
+ * The EVD's lock guards the ring, the CQ, and the completing end of each work queue that feeds it.
+ */
+#ifndef DAPL_CORE_EVD_H
+#define DAPL_CORE_EVD_H
+
+#include "dapl/core/ia.h"
+
+struct cno;
+
+struct event {
+	DAT_EVENT_NUMBER number;
+	uint32_t immediate; /* with DAT_IB_DTO_EVENT */
+	struct ep *holder;  /* the endpoint that holds an SRQ buffer until this is taken */
+	DAT_EVENT_DATA data;
+};
+
+struct evd {
+	struct object object;
+
+	struct event *ring; /* grows, so that no event is lost */
+	uint32_t mask;
+	uint32_t head;
+	atomic_uint count; /* written under the lock */
+	bool is_polled;
+	bool refuses_dequeue; /* it has a waiter, or is being freed */
+	bool discards;
+	struct transport_cq *cq;
+	struct cno *cno;           /* written under the control lock too */
+	atomic_uint backlog_limit; /* past this count, requests that feed it are refused */
+	uint64_t counters[DCNT_EVD_ALL_COUNTERS];
+
+	DAT_EVD_FLAGS flags;
+	uint32_t length;     /* written under the control lock too */
+	uint32_t queue_room; /* the depths of the queues that feed it; likewise */
+	uint32_t borrowers;  /* IAs that send it their asynchronous events */
+	bool disabled;
+	bool unwaitable;
+
+	uint32_t threshold; /* the waiter's; 0 if there is none */
+	bool waiter_sleeps;
+	bool waiter_evicted; /* by dat_evd_set_unwaitable, even if that was soon undone */
+	atomic_uint wakeups; /* a waiter sleeps on this, or, if there is a CQ, on the bell */
+	int bell;
+	bool armed;
+
+	uint32_t watchers; /* reasons for the loop to reap the CQ; under the control lock too */
+	struct loop_watch watch;
+	struct loop_task overflow;
+	struct event lost;   /* where an event goes if the ring cannot grow */
+	struct list trigger; /* under the CNO's lock */
+};
+
+static inline void evd_lock(struct evd *evd)
+{
+	lock_take(&evd->object.lock);
+}
+
+static inline void evd_unlock(struct evd *evd)
+{
+	lock_drop(&evd->object.lock);
+}
+
+static inline uint32_t evd_count(const struct evd *evd)
+{
+	return atomic_load_explicit(&evd->count, memory_order_relaxed);
+}
+
+static inline bool evd_is_backed_up(const struct evd *evd)
+{
+	return evd_count(evd) >= atomic_load_explicit(&evd->backlog_limit, memory_order_relaxed);
+}
+
+/* ---- Under the control lock (evd.c) ---- */
+
+DAT_RETURN evd_create(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, struct evd **created);
+/* The IA's EVD that drops whatever reaches it. */
+DAT_RETURN evd_get_sink(struct ia *ia, struct evd **sink);
+
+/* NULL unless the handle is a good one of this IA, with one of `flags`. */
+struct evd *evd_find(const struct scope *scope, DAT_EVD_HANDLE handle, uint32_t flags);
+
+/* A feeder keeps the EVD from being freed. `depth` is that of its queue, if it has one. */
+void evd_add_feeder(struct evd *evd, uint32_t depth);
+void evd_remove_feeder(struct evd *evd, uint32_t depth);
+
+/* Makes the loop reap completions as they come, until a matching evd_unwatch. */
+int evd_watch(struct evd *evd);
+void evd_unwatch(struct evd *evd);
+
+/* Revokes the handle, and returns once every thread has left. */
+void evd_evict(struct object *object);
+void evd_destroy(struct object *object);
+
+/* ---- Under the EVD's lock (evd_queue.c) ---- */
+
+bool evd_reserve(struct evd *evd, uint32_t capacity);
+struct event *evd_append_growing(struct evd *evd);
+
+/* The caller fills in the data, and then calls evd_notify. */
+static inline struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number)
+{
+	uint32_t count = evd_count(evd);
+	struct event *event;
+
+	if (likely(count <= evd->mask)) {
+		event = &evd->ring[(evd->head + count) & evd->mask];
+		atomic_store_explicit(&evd->count, count + 1, memory_order_relaxed);
+	} else {
+		event = evd_append_growing(evd);
+	}
+	event->number = number;
+	event->holder = NULL;
+	return event;
+}
+
+/* Tells the waiter or the CNO that events were added. */
+void evd_notify(struct evd *evd);
+void evd_wake_waiter(struct evd *evd);
+
+/* Takes the oldest event. There must be one. */
+void evd_take(struct evd *evd, DAT_EVENT *taken);
+
+/* Empties the CQ into the ring; evd_gather notifies as well. True if the ring grew. */
+bool evd_drain(struct evd *evd);
+void evd_gather(struct evd *evd);
+
+/* Arms the CQ unless it is armed. The caller drains it afterwards. */
+void evd_arm(struct evd *evd);
+/* The CQ's descriptor was readable. The caller drains it afterwards. */
+void evd_acknowledge(struct evd *evd);
+
+/* Lets the transport work, with the lock down. False if the EVD was freed meanwhile. */
+bool evd_drive(struct evd *evd);
+
+/* Makes the queued events let go of the SRQ buffers that `holder` has. */
+void evd_release_buffers(struct evd *evd, struct ep *holder);
+
+#endif

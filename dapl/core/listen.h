@@ -1,0 +1,32 @@
+/* Service points of all three types, and the requests that reach them. Under the control lock. */
+#ifndef DAPL_CORE_LISTEN_H
+#define DAPL_CORE_LISTEN_H
+
+#include "dapl/core/connection.h"
+
+struct service_point {
+	struct object object; /* a PSP, an RSP or a CSP */
+	struct transport_listener *listener;
+	struct evd *evd;
+	DAT_CONN_QUAL qualifier;
+	bool makes_endpoints;
+
+	/* An RSP takes one request. */
+	bool is_spent;
+	struct ep *reserved; /* until then */
+	DAT_EP_HANDLE ep_handle;
+
+	/* A CSP's name. */
+	DAT_COMM comm;
+	struct sockaddr_in address;
+};
+
+bool comm_is_supported(const DAT_COMM *comm);
+
+struct service_point *service_point_with_qualifier(struct ia *ia, DAT_CONN_QUAL qualifier);
+void service_point_destroy(struct object *object);
+
+/* Turns a CR's caller away and destroys the CR, for a closing IA. */
+void cr_refuse(struct object *object);
+
+#endif

@@ -1,0 +1,287 @@
+/* Object memory, handles, and the calls that take a handle of any type. */
+#include "dapl/core/object.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/core/api.h"
+#include "dapl/core/ia.h"
+
+enum {
+	RESTING_SLOTS = 64, /* freed slots wait behind this many, so that stale handles stay so */
+	FIRST_CHUNK_SLOTS = 16,
+	MAX_CHUNK_SLOTS = 16384,
+};
+
+#define VISITORS_AWAITED 0x80000000U
+
+struct chunk {
+	struct chunk *next;
+	char *slots;
+	size_t slot_size;
+	size_t capacity;
+	atomic_size_t used;
+};
+
+static struct pool {
+	struct chunk *_Atomic chunks; /* newest first; read without the lock */
+	struct list freed;
+	size_t freed_count;
+} pools[OBJECT_TYPES];
+
+static struct lock pools_lock; /* a leaf */
+
+static struct object *slot_at(const struct chunk *chunk, size_t index)
+{
+	return (void *)(chunk->slots + index * chunk->slot_size);
+}
+
+static struct chunk *add_chunk(struct pool *pool, size_t size)
+{
+	struct chunk *last = pool->chunks;
+	size_t slot_size = (size + OBJECT_ALIGNMENT - 1) & ~(OBJECT_ALIGNMENT - 1);
+	size_t capacity = last ? last->capacity * 2 : FIRST_CHUNK_SLOTS;
+
+	if (capacity > MAX_CHUNK_SLOTS)
+		capacity = MAX_CHUNK_SLOTS;
+	struct chunk *chunk = calloc(1, sizeof(*chunk) + OBJECT_ALIGNMENT + capacity * slot_size);
+
+	if (!chunk)
+		return NULL;
+	char *body = (char *)(chunk + 1);
+
+	chunk->slots = body + (-(uintptr_t)body & (OBJECT_ALIGNMENT - 1));
+	chunk->slot_size = slot_size;
+	chunk->capacity = capacity;
+	chunk->next = last;
+	if (!last)
+		list_init(&pool->freed);
+	pool->chunks = chunk;
+	return chunk;
+}
+
+/* Holds pools_lock. */
+static struct object *take_slot(struct pool *pool, size_t size)
+{
+	if (pool->freed_count > RESTING_SLOTS) {
+		struct object *oldest = container_of(pool->freed.next, struct object, link);
+
+		list_remove(&oldest->link);
+		pool->freed_count--;
+		return oldest;
+	}
+	struct chunk *chunk = pool->chunks;
+
+	if (!chunk || chunk->used == chunk->capacity)
+		chunk = add_chunk(pool, size);
+	return chunk ? slot_at(chunk, chunk->used++) : NULL;
+}
+
+static struct object *create(struct ia *ia, const DAT_PROVIDER *table, DAT_HANDLE_TYPE type,
+			     size_t size)
+{
+	lock_take(&pools_lock);
+	struct object *object = take_slot(&pools[type], size);
+	lock_drop(&pools_lock);
+
+	if (!object)
+		return NULL;
+	memset(object + 1, 0, size - sizeof(*object));
+	for (int i = 0; i < OBJECT_GENERATIONS; i++)
+		if (object->tables[i] != table)
+			object->tables[i] = table;
+	object->handle = (DAT_HANDLE)&object->tables[object->generation++ % OBJECT_GENERATIONS];
+	object->ia = ia ? ia : (struct ia *)object;
+	object->visitors = 0;
+	object->context.as_64 = 0;
+	object->type = type;
+	object->users = 0;
+	list_init(&object->link);
+	object->tag = object_tag(object->handle, type);
+	return object;
+}
+
+void *object_create(struct ia *ia, DAT_HANDLE_TYPE type, size_t size)
+{
+	struct object *object = create(ia, ia->object.tables[0], type, size);
+
+	if (!object)
+		return NULL;
+	list_append(&ia->objects[type], &object->link);
+	ia->counters[DCNT_IA_MEM_ALLOC]++;
+	ia->counters[DCNT_IA_MEM_ALLOC_DATA] += size;
+	return object;
+}
+
+void *object_create_ia(const DAT_PROVIDER *table, size_t size)
+{
+	return create(NULL, table, DAT_HANDLE_TYPE_IA, size);
+}
+
+void object_revoke(struct object *object)
+{
+	object->tag = 0;
+}
+
+void object_destroy(struct object *object)
+{
+	struct pool *pool = &pools[object->type];
+
+	object_revoke(object);
+	list_remove(&object->link);
+	object->ia->counters[DCNT_IA_MEM_FREE]++;
+	lock_take(&pools_lock);
+	list_append(&pool->freed, &object->link);
+	pool->freed_count++;
+	lock_drop(&pools_lock);
+}
+
+void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	for (struct chunk *chunk = pools[type].chunks; chunk; chunk = chunk->next) {
+		uintptr_t offset = (uintptr_t)handle - (uintptr_t)chunk->slots;
+
+		if (offset < chunk->capacity * chunk->slot_size)
+			return offset % chunk->slot_size < OBJECT_ALIGNMENT
+				       ? object_peek(handle, type)
+				       : NULL;
+	}
+	return NULL;
+}
+
+struct ia *object_search_ias(bool (*matches)(const struct ia *ia, const void *key), const void *key)
+{
+	for (struct chunk *chunk = pools[DAT_HANDLE_TYPE_IA].chunks; chunk; chunk = chunk->next) {
+		for (size_t i = 0; i < chunk->used; i++) {
+			struct object *object = slot_at(chunk, i);
+
+			if (object_is_live(object) && matches((struct ia *)object, key))
+				return (struct ia *)object;
+		}
+	}
+	return NULL;
+}
+
+void object_visit(struct object *object)
+{
+	object->visitors++;
+}
+
+void object_leave(struct object *object)
+{
+	if (--object->visitors == VISITORS_AWAITED)
+		futex_wake(&object->visitors);
+}
+
+void object_await_visitors(struct object *object)
+{
+	for (unsigned int seen = object->visitors |= VISITORS_AWAITED; seen != VISITORS_AWAITED;
+	     seen = object->visitors)
+		futex_sleep(&object->visitors, seen);
+	/* The last may have left while it still held the lock. */
+	lock_take(&object->lock);
+	lock_drop(&object->lock);
+}
+
+void objects_before_fork(void)
+{
+	lock_take(&pools_lock);
+}
+
+/* The parent's threads may have held any slot's lock, so the child uses none of them again. */
+static void abandon(struct pool *pool)
+{
+	for (struct chunk *chunk = pool->chunks; chunk; chunk = chunk->next)
+		for (size_t i = 0; i < chunk->used; i++)
+			if (object_is_live(slot_at(chunk, i)))
+				object_revoke(slot_at(chunk, i));
+	list_init(&pool->freed);
+	pool->freed_count = 0;
+}
+
+void objects_after_fork(bool in_child)
+{
+	for (int type = 0; in_child && type < OBJECT_TYPES; type++)
+		abandon(&pools[type]);
+	lock_drop(&pools_lock);
+}
+
+void scope_begin(struct scope *scope, struct ia *ia)
+{
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &scope->cancel_state);
+	scope->ia = ia;
+	lock_take(&ia->object.lock);
+}
+
+void scope_leave(struct scope *scope)
+{
+	if (!scope->ia)
+		return;
+	lock_drop(&scope->ia->object.lock);
+	scope->ia = NULL;
+	pthread_setcancelstate(scope->cancel_state, NULL);
+}
+
+void *scope_enter(struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = object_find(handle, type);
+
+	if (!object)
+		return NULL;
+	scope_begin(scope, object->ia);
+	/* It may have gone while we waited; a closing IA revokes its own handle first. */
+	return object_is_live(&scope->ia->object) ? object_peek(handle, type) : NULL;
+}
+
+struct object *scope_enter_any(struct scope *scope, DAT_HANDLE handle)
+{
+	for (int type = 0; type < OBJECT_TYPES; type++)
+		if (object_find(handle, (DAT_HANDLE_TYPE)type))
+			return scope_enter(scope, handle, (DAT_HANDLE_TYPE)type);
+	return NULL;
+}
+
+void *scope_find(const struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = object_find(handle, type);
+
+	return object && object->ia == scope->ia ? object : NULL;
+}
+
+DAT_RETURN api_set_consumer_context(DAT_HANDLE handle, DAT_CONTEXT context)
+{
+	SCOPE(scope);
+	struct object *object = scope_enter_any(&scope, handle);
+
+	if (!object)
+		return bad_handle(DAT_NO_SUBTYPE);
+	object->context = context;
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_get_consumer_context(DAT_HANDLE handle, DAT_CONTEXT *context)
+{
+	SCOPE(scope);
+	const struct object *object = scope_enter_any(&scope, handle);
+
+	if (!object)
+		return bad_handle(DAT_NO_SUBTYPE);
+	if (!context)
+		return bad_argument(2);
+	*context = object->context;
+	return DAT_SUCCESS;
+}
+
+DAT_RETURN api_get_handle_type(DAT_HANDLE handle, DAT_HANDLE_TYPE *type)
+{
+	SCOPE(scope);
+	const struct object *object = scope_enter_any(&scope, handle);
+
+	if (!object)
+		return bad_handle(DAT_NO_SUBTYPE);
+	if (!type)
+		return bad_argument(2);
+	*type = object->type;
+	return DAT_SUCCESS;
+}

@@ -1,0 +1,108 @@
+/*
+ * What a handle points to. The registry reads a handle's first word before we see it, so an
+ * object's memory is never freed, only reused for another of its type. It starts with several
+ * copies of that word; the handle names one of them, and the next use of the memory, the next.
+ */
+#ifndef DAPL_CORE_OBJECT_H
+#define DAPL_CORE_OBJECT_H
+
+#include <dat2/dat_registry.h>
+#include <stdint.h>
+
+#include "dapl/core/status.h"
+#include "dapl/util/list.h"
+#include "dapl/util/lock.h"
+
+#define OBJECT_GENERATIONS 8
+#define OBJECT_ALIGNMENT (OBJECT_GENERATIONS * sizeof(void *))
+#define OBJECT_TYPES DAT_HANDLE_TYPE_EXTENSION_BASE
+
+struct ia;
+
+struct object {
+	const DAT_PROVIDER *tables[OBJECT_GENERATIONS];
+	atomic_uintptr_t tag; /* object_tag() while the handle is good, else 0 */
+	struct lock lock;     /* for an IA, the control lock */
+	atomic_uint visitors; /* threads that use it with its lock down */
+	DAT_HANDLE handle;
+	struct ia *ia;
+
+	/* Under the control lock. */
+	struct list link; /* among the IA's objects of this type */
+	DAT_CONTEXT context;
+	DAT_HANDLE_TYPE type;
+	uint32_t users; /* objects that keep it from being freed */
+	uint32_t generation;
+};
+
+static inline uintptr_t object_tag(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	return (uintptr_t)handle + (type + 1) * OBJECT_ALIGNMENT;
+}
+
+/* The object, or NULL if it is stale or of another type. Only for a call's first argument, which
+ * the registry has shown to be ours. */
+static inline void *object_peek(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = (void *)((uintptr_t)handle & ~(OBJECT_ALIGNMENT - 1));
+
+	if (unlikely(atomic_load_explicit(&object->tag, memory_order_acquire) !=
+		     object_tag(handle, type)))
+		return NULL;
+	return object;
+}
+
+static inline bool object_is_live(const struct object *object)
+{
+	return atomic_load_explicit(&object->tag, memory_order_relaxed) != 0;
+}
+
+/* For any struct that starts with an object; null for NULL. */
+static inline DAT_HANDLE handle_of(const void *object)
+{
+	return object ? ((const struct object *)object)->handle : DAT_HANDLE_NULL;
+}
+
+/* As object_peek, for any value at all. */
+void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
+
+/* Zeroed but for the header, or NULL. Under the control lock. */
+void *object_create(struct ia *ia, DAT_HANDLE_TYPE type, size_t size);
+void *object_create_ia(const DAT_PROVIDER *table, size_t size);
+void object_destroy(struct object *object);
+
+/* Makes the handle stale. */
+void object_revoke(struct object *object);
+
+/* A visit begins under the object's lock, while it is live. */
+void object_visit(struct object *object);
+void object_leave(struct object *object);
+/* After object_revoke, without the object's lock. */
+void object_await_visitors(struct object *object);
+
+/* The first live IA that `matches`, which may read only what never changes. */
+struct ia *object_search_ias(bool (*matches)(const struct ia *ia, const void *key),
+			     const void *key);
+
+/* In a child every handle is stale, so that nothing there can disturb the parent's connections. */
+void objects_before_fork(void);
+void objects_after_fork(bool in_child);
+
+/* Holds an IA's control lock, with cancellation off, until the variable's block ends. */
+struct scope {
+	struct ia *ia;
+	int cancel_state;
+};
+
+#define SCOPE(name) struct scope name __attribute__((cleanup(scope_leave))) = { 0 }
+
+/* Each returns the object, or NULL for a bad handle. */
+void *scope_enter(struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type);
+struct object *scope_enter_any(struct scope *scope, DAT_HANDLE handle);
+/* A further handle, which must be of the same IA. */
+void *scope_find(const struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type);
+
+void scope_begin(struct scope *scope, struct ia *ia);
+void scope_leave(struct scope *scope);
+
+#endif

@@ -1,0 +1,341 @@
+/* Turns a transport's completions into events: in order, and exactly one for each post. */
+#include "dapl/core/work.h"
+
+#include "dapl/core/connection.h"
+#include "dapl/core/srq.h"
+
+static struct work *work_of(transport_token token)
+{
+	return (struct work *)(uintptr_t)(token & ~TRANSPORT_TOKEN_SHARED);
+}
+
+static void update_directness(struct work_queue *queue)
+{
+	queue->is_direct = queue->phase == QUEUE_OPEN && !queue->has_failed &&
+			   !queue->is_draining && !queue->parked;
+}
+
+static inline struct event *append_transfer(struct work_queue *queue, const struct work *work,
+					    DAT_DTO_COMPLETION_STATUS status, uint32_t length)
+{
+	struct event *event = evd_append(queue->evd, DAT_DTO_COMPLETION_EVENT);
+
+	event->data.dto_completion_event_data = (DAT_DTO_COMPLETION_EVENT_DATA){
+		.ep_handle = queue->ep->object.handle,
+		.user_cookie = work->cookie,
+		.status = status,
+		.transfered_length = length,
+		.operation = (DAT_DTOS)work->operation,
+	};
+	return event;
+}
+
+static inline void count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint32_t length)
+{
+	ep->counters[counter]++;
+	ep->counters[counter + 1] += length;
+}
+
+static void describe_arrival(struct ep *ep, const struct work *work, struct event *event)
+{
+	DAT_DTO_COMPLETION_EVENT_DATA *transfer = &event->data.dto_completion_event_data;
+
+	switch ((enum transport_arrival)work->arrival) {
+	case TRANSPORT_ARRIVAL_WRITE_IMMEDIATE:
+		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_IMMED;
+		count_arrival(ep, DCNT_EP_RECV_RDMA_IMM, work->length);
+		break;
+	case TRANSPORT_ARRIVAL_SEND_IMMEDIATE:
+		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_MSG_IMMED;
+		count_arrival(ep, DCNT_EP_RECV_IMM, work->length);
+		break;
+	case TRANSPORT_ARRIVAL_SEND_INVALIDATE:
+		transfer->operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
+		transfer->rmr_context = work->value;
+		keys_invalidate(&ep->object.ia->remote_keys, work->value);
+		count_arrival(ep, DCNT_EP_RECV, work->length);
+		break;
+	case TRANSPORT_ARRIVAL_PLAIN:
+		count_arrival(ep, DCNT_EP_RECV, work->length);
+		break;
+	}
+}
+
+/* The event for any operation with any outcome, or NULL if it is suppressed. */
+static struct event *announce(struct work_queue *queue, const struct work *work,
+			      DAT_DTO_COMPLETION_STATUS status)
+{
+	bool succeeded = status == DAT_DTO_SUCCESS;
+	struct event *event;
+
+	if (succeeded && work->suppressed)
+		return NULL;
+	if (work->operation == DAT_DTO_BIND_MW) {
+		event = evd_append(queue->evd, DAT_RMR_BIND_COMPLETION_EVENT);
+		event->data.rmr_completion_event_data =
+			(DAT_RMR_BIND_COMPLETION_EVENT_DATA){ work->rmr, work->cookie, status };
+		return event;
+	}
+	event = append_transfer(queue, work, status, succeeded ? work->length : 0);
+	if (succeeded && work->operation == DAT_DTO_RECEIVE)
+		describe_arrival(queue->ep, work, event);
+	if (event->data.dto_completion_event_data.operation >= DAT_DTO_EXTENSION_BASE) {
+		event->number = (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT;
+		event->immediate = work->operation == DAT_DTO_RECEIVE ? work->value : 0;
+	}
+	return event;
+}
+
+/* A success never follows a failure. */
+static DAT_DTO_COMPLETION_STATUS settle(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
+{
+	if (status != DAT_DTO_SUCCESS)
+		queue->has_failed = true;
+	else if (queue->has_failed)
+		return DAT_DTO_ERR_FLUSHED;
+	return status;
+}
+
+static inline void retire_oldest(struct work_queue *queue)
+{
+	queue->oldest = work_after(queue, queue->oldest);
+	atomic_store_explicit(&queue->retired,
+			      atomic_load_explicit(&queue->retired, memory_order_relaxed) + 1,
+			      memory_order_release);
+}
+
+/* Completes the oldest as the transport said, or with `status` if it has said nothing. */
+static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
+{
+	struct work *work = queue->oldest;
+
+	if (work->parked) {
+		status = (DAT_DTO_COMPLETION_STATUS)work->status;
+		work->parked = false;
+		queue->parked--;
+	}
+	announce(queue, work, settle(queue, status));
+	retire_oldest(queue);
+}
+
+static void finish_shared(struct work_queue *queue, struct work *work)
+{
+	struct event *event =
+		announce(queue, work, settle(queue, (DAT_DTO_COMPLETION_STATUS)work->status));
+
+	event->holder = queue->ep;
+	srq_consume(work, queue->ep);
+}
+
+static void release_parked(struct work_queue *queue)
+{
+	while (queue->parked && queue->oldest->parked)
+		finish_oldest(queue, DAT_DTO_SUCCESS);
+	while (queue->parked_shared) {
+		struct work *work = queue->parked_shared;
+
+		queue->parked_shared = work->next;
+		finish_shared(queue, work);
+	}
+	/* No post can follow a graceful disconnect, so `posted` holds still. */
+	if (queue->is_draining && !work_outstanding(queue))
+		connection_alert(queue->ep, ALERT_DRAINED);
+	update_directness(queue);
+}
+
+static bool breaks_connection(const struct ia *ia, DAT_DTO_COMPLETION_STATUS status)
+{
+	bool may_be_a_close = status == DAT_DTO_ERR_FLUSHED || status == DAT_DTO_ERR_TRANSPORT;
+
+	return status != DAT_DTO_SUCCESS && !(may_be_a_close && ia->info.flushes_before_close);
+}
+
+static void record(struct work_queue *queue, struct work *work,
+		   const struct transport_completion *completion)
+{
+	work->status = (uint8_t)completion->status;
+	work->arrival = (uint8_t)completion->arrival;
+	if (work->operation == DAT_DTO_RECEIVE) {
+		work->length = completion->length;
+		work->value = completion->value;
+	}
+	if (queue->phase == QUEUE_DEAF)
+		return;
+	if (queue->phase == QUEUE_HELD && completion->status != DAT_DTO_ERR_FLUSHED)
+		connection_alert(queue->ep, ALERT_EARLY_DATA);
+	if (breaks_connection(queue->ep->object.ia, completion->status))
+		connection_alert_failure(queue->ep, completion->status);
+}
+
+static void complete_shared(const struct transport_completion *completion)
+{
+	struct work *work = work_of(completion->token);
+
+	if (!completion->owner) {
+		srq_consume(work, NULL);
+		return;
+	}
+	struct work_queue *queue = &completion->owner->receives;
+
+	record(queue, work, completion);
+	if (queue->phase != QUEUE_HELD) {
+		finish_shared(queue, work);
+		return;
+	}
+	work->next = NULL;
+	*(queue->parked_shared ? queue->parked_shared_end : &queue->parked_shared) = work;
+	queue->parked_shared_end = &work->next;
+}
+
+static __attribute__((noinline)) void
+complete_unusual(const struct transport_completion *completion)
+{
+	if (completion->token & TRANSPORT_TOKEN_SHARED) {
+		complete_shared(completion);
+		return;
+	}
+	struct work *work = work_of(completion->token);
+	struct work_queue *queue = work->queue;
+
+	if (queue->phase == QUEUE_DEAF || work->parked)
+		return;
+	record(queue, work, completion);
+	work->parked = true;
+	queue->parked++;
+	if (queue->phase == QUEUE_OPEN)
+		release_parked(queue);
+}
+
+static inline void complete(const struct transport_completion *completion)
+{
+	if (unlikely((completion->token & TRANSPORT_TOKEN_SHARED) | completion->status |
+		     completion->arrival)) {
+		complete_unusual(completion);
+		return;
+	}
+	struct work *work = (struct work *)(uintptr_t)completion->token;
+	struct work_queue *queue = work->queue;
+
+	if (unlikely(!queue->is_direct || work != queue->oldest ||
+		     work->operation > DAT_DTO_RECEIVE)) {
+		complete_unusual(completion);
+		return;
+	}
+	if (work->operation == DAT_DTO_RECEIVE) {
+		append_transfer(queue, work, DAT_DTO_SUCCESS, completion->length);
+		count_arrival(queue->ep, DCNT_EP_RECV, completion->length);
+	} else if (!work->suppressed) {
+		append_transfer(queue, work, DAT_DTO_SUCCESS, work->length);
+	}
+	retire_oldest(queue);
+}
+
+void work_complete(const struct transport_completion *completions, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		complete(&completions[i]);
+}
+
+void core_complete(const struct transport_completion *completion)
+{
+	bool shared = completion->token & TRANSPORT_TOKEN_SHARED;
+
+	if (shared && !completion->owner) {
+		complete_shared(completion);
+		return;
+	}
+	struct evd *evd =
+		shared ? completion->owner->receives.evd : work_of(completion->token)->queue->evd;
+
+	evd_lock(evd);
+	uint32_t before = evd_count(evd);
+
+	complete(completion);
+	if (evd_count(evd) != before)
+		evd_notify(evd);
+	evd_unlock(evd);
+}
+
+void work_gather(struct work_queue *queue)
+{
+	if (!queue->evd->is_polled)
+		return;
+	evd_lock(queue->evd);
+	evd_gather(queue->evd);
+	evd_unlock(queue->evd);
+}
+
+void work_hold(struct work_queue *queue)
+{
+	evd_lock(queue->evd);
+	queue->phase = QUEUE_HELD;
+	queue->has_failed = false;
+	evd_unlock(queue->evd);
+}
+
+void work_take_back(struct work_queue *queue)
+{
+	evd_lock(queue->evd);
+	queue->phase = QUEUE_DEAF;
+	for (struct work *work = queue->oldest; queue->parked; work = work_after(queue, work)) {
+		queue->parked -= work->parked;
+		work->parked = false;
+	}
+	evd_unlock(queue->evd);
+}
+
+/* Ends a section, under the EVD's lock, that began when the EVD held `before` events. */
+static void notify_and_unlock(struct evd *evd, uint32_t before)
+{
+	if (evd_count(evd) != before)
+		evd_notify(evd);
+	evd_unlock(evd);
+}
+
+void work_open(struct work_queue *queue)
+{
+	evd_lock(queue->evd);
+	uint32_t before = evd_count(queue->evd);
+
+	queue->phase = QUEUE_OPEN;
+	release_parked(queue);
+	notify_and_unlock(queue->evd, before);
+}
+
+bool work_await_drain(struct work_queue *queue)
+{
+	evd_lock(queue->evd);
+	evd_gather(queue->evd);
+	bool draining = work_outstanding(queue) != 0;
+
+	queue->is_draining = draining;
+	update_directness(queue);
+	evd_unlock(queue->evd);
+	return draining;
+}
+
+void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
+{
+	evd_lock(queue->evd);
+	uint32_t before = evd_count(queue->evd);
+
+	if (queue->phase != QUEUE_DEAF)
+		evd_drain(queue->evd);
+	/* Nothing succeeds on a connection that was never established. */
+	queue->has_failed |= queue->phase == QUEUE_HELD;
+	queue->phase = QUEUE_DEAF;
+	queue->is_draining = false;
+	while (work_outstanding(queue))
+		finish_oldest(queue, status);
+	release_parked(queue);
+	queue->has_failed = true; /* an SRQ buffer may yet come back */
+	notify_and_unlock(queue->evd, before);
+}
+
+void work_flush_one(struct work_queue *queue, const struct work *work)
+{
+	evd_lock(queue->evd);
+	announce(queue, work, DAT_DTO_ERR_FLUSHED);
+	evd_notify(queue->evd);
+	evd_unlock(queue->evd);
+}

@@ -1,0 +1,96 @@
+/*
+ * Posted operations, from the post to the event. A queue is a ring with two ends: posts fill it
+ * under the EP's lock and completions empty it under its EVD's, so the two never meet.
+ */
+#ifndef DAPL_CORE_WORK_H
+#define DAPL_CORE_WORK_H
+
+#include "dapl/core/evd.h"
+
+#define COMPLETION_BATCH 16
+
+/* Its address is its token. */
+struct work {
+	union {
+		struct work_queue *queue;
+		struct srq *srq;
+	};
+	DAT_DTO_COOKIE cookie;
+	union {
+		DAT_RMR_HANDLE rmr; /* a bind's */
+		struct work *next;  /* an SRQ buffer's, while it is free or parked */
+	};
+	uint32_t length;
+	uint8_t operation; /* DAT_DTOS or DAT_IB_DTOS */
+	bool suppressed;
+	uint8_t segments; /* of a receive that awaits its connection */
+
+	/* A completion that has to wait for its turn. */
+	bool parked;
+	uint8_t status;
+	uint8_t arrival;
+	uint32_t value;
+};
+
+enum queue_phase {
+	QUEUE_DEAF, /* there is no connection, and completions are ignored */
+	QUEUE_HELD, /* they are parked until it is established */
+	QUEUE_OPEN,
+};
+
+struct work_queue {
+	/* These change only with both locks held. */
+	struct ep *ep;
+	struct evd *evd;
+	struct work *ring;
+	struct work *ring_end;
+	uint32_t depth;
+	uint32_t max_segments;
+
+	/* The posting end. */
+	struct work *next;
+	uint32_t posted;
+	uint32_t limit; /* a post that finds this many outstanding takes the long way */
+
+	/* The completing end. */
+	struct work *oldest;
+	atomic_uint retired;
+	bool is_direct; /* open, and none of the next three applies */
+	bool has_failed;
+	bool is_draining;
+	uint32_t parked;
+	enum queue_phase phase;
+	struct work *parked_shared; /* SRQ buffers, oldest first */
+	struct work **parked_shared_end;
+};
+
+static inline uint32_t work_outstanding(const struct work_queue *queue)
+{
+	return queue->posted - atomic_load_explicit(&queue->retired, memory_order_acquire);
+}
+
+static inline struct work *work_after(const struct work_queue *queue, struct work *work)
+{
+	return ++work == queue->ring_end ? queue->ring : work;
+}
+
+/* Under the EVD's lock; the caller notifies. */
+void work_complete(const struct transport_completion *completions, uint32_t count);
+
+/* The rest hold the EP's lock, and take the EVD's. */
+
+/* Reaps what has completed. */
+void work_gather(struct work_queue *queue);
+/* Receives are about to go to the transport. */
+void work_hold(struct work_queue *queue);
+/* The attempt failed at once: they stay posted, and what the transport says of them is void. */
+void work_take_back(struct work_queue *queue);
+void work_open(struct work_queue *queue);
+/* False if nothing is outstanding; otherwise the endpoint hears when that is so. */
+bool work_await_drain(struct work_queue *queue);
+/* Completes all that is outstanding, what has not finished with `status`. */
+void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status);
+/* Completes, as flushed, an operation that never entered the queue. */
+void work_flush_one(struct work_queue *queue, const struct work *work);
+
+#endif
