@@ -15,6 +15,7 @@ LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])
+PKG_CHECK_MODULES([ISAL], [libisal])
 PKG_CHECK_MODULES([POPT], [popt])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])

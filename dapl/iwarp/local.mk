@@ -1,0 +1,30 @@
+# The iWARP transport over ordinary TCP sockets. It must not link rdma-core.
+noinst_LTLIBRARIES += libiwarp.la
+libiwarp_la_CFLAGS = $(AM_CFLAGS) $(ISAL_CFLAGS) -fvisibility=hidden
+libiwarp_la_LIBADD = $(ISAL_LIBS)
+libiwarp_la_SOURCES = \
+	dapl/iwarp/adapter.c \
+	dapl/iwarp/adapter.h \
+	dapl/iwarp/conn.c \
+	dapl/iwarp/conn.h \
+	dapl/iwarp/deliver.c \
+	dapl/iwarp/io.c \
+	dapl/iwarp/io.h \
+	dapl/iwarp/linger.c \
+	dapl/iwarp/linger.h \
+	dapl/iwarp/listen.c \
+	dapl/iwarp/mpa.c \
+	dapl/iwarp/mpa.h \
+	dapl/iwarp/place.c \
+	dapl/iwarp/place.h \
+	dapl/iwarp/post.c \
+	dapl/iwarp/progress.c \
+	dapl/iwarp/progress.h \
+	dapl/iwarp/receive.c \
+	dapl/iwarp/ring.h \
+	dapl/iwarp/rx.c \
+	dapl/iwarp/stag.c \
+	dapl/iwarp/stag.h \
+	dapl/iwarp/tx.c \
+	dapl/iwarp/wire.c \
+	dapl/iwarp/wire.h

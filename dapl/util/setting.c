@@ -26,6 +26,8 @@ static const struct variable {
 	[SETTING_MAX_INLINE] = { "DAPL_MAX_INLINE", 64, 0, INT32_MAX },
 	[SETTING_WR_MAX] = { "DAPL_WR_MAX", 0, 0, INT32_MAX },
 	[SETTING_IB_MTU] = { "DAPL_IB_MTU", 0, 0, 4096 },
+	[SETTING_TCP_CRC] = { "DAPL_TCP_CRC", 0, 0, 1 },
+	[SETTING_TCP_HANDSHAKE_MS] = { "DAPL_TCP_HANDSHAKE_MS", 20000, 1, INT32_MAX },
 };
 
 /* Scripts clear a variable by making it empty, so that counts as unset. */

@@ -1,0 +1,198 @@
+/* Opening and closing adapters, their limits, and what they owe when the program exits. */
+#include "dapl/iwarp/adapter.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dapl/iwarp/conn.h"
+#include "dapl/iwarp/io.h"
+#include "dapl/iwarp/linger.h"
+#include "dapl/util/host.h"
+#include "dapl/util/log.h"
+#include "dapl/util/setting.h"
+#include "dapl/util/thread.h"
+
+#define EXIT_TIME (2 * NS_PER_S)
+#define MAX_MESSAGE (UINT32_C(1) << 31)
+
+enum {
+	MAX_OBJECTS = 1 << 18,
+	MAX_DEPTH = 1 << 16,
+	MAX_EVD_LENGTH = 1 << 22,
+	REPORTED_MTU = 4096, /* programs size messages by it, and expect one of InfiniBand's */
+};
+
+static struct lock adapters_lock;
+static struct list adapters = { &adapters, &adapters };
+
+static const DAT_IA_ATTR limits = {
+	.vendor_name = "dapl-ng",
+	.max_eps = MAX_OBJECTS,
+	.max_dto_per_ep = MAX_DEPTH,
+	.max_rdma_read_per_ep_in = ADAPTER_MAX_READS,
+	.max_rdma_read_per_ep_out = ADAPTER_MAX_READS,
+	.max_evds = MAX_OBJECTS,
+	.max_evd_qlen = MAX_EVD_LENGTH,
+	.max_iov_segments_per_dto = TRANSPORT_MAX_SEGMENTS,
+	.max_lmrs = STAG_MAX,
+	.max_lmr_block_size = UINT32_MAX,
+	.max_lmr_virtual_address = UINTPTR_MAX,
+	.max_pzs = MAX_OBJECTS,
+	.max_message_size = MAX_MESSAGE,
+	.max_rdma_size = MAX_MESSAGE,
+	.max_rmrs = MAX_OBJECTS,
+	.max_rmr_target_address = UINTPTR_MAX,
+	.max_srqs = MAX_OBJECTS,
+	.max_ep_per_srq = MAX_OBJECTS,
+	.max_recv_per_srq = MAX_DEPTH,
+	.max_iov_segments_per_rdma_read = TRANSPORT_MAX_SEGMENTS,
+	.max_iov_segments_per_rdma_write = TRANSPORT_MAX_SEGMENTS,
+	.max_rdma_read_in = MAX_OBJECTS * ADAPTER_MAX_READS,
+	.max_rdma_read_out = MAX_OBJECTS * ADAPTER_MAX_READS,
+	.max_rdma_read_per_ep_in_guaranteed = DAT_TRUE,
+	.max_rdma_read_per_ep_out_guaranteed = DAT_TRUE,
+};
+
+static void describe(const struct host_interface *interface, struct transport_info *info)
+{
+	*info = (struct transport_info){
+		.attributes = limits,
+		.address = { .sin_family = AF_INET, .sin_addr = interface->address },
+		.max_connect_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
+		.max_accept_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
+		.max_reject_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
+		.has_immediate_data = true,
+		.has_atomics = true,
+		.has_invalidate = true,
+		.is_driven = true,
+		.provider_name = "TCP",
+		.transport_name = "TCP",
+		.port_status = "ACTIVE",
+		.gid = { [10] = 0xff, [11] = 0xff },
+		.port = 1,
+		.mtu = REPORTED_MTU,
+	};
+	snprintf(info->attributes.adapter_name, sizeof(info->attributes.adapter_name), "%s",
+		 interface->name);
+	snprintf(info->device_name, sizeof(info->device_name), "%s", interface->name);
+	memcpy(info->gid + 12, &interface->address, sizeof(interface->address));
+	memcpy(info->node_guid, info->gid + 8, sizeof(info->node_guid));
+}
+
+static void destroy(struct transport_adapter *adapter)
+{
+	for (struct transport_ep *ep = adapter->eps, *next; ep; ep = next) {
+		next = ep->next_made;
+		free(ep);
+	}
+	stag_table_destroy(&adapter->stags);
+	scratch_pool_destroy(adapter->rx_scratch);
+	scratch_pool_destroy(adapter->tx_scratch);
+	free(adapter);
+}
+
+static int create(struct loop *loop, const struct sockaddr_in *address,
+		  struct transport_adapter **created)
+{
+	struct transport_adapter *adapter = calloc(1, sizeof(*adapter));
+
+	if (!adapter)
+		return ENOMEM;
+	adapter->loop = loop;
+	adapter->address = *address;
+	adapter->wants_crc = setting_number(SETTING_TCP_CRC);
+	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
+	adapter->process = getpid();
+	list_init(&adapter->owing);
+	list_init(&adapter->settled);
+	adapter->rx_scratch = scratch_pool_create();
+	adapter->tx_scratch = scratch_pool_create();
+	int error = adapter->rx_scratch && adapter->tx_scratch ? progress_start(&adapter->progress)
+							       : ENOMEM;
+
+	if (error)
+		destroy(adapter);
+	else
+		*created = adapter;
+	return error;
+}
+
+int transport_open(const char *name, const char *instance_data, struct ia *owner, struct loop *loop,
+		   struct transport_info *info, struct transport_adapter **adapter)
+{
+	struct host_interface interface;
+	struct host_fault fault;
+
+	(void)owner;
+	if (!host_resolve(instance_data, HOST_NEED_ADDRESS, &interface, &fault)) {
+		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
+	}
+	describe(&interface, info);
+	int error = create(loop, &info->address, adapter);
+
+	if (error) {
+		log_once(LOG_ERROR, "cannot open %s: %s", name,
+			 strerror_r(error, fault.text, sizeof(fault.text)));
+		return error;
+	}
+	lock_take(&adapters_lock);
+	list_append(&adapters, &(*adapter)->link);
+	lock_drop(&adapters_lock);
+	return 0;
+}
+
+void transport_close(struct transport_adapter *adapter)
+{
+	lock_take(&adapters_lock);
+	list_remove(&adapter->link);
+	lock_drop(&adapters_lock);
+	progress_stop(&adapter->progress);
+	linger_drop_all(adapter);
+	destroy(adapter);
+}
+
+/* The exit may come from a signal handler that interrupted the lock's holder. */
+static bool lock_by(struct lock *lock, uint64_t deadline)
+{
+	while (!lock_try(lock)) {
+		if (clock_now() >= deadline)
+			return false;
+		sched_yield();
+	}
+	return true;
+}
+
+static void finish_output(struct transport_adapter *adapter, uint64_t deadline)
+{
+	for (struct transport_ep *ep = adapter->eps; ep; ep = ep->next_made) {
+		if (!lock_by(&ep->lock, deadline))
+			return;
+		int fd = ep->state == CONN_CLOSED ? -1 : ep->fd;
+
+		lock_drop(&ep->lock);
+		if (fd >= 0)
+			linger_until_sent(fd, deadline);
+	}
+}
+
+/* Once the process is gone, a byte from the peer makes the kernel discard what it has not sent. */
+__attribute__((destructor)) static void finish_all_output(void)
+{
+	uint64_t deadline = clock_now() + EXIT_TIME;
+
+	/* In a forked child, the lock's holder may not exist. */
+	if (!lock_try(&adapters_lock))
+		return;
+	list_for_each(node, &adapters) {
+		struct transport_adapter *adapter =
+			container_of(node, struct transport_adapter, link);
+
+		if (adapter->process == getpid())
+			finish_output(adapter, deadline);
+	}
+	lock_drop(&adapters_lock);
+}

@@ -1,0 +1,37 @@
+/* An open adapter. The control lock guards what is neither atomic nor fixed at the open. */
+#ifndef DAPL_IWARP_ADAPTER_H
+#define DAPL_IWARP_ADAPTER_H
+
+#include <sys/param.h>
+
+#include "dapl/iwarp/progress.h"
+#include "dapl/iwarp/stag.h"
+
+enum {
+	ADAPTER_MAX_READS = 128, /* on a connection, each way */
+};
+
+struct transport_adapter {
+	struct loop *loop;
+	struct sockaddr_in address;
+	bool wants_crc;
+	uint64_t handshake_time;
+	struct scratch_pool *rx_scratch; /* taken before tx_scratch, where both are held */
+	struct scratch_pool *tx_scratch;
+
+	struct progress progress;
+	struct stag_table stags;
+
+	struct transport_ep *_Atomic eps; /* all that were ever made */
+	struct transport_ep *spare_eps;
+	uint64_t ep_serial;
+
+	/* Closed connections' sockets, by whether the peer may still lack some of their bytes. */
+	struct list owing;
+	struct list settled;
+
+	pid_t process;
+	struct list link; /* among the open adapters, under their lock */
+};
+
+#endif

@@ -1,0 +1,276 @@
+/* An endpoint's life: creation, establishment, what it waits for, and its one ending. */
+#include "dapl/iwarp/conn.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "dapl/iwarp/linger.h"
+#include "dapl/util/thread.h"
+
+/* How long the consumer gets to post each receive for sends that a closed peer left parked. */
+#define GRACE_TIME (500 * NS_PER_MS)
+#define PROBE_TIME NS_PER_S
+
+static struct transport_ep *find_spare(struct transport_adapter *adapter)
+{
+	struct transport_ep *ep = adapter->spare_eps;
+
+	if (ep) {
+		adapter->spare_eps = ep->next_spare;
+		return ep;
+	}
+	ep = calloc(1, sizeof(*ep));
+	if (ep) {
+		ep->adapter = adapter;
+		ep->next_made = adapter->eps;
+		adapter->eps = ep;
+	}
+	return ep;
+}
+
+int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
+			struct transport_ep **ep)
+{
+	size_t vector_size = MAX(config->request_segments * sizeof(DAT_LMR_TRIPLET), CONN_INLINE);
+	struct transport_ep *made = find_spare(adapter);
+
+	if (!made)
+		return ENOMEM;
+	lock_take(&made->lock);
+	memset((char *)made + offsetof(struct transport_ep, state), 0,
+	       sizeof(*made) - offsetof(struct transport_ep, state));
+	made->state = CONN_NEW;
+	made->fd = -1;
+	made->config = *config;
+	made->user = (struct stag_user){ config->pz, ++adapter->ep_serial };
+	list_init(&made->srq_link);
+	bool has_queues = ring_init(&made->tx.requests, config->request_depth,
+				    sizeof(struct request) + vector_size) &&
+			  receive_ring_init(&made->rx.receives, config);
+
+	lock_drop(&made->lock);
+	if (!has_queues) {
+		transport_ep_destroy(made);
+		return ENOMEM;
+	}
+	*ep = made;
+	return 0;
+}
+
+void transport_ep_destroy(struct transport_ep *ep)
+{
+	transport_disconnect(ep, false);
+	ep->next_spare = ep->adapter->spare_eps;
+	ep->adapter->spare_eps = ep;
+}
+
+static bool set_interest(struct transport_ep *ep, uint32_t interest)
+{
+	if (likely(interest == ep->interest))
+		return true;
+	struct epoll_event event = { .events = interest, .data.ptr = ep };
+	int change = ep->interest ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (epoll_ctl(ep->adapter->progress.epoll, interest ? change : EPOLL_CTL_DEL, ep->fd,
+		      &event))
+		return false;
+	ep->interest = interest;
+	return true;
+}
+
+static void mind(struct loop_timer *timer);
+
+static void mind_later(struct transport_ep *ep)
+{
+	ep->rx.has_unparked = false;
+	loop_timer_start(ep->adapter->loop, &ep->minder,
+			 ep->rx.is_hung_up ? GRACE_TIME : PROBE_TIME, mind);
+}
+
+/* A peer's close can be stuck behind input that we do not read, but a write to it draws a reset. */
+static void mind(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, minder);
+
+	lock_take(&ep->lock);
+	ep->is_minded = ep->state == CONN_OPEN && (rx_is_stalled(ep) || ep->rx.is_drained);
+	if (ep->is_minded) {
+		if (!ep->rx.has_unparked && ep->rx.is_hung_up)
+			conn_end(ep, TRANSPORT_CLOSED, "its last sends found no receive");
+		else if (!ep->rx.has_unparked)
+			tx_nudge(ep);
+		mind_later(ep);
+	}
+	lock_drop(&ep->lock);
+}
+
+static void tell_news(struct loop_task *task)
+{
+	struct transport_ep *ep = container_of(task, struct transport_ep, news);
+
+	lock_take(&ep->lock);
+	bool has_ended = ep->state == CONN_ENDED;
+
+	if (!has_ended)
+		mind_later(ep);
+	lock_drop(&ep->lock);
+	if (has_ended)
+		core_ended(ep->config.owner, ep->ending, *ep->cause ? ep->cause : NULL,
+			   ep->handshake.reject_data, ep->handshake.reject_size);
+}
+
+void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
+{
+	va_list arguments;
+
+	if (ep->state != CONN_NEW && ep->state != CONN_OPEN)
+		return;
+	va_start(arguments, format);
+	vsnprintf(ep->cause, sizeof(ep->cause), format, arguments);
+	va_end(arguments);
+	ep->state = CONN_ENDED;
+	ep->ending = ending;
+	set_interest(ep, 0);
+	loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
+}
+
+static void prepare_terminate(struct transport_ep *ep, enum wire_fault fault,
+			      const struct wire_header *culprit, const uint8_t *read)
+{
+	if (ep->state == CONN_OPEN)
+		ep->terminate_size = wire_put_terminate_frame(ep->terminate, fault, culprit, read,
+							      ep->terms.uses_crc);
+}
+
+void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
+		       const struct wire_header *culprit, const uint8_t *read)
+{
+	prepare_terminate(ep, fault, culprit, read);
+	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(fault));
+}
+
+void conn_break(struct transport_ep *ep, const char *cause)
+{
+	prepare_terminate(ep, WIRE_FAULT_LOCAL, NULL, NULL);
+	conn_end(ep, TRANSPORT_BROKEN, "%s", cause);
+}
+
+void conn_review(struct transport_ep *ep)
+{
+	struct rx *rx = &ep->rx;
+
+	if (ep->state != CONN_OPEN || !rx->is_enabled)
+		return;
+	if (rx->is_drained && !rx->parked) {
+		conn_end(ep, TRANSPORT_CLOSED, "%s", "");
+		return;
+	}
+	bool is_held_up = rx->is_drained || rx_is_stalled(ep);
+	uint32_t interest = is_held_up ? 0 : EPOLLIN;
+
+	/* Once the peer has hung up, epoll would say so without end. */
+	if (!rx->is_hung_up)
+		interest |= EPOLLRDHUP | (ep->tx.is_blocked ? EPOLLOUT : 0);
+	if (!set_interest(ep, interest)) {
+		conn_break(ep, "the system cannot watch another socket");
+	} else if (is_held_up && !ep->is_minded) {
+		ep->is_minded = true;
+		loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
+	}
+}
+
+/* Asks the socket, since the event may have been about an earlier user of this struct. */
+static void notice_hang_up(struct transport_ep *ep)
+{
+	if (ep->rx.is_hung_up || !linger_peer_has_closed(ep->fd))
+		return;
+	ep->rx.is_hung_up = true;
+	ep->tx.is_shut = true;
+	ep->is_minded = false;
+}
+
+bool conn_serve(struct transport_ep *ep, uint32_t events)
+{
+	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
+		return false;
+	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) && ep->rx.parked)
+		notice_hang_up(ep);
+	bool moved = (events & ~EPOLLOUT) && rx_pull(ep);
+
+	if (events & EPOLLOUT)
+		ep->tx.is_blocked = false;
+	if (moved || events != EPOLLIN)
+		tx_push(ep);
+	return moved;
+}
+
+void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
+{
+	uint64_t serial = ep->user.ep;
+
+	lock_take(&ep->lock);
+	ep->state = CONN_OPEN;
+	ep->rx.parser.checks_crc = ep->terms.uses_crc;
+	ep->tx.max_payload = ep->terms.max_payload;
+	ep->tx.is_held = ep->terms.peer_speaks_first;
+	if (ep->terms.is_initiator)
+		tx_nudge(ep);
+	lock_drop(&ep->lock);
+
+	core_established(ep->config.owner, data, size);
+
+	lock_take(&ep->lock);
+	if (ep->user.ep == serial) {
+		ep->rx.is_enabled = true;
+		conn_review(ep);
+	}
+	lock_drop(&ep->lock);
+}
+
+/* Nothing is delivered before core_established, so the core has no cause to call this. */
+void transport_assume_established(struct transport_ep *ep)
+{
+	(void)ep;
+}
+
+static void release_socket(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+	struct iovec last_words[] = {
+		{ tx->spill ? tx->spill + tx->spill_sent : NULL, tx->spill_size - tx->spill_sent },
+		{ ep->terminate, ep->terminate_size },
+	};
+
+	set_interest(ep, 0);
+	if (tx->is_shut || !tx->max_payload)
+		linger_not(ep->fd);
+	else
+		linger(ep->adapter, ep->fd, last_words, 2);
+	ep->fd = -1;
+}
+
+void transport_disconnect(struct transport_ep *ep, bool broken)
+{
+	lock_take(&ep->lock);
+	if (broken)
+		prepare_terminate(ep, WIRE_FAULT_LOCAL, NULL, NULL);
+	else if (ep->is_deferred)
+		tx_push(ep);
+	ep->state = CONN_CLOSED;
+	mpa_cancel(ep);
+	loop_task_cancel(ep->adapter->loop, &ep->news);
+	loop_timer_stop(ep->adapter->loop, &ep->minder);
+	if (ep->fd >= 0)
+		release_socket(ep);
+	receive_leave_shared(ep);
+	rx_discard(ep);
+	ring_destroy(&ep->rx.receives);
+	ring_destroy(&ep->tx.requests);
+	ring_destroy(&ep->tx.responses);
+	free(ep->tx.spill);
+	ep->tx.spill = NULL;
+	lock_drop(&ep->lock);
+}

@@ -1,0 +1,29 @@
+/* The data path's system calls, which neither block nor are cancellation points, and its buffers.
+ */
+#ifndef DAPL_IWARP_IO_H
+#define DAPL_IWARP_IO_H
+
+#include <sys/epoll.h>
+#include <sys/types.h>
+#include <sys/uio.h>
+
+/* These return a count of bytes, or a negated errno value. */
+ssize_t io_send(int fd, const struct iovec *pieces, size_t count);
+ssize_t io_send_bytes(int fd, const void *bytes, size_t size);
+ssize_t io_receive(int fd, const struct iovec *pieces, size_t count);
+
+int io_ready(int epoll, struct epoll_event *events, int room);
+
+/* Buffers that connections borrow for one turn. Threads on different CPUs get different ones. */
+struct scratch_pool;
+
+enum {
+	SCRATCH_SIZE = 160 * 1024
+};
+
+struct scratch_pool *scratch_pool_create(void);
+void scratch_pool_destroy(struct scratch_pool *pool);
+void *scratch_take(struct scratch_pool *pool);
+void scratch_return(void *bytes);
+
+#endif

@@ -1,0 +1,183 @@
+#include "dapl/iwarp/linger.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "dapl/iwarp/adapter.h"
+#include "dapl/iwarp/io.h"
+#include "dapl/util/thread.h"
+
+/* A peer that takes nothing for so long is left to the kernel. */
+#define PATIENCE (3 * NS_PER_S)
+
+struct lingerer {
+	struct transport_adapter *adapter;
+	struct list link;
+	struct loop_watch watch;
+	struct loop_timer timer;
+	size_t last_owed;
+	size_t sent;
+	size_t size;
+	uint8_t last_words[];
+};
+
+static size_t queued(int fd, unsigned long which)
+{
+	int size = 0;
+
+	return ioctl(fd, which, &size) ? 0 : size;
+}
+
+/* False once no more input can come. */
+static bool discard_input(struct transport_adapter *adapter, int fd)
+{
+	void *scratch = scratch_take(adapter->rx_scratch);
+	ssize_t size = recv(fd, scratch, SCRATCH_SIZE, MSG_DONTWAIT | MSG_TRUNC);
+	bool is_open = size > 0 || (size < 0 && errno == EAGAIN);
+
+	scratch_return(scratch);
+	return is_open;
+}
+
+void linger_not(int fd)
+{
+	shutdown(fd, SHUT_RDWR);
+	close(fd);
+}
+
+static void finish(struct lingerer *lingerer)
+{
+	loop_watch_remove(lingerer->adapter->loop, &lingerer->watch);
+	loop_timer_stop(lingerer->adapter->loop, &lingerer->timer);
+	list_remove(&lingerer->link);
+	linger_not(lingerer->watch.fd);
+	free(lingerer);
+}
+
+/* The FIN, which counts as one byte, is not worth waiting for. */
+static size_t owed(const struct lingerer *lingerer)
+{
+	size_t size = lingerer->size - lingerer->sent + queued(lingerer->watch.fd, SIOCOUTQ);
+
+	return size > 1 ? size : 0;
+}
+
+/* True once there is no more to say. */
+static bool speak(struct lingerer *lingerer)
+{
+	if (lingerer->sent < lingerer->size) {
+		size_t left = lingerer->size - lingerer->sent;
+		ssize_t sent = io_send_bytes(lingerer->watch.fd,
+					     lingerer->last_words + lingerer->sent, left);
+
+		if (sent != -EAGAIN)
+			lingerer->sent += sent < 0 ? left : (size_t)sent;
+		if (lingerer->sent < lingerer->size)
+			return false;
+	}
+	shutdown(lingerer->watch.fd, SHUT_WR);
+	return true;
+}
+
+static void attend(struct loop_watch *watch, uint32_t events)
+{
+	struct lingerer *lingerer = container_of(watch, struct lingerer, watch);
+
+	if ((events & EPOLLOUT) && speak(lingerer))
+		loop_watch_change(lingerer->adapter->loop, watch, EPOLLIN);
+	if (!discard_input(lingerer->adapter, watch->fd))
+		finish(lingerer);
+}
+
+static void check_progress(struct loop_timer *timer)
+{
+	struct lingerer *lingerer = container_of(timer, struct lingerer, timer);
+	size_t left = owed(lingerer);
+
+	if (!left || left >= lingerer->last_owed) {
+		finish(lingerer);
+		return;
+	}
+	lingerer->last_owed = left;
+	loop_timer_start(lingerer->adapter->loop, timer, PATIENCE, check_progress);
+}
+
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words, size_t count)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += last_words[i].iov_len;
+	struct lingerer *lingerer = malloc(sizeof(*lingerer) + size);
+
+	if (!lingerer) {
+		linger_not(fd);
+		return;
+	}
+	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd };
+	for (size_t i = 0; i < count; lingerer->size += last_words[i++].iov_len)
+		if (last_words[i].iov_len)
+			memcpy(lingerer->last_words + lingerer->size, last_words[i].iov_base,
+			       last_words[i].iov_len);
+	list_append(&adapter->owing, &lingerer->link);
+	uint32_t events = speak(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
+
+	lingerer->last_owed = owed(lingerer);
+	loop_timer_start(adapter->loop, &lingerer->timer, PATIENCE, check_progress);
+	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, attend))
+		finish(lingerer);
+}
+
+bool transport_is_lingering(struct transport_adapter *adapter)
+{
+	list_for_each(node, &adapter->owing) {
+		if (owed(container_of(node, struct lingerer, link)))
+			return true;
+		list_remove(node);
+		list_append(&adapter->settled, node);
+	}
+	return false;
+}
+
+void linger_drop_all(struct transport_adapter *adapter)
+{
+	list_for_each(node, &adapter->owing)
+		finish(container_of(node, struct lingerer, link));
+	list_for_each(node, &adapter->settled)
+		finish(container_of(node, struct lingerer, link));
+}
+
+/* Not a cancellation point. */
+static int await(int fd, short events, uint64_t time)
+{
+	struct pollfd watched = { fd, events, 0 };
+	struct timespec limit = clock_timespec(time);
+
+	return (int)syscall(SYS_ppoll, &watched, 1, &limit, NULL, 0);
+}
+
+bool linger_peer_has_closed(int fd)
+{
+	return await(fd, POLLRDHUP, 0) > 0;
+}
+
+void linger_until_sent(int fd, uint64_t deadline)
+{
+	int one = 1;
+
+	if (!queued(fd, SIOCOUTQNSD))
+		return;
+	/* It now counts as writable only when nothing is left unsent. */
+	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &one, sizeof(one));
+	for (uint64_t now = clock_now(); now < deadline; now = clock_now())
+		if (await(fd, POLLOUT | POLLRDHUP, deadline - now) >= 0 || errno != EINTR)
+			return;
+}

@@ -1,0 +1,24 @@
+/*
+ * Closing sockets. Closing one with input unread, or still to come, sends a reset and discards
+ * its output, which holds sends that have completed. Under the control lock, unless they take none.
+ */
+#ifndef DAPL_IWARP_LINGER_H
+#define DAPL_IWARP_LINGER_H
+
+#include <sys/uio.h>
+
+#include "dapl/transport.h"
+
+/* Takes the socket over: sends the last words, shuts it, and reads until the peer closes too. */
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words,
+	    size_t count);
+/* Closes it now, even if a forked child holds it too. */
+void linger_not(int fd);
+void linger_drop_all(struct transport_adapter *adapter);
+
+/* These need no lock. */
+bool linger_peer_has_closed(int fd);
+/* Waits until the kernel has sent all that it was given, or until `deadline`. */
+void linger_until_sent(int fd, uint64_t deadline);
+
+#endif

@@ -1,0 +1,123 @@
+/* Posting requests, and telling a burst, which is worth batching, from a lone message. */
+#include <errno.h>
+#include <string.h>
+
+#include "dapl/iwarp/conn.h"
+#include "dapl/util/log.h"
+#include "dapl/util/thread.h"
+
+#define PAUSE (50 * NS_PER_US) /* between posts: it ends a run */
+
+enum {
+	PROMPT_POSTS = 4, /* at the start of a run: enough for a payload and then its flag */
+	BURST_POSTS = 64,
+	BURST_MAX_LENGTH = 1024,
+};
+
+static bool needs_kin(enum transport_operation operation)
+{
+	return operation == TRANSPORT_WRITE_IMMEDIATE || operation == TRANSPORT_FETCH_ADD ||
+	       operation == TRANSPORT_COMPARE_SWAP;
+}
+
+static void take_segments(struct transport_ep *ep, struct request *request,
+			  const struct transport_request *posted)
+{
+	bool is_sink = request_awaits_response(request);
+	struct span span;
+
+	request->is_doomed = !span_pin_segments(
+		&span, &ep->user, posted->segments, 0, posted->length,
+		is_sink ? DAT_MEM_PRIV_LOCAL_WRITE_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
+	request->is_inline = !is_sink && posted->length <= CONN_INLINE;
+	if (request->is_doomed)
+		return;
+	if (request->is_inline)
+		place_gather((uint8_t *)request->segments, &span);
+	else if (posted->count)
+		memcpy(request->segments, posted->segments,
+		       posted->count * sizeof(*posted->segments));
+	span_unpin(&span);
+}
+
+static void enqueue(struct transport_ep *ep, const struct transport_request *posted)
+{
+	struct request *request = ring_push(&ep->tx.requests);
+	enum transport_operation operation = posted->operation;
+
+	*request = (struct request){ .token = posted->token,
+				     .length = posted->length,
+				     .operation = operation,
+				     .flags = posted->flags };
+	if (operation != TRANSPORT_SEND)
+		request->remote_key = posted->remote_key;
+	if (operation != TRANSPORT_SEND && operation != TRANSPORT_SEND_INVALIDATE)
+		request->remote_address = posted->remote_address;
+	if (operation == TRANSPORT_WRITE_IMMEDIATE)
+		memcpy(&request->compare_or_add, &posted->immediate, sizeof(posted->immediate));
+	else if (needs_kin(operation))
+		request->compare_or_add = posted->atomic.compare_or_add;
+	if (operation == TRANSPORT_COMPARE_SWAP)
+		request->swap = posted->atomic.swap;
+	take_segments(ep, request, posted);
+}
+
+/* DAT has no flag for "more follows", so a burst is inferred from the posts' timing. */
+static bool is_in_burst(struct tx *tx)
+{
+	if (tx->run < PROMPT_POSTS) {
+		if (++tx->run == PROMPT_POSTS)
+			tx->last_post = clock_now();
+		return false;
+	}
+	uint64_t previous = tx->last_post;
+
+	tx->last_post = clock_now();
+	if (tx->last_post - previous <= PAUSE)
+		return true;
+	tx->run = 1;
+	return false;
+}
+
+static int bind_window(struct transport_ep *ep, struct transport_request *posted)
+{
+	int error = stag_bind(&ep->user, posted);
+
+	if (!error)
+		core_complete(&(struct transport_completion){ .token = posted->token });
+	return error;
+}
+
+static int post(struct transport_ep *ep, struct transport_request *posted)
+{
+	struct tx *tx = &ep->tx;
+
+	if (unlikely(posted->operation == TRANSPORT_BIND))
+		posted->bind.key = 0;
+	if (unlikely(ep->state != CONN_OPEN))
+		return 0;
+	if (unlikely(posted->operation == TRANSPORT_BIND))
+		return bind_window(ep, posted);
+	if (unlikely(needs_kin(posted->operation) && !ep->terms.is_kin)) {
+		log_once(LOG_WARN, "immediate data and atomics over TCP need dapl-ng at both ends");
+		return EOPNOTSUPP;
+	}
+	if (unlikely(ring_is_full(&tx->requests)))
+		return ENOMEM;
+	enqueue(ep, posted);
+	if (posted->length <= BURST_MAX_LENGTH && is_in_burst(tx) &&
+	    tx->requests.count - tx->cursor.requests < BURST_POSTS && !ring_is_full(&tx->requests))
+		progress_defer(ep);
+	else
+		tx_push(ep);
+	return 0;
+}
+
+int transport_post_request(struct transport_ep *ep, struct transport_request *request)
+{
+	lock_take(&ep->lock);
+	int error = post(ep, request);
+
+	lock_drop(&ep->lock);
+	return error;
+}
