@@ -1,6 +1,11 @@
-# The rdma_cm and verbs transport.
+# The rdma_cm and verbs transport, and the provider that it makes with the core.
+lib_LTLIBRARIES += libdaplofa.la
+libdaplofa_la_SOURCES =
+libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
+libdaplofa_la_LIBADD = libverbs.la $(PROVIDER_LIBS)
+
 noinst_LTLIBRARIES += libverbs.la
-libverbs_la_CFLAGS = $(AM_CFLAGS) $(RDMA_CFLAGS) -fvisibility=hidden
+libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS)
 libverbs_la_LIBADD = $(RDMA_LIBS)
 libverbs_la_SOURCES = \
 	dapl/verbs/adapter.c \
