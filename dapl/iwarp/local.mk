@@ -28,3 +28,8 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/tx.c \
 	dapl/iwarp/wire.c \
 	dapl/iwarp/wire.h
+
+lib_LTLIBRARIES += libdapltcp.la
+libdapltcp_la_SOURCES =
+libdapltcp_la_LDFLAGS = $(PROVIDER_LDFLAGS)
+libdapltcp_la_LIBADD = libiwarp.la $(PROVIDER_LIBS)
