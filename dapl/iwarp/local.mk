@@ -33,3 +33,18 @@ lib_LTLIBRARIES += libdapltcp.la
 libdapltcp_la_SOURCES =
 libdapltcp_la_LDFLAGS = $(PROVIDER_LDFLAGS)
 libdapltcp_la_LIBADD = libiwarp.la $(PROVIDER_LIBS)
+
+if HAVE_CHECK
+check_PROGRAMS += test/iwarp/wire test/iwarp/transport
+TESTS += test/iwarp/wire test/iwarp/transport
+test_iwarp_wire_LDADD = libunit.la libiwarp.la
+test_iwarp_transport_SOURCES = \
+	test/iwarp/connections.c \
+	test/iwarp/peer.c \
+	test/iwarp/progress.c \
+	test/iwarp/rig.c \
+	test/iwarp/rig.h \
+	test/iwarp/transfers.c \
+	test/iwarp/violations.c
+test_iwarp_transport_LDADD = libunit.la libiwarp.la libutil.la
+endif

@@ -1,0 +1,183 @@
+/* Who moves the data, and what a program that polls its memory sees. */
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "dapl/iwarp/adapter.h"
+#include "test/iwarp/rig.h"
+
+static struct ep *a, *b;
+static struct peer peer;
+
+static void join(void)
+{
+	a = rig_ep(NULL);
+	b = rig_ep(NULL);
+	rig_join(a, b);
+}
+
+static void drive_until_arrival(struct ep *ep)
+{
+	while (ep->receives.added == ep->receives.taken)
+		transport_drive(rig.adapter, ep->cq);
+	rig_expect(&ep->receives, DAT_DTO_SUCCESS);
+}
+
+static void poll_until_the_thread_steps_back(void)
+{
+	struct memory *source = rig_pattern(8);
+	struct memory *sink = rig_memory(8, RIG_RIGHTS);
+
+	do {
+		rig_receive(b, sink);
+		rig_transfer(a, TRANSPORT_SEND, source, NULL);
+		transport_drive(rig.adapter, a->cq);
+		drive_until_arrival(b);
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	} while (!rig.adapter->progress.ticking);
+}
+
+static long context_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+START_TEST(an_idle_adapter_uses_no_cpu)
+{
+	join();
+	poll_until_the_thread_steps_back();
+	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL); /* it stays parked */
+	AWAIT(!rig.adapter->progress.ticking);
+	rig_sleep(100);
+	long switches = context_switches();
+	uint64_t used = rig_cpu_time();
+
+	rig_sleep(500);
+	ck_assert_uint_lt(rig_cpu_time() - used, 20 * NS_PER_MS);
+	ck_assert_int_lt(context_switches() - switches, 20);
+}
+END_TEST
+
+START_TEST(data_still_moves_when_the_polling_stops)
+{
+	join();
+	poll_until_the_thread_steps_back();
+	if (_i)
+		ck_assert_int_eq(transport_sleep_begin(rig.adapter, false), -1);
+	rig_exchange(a, b);
+	if (_i)
+		transport_sleep_end(rig.adapter, -1);
+}
+END_TEST
+
+START_TEST(one_sleeper_is_lent_the_sockets)
+{
+	int descriptor = -1;
+
+	join();
+	while (descriptor < 0) {
+		poll_until_the_thread_steps_back();
+		descriptor = transport_sleep_begin(rig.adapter, true);
+	}
+	ck_assert_int_eq(transport_sleep_begin(rig.adapter, true), -1);
+	ck_assert_int_eq(poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, 0), 0);
+	transport_sleep_end(rig.adapter, -1);
+	transport_sleep_end(rig.adapter, descriptor);
+	transport_drive(rig.adapter, b->cq);
+	transport_drive(rig.adapter, NULL);
+	rig_exchange(a, b);
+}
+END_TEST
+
+/* Small messages are copied as they are posted, so one buffer serves them all. */
+START_TEST(a_burst_arrives_whole_and_in_order)
+{
+	enum {
+		COUNT = 203
+	};
+	struct memory *source = rig_memory(1, RIG_RIGHTS);
+
+	a = rig_ep(NULL);
+	peer_join(&peer, a, 0);
+	for (int i = 0; i < COUNT; i++) {
+		source->bytes[0] = i;
+		rig_transfer(a, TRANSPORT_SEND, source, NULL);
+	}
+	if (_i)
+		rig_disconnect(a, false);
+	for (int i = 0; i < COUNT; i++) {
+		peer_expect(&peer, WIRE_SEND);
+		ck_assert_int_eq(peer.payload[0], i);
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	}
+}
+END_TEST
+
+/* As middleware does: wait for the last byte, clear it at once, and trust all before it. */
+START_TEST(the_last_byte_comes_last_and_once)
+{
+	static const uint32_t sizes[] = { 5, 100, 1000, 4099, 65476, 300000 };
+	uint32_t size = sizes[_i / 2];
+	struct memory *source = rig_memory(size, RIG_RIGHTS);
+	struct memory *sink = rig_memory(size, RIG_RIGHTS);
+	uint8_t *flag = &sink->bytes[size - 1];
+	bool is_send = _i % 2;
+
+	join();
+	for (unsigned int round = 1; round < 200; round++) {
+		memset(source->bytes, (int)round, size);
+		if (is_send)
+			rig_receive(b, sink);
+		rig_transfer(a, is_send ? TRANSPORT_SEND : TRANSPORT_WRITE, source, sink);
+		for (unsigned int spins = 1; !__atomic_load_n(flag, __ATOMIC_ACQUIRE); spins++)
+			if (spins % 65536 == 0)
+				sched_yield();
+		unsigned int seen = __atomic_exchange_n(flag, 0, __ATOMIC_ACQ_REL);
+
+		for (uint32_t i = size - 1; i--;)
+			if (__atomic_load_n(&sink->bytes[i], __ATOMIC_RELAXED) != round)
+				ck_abort_msg("byte %u of %u was late", i, size);
+		transport_drive(rig.adapter, b->cq);
+		ck_assert(seen == round && b->receives.added == (is_send ? round : 0));
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+		ck_assert_uint_eq(__atomic_load_n(flag, __ATOMIC_ACQUIRE), 0);
+	}
+}
+END_TEST
+
+START_TEST(the_tail_waits_for_the_end_of_its_frame)
+{
+	struct memory *sink = rig_memory(1000, RIG_RIGHTS);
+	struct wire_header header = {
+		(uintptr_t)sink->bytes, sink->key, 0, 1000, WIRE_WRITE, true
+	};
+	struct memory tail = { .bytes = sink->bytes + 1000 - 64, .size = 64 };
+
+	a = rig_ep(NULL);
+	peer_join(&peer, a, 0);
+	size_t size = peer_compose(&peer, &header, NULL);
+
+	peer_say(peer.fd, peer.bytes, size - 1);
+	rig_sleep(100);
+	ck_assert(rig_is_blank(&tail));
+	peer_say(peer.fd, peer.bytes + size - 1, 1);
+	AWAIT(__atomic_load_n(&sink->bytes[999], __ATOMIC_ACQUIRE));
+	ck_assert(!memchr(sink->bytes, 0, 1000));
+}
+END_TEST
+
+void add_progress_tests(Suite *suite)
+{
+	TCase *tests = rig_case(suite, "progress");
+
+	tcase_add_test(tests, an_idle_adapter_uses_no_cpu);
+	tcase_add_loop_test(tests, data_still_moves_when_the_polling_stops, 0, 2);
+	tcase_add_test(tests, one_sleeper_is_lent_the_sockets);
+	tcase_add_loop_test(tests, a_burst_arrives_whole_and_in_order, 0, 2);
+	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
+	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
+}
