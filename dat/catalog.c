@@ -67,7 +67,7 @@ static bool read_conf_once(void)
 		if (!conf.path)
 			return false;
 		conf.readable = conf_read(path, &list);
-		log_line(TRACE_CONF, "%s: %zu entries", path, list.count);
+		log_line(TRACE_CONF, "entries in %s: %zu", path, list.count);
 	} else {
 		log_line(TRACE_CONF, "there is no dat.conf");
 	}
@@ -313,9 +313,11 @@ DAT_RETURN catalog_hold(const DAT_PROVIDER_INFO *wanted, struct provider **provi
 	DAT_RETURN status = NO_MEMORY;
 	struct survey survey;
 
+	*provider = provider_hold_unlisted(wanted);
+	if (*provider)
+		return DAT_SUCCESS;
 	if (survey_begin(&survey)) {
-		*provider = provider_hold_unlisted(wanted);
-		status = *provider ? DAT_SUCCESS : try_all(&survey, wanted, provider, &cause);
+		status = try_all(&survey, wanted, provider, &cause);
 		if (status != DAT_SUCCESS)
 			report(&survey, wanted->ia_name, &cause);
 	}

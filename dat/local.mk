@@ -33,3 +33,5 @@ libdat2_la_SOURCES = \
 	dat/strerror.h
 
 EXTRA_DIST += dat/libdat2.map
+dist_man_MANS += man/dat.conf.5
+dist_doc_DATA += dat.conf.example

@@ -90,6 +90,7 @@ struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted)
 {
 	struct provider *best = NULL;
 
+	lock_loading();
 	lock_tables();
 	for (struct provider *provider = providers; provider; provider = provider->next)
 		if (!provider->module.library && key_serves(&provider->info, wanted) &&
@@ -98,6 +99,7 @@ struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted)
 	if (best)
 		best->holders++;
 	unlock_tables();
+	unlock_loading();
 	return best;
 }
 

@@ -24,7 +24,7 @@ struct provider {
 	struct module module;
 };
 
-/* Holds a provider that registered unasked and serves `wanted`, if any. Under the load lock. */
+/* Holds a provider that registered unasked and serves `wanted`, if there is one. */
 struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted);
 
 /* Holds the entry's provider, loading it if need be. NULL with `cause`. Under the load lock. */

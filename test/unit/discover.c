@@ -1,0 +1,90 @@
+/* Tests of dat/discover.c, on a made-up host with made-up libraries. */
+#include "dat/discover.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "dat/library.h"
+#include "test/unit/unit.h"
+
+#define ANY_LOOPBACK 0x7f00007f /* in either byte order */
+
+static struct host_interface interfaces[] = {
+	{ "lo", "", 0, { ANY_LOOPBACK }, true }, { "eth0", "", 0, { 2 }, true },
+	{ "eth1", "", 0, { 0 }, true },          { "eth2", "", 0, { 3 }, false },
+	{ "ib0", "mlx4_0", 1, { 4 }, true },     { "ib1", "mlx4_0", 2, { 0 }, false },
+	{ "ib0", "mlx4_0", 1, { 5 }, true },
+};
+static const struct host_view view = { interfaces, UNIT_COUNT(interfaces), "node1", "/dev/null",
+				       "" };
+static const char *absent = "";
+
+bool library_is_installed(const char *name)
+{
+	return strcmp(name, absent) != 0;
+}
+
+static const char *discovered(void)
+{
+	static char text[1024];
+	struct entry_list list = { 0 };
+	size_t used = 0;
+
+	ck_assert(discover(&view, &list));
+	for (size_t i = 0; i < list.count; i++)
+		used += snprintf(text + used, sizeof(text) - used, "%s %s %s;",
+				 list.entries[i].info.ia_name, list.entries[i].library,
+				 list.entries[i].instance_data);
+	entry_list_free(&list);
+	return text;
+}
+
+static const char *explained(const char *name)
+{
+	static struct host_fault fault;
+
+	return discover_explain(&view, name, &fault) ? fault.text : NULL;
+}
+
+#define RDMA "ofa-v2-ib0 libdaplofa.so.2 ib0 0;ofa-v2-ib1 libdaplofa.so.2 ib1 0;"
+#define TCP \
+	"tcp-eth0 libdapltcp.so.2 eth0 0;tcp-ib0 libdapltcp.so.2 ib0 0;tcp-lo libdapltcp.so.2 lo 0;"
+
+START_TEST(rdma_comes_first_and_loopback_last)
+{
+	ck_assert_str_eq(discovered(), RDMA TCP);
+}
+END_TEST
+
+START_TEST(a_provider_that_is_not_installed_has_no_names)
+{
+	absent = LIBRARY_TCP;
+	ck_assert_str_eq(discovered(), RDMA);
+	ck_assert_pstr_eq(explained("tcp-lo"), "libdapltcp.so.2 is not installed");
+	absent = LIBRARY_RDMA;
+	ck_assert_str_eq(discovered(), TCP);
+}
+END_TEST
+
+START_TEST(a_missing_name_is_explained)
+{
+	ck_assert_pstr_eq(explained("ofa-v2-eth0"), "interface eth0 has no RDMA device");
+	ck_assert_pstr_eq(explained("tcp-eth1"), "interface eth1 has no IPv4 address");
+	ck_assert_pstr_eq(explained("tcp-eth2"), "interface eth2 is down");
+	ck_assert_pstr_eq(explained("tcp-node1"),
+			  "adapters are named after the interface, here eth0");
+	ck_assert_ptr_null(explained("tcp-"));
+	ck_assert_ptr_null(explained("other"));
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("discover");
+	TCase *tests = unit_case(suite, "discover");
+
+	tcase_add_test(tests, rdma_comes_first_and_loopback_last);
+	tcase_add_test(tests, a_provider_that_is_not_installed_has_no_names);
+	tcase_add_test(tests, a_missing_name_is_explained);
+	return suite;
+}
