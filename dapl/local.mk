@@ -48,6 +48,8 @@ libcore_la_SOURCES = \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
 	dapl/core/status.h \
+	dapl/core/trace.c \
+	dapl/core/trace.h \
 	dapl/core/work.c \
 	dapl/core/work.h \
 	dapl/transport.h

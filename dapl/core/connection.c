@@ -62,18 +62,21 @@ static int start_transport(struct ep *ep, const struct sockaddr_in *peer,
 	return error;
 }
 
-DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct sockaddr_in *peer,
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_tie *tie,
 			    struct transport_caller *caller, struct private_data data)
 {
+	struct trace_note note = trace_note_now(&ep->object.ia->trace, data.size);
+
 	ep_lock(ep);
-	int error = start_transport(ep, peer, caller, data);
+	int error = start_transport(ep, &tie->peer, caller, data);
 
 	if (!error) {
 		free(ep->early_segments);
 		ep->early_segments = NULL;
-		ep->peer = *peer;
+		ep->peer = tie->peer;
+		ep->tie = *tie;
 		ep->counters[DCNT_EP_CONNECT]++;
-		ep_advance(ep, input);
+		ep_advance(ep, input, &note);
 	}
 	ep_unlock(ep);
 	return status_of_errno(error);
@@ -121,7 +124,8 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 		count(ep, DCNT_IA_CM_RTU_TX);
 
 	ep_lock(ep);
-	ep_advance(ep, EP_ESTABLISHED);
+	ep_advance(ep, EP_ESTABLISHED,
+		   &(struct trace_note){ .private_data_size = is_active ? size : 0 });
 	work_open(&ep->requests);
 	ep_unlock(ep);
 	/* The event comes before any completion, but wakes nobody while the EP's lock is held. */
@@ -167,14 +171,17 @@ static void count_ending(struct ep *ep, enum ep_input input)
 	}
 }
 
-void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size)
+static void end_because(struct ep *ep, enum ep_input input, const char *cause, const void *data,
+			uint32_t size)
 {
 	DAT_EVENT_NUMBER event = ep_rule(ep->state, input)->event;
 
+	if (event != DAT_CONNECTION_EVENT_PEER_REJECTED)
+		size = 0;
 	count_ending(ep, input);
 	connection_stop_watching(ep);
 	ep_lock(ep);
-	ep_advance(ep, input);
+	ep_advance(ep, input, &(struct trace_note){ .private_data_size = size, .detail = cause });
 	ep->counters[DCNT_EP_DISCONNECT]++;
 	ep->is_ending = true;
 	transport_disconnect(ep->transport, event == DAT_CONNECTION_EVENT_BROKEN);
@@ -182,13 +189,18 @@ void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32
 	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
 	ep->is_ending = false;
 	ep_unlock(ep);
-	announce(ep, event, data, event == DAT_CONNECTION_EVENT_PEER_REJECTED ? size : 0);
+	announce(ep, event, data, size);
 	/* Hardware says so when a queue pair has let go of its SRQ, and programs wait for it. */
 	if (ep->config.srq && input != EP_FREE) {
 		count(ep, DCNT_IA_ASYNC_QP_ERROR);
 		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_EP_BROKEN, ep->object.handle,
 			 DAT_EP_TRANSFER_TO_ERROR);
 	}
+}
+
+void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size)
+{
+	end_because(ep, input, NULL, data, size);
 }
 
 static void log_failure(const struct ep *ep, const char *cause)
@@ -217,7 +229,7 @@ static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, c
 	if (rule->event != DAT_CONNECTION_EVENT_DISCONNECTED &&
 	    rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED)
 		log_failure(ep, cause ? cause : ep_input_name(input));
-	connection_end(ep, input, data, size);
+	end_because(ep, input, cause, data, size);
 }
 
 /* ---- What the data path noticed ---- */
@@ -339,8 +351,11 @@ static DAT_RETURN connect_to(struct ep *ep, const struct sockaddr_in *peer, DAT_
 		status = ep_permits(ep, EP_CONNECT);
 	if (!status)
 		status = connection_check_ready(ep);
-	if (!status)
-		status = connection_begin(ep, EP_CONNECT, peer, NULL, data);
+	if (status)
+		return status;
+	struct trace_tie tie = trace_tie_active(&ia->trace, peer);
+
+	status = connection_begin(ep, EP_CONNECT, &tie, NULL, data);
 	if (status)
 		return status;
 	count(ep, DCNT_IA_CM_REQ_TX);
@@ -428,7 +443,7 @@ static DAT_RETURN begin_draining(struct ep *ep)
 
 	if (!error) {
 		ep->watches_requests = is_busy;
-		ep_advance(ep, EP_DISCONNECT_GRACEFUL);
+		ep_advance(ep, EP_DISCONNECT_GRACEFUL, NULL);
 		is_busy = is_busy && work_await_drain(&ep->requests);
 	}
 	ep_unlock(ep);

@@ -43,7 +43,7 @@ DAT_RETURN private_data_check(DAT_COUNT size, const void *bytes, uint32_t limit,
 DAT_RETURN connection_check_ready(const struct ep *ep);
 
 /* Accepts `caller`, or connects if that is NULL. A failure leaves the endpoint as it was. */
-DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct sockaddr_in *peer,
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_tie *tie,
 			    struct transport_caller *caller, struct private_data data);
 
 /* `input` must be one that ends a connection in this state. */

@@ -11,11 +11,13 @@ struct cr {
 	struct ep *ep; /* the one that came with it, or NULL */
 	struct sockaddr_in peer;
 	struct sockaddr_in local;
+	struct trace_tie tie;
 	uint32_t size;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
 };
 
-static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr)
+static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
+				   enum trace_request_step step)
 {
 	struct ep_config config;
 
@@ -27,8 +29,11 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr)
 		if (status)
 			return status;
 	}
+	trace_request(point->object.ia, &cr->tie, step,
+		      &(struct trace_note){ .private_data_size = cr->size });
 	if (cr->ep) {
 		cr->ep->peer = cr->peer;
+		cr->ep->tie = cr->tie;
 		ep_step(cr->ep, EP_CALLED);
 	}
 	if (point->object.type == DAT_HANDLE_TYPE_RSP) {
@@ -62,7 +67,8 @@ static void announce(const struct service_point *point, struct cr *cr)
 
 /* Makes a CR and announces it. On failure the caller has had no answer. */
 static DAT_RETURN admit(struct service_point *point, struct transport_caller *caller,
-			const struct sockaddr_in *peer, const void *data, uint32_t size)
+			const struct trace_tie *tie, enum trace_request_step step, const void *data,
+			uint32_t size)
 {
 	struct ia *ia = point->object.ia;
 
@@ -81,12 +87,13 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 	if (!cr)
 		return out_of_memory();
 	cr->caller = caller;
-	cr->peer = *peer;
+	cr->peer = tie->peer;
+	cr->tie = *tie;
 	cr->local = point->address;
 	cr->size = size;
 	if (size)
 		memcpy(cr->private_data, data, size);
-	DAT_RETURN status = provide_endpoint(point, cr);
+	DAT_RETURN status = provide_endpoint(point, cr, step);
 
 	if (status) {
 		object_destroy(&cr->object);
@@ -101,10 +108,15 @@ void core_called(struct service_point *owner, struct transport_caller *caller,
 		 const struct sockaddr_in *peer, const void *data, uint32_t size)
 {
 	struct ia *ia = owner->object.ia;
+	struct trace_tie tie = trace_tie_passive(&ia->trace, peer, ntohs(owner->address.sin_port));
 
 	ia->counters[DCNT_IA_CM_REQ_RX]++;
-	if (object_is_live(&ia->object) && admit(owner, caller, peer, data, size) == DAT_SUCCESS)
+	if (object_is_live(&ia->object) &&
+	    admit(owner, caller, &tie, TRACE_ARRIVED, data, size) == DAT_SUCCESS)
 		return;
+	trace_request(ia, &tie, TRACE_TURNED_AWAY,
+		      &(struct trace_note){ .private_data_size = size,
+					    .detail = "the service point has no room for it" });
 	ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
 	transport_refuse(caller);
 }
@@ -124,7 +136,11 @@ static void dismiss(struct cr *cr)
 
 void cr_refuse(struct object *object)
 {
-	transport_refuse(container_of(object, struct cr, object)->caller);
+	struct cr *cr = container_of(object, struct cr, object);
+
+	trace_request(object->ia, &cr->tie, TRACE_TURNED_AWAY,
+		      &(struct trace_note){ .detail = "the adapter is closing" });
+	transport_refuse(cr->caller);
 	object_destroy(object);
 }
 
@@ -171,7 +187,7 @@ DAT_RETURN api_cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUN
 	if (!status)
 		status = connection_check_ready(ep);
 	if (!status)
-		status = connection_begin(ep, input, &cr->peer, cr->caller, data);
+		status = connection_begin(ep, input, &cr->tie, cr->caller, data);
 	if (status)
 		return status;
 	scope.ia->counters[DCNT_IA_SP_CR_ACCEPTED]++;
@@ -190,11 +206,13 @@ DAT_RETURN api_cr_reject(DAT_CR_HANDLE handle, DAT_COUNT size, DAT_PVOID bytes)
 		return bad_handle(DAT_INVALID_HANDLE_CR);
 	DAT_RETURN status =
 		private_data_check(size, bytes, scope.ia->info.max_reject_data, 2, &data);
+	struct trace_note note = trace_note_now(&scope.ia->trace, data.size);
 
 	if (!status)
 		status = status_of_errno(transport_reject(cr->caller, data.bytes, data.size));
 	if (status)
 		return status;
+	trace_request(scope.ia, &cr->tie, TRACE_REJECTED, &note);
 	scope.ia->counters[DCNT_IA_SP_CR_REJECTED]++;
 	scope.ia->counters[DCNT_IA_CM_USER_REJ_TX]++;
 	dismiss(cr);
@@ -209,7 +227,8 @@ DAT_RETURN api_cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier)
 	if (!cr)
 		return bad_handle(DAT_INVALID_HANDLE_CR);
 	struct service_point *point = service_point_with_qualifier(scope.ia, qualifier);
-	DAT_RETURN status = point ? admit(point, cr->caller, &cr->peer, cr->private_data, cr->size)
+	DAT_RETURN status = point ? admit(point, cr->caller, &cr->tie, TRACE_HANDED_OFF,
+					  cr->private_data, cr->size)
 				  : bad_argument(2);
 
 	if (!status)

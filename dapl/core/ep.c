@@ -22,12 +22,13 @@ static void update_limits(struct ep *ep)
 	ep->receives.limit = connection_exists(ep) ? ep->receives.depth : 0;
 }
 
-void ep_advance(struct ep *ep, enum ep_input input)
+void ep_advance(struct ep *ep, enum ep_input input, const struct trace_note *note)
 {
 	DAT_EP_STATE next = ep_rule(ep->state, input)->next;
 
 	log_line(LOG_EP, "endpoint %p: %s: %s to %s", ep->object.handle, ep_input_name(input),
 		 ep_state_name(ep->state), ep_state_name(next));
+	trace_endpoint(ep, input, note);
 	ep->state = next;
 	update_limits(ep);
 }
@@ -35,7 +36,7 @@ void ep_advance(struct ep *ep, enum ep_input input)
 void ep_step(struct ep *ep, enum ep_input input)
 {
 	ep_lock(ep);
-	ep_advance(ep, input);
+	ep_advance(ep, input, NULL);
 	ep_unlock(ep);
 }
 
@@ -86,6 +87,15 @@ void ep_destroy(struct object *object)
 	object_destroy(object);
 }
 
+void ep_abandon(struct object *object)
+{
+	struct ep *ep = container_of(object, struct ep, object);
+
+	if (ep_rule(ep->state, EP_CLOSE_ADAPTER)->allowed)
+		trace_endpoint(ep, EP_CLOSE_ADAPTER, NULL);
+	ep_destroy(object);
+}
+
 DAT_RETURN api_ep_free(DAT_EP_HANDLE handle)
 {
 	SCOPE(scope);
@@ -122,7 +132,7 @@ DAT_RETURN api_ep_reset(DAT_EP_HANDLE handle)
 	ep->early_segments = early_segments;
 	ep->peer = (struct sockaddr_in){ 0 };
 	ep->local_port = 0;
-	ep_advance(ep, EP_RESET);
+	ep_advance(ep, EP_RESET, NULL);
 	ep_unlock(ep);
 	return DAT_SUCCESS;
 }

@@ -54,6 +54,10 @@ struct ep {
 	uint32_t held;
 	uint32_t soft_watermark;
 	uint32_t hard_watermark;
+
+	/* For the trace. Under the control lock. */
+	uint64_t trace_number;
+	struct trace_tie tie;
 };
 
 static inline void ep_lock(struct ep *ep)
@@ -81,6 +85,8 @@ DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **
 void ep_flush_unconnected(struct ep *ep);
 /* Flushes nothing and announces nothing. */
 void ep_destroy(struct object *object);
+/* The same, for a closing IA, whose endpoints may be in any state. */
+void ep_abandon(struct object *object);
 
 /* Makes the state change that the table gives, where no connection begins or ends. */
 void ep_step(struct ep *ep, enum ep_input input);
@@ -88,7 +94,7 @@ void ep_step(struct ep *ep, enum ep_input input);
 /* ---- Under the EP's lock too ---- */
 
 /* Makes the state change that the table gives. The caller does all that goes with it. */
-void ep_advance(struct ep *ep, enum ep_input input);
+void ep_advance(struct ep *ep, enum ep_input input, const struct trace_note *note);
 
 /* Replaces the configuration, keeping the receives that are posted. */
 DAT_RETURN ep_configure(struct ep *ep, const struct ep_config *config);

@@ -39,6 +39,9 @@ static const struct ep_rule rules[EP_INPUTS][EP_STATES] = {
 		STAYS(UNCONNECTED), ENDS(CONNECTING, DISCONNECTED), ENDS(ACCEPTING, DISCONNECTED),
 		ENDS(CONNECTED, DISCONNECTED), ENDS(DRAINING, DISCONNECTED), STAYS(ENDED) },
 	[EP_POST_REQUEST] = { STAYS(CONNECTED), STAYS(ENDED) },
+	[EP_CLOSE_ADAPTER] = {
+		GOES(PASSIVE, ENDED), GOES(TENTATIVE, ENDED), GOES(CONNECTING, ENDED),
+		GOES(ACCEPTING, ENDED), GOES(CONNECTED, ENDED), GOES(DRAINING, ENDED) },
 
 	[EP_CALLED]      = { GOES(RESERVED, PASSIVE), GOES(UNCONNECTED, TENTATIVE) },
 	[EP_ESTABLISHED] = { JOINS(CONNECTING), JOINS(ACCEPTING) },
@@ -80,6 +83,7 @@ static const char *const input_names[EP_INPUTS] = {
 	[EP_MODIFY] = "modify",
 	[EP_FREE] = "free",
 	[EP_POST_REQUEST] = "post",
+	[EP_CLOSE_ADAPTER] = "close adapter",
 	[EP_CALLED] = "request arrived",
 	[EP_ESTABLISHED] = "established",
 	[EP_DRAINED] = "requests finished",
@@ -109,4 +113,30 @@ const char *ep_state_name(DAT_EP_STATE state)
 const char *ep_input_name(enum ep_input input)
 {
 	return input_names[input];
+}
+
+const char *ep_event_name(DAT_EVENT_NUMBER event)
+{
+	switch (event) {
+	case DAT_CONNECTION_REQUEST_EVENT:
+		return "CONNECTION_REQUEST";
+	case DAT_CONNECTION_EVENT_ESTABLISHED:
+		return "ESTABLISHED";
+	case DAT_CONNECTION_EVENT_PEER_REJECTED:
+		return "PEER_REJECTED";
+	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
+		return "NON_PEER_REJECTED";
+	case DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR:
+		return "ACCEPT_COMPLETION_ERROR";
+	case DAT_CONNECTION_EVENT_DISCONNECTED:
+		return "DISCONNECTED";
+	case DAT_CONNECTION_EVENT_BROKEN:
+		return "BROKEN";
+	case DAT_CONNECTION_EVENT_TIMED_OUT:
+		return "TIMED_OUT";
+	case DAT_CONNECTION_EVENT_UNREACHABLE:
+		return "UNREACHABLE";
+	default:
+		return NULL;
+	}
 }

@@ -19,6 +19,7 @@ enum ep_input {
 	EP_MODIFY,
 	EP_FREE,
 	EP_POST_REQUEST,
+	EP_CLOSE_ADAPTER,
 	/* From the transport and the clock. */
 	EP_CALLED,
 	EP_ESTABLISHED,
@@ -45,7 +46,10 @@ const struct ep_rule *ep_rule(DAT_EP_STATE state, enum ep_input input);
 /* The subtype with which a call is refused in this state. */
 DAT_RETURN_SUBTYPE ep_state_subtype(DAT_EP_STATE state);
 
+/* These names are part of the trace's format. */
 const char *ep_state_name(DAT_EP_STATE state);
 const char *ep_input_name(enum ep_input input);
+/* NULL unless it is a connection event or a request's. */
+const char *ep_event_name(DAT_EVENT_NUMBER event);
 
 #endif

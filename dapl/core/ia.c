@@ -147,7 +147,7 @@ static void destroy_objects(struct ia *ia)
 	for_each_object(ia, DAT_HANDLE_TYPE_RSP, service_point_destroy);
 	for_each_object(ia, DAT_HANDLE_TYPE_CSP, service_point_destroy);
 	for_each_object(ia, DAT_HANDLE_TYPE_CR, cr_refuse);
-	for_each_object(ia, DAT_HANDLE_TYPE_EP, ep_destroy);
+	for_each_object(ia, DAT_HANDLE_TYPE_EP, ep_abandon);
 	for_each_object(ia, DAT_HANDLE_TYPE_RMR, rmr_destroy);
 	for_each_object(ia, DAT_HANDLE_TYPE_SRQ, srq_destroy);
 	for_each_object(ia, DAT_HANDLE_TYPE_LMR, lmr_destroy);
@@ -177,6 +177,7 @@ static void destroy(struct ia *ia)
 		loop_stop(ia->loop);
 	for_each_object(ia, DAT_HANDLE_TYPE_CNO, cno_dismiss_agent);
 	destroy_objects(ia);
+	trace_close(&ia->trace);
 	if (ia->adapter)
 		close_transport(ia);
 	if (ia->loop)
@@ -205,6 +206,7 @@ static DAT_RETURN start(struct ia *ia, const struct provider *provider)
 		return status_of_errno(error);
 	ia->adapter = adapter;
 	ia_describe(ia);
+	trace_open(&ia->trace, name);
 	return DAT_SUCCESS;
 }
 

@@ -7,6 +7,7 @@
 #include "dapl/core/keys.h"
 #include "dapl/core/object.h"
 #include "dapl/core/provider.h"
+#include "dapl/core/trace.h"
 #include "dapl/transport.h"
 
 enum {
@@ -42,6 +43,8 @@ struct ia {
 
 	uint64_t counters[DCNT_IA_ALL_COUNTERS];
 	uint64_t port_counters_at_start[IA_PORT_COUNTERS];
+
+	struct trace trace;
 };
 
 /* Opens with no asynchronous EVD if `async_handle` is NULL. */

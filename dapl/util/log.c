@@ -75,23 +75,31 @@ static char *escape(char *out, const char *text)
 	return out;
 }
 
-/* Stderr may be a pipe that nobody reads; the SIGPIPE from that is not the program's to handle. */
-static void write_stderr(const char *line, size_t length)
+/* The signal that a failed write raises is not the program's to handle. */
+int log_write(int fd, const char *line, size_t length)
 {
-	sigset_t pipe_signal, previous, pending;
+	sigset_t signals, previous, pending;
 	ssize_t done = 0;
 
-	sigemptyset(&pipe_signal);
-	sigaddset(&pipe_signal, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &signals, &previous);
 	sigpending(&pending);
-	while (length && (done = TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, length))) > 0) {
+	while (length && (done = TEMP_FAILURE_RETRY(write(fd, line, length))) > 0) {
 		line += done;
 		length -= done;
 	}
-	if (done < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
-		sigtimedwait(&pipe_signal, NULL, &(struct timespec){ 0 });
+	int error = done < 0 ? errno : 0;
+	int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
+
+	if ((error == EPIPE || error == EFBIG) && !sigismember(&pending, raised)) {
+		sigemptyset(&signals);
+		sigaddset(&signals, raised);
+		sigtimedwait(&signals, NULL, &(struct timespec){ 0 });
+	}
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return error;
 }
 
 static int syslog_priority(uint32_t topic)
@@ -110,7 +118,7 @@ static void write_text(uint32_t topic, const char *text)
 	*end++ = '\n';
 	*end = '\0';
 	if (destinations & TO_STDERR)
-		write_stderr(line, end - line);
+		log_write(STDERR_FILENO, line, end - line);
 	if (destinations & TO_SYSLOG)
 		syslog(syslog_priority(topic), "%s", line);
 }

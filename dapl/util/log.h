@@ -2,6 +2,7 @@
 #ifndef DAPL_UTIL_LOG_H
 #define DAPL_UTIL_LOG_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* The bits of DAPL_DBG_TYPE. DAT_DBG_TYPE shares LOG_ERROR and gives its own to the rest. */
@@ -23,5 +24,8 @@ void log_line(uint32_t topic, const char *format, ...) __attribute__((format(pri
 
 /* The same, unless this library has already written exactly this text. */
 void log_once(uint32_t topic, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes it all, raising neither SIGPIPE nor SIGXFSZ. Returns 0 or an errno value. */
+int log_write(int fd, const char *line, size_t length);
 
 #endif

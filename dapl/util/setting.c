@@ -28,7 +28,18 @@ static const struct variable {
 	[SETTING_IB_MTU] = { "DAPL_IB_MTU", 0, 0, 4096 },
 	[SETTING_TCP_CRC] = { "DAPL_TCP_CRC", 0, 0, 1 },
 	[SETTING_TCP_HANDSHAKE_MS] = { "DAPL_TCP_HANDSHAKE_MS", 20000, 1, INT32_MAX },
+	[SETTING_TRACE] = { "DAPL_TRACE", 0, 0, 0 },
 };
+
+const char *setting_name(enum setting setting)
+{
+	return variables[setting].name;
+}
+
+bool setting_is_number(enum setting setting)
+{
+	return variables[setting].most != 0;
+}
 
 /* Scripts clear a variable by making it empty, so that counts as unset. */
 const char *setting_text(enum setting setting)

@@ -2,6 +2,7 @@
 #ifndef DAPL_UTIL_SETTING_H
 #define DAPL_UTIL_SETTING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum setting {
@@ -22,6 +23,7 @@ enum setting {
 	SETTING_IB_MTU, /* 0: the port's MTU */
 	SETTING_TCP_CRC,
 	SETTING_TCP_HANDSHAKE_MS,
+	SETTING_TRACE,
 	SETTING_COUNT
 };
 
@@ -30,5 +32,10 @@ uint32_t setting_number(enum setting setting);
 
 /* NULL if unset. */
 const char *setting_text(enum setting setting);
+
+const char *setting_name(enum setting setting);
+
+/* If not, it is text, such as a path. */
+bool setting_is_number(enum setting setting);
 
 #endif

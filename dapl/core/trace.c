@@ -1,0 +1,198 @@
+/* Writes each record with one append, which the kernel keeps whole among other writers. */
+#include "dapl/core/trace.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "dapl/core/ep.h"
+#include "dapl/util/log.h"
+#include "dapl/util/setting.h"
+#include "dapl/util/thread.h"
+
+enum {
+	DETAIL_SIZE = 256,
+	LINE_SIZE = 2048, /* twice the longest record, and within PIPE_BUF */
+};
+
+struct line {
+	size_t length;
+	char text[LINE_SIZE];
+};
+
+/* Keeps only what stands for itself in a JSON string. */
+static void copy_plainly(char *out, size_t size, const char *text)
+{
+	for (; *text && size > 1; text++, size--)
+		*out++ = *text >= ' ' && *text <= '~' && !strchr("\"\\", *text) ? *text : '?';
+	*out = '\0';
+}
+
+static uint64_t wall_clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return ((uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec) / NS_PER_US;
+}
+
+void trace_open(struct trace *trace, const char *adapter)
+{
+	const char *path = setting_text(SETTING_TRACE);
+
+	if (!path)
+		return;
+	/* Without O_NONBLOCK, a FIFO that nobody reads would hang the open. */
+	trace->fd =
+		open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+	trace->is_on = trace->fd >= 0;
+	if (!trace->is_on || fcntl(trace->fd, F_SETFL, O_APPEND) ||
+	    TEMP_FAILURE_RETRY(getrandom(&trace->session, sizeof(trace->session), 0)) < 0) {
+		log_once(LOG_ERROR, "DAPL_TRACE: cannot write to %s: %m; there is no trace", path);
+		trace_close(trace);
+	}
+	copy_plainly(trace->adapter, sizeof(trace->adapter), adapter);
+}
+
+void trace_close(struct trace *trace)
+{
+	if (trace->is_on)
+		close(trace->fd);
+	trace->is_on = false;
+}
+
+struct trace_note trace_note_now(const struct trace *trace, uint32_t private_data_size)
+{
+	return (struct trace_note){ trace->is_on ? wall_clock_us() : 0, private_data_size, NULL };
+}
+
+struct trace_tie trace_tie_active(struct trace *trace, const struct sockaddr_in *peer)
+{
+	return (struct trace_tie){ ++trace->connections, true, *peer, 0 };
+}
+
+struct trace_tie trace_tie_passive(struct trace *trace, const struct sockaddr_in *peer,
+				   uint16_t local_port)
+{
+	return (struct trace_tie){ ++trace->connections, false, *peer, local_port };
+}
+
+__attribute__((format(printf, 2, 3))) static void add(struct line *line, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line->text + line->length, sizeof(line->text) - line->length, format, arguments);
+	va_end(arguments);
+	line->length += strlen(line->text + line->length);
+}
+
+static void add_text(struct line *line, const char *key, const char *text)
+{
+	if (text)
+		add(line, ",\"%s\":\"%s\"", key, text);
+	else
+		add(line, ",\"%s\":null", key);
+}
+
+/* Numbers start at 1, and 0 is none. */
+static void add_number(struct line *line, const char *key, uint64_t number)
+{
+	if (number)
+		add(line, ",\"%s\":%" PRIu64, key, number);
+	else
+		add_text(line, key, NULL);
+}
+
+static void add_address(struct line *line, const char *key, struct in_addr address)
+{
+	char text[INET_ADDRSTRLEN];
+
+	add_text(line, key,
+		 address.s_addr ? inet_ntop(AF_INET, &address, text, sizeof(text)) : NULL);
+}
+
+static void begin(struct line *line, struct ia *ia, const struct trace_tie *tie,
+		  const struct trace_note *note)
+{
+	struct trace *trace = &ia->trace;
+	const char *side = tie->is_active ? "active" : "passive";
+
+	line->length = 0;
+	add(line, "{\"version\":%d", TRACE_VERSION);
+	add_number(line, "time_us", note->time_us ? note->time_us : wall_clock_us());
+	add(line, ",\"session\":\"%016" PRIx64 "\"", trace->session);
+	add_number(line, "record", ++trace->records);
+	add_number(line, "pid", getpid());
+	add_text(line, "adapter", trace->adapter);
+	add_number(line, "connection", tie->number);
+	add_text(line, "side", tie->number ? side : NULL);
+	add_address(line, "local", ia->info.address.sin_addr);
+	add_number(line, "local_port", tie->local_port);
+	add_address(line, "peer", tie->peer.sin_addr);
+	add_number(line, "peer_port", ntohs(tie->peer.sin_port));
+}
+
+/* After a failure nothing more is written, so that what there is has no hole in it. */
+static void finish(struct line *line, struct trace *trace, const char *cause,
+		   DAT_EVENT_NUMBER event, const struct trace_note *note)
+{
+	char detail[DETAIL_SIZE];
+
+	copy_plainly(detail, sizeof(detail), note->detail ? note->detail : "");
+	add_text(line, "cause", cause);
+	add_text(line, "detail", *detail ? detail : NULL);
+	add_text(line, "event", ep_event_name(event));
+	add(line, ",\"private_data_size\":%" PRIu32 "}\n", note->private_data_size);
+	int error = log_write(trace->fd, line->text, line->length);
+
+	if (!error)
+		return;
+	log_once(LOG_ERROR, "DAPL_TRACE: cannot write: %s; the trace of %s stops here",
+		 strerror(error), trace->adapter);
+	trace_close(trace);
+}
+
+void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note)
+{
+	static const struct trace_note no_note;
+	const struct ep_rule *rule = ep_rule(ep->state, input);
+	struct ia *ia = ep->object.ia;
+	struct line line;
+
+	if (!ia->trace.is_on)
+		return;
+	if (!note)
+		note = &no_note;
+	if (!ep->trace_number)
+		ep->trace_number = ++ia->trace.endpoints;
+	if (ep->tie.is_active && ep->transport)
+		ep->tie.local_port = transport_local_port(ep->transport);
+	begin(&line, ia, &ep->tie, note);
+	add_number(&line, "endpoint", ep->trace_number);
+	add_text(&line, "old_state", ep_state_name(ep->state));
+	add_text(&line, "new_state", ep_state_name(rule->next));
+	finish(&line, &ia->trace, ep_input_name(input), rule->event, note);
+	if (rule->next == DAT_EP_STATE_UNCONNECTED || rule->next == DAT_EP_STATE_DISCONNECTED)
+		ep->tie = (struct trace_tie){ 0 };
+}
+
+void trace_request(struct ia *ia, const struct trace_tie *tie, enum trace_request_step step,
+		   const struct trace_note *note)
+{
+	bool is_announced = step == TRACE_ARRIVED || step == TRACE_HANDED_OFF;
+	struct line line;
+
+	if (!ia->trace.is_on)
+		return;
+	begin(&line, ia, tie, note);
+	add(&line, ",\"endpoint\":null,\"old_state\":null,\"new_state\":null");
+	finish(&line, &ia->trace, trace_request_step_name(step),
+	       is_announced ? DAT_CONNECTION_REQUEST_EVENT : 0, note);
+}

@@ -1,0 +1,76 @@
+/*
+ * The connection trace that DAPL_TRACE asks for; datinfo(1) gives its format. Each open adapter
+ * has its own descriptor and numbers, under its control lock, so a fork has nothing to mend.
+ */
+#ifndef DAPL_CORE_TRACE_H
+#define DAPL_CORE_TRACE_H
+
+#include <netinet/in.h>
+#include <stdint.h>
+
+#include "dapl/core/ep_state.h"
+
+#define TRACE_VERSION 1
+
+struct ep;
+struct ia;
+
+/* An adapter's trace. All zeroes is off. */
+struct trace {
+	bool is_on;
+	int fd;
+	uint64_t session; /* random, since hosts and containers repeat process ids */
+	uint64_t records, endpoints, connections;
+	char adapter[DAT_NAME_MAX_LENGTH];
+};
+
+/* The connection that a request or an endpoint belongs to. All zeroes is none. */
+struct trace_tie {
+	uint64_t number;
+	bool is_active;
+	struct sockaddr_in peer;
+	uint16_t local_port; /* on the passive side, the one that was called */
+};
+
+/* What a record says beyond the step itself. */
+struct trace_note {
+	uint64_t time_us; /* 0 for now */
+	uint32_t private_data_size;
+	const char *detail;
+};
+
+/* What befalls a request, as opposed to an endpoint. */
+enum trace_request_step {
+	TRACE_ARRIVED,
+	TRACE_HANDED_OFF,
+	TRACE_REJECTED,
+	TRACE_TURNED_AWAY,
+	TRACE_REQUEST_STEPS
+};
+
+static inline const char *trace_request_step_name(enum trace_request_step step)
+{
+	static const char *const names[TRACE_REQUEST_STEPS] = { "request arrived", "handoff",
+								"reject", "turned away" };
+
+	return names[step];
+}
+
+/* A file that cannot be written gets a warning, and the adapter works without it. */
+void trace_open(struct trace *trace, const char *adapter);
+void trace_close(struct trace *trace);
+
+/* For a call that the peer hears of: taken before it, so that no effect precedes its cause. */
+struct trace_note trace_note_now(const struct trace *trace, uint32_t private_data_size);
+
+struct trace_tie trace_tie_active(struct trace *trace, const struct sockaddr_in *peer);
+struct trace_tie trace_tie_passive(struct trace *trace, const struct sockaddr_in *peer,
+				   uint16_t local_port);
+
+/* Records what the table makes of `input`, before the state changes. The note may be NULL. */
+void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note);
+
+void trace_request(struct ia *ia, const struct trace_tie *tie, enum trace_request_step step,
+		   const struct trace_note *note);
+
+#endif
