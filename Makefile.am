@@ -27,3 +27,4 @@ include test/common/local.mk
 include test/dtest/local.mk
 include test/api/local.mk
 include test/unit/local.mk
+include test/core/local.mk
