@@ -2,6 +2,7 @@
 #include "dapl/core/ia.h"
 
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
@@ -185,6 +186,19 @@ static void destroy(struct ia *ia)
 	object_destroy(&ia->object);
 }
 
+static void warn_if_memory_is_low(const char *name)
+{
+	struct sysinfo host;
+
+	if (sysinfo(&host) || !host.totalram)
+		return;
+	uint64_t percent = UINT64_C(100) * host.freeram / host.totalram;
+
+	if (percent < setting_number(SETTING_DBG_SYS_MEM))
+		log_line(LOG_SYSTEM, "%s: only %u%% of this host's memory is free", name,
+			 (unsigned int)percent);
+}
+
 static DAT_RETURN start(struct ia *ia, const struct provider *provider)
 {
 	const char *name = provider->info.ia_name;
@@ -206,6 +220,7 @@ static DAT_RETURN start(struct ia *ia, const struct provider *provider)
 		return status_of_errno(error);
 	ia->adapter = adapter;
 	ia_describe(ia);
+	warn_if_memory_is_low(name);
 	trace_open(&ia->trace, name);
 	return DAT_SUCCESS;
 }

@@ -14,6 +14,7 @@ enum log_topic {
 	LOG_EP = 0x10,
 	LOG_UTIL = 0x20,
 	LOG_DTO_ERROR = 0x80,
+	LOG_SYSTEM = 0x800000,
 };
 
 /* Each library has its own mask. `destinations` is as DAPL_DBG_DEST: 1 stderr, 2 syslog. */

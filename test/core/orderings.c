@@ -1,5 +1,6 @@
 /* The core under orderings and faults that a device produces only by chance. */
 #include <dat2/dat_ib_extensions.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "test/core/scripted.h"
@@ -284,6 +285,16 @@ START_TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
 }
 END_TEST
 
+START_TEST(low_memory_is_reported_when_asked_for)
+{
+	setenv("DAPL_DBG_TYPE", "0x800000", 1);
+	setenv("DAPL_DBG_SYS_MEM", _i ? "100" : "0", 1);
+	unit_capture_stderr();
+	open_adapter(false, false);
+	ck_assert_int_eq(strstr(unit_stderr(), "of this host's memory is free") != NULL, _i);
+}
+END_TEST
+
 static DAT_RETURN build_everything(void)
 {
 	static char memory[64];
@@ -341,6 +352,7 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, a_failed_accept_keeps_the_request_and_the_receives, 1, 3);
 	tcase_add_loop_test(tests, a_lost_adapter_breaks_its_connections_and_says_so_once, 0, 2);
 	tcase_add_test(tests, a_program_that_never_dequeues_is_refused_before_memory_runs_out);
+	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
 	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
 	return suite;
 }
