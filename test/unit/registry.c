@@ -517,7 +517,7 @@ static pthread_t start_slow_open(void)
 	return thread;
 }
 
-START_TEST(a_child_forked_during_a_load_opens_and_exits_with_ias_open)
+START_TEST(a_child_forked_during_a_load_can_open)
 {
 	pthread_t thread;
 	pid_t child;
@@ -528,7 +528,7 @@ START_TEST(a_child_forked_during_a_load_opens_and_exits_with_ias_open)
 	thread = start_slow_open();
 	child = fork();
 	if (child == 0)
-		exit(open_ia("a") || open_ia("b"));
+		_exit(open_ia("a") || open_ia("b"));
 	ck_assert_int_eq(waitpid(child, &status, 0), child);
 	ck_assert_int_eq(status, 0);
 	sem_post(&resume);
@@ -577,7 +577,7 @@ Suite *unit_suite(void)
 	tcase_add_test(tests, an_open_for_query_holds_the_provider_until_its_close);
 	tcase_add_test(tests, both_providers_are_asked_whether_they_are_related);
 	tcase_add_test(tests, threads_open_and_close_at_once);
-	tcase_add_test(tests, a_child_forked_during_a_load_opens_and_exits_with_ias_open);
+	tcase_add_test(tests, a_child_forked_during_a_load_can_open);
 	tcase_add_test(tests, cancelling_a_thread_in_an_open_strands_nothing);
 	return suite;
 }

@@ -9,9 +9,12 @@ registry_needs_no_system_file() {
 }
 
 # With no such device the provider can only refuse, but to do that it has to load and register.
+# It is not beside libdat2, so only the loader can find it, and ours must not stand in for it.
 registry_reaches_the_reference() {
 	registry_entry scm libdaploscm.so.2 'none_0 1'
-	run ours@our-libdat DAT_OVERRIDE="$work/dat.conf" registry_probe scm
+	[ -n "$reference" ] || unavailable 'no reference'
+	run ours LD_LIBRARY_PATH="$stacks/ours:$stacks/ref" DAT_OVERRIDE="$work/dat.conf" \
+		registry_probe scm
 	expect main.out 'open_hca'
 	expect main.out '^scm: refused with 0x40000$'
 	expect main.err 'its provider answers DAT_INTERNAL_ERROR'
