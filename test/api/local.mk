@@ -1,0 +1,30 @@
+if HAVE_CHECK
+bin_PROGRAMS += dattest
+dattest_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(POPT_CFLAGS)
+dattest_LDADD = libdat2.la $(CHECK_LIBS) $(POPT_LIBS) -ldl
+dattest_SOURCES = \
+	test/api/case.h \
+	test/api/cno.c \
+	test/api/connect.c \
+	test/api/ep.c \
+	test/api/evd.c \
+	test/api/fault.c \
+	test/api/fixture.h \
+	test/api/fixture/adapter.c \
+	test/api/fixture/connection.c \
+	test/api/fixture/event.c \
+	test/api/fixture/object.c \
+	test/api/fixture/result.c \
+	test/api/fixture/task.c \
+	test/api/fixture/transfer.c \
+	test/api/handle.c \
+	test/api/ia.c \
+	test/api/listen.c \
+	test/api/main.c \
+	test/api/private_data.c \
+	test/api/registry.c \
+	test/api/runner.c \
+	test/api/runner.h \
+	test/api/state.c \
+	test/api/transfer.c
+endif

@@ -1,0 +1,201 @@
+/* Transfers that name memory which they may not use. */
+#define TOPIC "fault"
+#include "fixture.h"
+
+enum flaw {
+	UNKNOWN_CONTEXT,
+	OUT_OF_RANGE,
+	OTHER_PZ,
+	FREED,
+	NO_RIGHT,
+	FLAWS
+};
+
+static const struct {
+	const char *name;
+	DAT_RETURN local_error;
+} flaws[FLAWS] = {
+	{ "unknown_context", DAT_PRIVILEGES_VIOLATION }, { "out_of_range", DAT_INVALID_PARAMETER },
+	{ "other_pz", DAT_PROTECTION_VIOLATION },        { "freed", DAT_PRIVILEGES_VIOLATION },
+	{ "no_right", DAT_PRIVILEGES_VIOLATION },
+};
+
+enum operation {
+	WRITE,
+	READ,
+	SEND,
+	RECEIVE,
+	OPERATIONS
+};
+
+static const char *const operations[OPERATIONS] = { "write", "read", "send", "receive" };
+
+/* Too long to go inline, and short enough for one packet. */
+enum {
+	SIZE = 512
+};
+
+static struct buffer flawed_buffer(enum flaw flaw, DAT_MEM_PRIV_FLAGS lesser_rights)
+{
+	struct buffer buffer =
+		register_memory(map_memory(PAGE), flaw == OUT_OF_RANGE ? SIZE - 1 : SIZE,
+				flaw == OTHER_PZ ? make_pz() : adapter.pz,
+				flaw == NO_RIGHT ? lesser_rights : DAT_MEM_PRIV_ALL_FLAG);
+
+	buffer.size = SIZE;
+	if (flaw == FREED)
+		OK(dat_lmr_free(buffer.lmr));
+	if (flaw == UNKNOWN_CONTEXT) {
+		buffer.lmr_context ^= 0x00a5a55a;
+		buffer.rmr_context ^= 0x00a5a55a;
+	}
+	return buffer;
+}
+
+/* Nothing succeeds after a failure, and the EP is good for another connection. */
+static void expect_dead_but_reusable(const struct pair *pair, const struct buffer *good)
+{
+	OK(post_send(&pair->active, all_of(good), 9));
+	expect_status(pair->active.request, 9, DAT_DTO_ERR_FLUSHED);
+	expect_quiet(pair->active.connect);
+	expect_empty(pair->passive.connect);
+	OK(dat_ep_reset(pair->active.ep));
+	OK(dat_ep_reset(pair->passive.ep));
+	connect_pair(pair);
+	exchange(pair);
+}
+
+static const char *name_cell(int cell)
+{
+	return cell_name(operations[cell / FLAWS], flaws[cell % FLAWS].name);
+}
+
+/* Reading local memory takes no right. */
+static const char *name_local_cell(int cell)
+{
+	bool reads_memory = cell / FLAWS == SEND || cell / FLAWS == WRITE;
+
+	return reads_memory && cell % FLAWS == NO_RIGHT ? NULL : name_cell(cell);
+}
+
+static DAT_RETURN post(const struct end *end, enum operation operation, const struct buffer *local,
+		       const struct buffer *remote)
+{
+	switch (operation) {
+	case WRITE:
+		return post_write(end, all_of(local), remote_all(remote), 1);
+	case READ:
+		return post_read(end, all_of(local), remote_all(remote), 1);
+	case SEND:
+		return post_send(end, all_of(local), 1);
+	default:
+		return post_recv(end, all_of(local), 1);
+	}
+}
+
+/* Either the post is refused and nothing happens, or the operation fails and breaks the link. */
+DEFINE_CASE(local, true, OPERATIONS *FLAWS, name_local_cell)
+{
+	enum operation operation = row / FLAWS;
+	struct pair pair = connected_pair();
+	struct buffer good = patterned_buffer(SIZE, 1);
+	struct buffer bad = flawed_buffer(row % FLAWS, DAT_MEM_PRIV_LOCAL_READ_FLAG);
+
+	if (operation == SEND)
+		OK(post_recv(&pair.passive, all_of(&good), 2));
+
+	DAT_RETURN posted = post(&pair.active, operation, &bad, &good);
+
+	if (posted != DAT_SUCCESS) {
+		FAILS(posted, flaws[row % FLAWS].local_error);
+		pass_message(&pair.passive, &pair.active);
+		expect_empty(pair.active.request);
+		return;
+	}
+	if (operation == RECEIVE)
+		OK(post_send(&pair.passive, all_of(&good), 2));
+	expect_status(operation == RECEIVE ? pair.active.recv : pair.active.request, 1,
+		      DAT_DTO_ERR_LOCAL_PROTECTION);
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	expect_any_end(&pair.passive);
+	expect_zeros(bad.bytes, PAGE);
+	expect_pattern(good.bytes, SIZE, 1);
+}
+
+/* Over TCP a write has usually completed by the time that the target objects to it. */
+DEFINE_CASE(remote, true, SEND *FLAWS, name_cell)
+{
+	enum operation operation = row / FLAWS;
+	struct pair pair = connected_pair();
+	struct pair bystanders = connected_pair();
+	struct buffer good = patterned_buffer(SIZE, 1);
+	DAT_MEM_PRIV_FLAGS needed =
+		operation == READ ? DAT_MEM_PRIV_REMOTE_READ_FLAG : DAT_MEM_PRIV_REMOTE_WRITE_FLAG;
+	struct buffer bad = flawed_buffer(row % FLAWS, DAT_MEM_PRIV_ALL_FLAG & ~needed);
+
+	OK(post(&pair.active, operation, &good, &bad));
+
+	DAT_DTO_COMPLETION_STATUS status = next_completion(pair.active.request, 1).status;
+
+	if (operation == READ || status != DAT_DTO_SUCCESS)
+		ck_assert_int_eq(status, DAT_DTO_ERR_REMOTE_ACCESS);
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	expect_any_end(&pair.passive);
+	expect_zeros(bad.bytes, PAGE);
+	expect_pattern(good.bytes, SIZE, 1);
+	exchange(&bystanders);
+	expect_dead_but_reusable(&pair, &good);
+}
+
+CASE(long_message_breaks_the_connection)
+{
+	struct pair pair = connected_pair();
+	struct buffer source = patterned_buffer(SIZE, 1), target = make_buffer(PAGE);
+
+	OK(post_recv(&pair.passive, part_of(&target, 0, SIZE - 1), 1));
+	OK(post_recv(&pair.passive, all_of(&target), 2));
+	OK(post_send(&pair.active, all_of(&source), 3));
+	expect_status(pair.passive.recv, 1, DAT_DTO_ERR_LOCAL_LENGTH);
+	expect_status(pair.passive.recv, 2, DAT_DTO_ERR_FLUSHED);
+	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
+	next_completion(pair.active.request, 3);
+	expect_any_end(&pair.active);
+	expect_zeros(target.bytes + SIZE - 1, PAGE - SIZE);
+}
+
+CASE(failure_is_reported_though_suppressed_and_flushes_the_rest)
+{
+	struct pair pair = connected_pair();
+	struct buffer good = make_buffer(SIZE), other = make_buffer(SIZE);
+	struct buffer bad = flawed_buffer(FREED, 0);
+	DAT_LMR_TRIPLET local = all_of(&good);
+	DAT_RMR_TRIPLET remote = remote_all(&bad);
+
+	OK(post_recv(&pair.active, all_of(&other), 5));
+	OK(post_read(&pair.active, local, remote_all(&other), 0));
+	expect_done(pair.active.request, 0, SIZE);
+	OK(dat_ep_post_rdma_read(pair.active.ep, 1, &local, cookie(1), &remote,
+				 DAT_COMPLETION_SUPPRESS_FLAG));
+	OK(post_write(&pair.active, local, remote_all(&other), 2));
+	OK(post_read(&pair.active, local, remote_all(&other), 3));
+	ck_assert(next_completion(pair.active.request, 1).status != DAT_DTO_SUCCESS);
+	expect_status(pair.active.request, 2, DAT_DTO_ERR_FLUSHED);
+	expect_status(pair.active.request, 3, DAT_DTO_ERR_FLUSHED);
+	expect_status(pair.active.recv, 5, DAT_DTO_ERR_FLUSHED);
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	OK(dat_ep_free(pair.active.ep));
+	OK(dat_ep_free(pair.passive.ep));
+}
+
+CASE(receive_into_memory_freed_since_fails)
+{
+	struct pair pair = connected_pair();
+	struct buffer source = patterned_buffer(SIZE, 1), target = make_buffer(SIZE);
+
+	OK(post_recv(&pair.passive, all_of(&target), 1));
+	OK(dat_lmr_free(target.lmr));
+	OK(post_send(&pair.active, all_of(&source), 2));
+	ck_assert(next_completion(pair.passive.recv, 1).status != DAT_DTO_SUCCESS);
+	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_zeros(target.bytes, SIZE);
+}

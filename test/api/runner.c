@@ -1,0 +1,240 @@
+/*
+ * Selects cases, has check run each in a process of its own, and prints TAP.
+ * This process never opens the adapter: a child cannot use RDMA state that it inherits.
+ */
+#include "runner.h"
+
+#include "fixture.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+	CASE_SECONDS = 60,
+	NAME_SIZE = 160
+};
+
+/* What a case leaves for the runner.  The strings are constants, so they outlive the fork. */
+struct trail {
+	const char *file;
+	int line;
+	const char *skipped_for;
+	bool finished;
+};
+
+struct selection {
+	const struct test_case *test;
+	int row;
+	char name[NAME_SIZE];
+};
+
+struct totals {
+	int passed, failed, skipped;
+};
+
+static struct test_case *cases;
+static struct trail *trail;
+static struct selection running;
+
+static bool comes_before(const struct test_case *a, const struct test_case *b)
+{
+	int order = strcmp(a->topic, b->topic);
+
+	return order < 0 || (order == 0 && a->line < b->line);
+}
+
+void add_case(struct test_case *test)
+{
+	struct test_case **link = &cases;
+
+	while (*link && comes_before(*link, test))
+		link = &(*link)->next;
+	test->next = *link;
+	*link = test;
+}
+
+const char *cell_name(const char *row, const char *column)
+{
+	static char name[NAME_SIZE / 2];
+
+	snprintf(name, sizeof(name), "%s/%s", row, column);
+	return name;
+}
+
+void skip_case(const char *limit)
+{
+	trail->skipped_for = limit;
+	_exit(0);
+}
+
+void note_line(const char *file, int line)
+{
+	trail->file = file;
+	trail->line = line;
+}
+
+static bool matches(const char *name, const char *const *patterns)
+{
+	if (!patterns)
+		return true;
+	for (; *patterns; patterns++)
+		if (fnmatch(*patterns, name, FNM_LEADING_DIR) == 0)
+			return true;
+	return false;
+}
+
+static bool name_selection(struct selection *at)
+{
+	const struct test_case *test = at->test;
+	const char *row = test->row_name ? test->row_name(at->row) : "";
+
+	if (!row)
+		return false;
+	snprintf(at->name, sizeof(at->name), "%s/%s%s%s", test->topic, test->name, *row ? "/" : "",
+		 row);
+	return true;
+}
+
+/* Steps to the next selected case.  Start with a zeroed selection. */
+static bool select_next(struct selection *at, const char *const *patterns)
+{
+	for (;;) {
+		if (!at->test || ++at->row == at->test->rows) {
+			at->test = at->test ? at->test->next : cases;
+			at->row = 0;
+		}
+		if (!at->test)
+			return false;
+		if (name_selection(at) && matches(at->name, patterns))
+			return true;
+	}
+}
+
+int count_cases(const char *const *patterns)
+{
+	struct selection at = { 0 };
+	int count = 0;
+
+	while (select_next(&at, patterns))
+		count++;
+	return count;
+}
+
+void list_cases(const char *const *patterns)
+{
+	struct selection at = { 0 };
+
+	while (select_next(&at, patterns))
+		puts(at.name);
+}
+
+/* Some libraries log to stdout, which belongs to TAP. */
+static void divert_stdout(void)
+{
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+START_TEST(selected_case)
+{
+	divert_stdout();
+	if (running.test->opens_adapter)
+		open_adapter();
+	running.test->body(running.row);
+	if (adapter.ia)
+		close_adapter(DAT_CLOSE_ABRUPT_FLAG);
+	trail->finished = true;
+}
+END_TEST
+
+START_TEST(adapter_opens)
+{
+	divert_stdout();
+	open_adapter();
+	trail->finished = true;
+}
+END_TEST
+
+/* Why the test failed, and where; null if it did not. */
+static const char *judge(SRunner *runner)
+{
+	static char message[1024];
+	TestResult **failures = srunner_failures(runner);
+	TestResult *failure = srunner_ntests_failed(runner) ? failures[0] : NULL;
+
+	free((void *)failures);
+	if (!failure)
+		return trail->finished || trail->skipped_for ? NULL
+							     : "the case did not run to its end";
+	if (tr_rtype(failure) == CK_FAILURE && tr_lfile(failure) &&
+	    !strstr(tr_lfile(failure), "fixture/")) {
+		static char file[NAME_SIZE];
+
+		snprintf(file, sizeof(file), "%s", basename(tr_lfile(failure)));
+		note_line(file, tr_lno(failure));
+	}
+	snprintf(message, sizeof(message), "%s", tr_msg(failure));
+	return message;
+}
+
+static const char *run_in_child(const TTest *test)
+{
+	Suite *suite = suite_create("dattest");
+	TCase *tcase = tcase_create("case");
+	SRunner *runner = srunner_create(suite);
+
+	*trail = (struct trail){ .file = __FILE__, .line = __LINE__ };
+	tcase_set_timeout(tcase, CASE_SECONDS * settings.timeout_scale);
+	tcase_add_test(tcase, test);
+	suite_add_tcase(suite, tcase);
+	srunner_set_fork_status(runner, CK_FORK);
+	fflush(stdout);
+	srunner_run(runner, "dattest", "case", CK_SILENT);
+
+	const char *failure = judge(runner);
+
+	srunner_free(runner);
+	return failure;
+}
+
+bool prepare_run(void)
+{
+	trail = mmap(NULL, sizeof(*trail), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+
+	const char *failure = trail == MAP_FAILED ? strerror(errno) : run_in_child(adapter_opens);
+
+	if (failure)
+		fprintf(stderr, "dattest: cannot open %s: %s\n", settings.adapter, failure);
+	return !failure;
+}
+
+static void run_selected(int number, struct totals *totals)
+{
+	const char *failure = run_in_child(selected_case);
+
+	if (failure) {
+		totals->failed++;
+		printf("not ok %d - %s\n", number, running.name);
+		printf("# %s:%d: %s\n", basename(trail->file), trail->line, failure);
+	} else if (trail->skipped_for) {
+		totals->skipped++;
+		printf("ok %d - %s # SKIP %s\n", number, running.name, trail->skipped_for);
+	} else {
+		totals->passed++;
+		printf("ok %d - %s\n", number, running.name);
+	}
+}
+
+int run_cases(const char *const *patterns)
+{
+	struct totals totals = { 0 };
+
+	printf("1..%d\n", count_cases(patterns));
+	for (int number = 1; select_next(&running, patterns); number++)
+		run_selected(number, &totals);
+	printf("# %d passed, %d failed, %d skipped\n", totals.passed, totals.failed,
+	       totals.skipped);
+	return totals.failed;
+}

@@ -1,0 +1,16 @@
+#ifndef DATTEST_RUNNER_H
+#define DATTEST_RUNNER_H
+
+#include <stdbool.h>
+
+/* Patterns are a null-terminated array of shell patterns; a null array selects every case. */
+int count_cases(const char *const *patterns);
+void list_cases(const char *const *patterns);
+
+/* Tries the adapter in a child process, and says on stderr why it does not open. */
+bool prepare_run(void);
+
+/* Prints TAP and returns the number of failures. */
+int run_cases(const char *const *patterns);
+
+#endif
