@@ -5,8 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/epoll.h>
 
+#include "dapl/iwarp/io.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/util/thread.h"
 
@@ -74,8 +74,7 @@ static bool set_interest(struct transport_ep *ep, uint32_t interest)
 	struct epoll_event event = { .events = interest, .data.ptr = ep };
 	int change = ep->interest ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
 
-	if (epoll_ctl(ep->adapter->progress.epoll, interest ? change : EPOLL_CTL_DEL, ep->fd,
-		      &event))
+	if (io_watch(ep->adapter->progress.epoll, interest ? change : EPOLL_CTL_DEL, ep->fd, event))
 		return false;
 	ep->interest = interest;
 	return true;

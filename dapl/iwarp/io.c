@@ -11,15 +11,23 @@
 #include "dapl/util/list.h"
 #include "dapl/util/lock.h"
 
-/* ThreadSanitizer knows that libc's send comes before its recv, but does not see raw calls. */
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-static char network;
-#define BEFORE_SENDING() __tsan_release(&network)
-#define AFTER_RECEIVING() __tsan_acquire(&network)
+#if defined(__SANITIZE_THREAD__)
+#define HAS_THREAD_SANITIZER 1
+#elif defined(__has_feature)
+#define HAS_THREAD_SANITIZER __has_feature(thread_sanitizer)
 #else
-#define BEFORE_SENDING() (void)0
-#define AFTER_RECEIVING() (void)0
+#define HAS_THREAD_SANITIZER 0
+#endif
+
+/* ThreadSanitizer knows the order that libc's socket and epoll calls give, but not raw ones'. */
+#if HAS_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+static char sockets, epolls;
+#define HAPPENS_BEFORE(channel) __tsan_release(&(channel))
+#define HAPPENS_AFTER(channel) __tsan_acquire(&(channel))
+#else
+#define HAPPENS_BEFORE(channel) (void)0
+#define HAPPENS_AFTER(channel) (void)0
 #endif
 
 enum {
@@ -43,7 +51,7 @@ static ssize_t outcome(long result)
 
 ssize_t io_send_bytes(int fd, const void *bytes, size_t size)
 {
-	BEFORE_SENDING();
+	HAPPENS_BEFORE(sockets);
 	return outcome(syscall(SYS_sendto, fd, bytes, size, SEND_FLAGS, NULL, 0));
 }
 
@@ -53,7 +61,7 @@ ssize_t io_send(int fd, const struct iovec *pieces, size_t count)
 		return io_send_bytes(fd, pieces->iov_base, pieces->iov_len);
 	struct msghdr message = { .msg_iov = (struct iovec *)pieces, .msg_iovlen = count };
 
-	BEFORE_SENDING();
+	HAPPENS_BEFORE(sockets);
 	return outcome(syscall(SYS_sendmsg, fd, &message, SEND_FLAGS));
 }
 
@@ -64,13 +72,22 @@ ssize_t io_receive(int fd, const struct iovec *pieces, size_t count)
 						    pieces->iov_len, MSG_DONTWAIT, NULL, NULL)
 					  : syscall(SYS_recvmsg, fd, &message, MSG_DONTWAIT));
 
-	AFTER_RECEIVING();
+	HAPPENS_AFTER(sockets);
 	return size;
+}
+
+int io_watch(int epoll, int operation, int fd, struct epoll_event event)
+{
+	HAPPENS_BEFORE(epolls);
+	return epoll_ctl(epoll, operation, fd, &event);
 }
 
 int io_ready(int epoll, struct epoll_event *events, int room)
 {
-	return (int)syscall(SYS_epoll_pwait, epoll, events, room, 0, NULL, 0);
+	int count = (int)syscall(SYS_epoll_pwait, epoll, events, room, 0, NULL, 0);
+
+	HAPPENS_AFTER(epolls);
+	return count;
 }
 
 /* Mapped, so that only the pages in use cost memory. */

@@ -12,6 +12,8 @@ ssize_t io_send(int fd, const struct iovec *pieces, size_t count);
 ssize_t io_send_bytes(int fd, const void *bytes, size_t size);
 ssize_t io_receive(int fd, const struct iovec *pieces, size_t count);
 
+/* As epoll_ctl, and epoll_wait that does not wait. */
+int io_watch(int epoll, int operation, int fd, struct epoll_event event);
 int io_ready(int epoll, struct epoll_event *events, int room);
 
 /* Buffers that connections borrow for one turn. Threads on different CPUs get different ones. */

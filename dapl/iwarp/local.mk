@@ -40,8 +40,8 @@ TESTS += test/iwarp/wire test/iwarp/transport
 test_iwarp_wire_LDADD = libunit.la libiwarp.la
 test_iwarp_transport_SOURCES = \
 	test/iwarp/connections.c \
+	test/iwarp/driving.c \
 	test/iwarp/peer.c \
-	test/iwarp/progress.c \
 	test/iwarp/rig.c \
 	test/iwarp/rig.h \
 	test/iwarp/transfers.c \

@@ -326,7 +326,7 @@ Suite *unit_suite(void)
 
 	add_connection_tests(suite);
 	add_transfer_tests(suite);
-	add_progress_tests(suite);
+	add_driving_tests(suite);
 	add_violation_tests(suite);
 	return suite;
 }

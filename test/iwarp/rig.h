@@ -140,7 +140,7 @@ bool peer_has_input(int fd, int milliseconds);
 
 void add_connection_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
-void add_progress_tests(Suite *suite);
+void add_driving_tests(Suite *suite);
 void add_violation_tests(Suite *suite);
 
 #endif

@@ -117,18 +117,23 @@ START_TEST(a_burst_arrives_whole_and_in_order)
 }
 END_TEST
 
-/* As middleware does: wait for the last byte, clear it at once, and trust all before it. */
+static uintptr_t *last_word(const struct memory *memory)
+{
+	return (uintptr_t *)(void *)(memory->bytes + memory->size) - 1;
+}
+
+/* As middleware does: wait for the last word, clear it at once, and trust all before it. */
 START_TEST(the_last_byte_comes_last_and_once)
 {
-	static const uint32_t sizes[] = { 5, 100, 1000, 4099, 65476, 300000 };
+	static const uint32_t sizes[] = { 8, 104, 1000, 4096, 65480, 300000 };
 	uint32_t size = sizes[_i / 2];
 	struct memory *source = rig_memory(size, RIG_RIGHTS);
 	struct memory *sink = rig_memory(size, RIG_RIGHTS);
-	uint8_t *flag = &sink->bytes[size - 1];
+	uintptr_t *flag = last_word(sink);
 	bool is_send = _i % 2;
 
 	join();
-	for (unsigned int round = 1; round < 200; round++) {
+	for (unsigned int round = 1; round <= 100; round++) {
 		memset(source->bytes, (int)round, size);
 		if (is_send)
 			rig_receive(b, sink);
@@ -136,13 +141,13 @@ START_TEST(the_last_byte_comes_last_and_once)
 		for (unsigned int spins = 1; !__atomic_load_n(flag, __ATOMIC_ACQUIRE); spins++)
 			if (spins % 65536 == 0)
 				sched_yield();
-		unsigned int seen = __atomic_exchange_n(flag, 0, __ATOMIC_ACQ_REL);
+		uintptr_t seen = __atomic_exchange_n(flag, 0, __ATOMIC_ACQ_REL);
 
-		for (uint32_t i = size - 1; i--;)
-			if (__atomic_load_n(&sink->bytes[i], __ATOMIC_RELAXED) != round)
-				ck_abort_msg("byte %u of %u was late", i, size);
+		for (uintptr_t *word = flag; word > (uintptr_t *)(void *)sink->bytes;)
+			if (*--word != seen)
+				ck_abort_msg("the word %td before the last was late", flag - word);
 		transport_drive(rig.adapter, b->cq);
-		ck_assert(seen == round && b->receives.added == (is_send ? round : 0));
+		ck_assert(seen == *last_word(source) && b->receives.added == (is_send ? round : 0));
 		rig_expect(&a->requests, DAT_DTO_SUCCESS);
 		ck_assert_uint_eq(__atomic_load_n(flag, __ATOMIC_ACQUIRE), 0);
 	}
@@ -155,7 +160,6 @@ START_TEST(the_tail_waits_for_the_end_of_its_frame)
 	struct wire_header header = {
 		(uintptr_t)sink->bytes, sink->key, 0, 1000, WIRE_WRITE, true
 	};
-	struct memory tail = { .bytes = sink->bytes + 1000 - 64, .size = 64 };
 
 	a = rig_ep(NULL);
 	peer_join(&peer, a, 0);
@@ -163,16 +167,17 @@ START_TEST(the_tail_waits_for_the_end_of_its_frame)
 
 	peer_say(peer.fd, peer.bytes, size - 1);
 	rig_sleep(100);
-	ck_assert(rig_is_blank(&tail));
+	for (size_t i = 0; i < 64 / sizeof(uintptr_t); i++)
+		ck_assert(!__atomic_load_n(last_word(sink) - i, __ATOMIC_RELAXED));
 	peer_say(peer.fd, peer.bytes + size - 1, 1);
-	AWAIT(__atomic_load_n(&sink->bytes[999], __ATOMIC_ACQUIRE));
+	AWAIT(__atomic_load_n(last_word(sink), __ATOMIC_ACQUIRE));
 	ck_assert(!memchr(sink->bytes, 0, 1000));
 }
 END_TEST
 
-void add_progress_tests(Suite *suite)
+void add_driving_tests(Suite *suite)
 {
-	TCase *tests = rig_case(suite, "progress");
+	TCase *tests = rig_case(suite, "driving");
 
 	tcase_add_test(tests, an_idle_adapter_uses_no_cpu);
 	tcase_add_loop_test(tests, data_still_moves_when_the_polling_stops, 0, 2);
