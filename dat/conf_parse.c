@@ -27,6 +27,7 @@ enum field {
 
 struct parser {
 	const char *path;
+	struct entry_list *list;
 	unsigned int line;
 	unsigned int reports;
 	char text[CONF_MAX_LINE_LENGTH + 1];  /* the line in hand */
@@ -48,6 +49,23 @@ static const struct {
 	{ "\xe2\x80\x9d", "\"" },
 };
 
+/* So that a failed open of the line's name can give the real cause. */
+static void remember(const struct parser *parser, const char *cause)
+{
+	struct entry_list *list = parser->list;
+	struct skipped_line *skipped =
+		reallocarray(list->skipped, list->skipped_count + 1, sizeof(*skipped));
+
+	if (!skipped)
+		return;
+	list->skipped = skipped;
+	skipped += list->skipped_count++;
+	skipped->line = parser->line;
+	snprintf(skipped->name, sizeof(skipped->name), "%s",
+		 parser->field_count ? parser->fields[NAME] : "");
+	snprintf(skipped->cause, sizeof(skipped->cause), "%s", cause);
+}
+
 /* Returns false, for the caller to pass on. */
 __attribute__((format(printf, 2, 3))) static bool reject(struct parser *parser, const char *format,
 							 ...)
@@ -61,6 +79,7 @@ __attribute__((format(printf, 2, 3))) static bool reject(struct parser *parser, 
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
 	log_line(LOG_ERROR, "%s:%u: %s; line skipped", parser->path, parser->line, cause);
+	remember(parser, cause);
 	return false;
 }
 
@@ -247,6 +266,7 @@ static void parse_line(struct parser *parser, const char *line, size_t length,
 {
 	struct entry entry = { .line = parser->line };
 
+	parser->field_count = 0;
 	if (!take_line(parser, line, length) || !split(parser) || !parser->field_count ||
 	    !read_fields(parser, &entry))
 		return;
@@ -270,7 +290,7 @@ static const char *skip_line_end(const char *text, const char *end)
 
 void conf_parse(const char *path, const char *text, size_t size, struct entry_list *list)
 {
-	struct parser parser = { .path = path };
+	struct parser parser = { .path = path, .list = list };
 	const char *end = text + size;
 
 	while (text < end) {

@@ -41,6 +41,7 @@ void entry_list_free(struct entry_list *list)
 	for (size_t i = 0; i < list->count; i++)
 		free((void *)list->entries[i].library);
 	free(list->entries);
+	free(list->skipped);
 	*list = (struct entry_list){ 0 };
 }
 

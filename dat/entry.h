@@ -15,10 +15,19 @@ struct entry {
 	bool nondefault;
 };
 
+/* A line of dat.conf that is no entry. */
+struct skipped_line {
+	unsigned int line;
+	char name[DAT_NAME_MAX_LENGTH]; /* its first field; empty if it has none */
+	char cause[256];
+};
+
 struct entry_list {
 	struct entry *entries;
 	size_t count;
 	size_t capacity;
+	struct skipped_line *skipped;
+	size_t skipped_count;
 };
 
 /* Appends a copy, strings included. False if memory is short. */

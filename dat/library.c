@@ -1,6 +1,7 @@
 /* Finds and loads provider libraries. Its callers hold the load lock. */
 #include "dat/library.h"
 
+#include <dat2/dat_registry.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,6 +16,13 @@ static const struct {
 	{ "libdaploscm.so", LIBRARY_KIND_OTHER_CM }, { "libdaploucm.so", LIBRARY_KIND_OTHER_CM },
 	{ "libdaplomcm.so", LIBRARY_KIND_OTHER_CM },
 };
+
+static const void *home = known;
+
+void library_set_home(const void *address)
+{
+	home = address;
+}
 
 enum library_kind library_kind(const char *name)
 {
@@ -38,7 +46,7 @@ static void *open_self(int flags)
 {
 	Dl_info self;
 
-	return dladdr(known, &self) ? dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | flags) : NULL;
+	return dladdr(home, &self) ? dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | flags) : NULL;
 }
 
 /* The loader made this path absolute when it loaded us, so a later chdir does no harm. */
@@ -85,12 +93,22 @@ bool library_is_installed(const char *name)
  * OFA DAPL's providers call libdat2 without naming it as a dependency, so it must be in the
  * global scope however the program opened it. Providers stay local: they all export the same names.
  */
-void *library_open(const char *name)
+void *library_open(const char *name, char *cause, size_t cause_size)
 {
 	char path[PATH_MAX];
 	void *self = open_self(RTLD_GLOBAL);
+	void *library;
 
 	if (self)
 		dlclose(self);
-	return dlopen(locate(name, path), RTLD_NOW | RTLD_LOCAL);
+	library = dlopen(locate(name, path), RTLD_NOW | RTLD_LOCAL);
+	if (!library) {
+		snprintf(cause, cause_size, "%s does not load: %s", name, dlerror());
+	} else if (!dlsym(library, DAT_PROVIDER_INIT_FUNC_STR)) {
+		snprintf(cause, cause_size, "%s is not a DAT provider: it has no %s", name,
+			 DAT_PROVIDER_INIT_FUNC_STR);
+		dlclose(library);
+		library = NULL;
+	}
+	return library;
 }

@@ -3,6 +3,7 @@
 #define DAT_LIBRARY_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define LIBRARY_RDMA "libdaplofa.so.2"
 #define LIBRARY_TCP "libdapltcp.so.2"
@@ -23,7 +24,10 @@ bool library_is_ours(const char *name);
 /* Loads nothing. */
 bool library_is_installed(const char *name);
 
-/* As dlopen: on NULL, dlerror tells why. */
-void *library_open(const char *name);
+/* A handle of dlopen's, to a library that has a provider's entry point. NULL with `cause`. */
+void *library_open(const char *name, char *cause, size_t cause_size);
+
+/* For a program that links this file itself: an address within libdat2. Call it first. */
+void library_set_home(const void *address);
 
 #endif

@@ -1,34 +1,41 @@
-# Never unloaded: providers' threads and the fork handlers may outlive a dlclose.
-lib_LTLIBRARIES += libdat2.la
-libdat2_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
-libdat2_la_LDFLAGS = -version-info 2:0:0 -Wl,-z,nodelete \
-	-Wl,--version-script=$(top_srcdir)/dat/libdat2.map
-libdat2_la_LIBADD = libutil.la -ldl
-EXTRA_libdat2_la_DEPENDENCIES = dat/libdat2.map
-libdat2_la_SOURCES = \
-	dat/catalog.c \
-	dat/catalog.h \
+# The part of the registry that datinfo links too.
+noinst_LTLIBRARIES += libsurvey.la
+libsurvey_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
+libsurvey_la_LIBADD = libutil.la -ldl
+libsurvey_la_SOURCES = \
 	dat/conf.h \
 	dat/conf_file.c \
 	dat/conf_parse.c \
 	dat/discover.c \
 	dat/discover.h \
-	dat/dispatch.h \
-	dat/dispatch_adapter.c \
-	dat/dispatch_endpoint.c \
-	dat/dispatch_event.c \
 	dat/entry.c \
 	dat/entry.h \
-	dat/handle.c \
-	dat/handle.h \
 	dat/library.c \
 	dat/library.h \
 	dat/lock.c \
 	dat/lock.h \
+	dat/status.h \
+	dat/survey.c \
+	dat/survey.h
+
+# Never unloaded: providers' threads and the fork handlers may outlive a dlclose.
+lib_LTLIBRARIES += libdat2.la
+libdat2_la_LDFLAGS = -version-info 2:0:0 -Wl,-z,nodelete \
+	-Wl,--version-script=$(top_srcdir)/dat/libdat2.map
+libdat2_la_LIBADD = libsurvey.la
+EXTRA_libdat2_la_DEPENDENCIES = dat/libdat2.map
+libdat2_la_SOURCES = \
+	dat/catalog.c \
+	dat/catalog.h \
+	dat/dispatch.h \
+	dat/dispatch_adapter.c \
+	dat/dispatch_endpoint.c \
+	dat/dispatch_event.c \
+	dat/handle.c \
+	dat/handle.h \
 	dat/open.c \
 	dat/provider.c \
 	dat/provider.h \
-	dat/status.h \
 	dat/strerror.c \
 	dat/strerror.h
 

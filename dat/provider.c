@@ -116,11 +116,6 @@ static struct provider *start(const struct entry *entry, struct module *module, 
 	DAT_PROVIDER_INIT_FUNC init = dlsym(module->library, DAT_PROVIDER_INIT_FUNC_STR);
 	struct provider *provider;
 
-	if (!init) {
-		snprintf(cause, cause_size, "%s is not a DAT provider: it has no %s",
-			 entry->library, DAT_PROVIDER_INIT_FUNC_STR);
-		return NULL;
-	}
 	module->fini = dlsym(module->library, DAT_PROVIDER_FINI_FUNC_STR);
 	module->instance_data = strdup(entry->instance_data);
 	if (!module->instance_data) {
@@ -142,11 +137,9 @@ struct provider *provider_hold(const struct entry *entry, char *cause, size_t ca
 
 	if (provider)
 		return provider;
-	module.library = library_open(entry->library);
-	if (!module.library) {
-		snprintf(cause, cause_size, "%s does not load: %s", entry->library, dlerror());
+	module.library = library_open(entry->library, cause, cause_size);
+	if (!module.library)
 		return NULL;
-	}
 	provider = start(entry, &module, cause, cause_size);
 	if (!provider) {
 		close_module(&module);

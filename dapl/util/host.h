@@ -30,6 +30,8 @@ enum host_fault_kind {
 	HOST_FAULT_NO_RDMA_DEVICE, /* the interface has no RDMA device */
 	HOST_FAULT_NO_ADDRESS,     /* the interface has no IPv4 address */
 	HOST_FAULT_DOWN,           /* the interface is down */
+	HOST_FAULT_NO_NODE,        /* a file under /dev/infiniband is missing */
+	HOST_FAULT_NO_PERMISSION,  /* or may not be opened */
 };
 
 struct host_fault {

@@ -11,6 +11,8 @@ libutil_la_SOURCES = \
 	dapl/util/log.h \
 	dapl/util/loop.c \
 	dapl/util/loop.h \
+	dapl/util/node.c \
+	dapl/util/node.h \
 	dapl/util/resolve.c \
 	dapl/util/resolve.h \
 	dapl/util/setting.c \

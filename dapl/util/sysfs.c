@@ -87,6 +87,25 @@ unsigned int sysfs_port_count(const char *root, const char *device)
 	return count;
 }
 
+bool sysfs_verbs_node(const char *root, const char *device, char node[SYSFS_NODE_NAME_SIZE])
+{
+	char path[PATH_MAX], owner[VALUE_SIZE];
+	const struct dirent *entry;
+	bool found = false;
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "%s/class/infiniband_verbs", root);
+	folder = opendir(path);
+	if (!folder)
+		return false;
+	while (!found && (entry = readdir(folder)))
+		found = read_value(owner, "%s/%s/ibdev", path, entry->d_name) &&
+			strcmp(owner, device) == 0 &&
+			memccpy(node, entry->d_name, '\0', SYSFS_NODE_NAME_SIZE);
+	closedir(folder);
+	return found;
+}
+
 /* The first claim stands. Returns whether it changed anything. */
 static bool claim(const struct survey *survey, const char *name, const char *device,
 		  unsigned int port)

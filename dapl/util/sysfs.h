@@ -10,4 +10,9 @@ void sysfs_find_devices(const char *root, struct host_interface *interfaces, siz
 /* How many ports a device has: 0 if there is no such device. */
 unsigned int sysfs_port_count(const char *root, const char *device);
 
+#define SYSFS_NODE_NAME_SIZE 32
+
+/* The name of the device's verbs file under /dev/infiniband. False if it has none. */
+bool sysfs_verbs_node(const char *root, const char *device, char node[SYSFS_NODE_NAME_SIZE]);
+
 #endif

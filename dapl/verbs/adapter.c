@@ -6,6 +6,7 @@
 
 #include "dapl/util/host.h"
 #include "dapl/util/log.h"
+#include "dapl/util/node.h"
 #include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
 
@@ -132,9 +133,13 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 	int error = start(opened, info, &step);
 
 	if (error) {
-		log_once(LOG_ERROR,
-			 "cannot open %s: %s has the device %s, but this process cannot %s: %s",
-			 name, interface.name, interface.device, step, strerror(error));
+		if (node_explain(interface.device, &fault))
+			log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+		else
+			log_once(
+				LOG_ERROR,
+				"cannot open %s: %s has the device %s, but this process cannot %s: %s",
+				name, interface.name, interface.device, step, strerror(error));
 		transport_close(opened);
 		return error;
 	}

@@ -1,0 +1,322 @@
+/*
+ * Joins dat.conf, which is read once, with discovery, which looks at the host afresh each time.
+ * Everything here runs under the load lock.
+ */
+#include "dat/survey.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dapl/util/log.h"
+#include "dapl/util/setting.h"
+#include "dat/conf.h"
+#include "dat/discover.h"
+#include "dat/library.h"
+#include "dat/lock.h"
+#include "dat/status.h"
+
+#define MAX_SUGGESTIONS 12
+
+static struct conf_file conf;
+static bool conf_looked_for;
+
+void message_append(struct message *message, const char *format, ...)
+{
+	size_t used = strlen(message->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message->text + used, sizeof(message->text) - used, format, arguments);
+	va_end(arguments);
+}
+
+static bool read_conf_once(void)
+{
+	static const char *const places[] = { SYSCONFDIR "/dat.conf", "/etc/dat.conf",
+					      "/etc/rdma/dat.conf", NULL };
+	struct entry_list list = { 0 };
+	const char *path;
+
+	if (conf_looked_for)
+		return true;
+	log_configure(setting_number(SETTING_DAT_DBG_TYPE), setting_number(SETTING_DAT_DBG_DEST));
+	path = conf_locate(places);
+	if (path) {
+		conf.path = strdup(path);
+		if (!conf.path)
+			return false;
+		conf.readable = conf_read(path, &list);
+		log_line(TRACE_CONF, "entries in %s: %zu", path, list.count);
+	} else {
+		log_line(TRACE_CONF, "there is no dat.conf");
+	}
+	conf.list = list;
+	conf_looked_for = true;
+	return true;
+}
+
+bool survey_begin(struct survey *survey)
+{
+	*survey = (struct survey){ .conf = &conf };
+	lock_loading();
+	if (!read_conf_once())
+		return false;
+	if (!host_view_take(&survey->view))
+		survey->error = errno;
+	return discover(&survey->view, &survey->discovered);
+}
+
+void survey_end(struct survey *survey)
+{
+	entry_list_free(&survey->discovered);
+	free(survey->view.interfaces);
+	unlock_loading();
+}
+
+static bool is_offered(const struct entry *entry)
+{
+	return !entry->for_kernel && !entry->nondefault;
+}
+
+/* Whether it is the first with its key. Later ones are only what to try if it does not load. */
+bool survey_is_listed(const struct entry_list *list, const struct entry *entry)
+{
+	for (const struct entry *earlier = list->entries; earlier < entry; earlier++)
+		if (is_offered(earlier) && key_equals(&earlier->info, &entry->info))
+			return false;
+	return is_offered(entry);
+}
+
+/* A name that dat.conf gives to this API means what the file says, never what discovery would. */
+static bool is_taken_by_conf(const char *name)
+{
+	for (size_t i = 0; i < conf.list.count; i++) {
+		const struct entry *entry = &conf.list.entries[i];
+
+		if (is_offered(entry) && entry->info.dapl_version_major == DAT_VERSION_MAJOR &&
+		    strcmp(entry->info.ia_name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool needs_stand_in(const struct entry *entry)
+{
+	return library_kind(entry->library) == LIBRARY_KIND_OTHER_CM &&
+	       !library_is_installed(entry->library);
+}
+
+/* For one of our own providers. */
+static bool host_has(const struct survey *survey, const char *library, const char *instance_data,
+		     struct host_fault *fault)
+{
+	struct host_interface found;
+
+	return host_view_resolve(&survey->view, instance_data,
+				 library_kind(library) == LIBRARY_KIND_TCP ? HOST_NEED_ADDRESS
+									   : HOST_NEED_RDMA,
+				 &found, fault);
+}
+
+/* As far as can be told without opening it, which rules out providers that are not ours. */
+static bool would_work(const struct survey *survey, const struct entry *entry)
+{
+	const char *library = entry->library;
+	struct host_fault fault;
+
+	if (entry->info.dapl_version_major != DAT_VERSION_MAJOR ||
+	    library_kind(library) == LIBRARY_KIND_UNKNOWN ||
+	    !host_has(survey, library, entry->instance_data, &fault))
+		return false;
+	if (needs_stand_in(entry))
+		library = LIBRARY_RDMA;
+	return library_is_ours(library) && library_is_installed(library);
+}
+
+static void suggest_from(const struct survey *survey, const struct entry_list *list,
+			 const char *failed, struct message *names, size_t *count)
+{
+	for (size_t i = 0; i < list->count && *count <= MAX_SUGGESTIONS; i++) {
+		const struct entry *entry = &list->entries[i];
+		const char *name = entry->info.ia_name;
+
+		if (strcmp(name, failed) == 0 || !would_work(survey, entry) ||
+		    !survey_is_listed(list, entry) || (!entry->line && is_taken_by_conf(name)))
+			continue;
+		message_append(names, "%s%s", *count ? ", " : "",
+			       *count < MAX_SUGGESTIONS ? name : "...");
+		++*count;
+	}
+}
+
+void survey_report(const struct survey *survey, const char *name, const struct message *cause)
+{
+	struct message names = { 0 };
+	size_t count = 0;
+
+	suggest_from(survey, &conf.list, name, &names, &count);
+	suggest_from(survey, &survey->discovered, name, &names, &count);
+	log_once(LOG_ERROR, "cannot open \"%s\": %s; %s%s", name, cause->text,
+		 count ? "names that would work: " : "no other name is known to work", names.text);
+}
+
+static void explain_mismatch(const struct entry *entry, const DAT_PROVIDER_INFO *wanted,
+			     struct message *cause)
+{
+	const DAT_PROVIDER_INFO *info = &entry->info;
+
+	if (!is_offered(entry)) {
+		cause->refusal = REFUSAL_NOT_OFFERED;
+		message_append(cause, "the entry is %s",
+			       entry->for_kernel ? "for the kernel's API" : "marked nondefault");
+	} else if (info->dapl_version_major != wanted->dapl_version_major ||
+		   info->dapl_version_minor < wanted->dapl_version_minor) {
+		cause->refusal = REFUSAL_VERSION;
+		message_append(cause, "the entry is for DAT %u.%u and the program asks for %u.%u",
+			       info->dapl_version_major, info->dapl_version_minor,
+			       wanted->dapl_version_major, wanted->dapl_version_minor);
+	} else {
+		cause->refusal = REFUSAL_THREAD_SAFETY;
+		message_append(cause,
+			       "the entry is nonthreadsafe and the program asks for threadsafe");
+	}
+}
+
+static bool explain_malformed(const char *name, struct message *cause)
+{
+	for (size_t i = 0; i < conf.list.skipped_count; i++) {
+		const struct skipped_line *skipped = &conf.list.skipped[i];
+
+		if (strcmp(skipped->name, name) != 0)
+			continue;
+		cause->refusal = REFUSAL_MALFORMED_LINE;
+		message_append(cause, "its line is malformed: %s (%s:%u)", skipped->cause,
+			       conf.path, skipped->line);
+		return true;
+	}
+	return false;
+}
+
+static void blame_host(struct message *cause, const struct host_fault *fault)
+{
+	cause->refusal = REFUSAL_HOST;
+	cause->host_fault = fault->kind;
+}
+
+static void explain_unknown(const struct survey *survey, const char *name, struct message *cause)
+{
+	struct host_fault fault;
+
+	cause->refusal =
+		conf.path && !conf.readable ? REFUSAL_UNREADABLE_CONF : REFUSAL_UNKNOWN_NAME;
+	if (!conf.path)
+		message_append(cause, "there is no dat.conf to name it");
+	else if (conf.readable)
+		message_append(cause, "it is not in %s", conf.path);
+	else
+		message_append(cause, "%s could not be read", conf.path);
+	if (survey->error) {
+		message_append(cause, ", and the network interfaces cannot be listed: %s",
+			       strerror(survey->error));
+	} else if (discover_explain(&survey->view, name, &fault)) {
+		message_append(cause, ", and %s", fault.text);
+		/* With no such interface either, the name may simply be misspelt. */
+		if (fault.kind != HOST_FAULT_ABSENT)
+			blame_host(cause, &fault);
+	}
+}
+
+static void append_place(struct message *cause, const struct entry *entry)
+{
+	if (entry->line)
+		message_append(cause, " (%s:%u)", conf.path, entry->line);
+}
+
+/*
+ * NOT_FOUND means that the next entry with the key may be tried. The other codes are those of
+ * OFA DAPL's providers for the same fault, which do not have the error bit.
+ */
+static DAT_RETURN try_entry(const struct survey *survey, const struct entry *listed,
+			    const struct loader *loader, struct message *cause)
+{
+	struct entry entry = *listed;
+	bool stand_in = needs_stand_in(&entry);
+	DAT_RETURN status = NOT_FOUND;
+	struct host_fault fault;
+
+	if (stand_in)
+		entry.library = LIBRARY_RDMA;
+	if (!survey->error && library_is_ours(entry.library) &&
+	    library_is_installed(entry.library) &&
+	    !host_has(survey, entry.library, entry.instance_data, &fault)) {
+		snprintf(cause->text, sizeof(cause->text), "%s", fault.text);
+		blame_host(cause, &fault);
+		if (*entry.instance_data)
+			status = stand_in ? DAT_INTERNAL_ERROR : DAT_INVALID_ADDRESS;
+	} else {
+		if (loader->load(&entry, loader->context, cause->text, sizeof(cause->text)))
+			return DAT_SUCCESS;
+		cause->refusal = REFUSAL_LIBRARY;
+	}
+	append_place(cause, &entry);
+	return status;
+}
+
+/* Exact matches go first, so that a file means to us what it means to OFA DAPL. */
+static DAT_RETURN try_conf(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,
+			   const struct loader *loader, struct message *cause)
+{
+	DAT_RETURN status = NOT_FOUND;
+
+	for (int exact = 1; exact >= 0; exact--) {
+		for (size_t i = 0; i < conf.list.count && status == NOT_FOUND; i++) {
+			const struct entry *entry = &conf.list.entries[i];
+
+			if (is_offered(entry) && key_serves(&entry->info, wanted) &&
+			    key_equals(&entry->info, wanted) == exact)
+				status = try_entry(survey, entry, loader, cause);
+		}
+	}
+	return status;
+}
+
+/* Of the entries with this name, one that is offered says most about a mismatch. */
+static const struct entry *find_name(const struct entry_list *list, const char *name)
+{
+	const struct entry *found = NULL;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->entries[i].info.ia_name, name) == 0 &&
+		    (!found || !is_offered(found)))
+			found = &list->entries[i];
+	return found;
+}
+
+DAT_RETURN survey_choose(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,
+			 const struct loader *loader, struct message *cause)
+{
+	const struct entry *configured = find_name(&conf.list, wanted->ia_name);
+	const struct entry *discovered = find_name(&survey->discovered, wanted->ia_name);
+	DAT_RETURN status = try_conf(survey, wanted, loader, cause);
+
+	if (status != NOT_FOUND || *cause->text)
+		return status;
+	if (discovered && !is_taken_by_conf(wanted->ia_name)) {
+		struct entry entry = *discovered;
+
+		/* Our providers are thread-safe, though listed as old programs expect. */
+		entry.info.is_thread_safe = wanted->is_thread_safe;
+		if (key_serves(&entry.info, wanted))
+			return try_entry(survey, &entry, loader, cause);
+		explain_mismatch(&entry, wanted, cause);
+	} else if (configured) {
+		explain_mismatch(configured, wanted, cause);
+		append_place(cause, configured);
+	} else if (!explain_malformed(wanted->ia_name, cause)) {
+		explain_unknown(survey, wanted->ia_name, cause);
+	}
+	return NOT_FOUND;
+}
