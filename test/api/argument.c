@@ -5,9 +5,7 @@
 #define BAD_HANDLE(call) FAILS(call, DAT_INVALID_HANDLE)
 #define BAD_VALUE(call) FAILS(call, DAT_INVALID_PARAMETER)
 
-enum {
-	NO_SUCH_FLAG = 0x40000
-};
+#define NO_SUCH_FLAG 0x40000
 
 /* Good values for the arguments that are not being tried, and room for outputs. */
 static struct buffer buffer;
