@@ -184,6 +184,13 @@ bool adapter_open(struct adapter *adapter, const char *name)
 	return open_named(adapter, "tcp-lo");
 }
 
+bool adapter_open_usual(struct adapter *adapter, const char *name, const char *usual)
+{
+	report_step("opening the adapter");
+	return !name && probe(adapter, usual) ? finish_opening(adapter)
+					      : adapter_open(adapter, name);
+}
+
 bool adapter_open_like(struct adapter *adapter, const char *suggestion)
 {
 	report_step("opening the adapter");

@@ -23,6 +23,9 @@ struct adapter {
  */
 bool adapter_open(struct adapter *adapter, const char *name);
 
+/* The same, but with no name it first tries the tool's usual adapter, and takes that silently. */
+bool adapter_open_usual(struct adapter *adapter, const char *name, const char *usual);
+
 /* Opens the adapter that a peer suggests if it works here, and otherwise chooses as above. */
 bool adapter_open_like(struct adapter *adapter, const char *suggestion);
 

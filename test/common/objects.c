@@ -65,6 +65,21 @@ bool objects_free(struct objects *objects)
 	return free_newer_than(objects, NULL);
 }
 
+static DAT_RETURN free_memory(DAT_HANDLE memory)
+{
+	free(memory);
+	return DAT_SUCCESS;
+}
+
+void *make_memory(struct objects *objects, size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		fail("out of memory");
+	return memory && objects_adopt(objects, memory, free_memory, "memory free") ? memory : NULL;
+}
+
 bool make_cno(struct objects *objects, DAT_CNO_HANDLE *cno)
 {
 	const DAT_OS_WAIT_PROXY_AGENT no_agent = { 0 };

@@ -33,6 +33,8 @@ struct evds {
 	DAT_EVD_HANDLE receive, request, connection;
 };
 
+/* Zeroed memory that is not registered, as from calloc. NULL on failure. */
+void *make_memory(struct objects *objects, size_t count, size_t size);
 bool make_cno(struct objects *objects, DAT_CNO_HANDLE *cno);
 /* The length is cut to the adapter's limit. The CNO may be null. */
 bool make_evd(struct objects *objects, size_t length, DAT_EVD_FLAGS flags, DAT_CNO_HANDLE cno,

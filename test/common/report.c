@@ -41,6 +41,8 @@ static atomic_bool progress_shown;
 static _Atomic double progress_due;
 static _Thread_local struct failure here;
 static _Thread_local bool forgiving;
+static _Thread_local char *captured;
+static _Thread_local size_t captured_size;
 
 static void on_signal(int number)
 {
@@ -187,9 +189,21 @@ void report_forgive(bool forgive)
 	forgiving = forgive;
 }
 
+void report_capture(char *text, size_t size)
+{
+	captured = text;
+	captured_size = size;
+}
+
 /* Keeps this thread's failure if it is the run's first, and prints it. */
 static bool publish(enum exit_status status)
 {
+	if (captured) {
+		if (!captured[0])
+			snprintf(captured, captured_size, "%s", here.message);
+		return false;
+	}
+
 	bool first = !forgiving && !atomic_exchange(&verdict->claimed, true);
 
 	here.status = verdict->signalled ? STATUS_FAILED : status;

@@ -16,6 +16,7 @@
 #define COMMON_REPORT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
@@ -58,6 +59,11 @@ void report_peer(const char *peer);
 void report_started(void);
 /* This thread's failures are printed but leave the verdict alone, as a server's bad clients do. */
 void report_forgive(bool forgive);
+/*
+ * Until it is called with NULL, this thread's failures are neither printed nor counted. The
+ * message of the first is stored in the text, unless that holds something already.
+ */
+void report_capture(char *text, size_t size);
 
 /* These print "tool: step, with peer: cause" on stderr, keep the first failure and return false. */
 bool fail(const char *format, ...) PRINTF_LIKE(1);

@@ -21,7 +21,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the document */
-static json_object *document, *settings, *figures, *attributes;
+static json_object *document, *settings, *figures, *attributes, *cases;
 static double began;
 static FILE *file;
 static const char *file_name;
@@ -85,6 +85,7 @@ void results_begin(void)
 	attributes = put(document, "attributes", json_object_new_object());
 	figures = put(document, "figures", json_object_new_array());
 	put(document, "timings", json_object_new_object());
+	cases = put(document, "cases", json_object_new_array());
 }
 
 void results_identify(const char *key, const char *text)
@@ -133,6 +134,22 @@ void results_figure(const char *name, const struct quantity *quantities)
 		put(figure, quantities->name, new_number(quantities->value));
 	pthread_mutex_lock(&lock);
 	json_object_array_add(figures, figure);
+	pthread_mutex_unlock(&lock);
+}
+
+void results_case(const char *name, const char *verdict, const char *message, double seconds)
+{
+	if (!file)
+		return;
+
+	json_object *entry = json_object_new_object();
+
+	put(entry, "name", new_text(name));
+	put(entry, "verdict", new_text(verdict));
+	put(entry, "message", new_text(message));
+	put(entry, "elapsed_s", new_number(seconds));
+	pthread_mutex_lock(&lock);
+	json_object_array_add(cases, entry);
 	pthread_mutex_unlock(&lock);
 }
 

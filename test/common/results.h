@@ -27,6 +27,9 @@ struct quantity {
 	results_figure(name, (const struct quantity[]){ __VA_ARGS__, { 0, 0 } })
 void results_figure(const char *name, const struct quantity *quantities);
 
+/* Appends to "cases". The message may be NULL. */
+void results_case(const char *name, const char *verdict, const char *message, double seconds);
+
 /* Adds a member to "attributes": what an adapter says of itself. */
 void results_attribute(const char *key, const char *text);
 
