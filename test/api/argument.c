@@ -216,8 +216,7 @@ DEFINE_CASE(handle, true, KINDS *FLAWS, name_cell)
 
 	DAT_HANDLE bad = flawed_handle(kind->type, row % FLAWS);
 
-	if (bad || kind->type != DAT_HANDLE_TYPE_EVD)
-		BAD_HANDLE(query_object(kind->type, bad, kind->all_fields, buffer.bytes));
+	BAD_HANDLE(query_object(kind->type, bad, kind->all_fields, buffer.bytes));
 	BAD_HANDLE(free_object(kind->type, bad));
 	if (row % FLAWS != IS_OTHER_KIND) {
 		BAD_HANDLE(dat_get_handle_type(bad, &type));

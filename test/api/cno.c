@@ -200,7 +200,7 @@ CASE(waiter_keeps_the_cno_busy_until_the_ia_closes)
 	FAILS_WITH(dat_cno_free(cno), DAT_INVALID_STATE, DAT_INVALID_STATE_CNO_IN_USE);
 	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
 	for (int i = 0; i < 2; i++) {
-		OK(finish_waiter(waiters[i]));
+		FAILS(finish_waiter(waiters[i]), DAT_ABORT);
 		ck_assert_ptr_null(waiters[i]->triggered);
 	}
 }

@@ -194,7 +194,12 @@ static DAT_CR_HANDLE withdrawn_request(struct pair *pair, enum withdrawal how)
 	*pair = make_pair();
 	cr = request_from(&pair->active, &pair->listener);
 	if (how == BY_FREE) {
+		DAT_EVENT event;
+
+		/* A freed EP may or may not be told that it is disconnected. */
 		OK(dat_ep_free(pair->active.ep));
+		if (dat_evd_dequeue(pair->active.connect, &event) == DAT_SUCCESS)
+			ck_assert_int_eq(event.event_number, DAT_CONNECTION_EVENT_DISCONNECTED);
 	} else {
 		OK(dat_ep_disconnect(pair->active.ep, DAT_CLOSE_ABRUPT_FLAG));
 		expect_end(&pair->active, DAT_CONNECTION_EVENT_DISCONNECTED);

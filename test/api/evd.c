@@ -51,15 +51,6 @@ CASE(query_follows_the_state)
 	ck_assert_int_eq(switches_of(evd), DAT_EVD_STATE_ENABLED | DAT_EVD_STATE_WAITABLE);
 }
 
-CASE(query_of_null_gives_zeros)
-{
-	DAT_EVD_PARAM param = { .ia_handle = marks, .evd_qlen = 1 };
-
-	OK(dat_evd_query(DAT_HANDLE_NULL, DAT_EVD_FIELD_ALL, &param));
-	ck_assert_ptr_null(param.ia_handle);
-	ck_assert_int_eq(param.evd_qlen, 0);
-}
-
 static const DAT_EVD_FLAGS streams[] = { DAT_EVD_SOFTWARE_FLAG, DAT_EVD_CR_FLAG,
 					 DAT_EVD_DTO_FLAG,      DAT_EVD_CONNECTION_FLAG,
 					 DAT_EVD_RMR_BIND_FLAG, DAT_EVD_ASYNC_FLAG };

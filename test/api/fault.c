@@ -93,6 +93,15 @@ static DAT_RETURN post(const struct end *end, enum operation operation, const st
 	}
 }
 
+/* A device may not say which local error it met: Soft-RoCE calls most of them EP errors. */
+static void expect_local_error(DAT_EVD_HANDLE evd, DAT_DTO_COMPLETION_STATUS expected)
+{
+	DAT_DTO_COMPLETION_STATUS status = next_completion(evd, 1).status;
+
+	if (status != DAT_DTO_ERR_LOCAL_EP || is_transport("TCP"))
+		ck_assert_int_eq(status, expected);
+}
+
 /* Either the post is refused and nothing happens, or the operation fails and breaks the link. */
 DEFINE_CASE(local, true, OPERATIONS *FLAWS, name_local_cell)
 {
@@ -114,8 +123,8 @@ DEFINE_CASE(local, true, OPERATIONS *FLAWS, name_local_cell)
 	}
 	if (operation == RECEIVE)
 		OK(post_send(&pair.passive, all_of(&good), 2));
-	expect_status(operation == RECEIVE ? pair.active.recv : pair.active.request, 1,
-		      DAT_DTO_ERR_LOCAL_PROTECTION);
+	expect_local_error(operation == RECEIVE ? pair.active.recv : pair.active.request,
+			   DAT_DTO_ERR_LOCAL_PROTECTION);
 	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
 	expect_any_end(&pair.passive);
 	expect_zeros(bad.bytes, PAGE);
@@ -155,7 +164,7 @@ CASE(long_message_breaks_the_connection)
 	OK(post_recv(&pair.passive, part_of(&target, 0, SIZE - 1), 1));
 	OK(post_recv(&pair.passive, all_of(&target), 2));
 	OK(post_send(&pair.active, all_of(&source), 3));
-	expect_status(pair.passive.recv, 1, DAT_DTO_ERR_LOCAL_LENGTH);
+	expect_local_error(pair.passive.recv, DAT_DTO_ERR_LOCAL_LENGTH);
 	expect_status(pair.passive.recv, 2, DAT_DTO_ERR_FLUSHED);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
 	next_completion(pair.active.request, 3);

@@ -319,6 +319,7 @@ DAT_RETURN free_object(DAT_HANDLE_TYPE type, DAT_HANDLE handle);
 #define finish_waiter(...) HERE(finish_waiter(__VA_ARGS__))
 #define keep_trying(...) HERE(keep_trying(__VA_ARGS__))
 #define make_end_with(...) HERE(make_end_with(__VA_ARGS__))
+#define make_evd(...) HERE(make_evd(__VA_ARGS__))
 #define make_object(...) HERE(make_object(__VA_ARGS__))
 #define make_sized_evd(...) HERE(make_sized_evd(__VA_ARGS__))
 #define next_completion(...) HERE(next_completion(__VA_ARGS__))
