@@ -25,6 +25,7 @@ include dapl/iwarp/local.mk
 include test/local.mk
 include test/common/local.mk
 include test/dtest/local.mk
+include test/dapltest/local.mk
 include test/api/local.mk
 include test/unit/local.mk
 include test/core/local.mk

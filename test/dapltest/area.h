@@ -1,0 +1,57 @@
+/* The memory of one operation: equal segments with gaps between them, within a buffer. */
+#ifndef DAPLTEST_AREA_H
+#define DAPLTEST_AREA_H
+
+#include "test/common/objects.h"
+#include "test/dapltest/command.h"
+
+struct area {
+	const struct buffer *buffer;
+	size_t offset, stride;
+	uint32_t segments, segment_size;
+};
+
+/*
+ * Lays an area out at the end of a buffer that is not yet made, and adds to the buffer's size.
+ * Each segment is followed by a gap of at least a byte.
+ */
+struct area area_plan(struct buffer *buffer, uint32_t segments, uint32_t segment_size);
+
+static inline size_t area_bytes(const struct area *area)
+{
+	return (size_t)area->segments * area->segment_size;
+}
+
+static inline uint8_t *area_segment(const struct area *area, uint32_t segment)
+{
+	return area->buffer->bytes + area->offset + segment * area->stride;
+}
+
+/* Fills in one triplet for each segment. */
+void area_describe(const struct area *area, DAT_LMR_TRIPLET *triplets);
+/* For an area of one segment, which the peer may then read or write. */
+DAT_RMR_TRIPLET area_expose(const struct area *area);
+
+/* Fails if something wrote to a gap. */
+bool area_check_gaps(const struct area *area, const char *what);
+
+bool area_post_receive(const struct area *area, DAT_EP_HANDLE ep, uint64_t cookie);
+/* The peer's memory may be NULL for a send. */
+bool area_post(const struct area *area, DAT_EP_HANDLE ep, enum operation_kind kind,
+	       const DAT_RMR_TRIPLET *peer, uint64_t cookie);
+
+/* Why this adapter cannot do that with so many segments of that size, or NULL. */
+const char *area_obstacle(const struct adapter *adapter, enum operation_kind kind,
+			  uint32_t segments, uint32_t segment_size);
+
+/* Attributes for an endpoint whose operations have up to so many segments. */
+DAT_EP_ATTR area_ep_attributes(const struct adapter *adapter, DAT_COUNT receives,
+			       DAT_COUNT requests, uint32_t segments);
+
+/*
+ * Claims a share of the host's memory, or fails, so that no command can exhaust a server.
+ * The claim ends when the objects are freed.
+ */
+bool memory_claim(struct objects *objects, uint64_t bytes);
+
+#endif

@@ -1,0 +1,133 @@
+#include "test/dapltest/client.h"
+
+#include "test/common/address.h"
+#include "test/common/channel.h"
+#include "test/common/report.h"
+#include "test/common/results.h"
+#include "test/dapltest/dapltest.h"
+#include "test/dapltest/settings.h"
+#include "test/dapltest/tests.h"
+
+#include <stdio.h>
+
+bool client_open(struct client *client, int channel)
+{
+	struct whereabouts server = { .target.qualifier = settings.qualifier };
+
+	report_step("finding the server");
+	if (channel < 0
+		    ? !address_resolve(settings.server, &server.target.address)
+		    : !channel_receive(channel, &server, sizeof(server), "the server to listen"))
+		return false;
+	client->server = server.target;
+	snprintf(client->peer, sizeof(client->peer), "%s", address_text(&server.target.address));
+	if (!adapter_open_usual(&client->adapter, channel < 0 ? settings.adapter : server.adapter,
+				USUAL_ADAPTER))
+		return false;
+	report_peer(client->peer);
+	return true;
+}
+
+bool client_ask(struct client *client, const struct command *command, struct answer *answer)
+{
+	struct control *control = &client->control;
+	uint8_t message[CONTROL_MESSAGE_SIZE];
+
+	if (!control_connect(control, &client->adapter, &client->server))
+		return false;
+	report_step("asking for the test");
+	encode_client_info(message, command);
+	if (!control_send(control, message, sizeof(message)))
+		return false;
+	encode_command(message, command, client->adapter.name);
+	if (!control_send(control, message, sizeof(message)) ||
+	    !control_receive(control, &plain_wait, message, sizeof(message), "the server's answer"))
+		return false;
+
+	const char *problem = decode_answer(message, answer);
+
+	if (problem)
+		return fail("%s", problem);
+	return !answer->refusal[0] || fail("the server refuses: %s", answer->refusal);
+}
+
+/* The server hangs up once it has answered. */
+static bool ask_and_part(struct client *client, const struct command *command,
+			 struct answer *answer)
+{
+	return client_ask(client, command, answer) &&
+	       await_end(client->control.link.evds.connection) && control_close(&client->control);
+}
+
+bool client_ask_to_quit(struct client *client)
+{
+	const struct command quit = { .request = REQUEST_QUIT };
+	struct answer answer;
+
+	return ask_and_part(client, &quit, &answer);
+}
+
+bool client_close(struct client *client)
+{
+	bool closed = control_close(&client->control);
+
+	return adapter_close(&client->adapter, DAT_CLOSE_ABRUPT_FLAG) && closed;
+}
+
+static bool run_test(struct client *client, struct run *run)
+{
+	const struct test_steps *steps = steps_for(run->command.request);
+	struct answer answer;
+
+	report_step("preparing the test");
+	if (!steps->prepare(run) || !ask_and_part(client, &run->command, &answer))
+		return false;
+	report_started();
+	run->command.client_is_little_endian = HOST_IS_LITTLE_ENDIAN;
+	run->command.server_is_little_endian = answer.is_little_endian;
+	run->first = (struct target){ client->server.address, answer.first_qualifier };
+	say("DT_cs_Client: Starting Test ... ");
+	return steps->perform(run);
+}
+
+static bool run_quit(struct client *client)
+{
+	if (!client_ask_to_quit(client))
+		return false;
+	say("DT_cs_Client: Starting Test ... ");
+	say("Quit_Cmd.server_name: %s", settings.server ? settings.server : client->peer);
+	say("Quit_Cmd.device_name: %s", client->adapter.name);
+	return true;
+}
+
+static void introduce(const struct client *client, const struct command *command)
+{
+	for (uint32_t i = VALIDATION_OPERATIONS; command->validate && i > 0; i--)
+		say("NOTE: Adding OP \"%s SR\" - for validation",
+		    command->operations[command->operation_count - i].by_server ? "server"
+										: "client");
+	say("Server Name: %s ", settings.server ? settings.server : client->peer);
+	say("Server Net Address: %s", client->peer);
+}
+
+void client_run(int channel)
+{
+	struct client client = { 0 };
+	struct run run = { .objects.adapter = &client.adapter,
+			   .command = settings.command,
+			   .peer = client.peer };
+	bool quitting = run.command.request == REQUEST_QUIT;
+
+	if (channel < 0)
+		results_identify("role", "client");
+	if (!client_open(&client, channel))
+		return;
+	introduce(&client, &run.command);
+
+	bool ok = quitting ? run_quit(&client) : run_test(&client, &run);
+
+	ok = objects_free(&run.objects) && ok &&
+	     (channel < 0 || quitting || client_ask_to_quit(&client));
+	if (client_close(&client) && ok)
+		say("DT_cs_Client: ========== End of Work -- Client Exiting");
+}

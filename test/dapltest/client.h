@@ -1,0 +1,32 @@
+/* Finding a server and asking it for a test. */
+#ifndef DAPLTEST_CLIENT_H
+#define DAPLTEST_CLIENT_H
+
+#include "test/dapltest/control.h"
+#include "test/dapltest/protocol.h"
+
+/* What the server of --self tells its client, once it listens. */
+struct whereabouts {
+	struct target target;
+	char adapter[DAT_NAME_MAX_LENGTH];
+};
+
+struct client {
+	struct adapter adapter;
+	struct target server;
+	char peer[64];
+	struct control control;
+};
+
+/* Finds the server, from -s or over the channel of --self, and opens the adapter. */
+bool client_open(struct client *client, int channel);
+
+/* Connects and sends a command. The control connection stays open. */
+bool client_ask(struct client *client, const struct command *command, struct answer *answer);
+
+/* Has the server exit once its tests end. */
+bool client_ask_to_quit(struct client *client);
+
+bool client_close(struct client *client);
+
+#endif

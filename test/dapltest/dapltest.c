@@ -1,0 +1,43 @@
+/* dapltest: a server, the tests that clients run against it, and tests of one host alone. */
+#include "test/dapltest/dapltest.h"
+
+#include "test/common/options.h"
+#include "test/common/report.h"
+#include "test/common/self.h"
+#include "test/dapltest/settings.h"
+
+static void run_both_ends(void)
+{
+	bool is_server;
+	int channel;
+
+	if (!self_fork(&is_server, &channel))
+		return;
+	if (is_server)
+		server_run(channel);
+	else
+		client_run(channel);
+	self_join();
+}
+
+static void run(void)
+{
+	if (settings.test == TEST_SERVER)
+		server_run(-1);
+	else if (settings.test == TEST_LIMITS)
+		limits_run();
+	else if (settings.test == TEST_FUNCTIONAL)
+		functional_run();
+	else if (common_options.self)
+		run_both_ends();
+	else
+		client_run(-1);
+}
+
+int main(int argc, const char **argv)
+{
+	report_begin("dapltest");
+	if (settings_read(argc, argv))
+		run();
+	return report_end();
+}

@@ -1,0 +1,16 @@
+/* What each letter of -T runs. They report their own failures. */
+#ifndef DAPLTEST_DAPLTEST_H
+#define DAPLTEST_DAPLTEST_H
+
+#include "test/common/adapter.h"
+
+#define USUAL_ADAPTER "ofa-v2-ib0"
+
+/* Under --self the channel leads to the client (see self.h); otherwise it is -1. */
+void server_run(int channel);
+void client_run(int channel);
+
+void limits_run(void);
+void functional_run(void);
+
+#endif

@@ -1,0 +1,382 @@
+#include "test/dapltest/functional.h"
+
+#include "test/common/report.h"
+#include "test/common/results.h"
+#include "test/common/timing.h"
+#include "test/dapltest/dapltest.h"
+#include "test/dapltest/listeners.h"
+#include "test/dapltest/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	QUEUE_LENGTH = 32
+};
+
+static const char RULE[] = "*********************************************************************";
+
+bool call_refused(const char *function, DAT_RETURN code, const char *type_name, DAT_RETURN type)
+{
+	return DAT_GET_TYPE(code) == type ||
+	       fail("%s gave %s, not %s", function, return_words(code), type_name);
+}
+
+bool bench_link(struct bench *bench, struct link *link)
+{
+	return make_evds(&bench->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &link->evds) &&
+	       make_ep(&bench->objects, &link->evds, NULL, NULL, &link->ep);
+}
+
+static bool listen_anywhere(struct bench *bench, struct listener *listener,
+			    DAT_CONN_QUAL *qualifier)
+{
+	uint32_t first = 0;
+	bool ok = make_evd(&bench->objects, QUEUE_LENGTH, DAT_EVD_CR_FLAG, NULL,
+			   &listener->requests) &&
+		  listeners_make(&bench->objects, listener, 1, &first);
+
+	*qualifier = first;
+	return ok;
+}
+
+bool bench_psp(struct bench *bench, DAT_EVD_HANDLE *requests, DAT_CONN_QUAL *qualifier,
+	       DAT_PSP_HANDLE *psp)
+{
+	struct listener listener = { 0 };
+	bool ok = listen_anywhere(bench, &listener, qualifier);
+
+	*requests = listener.requests;
+	*psp = listener.point;
+	return ok;
+}
+
+bool bench_rsp(struct bench *bench, DAT_EP_HANDLE ep, DAT_CONN_QUAL *qualifier, DAT_RSP_HANDLE *rsp)
+{
+	struct listener listener = { .reserved = ep };
+	bool ok = listen_anywhere(bench, &listener, qualifier);
+
+	*rsp = listener.point;
+	return ok;
+}
+
+DAT_RETURN bench_register(const struct bench *bench, DAT_PZ_HANDLE pz, size_t size,
+			  DAT_LMR_HANDLE *lmr)
+{
+	static _Alignas(BENCH_REGION) uint8_t page[BENCH_REGION];
+	DAT_LMR_CONTEXT lmr_context;
+	DAT_RMR_CONTEXT rmr_context;
+	DAT_VLEN registered_size;
+	DAT_VADDR registered_address;
+
+	return dat_lmr_create(bench->adapter.ia, DAT_MEM_TYPE_VIRTUAL,
+			      (DAT_REGION_DESCRIPTION){ .for_va = page }, size, pz,
+			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr, &lmr_context,
+			      &rmr_context, &registered_size, &registered_address);
+}
+
+/* hwconn */
+
+static DAT_RETURN open_again(const char *name, DAT_IA_HANDLE *ia)
+{
+	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
+
+	return dat_ia_open((char *)name, QUEUE_LENGTH, &async_evd, ia);
+}
+
+static bool opens_and_closes(struct bench *bench)
+{
+	DAT_IA_HANDLE ia;
+
+	return call_succeeded("dat_ia_open", open_again(bench->adapter.name, &ia)) &&
+	       CALL(dat_ia_close, ia, DAT_CLOSE_GRACEFUL_FLAG);
+}
+
+static bool refuses_wrong_names(struct bench *bench)
+{
+	static const char *const names[] = { "7", "q", "nosuchadapter", "7q", "q7" };
+	DAT_IA_HANDLE ia;
+
+	(void)bench;
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
+		if (!call_refused("dat_ia_open", open_again(names[i], &ia),
+				  "DAT_PROVIDER_NOT_FOUND", DAT_PROVIDER_NOT_FOUND))
+			return false;
+	return true;
+}
+
+static bool refuses_to_close_null(struct bench *bench)
+{
+	(void)bench;
+	return REFUSED(DAT_INVALID_HANDLE, dat_ia_close, DAT_HANDLE_NULL, DAT_CLOSE_ABRUPT_FLAG);
+}
+
+static bool closes_over_an_endpoint(struct bench *bench)
+{
+	DAT_IA_HANDLE ia;
+	DAT_PZ_HANDLE pz;
+	DAT_EVD_HANDLE transfers, connections;
+	DAT_EP_HANDLE ep;
+
+	if (!call_succeeded("dat_ia_open", open_again(bench->adapter.name, &ia)))
+		return false;
+
+	bool made = CALL(dat_pz_create, ia, &pz) &&
+		    CALL(dat_evd_create, ia, QUEUE_LENGTH, NULL, DAT_EVD_DTO_FLAG, &transfers) &&
+		    CALL(dat_evd_create, ia, QUEUE_LENGTH, NULL, DAT_EVD_CONNECTION_FLAG,
+			 &connections) &&
+		    CALL(dat_ep_create, ia, pz, transfers, transfers, connections, NULL, &ep);
+
+	return CALL(dat_ia_close, ia, DAT_CLOSE_ABRUPT_FLAG) && made;
+}
+
+static const struct functional_case adapter_cases[] = {
+	{ "the adapter opens and closes", opens_and_closes },
+	{ "names of no adapter are refused", refuses_wrong_names },
+	{ "closing a null handle is refused", refuses_to_close_null },
+	{ "an abrupt close takes an endpoint with it", closes_over_an_endpoint },
+	{ 0 },
+};
+
+/* endpoint */
+
+static bool makes_an_endpoint(struct bench *bench)
+{
+	struct link link;
+
+	return bench_link(bench, &link);
+}
+
+static bool refuses_a_freed_pz(struct bench *bench)
+{
+	struct evds evds;
+	DAT_PZ_HANDLE pz;
+	DAT_EP_HANDLE ep;
+
+	return make_evds(&bench->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &evds) &&
+	       CALL(dat_pz_create, bench->adapter.ia, &pz) && CALL(dat_pz_free, pz) &&
+	       REFUSED(DAT_INVALID_HANDLE, dat_ep_create, bench->adapter.ia, pz, evds.receive,
+		       evds.request, evds.connection, NULL, &ep);
+}
+
+static bool frees_an_endpoint_with_a_receive(struct bench *bench)
+{
+	struct buffer memory;
+	struct link link;
+
+	if (!make_buffer(&bench->objects, BENCH_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) ||
+	    !bench_link(bench, &link))
+		return false;
+
+	DAT_LMR_TRIPLET segment = buffer_segment(&memory, 0, memory.size);
+
+	return CALL(dat_ep_post_recv, link.ep, 1, &segment, cookie_of(0),
+		    DAT_COMPLETION_DEFAULT_FLAG);
+}
+
+static const struct functional_case endpoint_cases[] = {
+	{ "an endpoint is made and freed", makes_an_endpoint },
+	{ "an endpoint on a freed PZ is refused", refuses_a_freed_pz },
+	{ "an endpoint is freed while a receive is posted", frees_an_endpoint_with_a_receive },
+	{ 0 },
+};
+
+/* pz */
+
+static bool makes_a_pz(struct bench *bench)
+{
+	DAT_PZ_HANDLE pz;
+
+	return CALL(dat_pz_create, bench->adapter.ia, &pz) && CALL(dat_pz_free, pz);
+}
+
+static bool keeps_a_pz_for_an_endpoint(struct bench *bench)
+{
+	return makes_an_endpoint(bench) &&
+	       REFUSED(DAT_INVALID_STATE, dat_pz_free, bench->adapter.pz);
+}
+
+static bool keeps_a_pz_for_memory(struct bench *bench)
+{
+	struct buffer memory;
+
+	return make_buffer(&bench->objects, BENCH_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) &&
+	       REFUSED(DAT_INVALID_STATE, dat_pz_free, bench->adapter.pz);
+}
+
+static const struct functional_case pz_cases[] = {
+	{ "a PZ is made and freed", makes_a_pz },
+	{ "a PZ with an endpoint cannot be freed", keeps_a_pz_for_an_endpoint },
+	{ "a PZ with registered memory cannot be freed", keeps_a_pz_for_memory },
+	{ 0 },
+};
+
+/* mem */
+
+static bool registers(struct bench *bench)
+{
+	DAT_LMR_HANDLE lmr;
+
+	return call_succeeded("dat_lmr_create",
+			      bench_register(bench, bench->adapter.pz, BENCH_REGION, &lmr)) &&
+	       CALL(dat_lmr_free, lmr);
+}
+
+static bool registers_twice(struct bench *bench)
+{
+	for (int time = 0; time < 2; time++)
+		if (!registers(bench))
+			return false;
+	return true;
+}
+
+static bool refuses_no_bytes(struct bench *bench)
+{
+	DAT_LMR_HANDLE lmr;
+
+	return call_refused("dat_lmr_create", bench_register(bench, bench->adapter.pz, 0, &lmr),
+			    "DAT_LENGTH_ERROR", DAT_LENGTH_ERROR);
+}
+
+static bool refuses_a_null_pz(struct bench *bench)
+{
+	DAT_LMR_HANDLE lmr;
+
+	return call_refused("dat_lmr_create", bench_register(bench, NULL, BENCH_REGION, &lmr),
+			    "DAT_INVALID_HANDLE", DAT_INVALID_HANDLE);
+}
+
+static bool refuses_to_free_a_null_lmr(struct bench *bench)
+{
+	(void)bench;
+	return REFUSED(DAT_INVALID_HANDLE, dat_lmr_free, DAT_HANDLE_NULL);
+}
+
+static const struct functional_case memory_cases[] = {
+	{ "memory is registered and freed", registers },
+	{ "the same memory is registered again", registers_twice },
+	{ "a length of 0 is refused", refuses_no_bytes },
+	{ "a null PZ is refused", refuses_a_null_pz },
+	{ "freeing a null LMR is refused", refuses_to_free_a_null_lmr },
+	{ 0 },
+};
+
+/* connmgt */
+
+static bool wait_for_nobody(struct bench *bench, double seconds)
+{
+	DAT_EVD_HANDLE requests;
+	DAT_CONN_QUAL qualifier;
+	DAT_PSP_HANDLE psp;
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	if (!bench_psp(bench, &requests, &qualifier, &psp))
+		return false;
+
+	double began = clock_now();
+
+	if (!REFUSED(DAT_TIMEOUT_EXPIRED, dat_evd_wait, requests,
+		     (DAT_TIMEOUT)(seconds * MICROSECONDS), 1, &event, &more))
+		return false;
+
+	double lasted = clock_now() - began;
+
+	/* A provider may round to milliseconds. */
+	return lasted > seconds - 1e-3 || fail("a wait of %g s ended after %g s", seconds, lasted);
+}
+
+static bool waits_out_a_timeout(struct bench *bench)
+{
+	return wait_for_nobody(bench, 0.1);
+}
+
+static bool takes_a_zero_timeout(struct bench *bench)
+{
+	return wait_for_nobody(bench, 0);
+}
+
+static const struct functional_case connection_cases[] = {
+	{ "a wait for a request lasts for its timeout", waits_out_a_timeout },
+	{ "a wait with a timeout of 0 expires", takes_a_zero_timeout },
+	{ 0 },
+};
+
+/* In the order of -f's words. */
+static const struct feature {
+	const char *title;
+	const struct functional_case *cases;
+} features[] = {
+	{ "Hardware connection", adapter_cases },
+	{ "EndPoint management", endpoint_cases },
+	{ "Protection Zone management", pz_cases },
+	{ "Memory register/deregister", memory_cases },
+	{ "Connect Management (Server side)", connection_cases },
+	{ "Queryinfo", query_cases },
+};
+
+static const char *case_name(size_t number)
+{
+	static char name[32];
+
+	snprintf(name, sizeof(name), "case%zu", number);
+	return name;
+}
+
+static bool check_names(const struct feature *feature)
+{
+	for (int i = 0; i < settings.chosen_count; i++) {
+		size_t number = 0;
+
+		while (feature->cases[number].run &&
+		       strcmp(case_name(number), settings.chosen[i]) != 0)
+			number++;
+		if (!feature->cases[number].run)
+			return fail_usage("the cases are case0 to case%zu, not \"%s\"", number - 1,
+					  settings.chosen[i]);
+	}
+	return true;
+}
+
+static void run_case(const struct feature *feature, size_t number, const char *adapter)
+{
+	const struct functional_case *chosen = &feature->cases[number];
+	struct bench bench = { .objects.adapter = &bench.adapter };
+	const double began = clock_now();
+	char failure[512] = "";
+
+	say("%s\nFunction feature: %-36s case: %zu", RULE, feature->title, number);
+	say("Description: %s", chosen->description);
+	report_capture(failure, sizeof(failure));
+	if (adapter_open(&bench.adapter, adapter))
+		chosen->run(&bench);
+	objects_free(&bench.objects);
+	adapter_close(&bench.adapter, DAT_CLOSE_ABRUPT_FLAG);
+	report_capture(NULL, 0);
+	report_step("%s", case_name(number));
+	if (failure[0])
+		fail("%s", failure);
+	else if (bench.unsupported)
+		say("Not run: %s", bench.unsupported);
+	say("Result: %s\n%s", failure[0] ? "FAIL" : bench.unsupported ? "UNSUPP" : "PASS", RULE);
+	results_case(case_name(number),
+		     failure[0]          ? "failed"
+		     : bench.unsupported ? "skipped"
+					 : "passed",
+		     failure[0] ? failure : bench.unsupported, clock_now() - began);
+}
+
+void functional_run(void)
+{
+	const struct feature *feature = &features[settings.feature];
+	struct adapter adapter;
+
+	if (!check_names(feature) || !adapter_open_usual(&adapter, settings.adapter, USUAL_ADAPTER))
+		return;
+	report_started();
+	listeners_begin_above(settings.qualifier);
+	for (size_t number = 0; feature->cases[number].run && report_may_go_on(); number++)
+		if (settings_choose(case_name(number)))
+			run_case(feature, number, adapter.name);
+	adapter_close(&adapter, DAT_CLOSE_ABRUPT_FLAG);
+}

@@ -1,0 +1,37 @@
+/* The messages of OFA DAPL's dapltest, version 6. No I/O happens here. */
+#ifndef DAPLTEST_PROTOCOL_H
+#define DAPLTEST_PROTOCOL_H
+
+#include "test/common/call.h"
+#include "test/dapltest/command.h"
+
+#include <endian.h>
+
+enum {
+	CONTROL_MESSAGE_SIZE = 8192,
+	MEMORY_ENTRY_SIZE = 12,
+	REASON_SIZE = 512,
+};
+
+#define HOST_IS_LITTLE_ENDIAN (__BYTE_ORDER == __LITTLE_ENDIAN)
+
+/* A server's reply to a command. */
+struct answer {
+	bool is_little_endian;
+	uint32_t first_qualifier;
+	char refusal[REASON_SIZE]; /* empty if the test will run */
+};
+
+/* Each message is CONTROL_MESSAGE_SIZE bytes. A decoder returns why it is not valid, or NULL. */
+void encode_client_info(uint8_t *message, const struct command *command);
+const char *decode_client_info(const uint8_t *message, struct command *command);
+void encode_command(uint8_t *message, const struct command *command, const char *adapter);
+const char *decode_command(const uint8_t *message, struct command *command);
+void encode_answer(uint8_t *message, const struct answer *answer);
+const char *decode_answer(const uint8_t *message, struct answer *answer);
+
+/* Where RDMA may reach, in the byte order that the test prescribes. The length does not travel. */
+void encode_memory(uint8_t *entry, bool little_endian, const DAT_RMR_TRIPLET *memory);
+DAT_RMR_TRIPLET decode_memory(const uint8_t *entry, bool little_endian, uint64_t length);
+
+#endif

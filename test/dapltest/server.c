@@ -1,0 +1,253 @@
+/*
+ * The server. The main thread only listens, and each client gets a thread of its own, so one that
+ * is slow, silent or wrong holds up no other. Only a test that starts and then fails counts
+ * against the server's exit status.
+ */
+#include "test/common/address.h"
+#include "test/common/channel.h"
+#include "test/common/options.h"
+#include "test/common/report.h"
+#include "test/common/results.h"
+#include "test/common/self.h"
+#include "test/common/timing.h"
+#include "test/dapltest/client.h"
+#include "test/dapltest/dapltest.h"
+#include "test/dapltest/listeners.h"
+#include "test/dapltest/settings.h"
+#include "test/dapltest/tests.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	MAX_CLIENTS = 256
+};
+
+static const double LOOK_INTERVAL = 0.1;
+
+struct visit {
+	pthread_t thread;
+	atomic_bool over;
+	DAT_CR_HANDLE request;
+	char peer[64];
+	struct control control;
+	struct run run;
+};
+
+static struct adapter adapter;
+static struct visit *visits[MAX_CLIENTS]; /* the main thread's */
+static atomic_bool quitting;
+
+static void announce(void)
+{
+	say("Dapltest: Service Point Ready - %s", adapter.name);
+}
+
+/* A client's own thread */
+
+/* Both messages are taken before either is judged, so that a refusal finds the client listening. */
+static bool receive_command(struct visit *visit, const char **problem)
+{
+	uint8_t info[CONTROL_MESSAGE_SIZE], command[CONTROL_MESSAGE_SIZE];
+
+	if (!control_accept(&visit->control, &adapter, visit->request) ||
+	    !control_receive(&visit->control, &plain_wait, info, sizeof(info),
+			     "the client's introduction") ||
+	    !control_receive(&visit->control, &plain_wait, command, sizeof(command),
+			     "the client's command"))
+		return false;
+	*problem = decode_client_info(info, &visit->run.command);
+	if (!*problem)
+		*problem = decode_command(command, &visit->run.command);
+	return true;
+}
+
+static bool has_steps(const struct command *command)
+{
+	return command->request == REQUEST_TRANSACTION || command->request == REQUEST_PERFORMANCE;
+}
+
+static void prepare(struct run *run, const char *problem, struct answer *answer)
+{
+	const struct test_steps *steps = steps_for(run->command.request);
+
+	report_capture(answer->refusal, sizeof(answer->refusal));
+	if (problem)
+		fail("%s", problem);
+	else if (has_steps(&run->command) && steps->prepare(run))
+		steps->listen(run, &answer->first_qualifier);
+	report_capture(NULL, 0);
+}
+
+/* True if the client now expects what it asked for. */
+static bool negotiate(struct visit *visit)
+{
+	uint8_t message[CONTROL_MESSAGE_SIZE];
+	struct answer answer = { 0 };
+	const char *problem = NULL;
+
+	report_step("taking a client's command");
+	if (!receive_command(visit, &problem))
+		return false;
+	prepare(&visit->run, problem, &answer);
+	if (answer.refusal[0] && !common_options.self)
+		fail("refused: %s", answer.refusal);
+	encode_answer(message, &answer);
+	return control_send(&visit->control, message, sizeof(message)) &&
+	       control_hang_up(&visit->control) && !answer.refusal[0];
+}
+
+static void *serve(void *argument)
+{
+	struct visit *visit = argument;
+	struct run *run = &visit->run;
+
+	report_peer(visit->peer);
+	report_forgive(true);
+
+	bool agreed = negotiate(visit);
+
+	control_close(&visit->control);
+	report_forgive(!agreed);
+	if (agreed && run->command.request == REQUEST_QUIT)
+		quitting = true;
+	else if (!quitting && !report_interrupted())
+		announce();
+	if (agreed && has_steps(&run->command))
+		steps_for(run->command.request)->perform(run);
+	objects_free(&run->objects);
+	visit->over = true;
+	return NULL;
+}
+
+/* The main thread */
+
+/* Returns how many clients remain. */
+static size_t see_off_clients(void)
+{
+	size_t remaining = 0;
+
+	for (size_t i = 0; i < MAX_CLIENTS; i++) {
+		if (visits[i] && visits[i]->over) {
+			pthread_join(visits[i]->thread, NULL);
+			free(visits[i]);
+			visits[i] = NULL;
+		}
+		remaining += visits[i] != NULL;
+	}
+	return remaining;
+}
+
+/* Returns why not, or NULL. */
+static const char *admit(DAT_CR_HANDLE request)
+{
+	DAT_CR_PARAM description;
+	size_t place = 0;
+
+	if (quitting)
+		return "the server was told to quit";
+	while (visits[place])
+		if (++place == MAX_CLIENTS)
+			return "the server has 256 already";
+	if (dat_cr_query(request, DAT_CR_FIELD_ALL, &description) != DAT_SUCCESS)
+		return "its request cannot be read";
+
+	struct visit *visit = calloc(1, sizeof(*visit));
+
+	if (!visit)
+		return "out of memory";
+	visit->request = request;
+	visit->run =
+		(struct run){ .objects.adapter = &adapter, .is_server = true, .peer = visit->peer };
+	snprintf(visit->peer, sizeof(visit->peer), "%s",
+		 address_text(description.remote_ia_address_ptr));
+	detail("A client connects from %s", visit->peer);
+	if (pthread_create(&visit->thread, NULL, serve, visit) != 0) {
+		free(visit);
+		return "no thread can be started for it";
+	}
+	visits[place] = visit;
+	return NULL;
+}
+
+/* Nothing else reads them, and a server may run for months. */
+static void drain_asynchronous_events(void)
+{
+	DAT_EVENT event;
+
+	while (dat_evd_dequeue(adapter.async_evd, &event) == DAT_SUCCESS)
+		detail("The adapter reports that %s", event_words(event.event_number));
+}
+
+static void take_clients(DAT_EVD_HANDLE requests)
+{
+	double deadline = clock_now() + (common_options.timeout_given && !common_options.self
+						 ? common_options.timeout
+						 : WAIT_FOR_EVER);
+
+	while ((see_off_clients() || !quitting) && report_may_go_on()) {
+		DAT_EVENT event;
+		int found = wait_briefly(requests, quitting ? LOOK_INTERVAL / 10 : LOOK_INTERVAL,
+					 &event);
+
+		drain_asynchronous_events();
+		if (found < 0 ||
+		    (!found && clock_now() > deadline &&
+		     !fail("timed out after %g s waiting for a client", common_options.timeout)))
+			return;
+		if (!found || event.event_number != DAT_CONNECTION_REQUEST_EVENT)
+			continue;
+		deadline = WAIT_FOR_EVER;
+		if (!common_options.self)
+			report_started();
+
+		DAT_CR_HANDLE request = event.event_data.cr_arrival_event_data.cr_handle;
+		const char *obstacle = admit(request);
+
+		if (obstacle) {
+			remark("turned a client away: %s", obstacle);
+			dat_cr_reject(request, 0, NULL);
+		}
+	}
+}
+
+static bool start_listening(struct objects *objects, int channel, DAT_EVD_HANDLE *requests)
+{
+	struct whereabouts here = { .target = { adapter.address, settings.qualifier } };
+
+	report_step("listening");
+	if (!make_evd(objects, MAX_CLIENTS, DAT_EVD_CR_FLAG, NULL, requests) ||
+	    !make_listeners(objects, *requests, 1, channel >= 0, &here.target.qualifier))
+		return false;
+	listeners_begin_above(here.target.qualifier);
+	if (channel < 0)
+		return true;
+	self_hush();
+	report_started();
+	memcpy(here.adapter, adapter.name, sizeof(here.adapter));
+	return channel_send(channel, &here, sizeof(here));
+}
+
+void server_run(int channel)
+{
+	struct objects objects = { .adapter = &adapter };
+	DAT_EVD_HANDLE requests;
+
+	results_identify("role", "server");
+	if (!adapter_open_usual(&adapter, settings.adapter, USUAL_ADAPTER))
+		return;
+	if (start_listening(&objects, channel, &requests)) {
+		announce();
+		report_step("waiting for clients");
+		take_clients(requests);
+		while (see_off_clients())
+			poll(NULL, 0, (int)(LOOK_INTERVAL * 1000));
+		say("DT_cs_Server (%s):  Exiting.", adapter.name);
+	}
+	objects_free(&objects);
+	adapter_close(&adapter, DAT_CLOSE_ABRUPT_FLAG);
+}

@@ -1,0 +1,43 @@
+/* The command line, read. */
+#ifndef DAPLTEST_SETTINGS_H
+#define DAPLTEST_SETTINGS_H
+
+#include "test/common/call.h"
+#include "test/dapltest/command.h"
+
+/* In the order of -T's letters. */
+enum test {
+	TEST_SERVER,
+	TEST_TRANSACTION,
+	TEST_PERFORMANCE,
+	TEST_QUIT,
+	TEST_LIMITS,
+	TEST_FUNCTIONAL,
+};
+
+enum {
+	MAX_WORDS_CHOSEN = 64
+};
+
+struct settings {
+	enum test test;
+	const char *adapter, *server;
+	uint64_t qualifier;
+	DAT_QOS qos;
+	struct command command;  /* T, P and Q */
+	uint64_t maximum, width; /* L */
+	int feature;             /* F */
+	/* The tests of L or the cases of F that were named. With none, all of them run. */
+	const char *chosen[MAX_WORDS_CHOSEN];
+	int chosen_count;
+};
+
+extern struct settings settings;
+
+/* Reads the arguments, and any script file that they name. */
+bool settings_read(int argc, const char **argv);
+
+/* Whether that word is among the chosen, or none is. */
+bool settings_choose(const char *word);
+
+#endif
