@@ -36,3 +36,5 @@ dattest_SOURCES = \
 	test/api/state.c \
 	test/api/transfer.c
 endif
+
+dist_man_MANS += man/dattest.1
