@@ -233,8 +233,7 @@ int main(int argc, const char **argv)
 						     greeting_option_table, NULL };
 
 	report_begin("dtest");
-	if (options_parse(argc, argv, "[-s | -h HOST | --self] [OPTION...]", tables, NULL) &&
-	    settle_options())
+	if (session_parse_options(argc, argv, tables) && settle_options())
 		run();
 	return report_end();
 }

@@ -193,10 +193,14 @@ static DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
 	return extension;
 }
 
+bool is_extended(const DAT_EVENT *event, DAT_IB_EXT_TYPE type)
+{
+	return (int)event->event_number == DAT_IB_DTO_EVENT && extension_of(event).type == type;
+}
+
 bool is_immediate(const DAT_EVENT *event)
 {
-	return (int)event->event_number == DAT_IB_DTO_EVENT &&
-	       extension_of(event).type == DAT_IB_RDMA_WRITE_IMMED_DATA;
+	return is_extended(event, DAT_IB_RDMA_WRITE_IMMED_DATA);
 }
 
 bool check_immediate(const DAT_EVENT *event, uint32_t value, size_t size)

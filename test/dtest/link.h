@@ -48,6 +48,8 @@ bool link_introduce(struct link *link, const struct buffer *buffer, size_t size)
 /* Waits until no more than this many requests are unreaped. */
 bool link_reap(struct link *link, size_t at_most);
 
+/* Whether a completion is that of this extended operation. */
+bool is_extended(const DAT_EVENT *event, DAT_IB_EXT_TYPE type);
 /* Whether a receive was used up by a write with immediate data; and a check of that data. */
 bool is_immediate(const DAT_EVENT *event);
 bool check_immediate(const DAT_EVENT *event, uint32_t value, size_t size);

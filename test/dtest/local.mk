@@ -5,10 +5,19 @@ libdtest_la_SOURCES = \
 	test/dtest/session.c test/dtest/session.h \
 	test/dtest/side_channel.c test/dtest/side_channel.h
 
-bin_PROGRAMS += dtest
-dist_man_MANS += man/dtest.1
+bin_PROGRAMS += dtest dtestcm dtestsrq dtestx
+dist_man_MANS += man/dtest.1 man/dtestcm.1 man/dtestsrq.1 man/dtestx.1
 dist_doc_DATA += docs/results.md
 
 dtest_SOURCES = test/dtest/dtest.c test/dtest/dtest.h \
 	test/dtest/dtest_ping_pong.c test/dtest/dtest_transfers.c
 dtest_LDADD = libdtest.la $(TOOL_LIBS)
+
+dtestcm_SOURCES = test/dtest/dtestcm.c
+dtestcm_LDADD = $(dtest_LDADD)
+
+dtestsrq_SOURCES = test/dtest/dtestsrq.c
+dtestsrq_LDADD = $(dtest_LDADD)
+
+dtestx_SOURCES = test/dtest/dtestx.c
+dtestx_LDADD = $(dtest_LDADD)

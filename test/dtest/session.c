@@ -7,6 +7,9 @@
 #include "test/common/timing.h"
 #include "test/dtest/side_channel.h"
 
+#include <stdlib.h>
+#include <sys/resource.h>
+
 static const double RETRY_INTERVAL = 0.1;
 
 struct session session = { .listeners = 1, .backlog = 16, .channel = -1 };
@@ -35,6 +38,16 @@ const char *session_role(void)
 const char *session_peer_role(void)
 {
 	return session.server ? "client" : "server";
+}
+
+bool session_parse_options(int argc, const char **argv, const struct option_spec *const tables[])
+{
+	return options_parse(argc, argv, "[-s | -h HOST | --self] [OPTION...]", tables, NULL);
+}
+
+bool session_refuse_ud(bool asked)
+{
+	return !asked || fail_usage("UD (unreliable datagram) endpoints are not offered");
 }
 
 static bool has_side_channel(void)
@@ -104,6 +117,7 @@ bool session_run(void)
 	objects_free(&session.objects);
 	adapter_close(&session.adapter,
 		      report_failure() ? DAT_CLOSE_ABRUPT_FLAG : session_options.close);
+	free(session.eps);
 	return self_join();
 }
 
@@ -142,6 +156,42 @@ bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, D
 	    !wait_expected(waiter, session.requests, DAT_CONNECTION_REQUEST_EVENT,
 			   "a connection request", &event))
 		return false;
+	if (session.first_connect == 0)
+		session.first_connect = clock_now();
 	*request = event.event_data.cr_arrival_event_data.cr_handle;
 	return CALL(dat_cr_query, *request, DAT_CR_FIELD_ALL, about);
+}
+
+bool session_make_eps(const struct evds *evds, DAT_SRQ_HANDLE srq, DAT_EP_ATTR *attributes,
+		      size_t count)
+{
+	struct rlimit files;
+
+	if (count > (size_t)session.adapter.limits.max_eps)
+		return fail("%s allows %d endpoints, not %zu", session.adapter.name,
+			    session.adapter.limits.max_eps, count);
+	/* Over TCP, each connection is an open file. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	session.eps = calloc(count, sizeof(*session.eps));
+	if (!session.eps)
+		return fail("out of memory");
+	for (size_t i = 0; i < count; i++)
+		if (!report_may_go_on() ||
+		    !make_ep(&session.objects, evds, srq, attributes, &session.eps[i]) ||
+		    !CALL(dat_set_consumer_context, session.eps[i], cookie_of(i)))
+			return false;
+	return true;
+}
+
+bool session_ep_number(DAT_EP_HANDLE ep, size_t *number)
+{
+	DAT_CONTEXT context;
+
+	if (!CALL(dat_get_consumer_context, ep, &context))
+		return false;
+	*number = context.as_64;
+	return true;
 }

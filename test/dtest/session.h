@@ -42,7 +42,8 @@ struct session {
 	bool peer_is_ours;
 	int channel;
 	DAT_EVENT early_request; /* one that came while the side channel was in use */
-	double first_connect;
+	double first_connect;    /* when the first was started, or its request was taken */
+	DAT_EP_HANDLE *eps;      /* from session_make_eps() */
 };
 
 extern struct session session;
@@ -56,6 +57,10 @@ struct session_options {
 extern struct session_options session_options;
 /* -s, -h, -P and -v */
 extern const struct option_spec session_option_table[];
+
+bool session_parse_options(int argc, const char **argv, const struct option_spec *const tables[]);
+/* Bad usage if unreliable datagrams were asked for. */
+bool session_refuse_ud(bool asked);
 
 /* Returns whether the test and the teardown passed; under --self, at both ends. */
 bool session_run(void);
@@ -71,6 +76,11 @@ bool session_should_retry(DAT_EVENT_NUMBER outcome);
 
 /* Takes the next connection request. */
 bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, DAT_CR_PARAM *about);
+
+/* Fills session.eps, and finds the index of one of them. */
+bool session_make_eps(const struct evds *evds, DAT_SRQ_HANDLE srq, DAT_EP_ATTR *attributes,
+		      size_t count);
+bool session_ep_number(DAT_EP_HANDLE ep, size_t *number);
 
 /* "client" or "server" */
 const char *session_role(void);
