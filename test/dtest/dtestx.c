@@ -273,15 +273,32 @@ static bool test_atomics(void)
 
 static bool print_counters(void)
 {
+	const struct {
+		DAT_HANDLE handle;
+		int all;
+	} owners[] = {
+		{ session.adapter.ia, DCNT_IA_ALL_COUNTERS },
+		{ connection.ep, DCNT_EP_ALL_COUNTERS },
+		{ connection.evds.request, DCNT_EVD_ALL_COUNTERS },
+		{ connection.evds.receive, DCNT_EVD_ALL_COUNTERS },
+	};
+
 	report_step("printing the counters");
 	if (!adapter_offers(&session.adapter, DAT_IB_ATTR_COUNTERS)) {
 		say("\n%s keeps no counters", session.adapter.name);
 		return true;
 	}
-	return CALL(dat_ib_print_counters, session.adapter.ia, DCNT_IA_ALL_COUNTERS, 0) &&
-	       CALL(dat_ib_print_counters, connection.ep, DCNT_EP_ALL_COUNTERS, 0) &&
-	       CALL(dat_ib_print_counters, connection.evds.request, DCNT_EVD_ALL_COUNTERS, 0) &&
-	       CALL(dat_ib_print_counters, connection.evds.receive, DCNT_EVD_ALL_COUNTERS, 0);
+
+	/* A provider prints on stderr, but these are results. */
+	int error_stream = dup(STDERR_FILENO);
+	DAT_RETURN code = DAT_SUCCESS;
+
+	dup2(STDOUT_FILENO, STDERR_FILENO);
+	for (size_t i = 0; i < sizeof(owners) / sizeof(owners[0]) && code == DAT_SUCCESS; i++)
+		code = dat_ib_print_counters(owners[i].handle, owners[i].all, 0);
+	dup2(error_stream, STDERR_FILENO);
+	close(error_stream);
+	return call_succeeded("dat_ib_print_counters", code);
 }
 
 static bool test(void)

@@ -23,7 +23,8 @@ enum {
 	LAST_WORDS_MS = 200,
 };
 
-static const char SIGNATURE[CARD_SIZE - CARD_SIGNATURE] = "dapl-ng";
+/* The two differ because OFA DAPL's dtestx writes its answer over the card that it was sent. */
+static const char SIGNATURES[2][CARD_SIZE - CARD_SIGNATURE] = { "dapl-ng", "DAPL-NG" };
 static const char TERMS[] = "terms ", HERE[] = "here", PASSED[] = "passed", FAILED[] = "failed ";
 
 static bool starts_with(const char *text, const char *start)
@@ -41,7 +42,7 @@ static bool send_card(void)
 		     session.adapter.name) >= CARD_SIGNATURE)
 		return fail("the side channel has room for an adapter name of only %d bytes",
 			    CARD_SIGNATURE - CARD_NAME - 1);
-	memcpy(card + CARD_SIGNATURE, SIGNATURE, sizeof(SIGNATURE));
+	memcpy(card + CARD_SIGNATURE, SIGNATURES[session.server], sizeof(SIGNATURES[0]));
 	return channel_send(session.channel, card, sizeof(card));
 }
 
@@ -63,7 +64,8 @@ static bool receive_card(char card[CARD_SIZE + 1])
 	if (!is_card(card))
 		return fail("what came over TCP port %d is not from a DAPL test tool",
 			    SIDE_CHANNEL_PORT);
-	session.peer_is_ours = memcmp(card + CARD_SIGNATURE, SIGNATURE, sizeof(SIGNATURE)) == 0;
+	session.peer_is_ours = memcmp(card + CARD_SIGNATURE, SIGNATURES[!session.server],
+				      sizeof(SIGNATURES[0])) == 0;
 	return true;
 }
 

@@ -5,13 +5,31 @@
 
 side_channel_port=15828
 
+# await_ready TOOL: waits until the program called "server" can take a client.
+await_ready() {
+	if [ "$1" = dtestsrq ]; then
+		await_text server 'server ready on port'
+	else
+		await_port server "$side_channel_port"
+	fi
+}
+
+# expect_json FILE CONDITION...: conditions are Python, over the members of a tool's results.
+expect_json() {
+	python3 - "$@" <<-'PYTHON'
+		import json, sys
+		results = json.load(open(sys.argv[1], encoding="utf-8"))
+		sys.exit("\n".join(f"not so: {c}" for c in sys.argv[2:] if not eval(c, results)) or 0)
+	PYTHON
+}
+
 # side_channel_pair TOOL RESULT_REGEX SERVER_SIDE CLIENT_SIDE [OPTION...]
 side_channel_pair() {
 	local server_side client_side
 	read -ra server_side <<<"$3"
 	read -ra client_side <<<"$4"
 	server "${server_side[@]}" "$1" -P "$adapter" -s "${@:5}"
-	await_port server "$side_channel_port"
+	await_ready "$1"
 	client "${client_side[@]}" "$1" -P "$adapter" -h "$server_address" "${@:5}"
 	finish client
 	expect client "$2"
@@ -21,6 +39,13 @@ side_channel_pair() {
 
 dtest_pair() { side_channel_pair dtest 'DAPL Test Complete\. PASSED' "$@"; }
 dtestcm_pair() { side_channel_pair dtestcm 'DAPL Connection Test Complete\.' "$@"; }
+dtestx_pair() { side_channel_pair dtestx 'immed/atomic test PASSED' "$@"; }
+
+dtestsrq_pair() {
+	side_channel_pair dtestsrq 'SRQ Test Complete\.' "$@"
+	forbid client 'Error|ERR'
+	forbid server 'Error|ERR'
+}
 
 # The options are those of a transaction test. The server is then told to quit.
 dapltest_pair() {
