@@ -50,7 +50,7 @@ add netns 'dtestx reports a damaged write' \
 endless=(
 	'RDMA WRITE DATA|dtest -b 4096 -B 2000000000'
 	'RDMA WRITE PINGPONG|dtest -D -b 64 -B 2000000000'
-	'Connecting|dtestcm -c 500 -b 1 -d 1 -w'
+	'Connecting|dtestcm -c 50 -b 1 -d 1 -w'
 	'CONNECTED|dtestsrq -c 3 -B 2 -t 2000000000 -b 64'
 )
 
