@@ -177,6 +177,10 @@ static void finish_output(struct transport_adapter *adapter, uint64_t deadline)
 		if (fd >= 0)
 			linger_until_sent(fd, deadline);
 	}
+	if (lock_by(&adapter->linger_lock, deadline)) {
+		linger_until_all_sent(adapter, deadline);
+		lock_drop(&adapter->linger_lock);
+	}
 }
 
 /* Once the process is gone, a byte from the peer makes the kernel discard what it has not sent. */

@@ -27,6 +27,7 @@ struct transport_adapter {
 	uint64_t ep_serial;
 
 	/* Closed connections' sockets, by whether the peer may still lack some of their bytes. */
+	struct lock linger_lock; /* also held to change these: an exit has no control lock */
 	struct list owing;
 	struct list settled;
 

@@ -85,8 +85,9 @@ static void mind(struct loop_timer *timer);
 static void mind_later(struct transport_ep *ep)
 {
 	ep->rx.has_unparked = false;
-	loop_timer_start(ep->adapter->loop, &ep->minder,
-			 ep->rx.is_hung_up ? GRACE_TIME : PROBE_TIME, mind);
+	ep->is_in_grace = ep->rx.is_hung_up;
+	loop_timer_start(ep->adapter->loop, &ep->minder, ep->is_in_grace ? GRACE_TIME : PROBE_TIME,
+			 mind);
 }
 
 /* A peer's close can be stuck behind input that we do not read, but a write to it draws a reset. */
@@ -97,7 +98,7 @@ static void mind(struct loop_timer *timer)
 	lock_take(&ep->lock);
 	ep->is_minded = ep->state == CONN_OPEN && (rx_is_stalled(ep) || ep->rx.is_drained);
 	if (ep->is_minded) {
-		if (!ep->rx.has_unparked && ep->rx.is_hung_up)
+		if (!ep->rx.has_unparked && ep->is_in_grace)
 			conn_end(ep, TRANSPORT_CLOSED, "its last sends found no receive");
 		else if (!ep->rx.has_unparked)
 			tx_nudge(ep);

@@ -153,6 +153,7 @@ struct transport_ep {
 
 	/* Under the control lock alone. */
 	struct loop_timer minder;
+	bool is_in_grace; /* the minder began after the peer had closed */
 	struct mpa_handshake handshake;
 };
 

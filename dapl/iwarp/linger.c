@@ -53,11 +53,21 @@ void linger_not(int fd)
 	close(fd);
 }
 
+/* With no `list`, only takes it off its own. */
+static void file_under(struct lingerer *lingerer, struct list *list)
+{
+	lock_take(&lingerer->adapter->linger_lock);
+	list_remove(&lingerer->link);
+	if (list)
+		list_append(list, &lingerer->link);
+	lock_drop(&lingerer->adapter->linger_lock);
+}
+
 static void finish(struct lingerer *lingerer)
 {
 	loop_watch_remove(lingerer->adapter->loop, &lingerer->watch);
 	loop_timer_stop(lingerer->adapter->loop, &lingerer->timer);
-	list_remove(&lingerer->link);
+	file_under(lingerer, NULL);
 	linger_not(lingerer->watch.fd);
 	free(lingerer);
 }
@@ -127,22 +137,25 @@ void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_
 		if (last_words[i].iov_len)
 			memcpy(lingerer->last_words + lingerer->size, last_words[i].iov_base,
 			       last_words[i].iov_len);
-	list_append(&adapter->owing, &lingerer->link);
+	list_init(&lingerer->link);
 	uint32_t events = speak(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
 
 	lingerer->last_owed = owed(lingerer);
 	loop_timer_start(adapter->loop, &lingerer->timer, PATIENCE, check_progress);
 	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, attend))
 		finish(lingerer);
+	else
+		file_under(lingerer, &adapter->owing);
 }
 
 bool transport_is_lingering(struct transport_adapter *adapter)
 {
 	list_for_each(node, &adapter->owing) {
-		if (owed(container_of(node, struct lingerer, link)))
+		struct lingerer *lingerer = container_of(node, struct lingerer, link);
+
+		if (owed(lingerer))
 			return true;
-		list_remove(node);
-		list_append(&adapter->settled, node);
+		file_under(lingerer, &adapter->settled);
 	}
 	return false;
 }
@@ -169,6 +182,13 @@ bool linger_peer_has_closed(int fd)
 	return await(fd, POLLRDHUP, 0) > 0;
 }
 
+static void await_until(int fd, short events, uint64_t deadline)
+{
+	for (uint64_t now = clock_now(); now < deadline; now = clock_now())
+		if (await(fd, events, deadline - now) >= 0 || errno != EINTR)
+			return;
+}
+
 void linger_until_sent(int fd, uint64_t deadline)
 {
 	int one = 1;
@@ -177,7 +197,16 @@ void linger_until_sent(int fd, uint64_t deadline)
 		return;
 	/* It now counts as writable only when nothing is left unsent. */
 	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &one, sizeof(one));
-	for (uint64_t now = clock_now(); now < deadline; now = clock_now())
-		if (await(fd, POLLOUT | POLLRDHUP, deadline - now) >= 0 || errno != EINTR)
-			return;
+	await_until(fd, POLLOUT | POLLRDHUP, deadline);
+}
+
+/* A socket that has been shut always counts as writable, so these wait for the peer's close. */
+void linger_until_all_sent(struct transport_adapter *adapter, uint64_t deadline)
+{
+	list_for_each(node, &adapter->owing) {
+		int fd = container_of(node, struct lingerer, link)->watch.fd;
+
+		if (queued(fd, SIOCOUTQNSD) > 1)
+			await_until(fd, POLLRDHUP, deadline);
+	}
 }

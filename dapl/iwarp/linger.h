@@ -21,4 +21,7 @@ bool linger_peer_has_closed(int fd);
 /* Waits until the kernel has sent all that it was given, or until `deadline`. */
 void linger_until_sent(int fd, uint64_t deadline);
 
+/* The same for every lingering socket. Under the adapter's linger_lock alone. */
+void linger_until_all_sent(struct transport_adapter *adapter, uint64_t deadline);
+
 #endif

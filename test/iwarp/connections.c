@@ -370,7 +370,7 @@ START_TEST(what_completed_arrives_after_a_disconnect)
 }
 END_TEST
 
-static void flood_and_exit(const struct sockaddr_in *address, int report)
+static void flood_and_exit(const struct sockaddr_in *address, int report, bool disconnects)
 {
 	rig_open();
 	struct ep *ep = rig_ep(NULL);
@@ -379,6 +379,8 @@ static void flood_and_exit(const struct sockaddr_in *address, int report)
 	AWAIT(ep->is_established);
 	unsigned int count = flood(ep, rig_pattern(100000));
 
+	if (disconnects)
+		rig_disconnect(ep, false);
 	exit(write(report, &count, sizeof(count)) != sizeof(count));
 }
 
@@ -394,7 +396,7 @@ START_TEST(what_completed_arrives_after_an_exit)
 	pid_t child = fork();
 
 	if (!child)
-		flood_and_exit(&address, report[1]);
+		flood_and_exit(&address, report[1], _i);
 	peer.fd = accept(listener, NULL, NULL);
 	peer_hear_greeting(&peer, false);
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
@@ -477,7 +479,7 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, a_failure_is_not_taken_for_a_close);
 	tcase_add_test(tests, a_reset_is_a_close);
 	tcase_add_loop_test(tests, what_completed_arrives_after_a_disconnect, 0, 2);
-	tcase_add_test(tests, what_completed_arrives_after_an_exit);
+	tcase_add_loop_test(tests, what_completed_arrives_after_an_exit, 0, 2);
 	tcase_add_loop_test(tests, sends_parked_at_a_close_can_still_be_received, 0, 2);
 	tcase_add_test(tests, a_close_stuck_behind_parked_sends_is_noticed);
 	tcase_add_test(tests, an_absent_interface_is_named);
