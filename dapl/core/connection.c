@@ -257,6 +257,8 @@ static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
 		return "the device stopped it, as it does after a bad request from the peer";
 	case DAT_DTO_ERR_LOCAL_LENGTH:
 		return "a message was longer than its receive, or than the device allows";
+	case DAT_DTO_ERR_LOCAL_EP:
+		return "the device refused a transfer, perhaps for a short receive or unregistered memory";
 	case DAT_DTO_ERR_LOCAL_PROTECTION:
 		return "a transfer named local memory that is not registered for it";
 	case DAT_DTO_ERR_REMOTE_ACCESS:

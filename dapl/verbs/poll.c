@@ -16,7 +16,9 @@ static DAT_DTO_COMPLETION_STATUS failure_of(enum ibv_wc_status status)
 		return DAT_DTO_ERR_FLUSHED;
 	case IBV_WC_LOC_LEN_ERR:
 		return DAT_DTO_ERR_LOCAL_LENGTH;
+	/* Software devices give these for bad memory and short receives alike. */
 	case IBV_WC_LOC_QP_OP_ERR:
+	case IBV_WC_GENERAL_ERR:
 		return DAT_DTO_ERR_LOCAL_EP;
 	case IBV_WC_LOC_PROT_ERR:
 	case IBV_WC_LOC_ACCESS_ERR:
