@@ -131,6 +131,15 @@ DEFINE_CASE(local, true, OPERATIONS *FLAWS, name_local_cell)
 	expect_pattern(good.bytes, SIZE, 1);
 }
 
+/* siw tells its user nothing of a Terminate that it receives: the connection just ends. */
+static void expect_peer_to_object(const struct end *end)
+{
+	if (is_iwarp_device())
+		expect_any_end(end);
+	else
+		expect_end(end, DAT_CONNECTION_EVENT_BROKEN);
+}
+
 /* Over TCP a write has usually completed by the time that the target objects to it. */
 DEFINE_CASE(remote, true, SEND *FLAWS, name_cell)
 {
@@ -146,9 +155,10 @@ DEFINE_CASE(remote, true, SEND *FLAWS, name_cell)
 
 	DAT_DTO_COMPLETION_STATUS status = next_completion(pair.active.request, 1).status;
 
-	if (operation == READ || status != DAT_DTO_SUCCESS)
+	if ((operation == READ || status != DAT_DTO_SUCCESS) &&
+	    !(status == DAT_DTO_ERR_FLUSHED && is_iwarp_device()))
 		ck_assert_int_eq(status, DAT_DTO_ERR_REMOTE_ACCESS);
-	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	expect_peer_to_object(&pair.active);
 	expect_any_end(&pair.passive);
 	expect_zeros(bad.bytes, PAGE);
 	expect_pattern(good.bytes, SIZE, 1);
@@ -191,7 +201,7 @@ CASE(failure_is_reported_though_suppressed_and_flushes_the_rest)
 	expect_status(pair.active.request, 2, DAT_DTO_ERR_FLUSHED);
 	expect_status(pair.active.request, 3, DAT_DTO_ERR_FLUSHED);
 	expect_status(pair.active.recv, 5, DAT_DTO_ERR_FLUSHED);
-	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	expect_peer_to_object(&pair.active);
 	OK(dat_ep_free(pair.active.ep));
 	OK(dat_ep_free(pair.passive.ep));
 }
