@@ -78,6 +78,8 @@ DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entri
 
 	if (!entries_returned)
 		return BAD_ARGUMENT(2);
+	if (max_to_return < 0)
+		return BAD_ARGUMENT(1);
 	if (max_to_return && !list)
 		return BAD_ARGUMENT(3);
 	if (survey_begin(&survey)) {
