@@ -27,5 +27,6 @@ include test/common/local.mk
 include test/dtest/local.mk
 include test/dapltest/local.mk
 include test/api/local.mk
+include test/datinfo/local.mk
 include test/unit/local.mk
 include test/core/local.mk

@@ -116,7 +116,7 @@ void core_called(struct service_point *owner, struct transport_caller *caller,
 		return;
 	trace_request(ia, &tie, TRACE_TURNED_AWAY,
 		      &(struct trace_note){ .private_data_size = size,
-					    .detail = "the service point has no room for it" });
+					    .detail = "the service point cannot take it" });
 	ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
 	transport_refuse(caller);
 }

@@ -186,13 +186,11 @@ void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note 
 void trace_request(struct ia *ia, const struct trace_tie *tie, enum trace_request_step step,
 		   const struct trace_note *note)
 {
-	bool is_announced = step == TRACE_ARRIVED || step == TRACE_HANDED_OFF;
 	struct line line;
 
 	if (!ia->trace.is_on)
 		return;
 	begin(&line, ia, tie, note);
 	add(&line, ",\"endpoint\":null,\"old_state\":null,\"new_state\":null");
-	finish(&line, &ia->trace, trace_request_step_name(step),
-	       is_announced ? DAT_CONNECTION_REQUEST_EVENT : 0, note);
+	finish(&line, &ia->trace, trace_request_step_name(step), trace_request_event(step), note);
 }

@@ -56,6 +56,12 @@ static inline const char *trace_request_step_name(enum trace_request_step step)
 	return names[step];
 }
 
+/* The event that goes with it, or 0. */
+static inline DAT_EVENT_NUMBER trace_request_event(enum trace_request_step step)
+{
+	return step == TRACE_ARRIVED || step == TRACE_HANDED_OFF ? DAT_CONNECTION_REQUEST_EVENT : 0;
+}
+
 /* A file that cannot be written gets a warning, and the adapter works without it. */
 void trace_open(struct trace *trace, const char *adapter);
 void trace_close(struct trace *trace);

@@ -118,7 +118,7 @@ static bool apply(const struct option_spec *spec, const char *text)
 	return true;
 }
 
-static bool apply_timeout(const char *text)
+bool options_set_timeout(const char *text)
 {
 	char *end;
 	double seconds = strtod(text, &end);
@@ -210,7 +210,7 @@ bool options_parse(int argc, const char **argv, const char *synopsis,
 		*operands = rest ? rest : none;
 	else if (ok && rest)
 		ok = fail_usage("unexpected argument \"%s\"", rest[0]);
-	ok = ok && (!timeout_text || apply_timeout(timeout_text));
+	ok = ok && (!timeout_text || options_set_timeout(timeout_text));
 	if (!ok)
 		remark("see %s --help", report_tool());
 	results_setting_flag("self", common_options.self);

@@ -47,6 +47,9 @@ extern struct common_options common_options;
 bool options_parse(int argc, const char **argv, const char *synopsis,
 		   const struct option_spec *const tables[], const char ***operands);
 
+/* Reads the value of --timeout, for a tool that parses its own options. */
+bool options_set_timeout(const char *text);
+
 /* For .then: an option that acts as --help. */
 void options_ask_for_help(void);
 
