@@ -85,7 +85,7 @@ CASE(local_read_needs_no_right)
 		register_memory(map_memory(PAGE), PAGE, adapter.pz, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 	struct buffer target = make_buffer(PAGE);
 
-	ck_assert_uint_ne(source.rmr_context, 0);
+	ck_assert_uint_eq(source.rmr_context, query_lmr(source.lmr).rmr_context);
 	fill_pattern(source.bytes, PAGE, 1);
 	OK(post_recv(&pair.passive, all_of(&target), 1));
 	OK(post_send(&pair.active, all_of(&source), 2));
