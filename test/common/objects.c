@@ -33,7 +33,8 @@ bool objects_adopt(struct objects *objects, DAT_HANDLE handle, DAT_RETURN (*rele
 
 	if (!object) {
 		release(handle);
-		return fail("out of memory");
+		fail("out of memory");
+		return false;
 	}
 	*object = (struct object){ objects->newest, handle, release, label, NULL, 0 };
 	objects->newest = object;

@@ -54,7 +54,7 @@ bool options_set_timeout(const char *text);
 void options_ask_for_help(void);
 
 /* Copies a table's current values to the JSON settings. Call it once they are final. */
-void options_record(const struct option_spec *table);
+void options_record(const struct option_spec *spec);
 
 /* Reads a whole decimal or 0x number from min to max. Anything else is bad usage of "what". */
 bool options_number(const char *what, const char *text, uint64_t min, uint64_t max,
