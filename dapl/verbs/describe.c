@@ -21,6 +21,7 @@ enum {
 	/* To librdmacm, 255 means "the most". */
 	MAX_READS = 254,
 
+	VENDOR_RXE = 0xffffff,
 	VENDOR_SIW = 0x626d74,
 };
 
@@ -29,10 +30,10 @@ static const struct vendor {
 	bool posts_by_write;
 	const char *name;
 } vendors[] = {
-	{ 0xffffff, true, "Linux Soft-RoCE" }, { VENDOR_SIW, true, "Linux Soft-iWARP" },
-	{ 0x001175, true, "Intel or QLogic" }, { 0x0002c9, false, "Mellanox" },
-	{ 0x0015b3, false, "Mellanox" },       { 0x008086, false, "Intel" },
-	{ 0x001425, false, "Chelsio" },        { 0x0014e4, false, "Broadcom" },
+	{ VENDOR_RXE, true, "Linux Soft-RoCE" }, { VENDOR_SIW, true, "Linux Soft-iWARP" },
+	{ 0x001175, true, "Intel or QLogic" },   { 0x0002c9, false, "Mellanox" },
+	{ 0x0015b3, false, "Mellanox" },         { 0x008086, false, "Intel" },
+	{ 0x001425, false, "Chelsio" },          { 0x0014e4, false, "Broadcom" },
 };
 
 static void describe_maker(struct transport_adapter *adapter, const struct ibv_device_attr *device,
@@ -40,6 +41,7 @@ static void describe_maker(struct transport_adapter *adapter, const struct ibv_d
 {
 	char *rest;
 
+	adapter->is_rxe = device->vendor_id == VENDOR_RXE;
 	adapter->is_siw = device->vendor_id == VENDOR_SIW;
 	adapter->posts_by_write = true;
 	snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "0x%06x",

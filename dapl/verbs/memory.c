@@ -99,7 +99,8 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 		return error == EPERM ? ENOMEM : error;
 	}
 	keys->local = created->mr->lkey;
-	keys->remote = created->mr->rkey;
+	/* Soft-RoCE gives no remote key without a remote right. Its local one opens nothing. */
+	keys->remote = created->mr->rkey ? created->mr->rkey : created->mr->lkey;
 	*region = created;
 	return 0;
 }

@@ -53,6 +53,7 @@ struct transport_adapter {
 	/* Constant once open. */
 	uint8_t port;
 	bool is_iwarp;
+	bool is_rxe;
 	bool is_siw;
 	bool posts_by_write; /* the driver's doorbell is a cancellation point */
 	bool has_windows;

@@ -17,6 +17,7 @@ struct transport_window {
 /* One that is superseded before its own bind completes is kept until then, lest that fail. */
 struct binding {
 	struct ibv_mw *mw;
+	struct ibv_mr *exact;            /* on Soft-RoCE: a region of just the window's range */
 	struct transport_window *window; /* NULL once superseded */
 	struct transport_region *region;
 	transport_token token;
@@ -32,6 +33,8 @@ static void dissolve(struct binding *binding)
 	list_remove(&binding->pending_link);
 	list_remove(&binding->ep_link);
 	ibv_dealloc_mw(binding->mw);
+	if (binding->exact)
+		ibv_dereg_mr(binding->exact);
 	free(binding);
 }
 
@@ -80,12 +83,13 @@ static unsigned int flags_of(const struct transport_request *request)
 	return IBV_SEND_SIGNALED | (fenced ? IBV_SEND_FENCE : 0);
 }
 
-static struct ibv_mw_bind_info range_of(const struct transport_request *request)
+static struct ibv_mw_bind_info range_of(const struct binding *binding,
+					const struct transport_request *request)
 {
 	DAT_MEM_PRIV_FLAGS rights = request->bind.rights;
 
 	return (struct ibv_mw_bind_info){
-		.mr = request->bind.region->mr,
+		.mr = binding->exact ? binding->exact : binding->region->mr,
 		.addr = request->bind.address,
 		.length = request->bind.length,
 		.mw_access_flags =
@@ -95,31 +99,43 @@ static struct ibv_mw_bind_info range_of(const struct transport_request *request)
 	};
 }
 
-static int post_type_1(struct ibv_qp *qp, struct ibv_mw *mw, struct transport_request *request)
+static int post_type_1(struct ibv_qp *qp, const struct binding *binding,
+		       struct transport_request *request)
 {
 	struct ibv_mw_bind bind = {
 		.wr_id = request->token,
 		.send_flags = flags_of(request),
-		.bind_info = range_of(request),
+		.bind_info = range_of(binding, request),
 	};
-	int error = ibv_bind_mw(qp, mw, &bind);
+	int error = ibv_bind_mw(qp, binding->mw, &bind);
 
-	request->bind.key = mw->rkey;
+	request->bind.key = binding->mw->rkey;
 	return error;
 }
 
-static int post_type_2(struct ibv_qp *qp, struct ibv_mw *mw, struct transport_request *request)
+static int post_type_2(struct ibv_qp *qp, const struct binding *binding,
+		       struct transport_request *request)
 {
 	struct ibv_send_wr *refused;
 	struct ibv_send_wr work = {
 		.wr_id = request->token,
 		.opcode = IBV_WR_BIND_MW,
 		.send_flags = flags_of(request),
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), range_of(request) },
+		.bind_mw = { binding->mw, ibv_inc_rkey(binding->mw->rkey),
+			     range_of(binding, request) },
 	};
 
 	request->bind.key = work.bind_mw.rkey;
 	return ibv_post_send(qp, &work, &refused);
+}
+
+/* Soft-RoCE checks an access against the bounds of the region, and not those of the window. */
+static int register_exactly(struct binding *binding, const struct transport_request *request)
+{
+	binding->exact =
+		ibv_reg_mr(binding->mw->pd, (void *)(uintptr_t)request->bind.address,
+			   request->bind.length, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	return binding->exact ? 0 : last_error();
 }
 
 /* Under the binding lock, so that the completion cannot be reaped before it is expected. */
@@ -141,10 +157,11 @@ static int rebind(struct transport_ep *ep, struct transport_request *request)
 	binding->token = request->token;
 	list_append(&ep->adapter->pending_bindings, &binding->pending_link);
 	list_append(&ep->bindings, &binding->ep_link);
-	if (window->type == IBV_MW_TYPE_1)
-		error = post_type_1(ep->qp, binding->mw, request);
-	else
-		error = post_type_2(ep->qp, binding->mw, request);
+	error = ep->adapter->is_rxe ? register_exactly(binding, request) : 0;
+	if (!error && window->type == IBV_MW_TYPE_1)
+		error = post_type_1(ep->qp, binding, request);
+	else if (!error)
+		error = post_type_2(ep->qp, binding, request);
 	if (error) {
 		dissolve(binding);
 		return abs(error);
