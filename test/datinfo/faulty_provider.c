@@ -12,7 +12,7 @@ void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data)
 	if (strcmp(instance_data, "crash") == 0)
 		abort();
 	if (strcmp(instance_data, "exit") == 0)
-		exit(0);
+		_exit(0);
 	if (strcmp(instance_data, "hang") == 0)
 		pause();
 }

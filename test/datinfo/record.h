@@ -41,9 +41,6 @@ const char *record_cause(const struct record *record);
 /* Sorts by session, then by the member at that offset, then as they were written. */
 void records_sort(struct records *records, size_t offset);
 
-/* Reports what the state table forbids, and histories that do not join up. */
-void records_check(struct records *records);
-
 struct timeline_totals {
 	size_t connections, with_both_ends;
 };

@@ -14,7 +14,8 @@ static const char table_heading[] =
 	"## The table\n\n"
 	"In a state that has no row for it, a call fails with `DAT_INVALID_STATE`, and news from the peer or\n"
 	"the clock is ignored. A row that leaves the state as it is does not appear in a trace. After `free`\n"
-	"and `close adapter` the endpoint is gone.\n\n"
+	"and `close adapter` the endpoint is gone. `close adapter` is never refused, and nor is the `reject`\n"
+	"of a request whose endpoint the provider made: that endpoint is destroyed.\n\n"
 	"| State | Cause | Next state | Event |\n"
 	"|---|---|---|---|\n";
 

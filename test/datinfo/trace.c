@@ -142,12 +142,10 @@ static void check_connection(const struct record *record, const struct record *p
 		*answer = record;
 }
 
-void records_check(struct records *records)
+static void check_histories(struct records *records)
 {
 	const struct record *answer = NULL;
 
-	for (size_t i = 0; i < records->count; i++)
-		check_transition(&records->all[i]);
 	records_sort(records, offsetof(struct record, number));
 	for (size_t i = 0; i < records->count; i++)
 		check_numbering(&records->all[i], before(records, i));
@@ -163,7 +161,15 @@ void records_check(struct records *records)
 
 static enum exit_status judge(struct records *records)
 {
-	records_check(records);
+	bool is_whole = !problem_count;
+
+	for (size_t i = 0; i < records->count; i++)
+		check_transition(&records->all[i]);
+	/* A bad record leaves a hole, and all that follows from it would bury the cause. */
+	if (is_whole)
+		check_histories(records);
+	if (is_whole && !records->count)
+		remark("there are no records: no connection was attempted");
 	struct timeline_totals totals = timelines_show(records);
 	json_object *object = put_object(document, "totals");
 

@@ -150,6 +150,7 @@ bad_records() {
 	forged '$s/.\{20\}$//' 11 'bad record: it is cut short'
 	expect main.out '^Records: 10\.'
 	forged '3s/^/hello/' 3 'bad record: it is not JSON'
+	forbid main.err 'join up'
 	forged '3s/$/{}/' 3 'bad record: it is not JSON'
 	forged '3s/.*/[]/' 3 'bad record: it is not a JSON object'
 	forged '3s/"version":1/"version":2/' 3 'bad record: it has format version 2'
@@ -168,6 +169,7 @@ add local 'a bad record is reported with its file and line' bad_records
 
 # Seeded: each file is the sample with a few values swapped for others from it, or for misfits.
 mutated() {
+	local file
 	python3 -c 'import json, random, sys
 random.seed(1)
 sample = [json.loads(line) for line in open(sys.argv[1])]
@@ -180,6 +182,8 @@ for number in range(300):
     open("%d.fuzz" % number, "w").write("".join(json.dumps(r) + "\n" for r in records))' "$sample"
 	show 1 --json ./*.fuzz
 	python3 -c 'import json; assert json.load(open("main.out"))["totals"]["records"] > 2400'
+	# Those with no bad record go on to the checks of their histories.
+	for file in {0..19}.fuzz; do show '0|1' "$file"; done
 	rm ./*.fuzz
 }
 add local 'mutated traces do not upset the reader' mutated
