@@ -11,6 +11,9 @@ static void await_byte(const uint8_t *byte)
 
 	while (!__atomic_load_n(byte, __ATOMIC_ACQUIRE))
 		keep_trying(started, "the last byte");
+	/* ThreadSanitizer pairs a load only with a store that began at the same address. */
+	for (uintptr_t width = 2; width <= sizeof(uint64_t); width *= 2)
+		(void)__atomic_load_n(byte - (uintptr_t)byte % width, __ATOMIC_ACQUIRE);
 }
 
 static const struct {

@@ -71,8 +71,9 @@ void skip_case(const char *limit)
 
 void note_line(const char *file, int line)
 {
-	trail->file = file;
-	trail->line = line;
+	/* Some cases assert from several threads. */
+	__atomic_store_n(&trail->file, file, __ATOMIC_RELAXED);
+	__atomic_store_n(&trail->line, line, __ATOMIC_RELAXED);
 }
 
 static bool matches(const char *name, const char *const *patterns)
