@@ -54,7 +54,8 @@ start_netns() {
 }
 
 # The bind mount gives $folder one path on every host. Coverage counts gather in the
-# host's memory, since the shared folder is slow, and are copied out at the end.
+# host's memory, since the shared folder is slow, and are copied out at the end. The
+# hosts go down with the runner even if that is killed.
 start_lab() {
 	local host tool commands=()
 	for tool in qemu-system-x86_64 busybox cpio depmod rdma apt-get; do
@@ -65,7 +66,8 @@ start_lab() {
 			GCOV_PREFIX=/dev/shm/gcov ${lab@Q}/agent ${folder@Q}/orders-$host
 			cp -rT /dev/shm/gcov \$OUT/gcov-$host")
 	done
-	exec "$source_tree/test/tools/rdma-lab" -t 7200 -o "$folder" -d "$place" "${commands[@]}"
+	exec setpriv --pdeathsig TERM \
+		"$source_tree/test/tools/rdma-lab" -t 7200 -o "$folder" -d "$place" "${commands[@]}"
 }
 
 hosts_are_up() { [ -n "${hosts_pid:-}" ] && kill -0 "$hosts_pid" 2>/dev/null; }

@@ -30,13 +30,21 @@ add 'rxe,rxe siw,siw' 'dtest --reject' dtest_pair ours ours --reject
 add siw,siw 'server ours, client ref: dtest' dtest_pair ours ref -b 4096 -B 100
 add siw,siw 'server ref, client ours: dtest' dtest_pair ref ours -b 4096 -B 100
 
-# The loader's own trace shows that the client really ran on the stack named.
+# on_stack STACK: the server's memory map shows that it really runs on that stack.
 on_stack() {
-	dtest_pair "ours@$1" "ref@$1 LD_DEBUG=files" -w -b 4096 -B 100
-	expect client "calling init: $stacks/$1/libdat2\.so"
-	expect client "calling init: $stacks/$1/libdaplofa\.so"
+	local options=(-P "$adapter" -w -b 4096 -B 100) side
+	server "ref@$1" dtest -s "${options[@]}"
+	await_ready dtest
+	run system cat "/proc/$(<server.pid)/maps"
+	expect main "/${stacks##*/}/$1/libdat2\.so"
+	expect main "/${stacks##*/}/$1/libdaplofa\.so"
+	client "ours@$1" dtest -h "$server_address" "${options[@]}"
+	for side in client server; do
+		finish $side
+		expect $side 'DAPL Test Complete\. PASSED'
+	done
 }
 
 add rxe,rxe "our libdat2 loads the reference's provider" on_stack our-libdat
 add rxe,rxe "the reference's libdat2 loads our provider" on_stack our-provider
-add rxe,rxe 'both binaries load our libdat2 and our provider' on_stack ours
+add rxe,rxe "the reference's dtest loads our libdat2 and our provider" on_stack ours
