@@ -15,9 +15,11 @@
 /* How long a peer that should speak first is given to become ready, if it stays silent. */
 #define HOLD_TIME (500 * NS_PER_MS)
 #define FIRST_NUDGE_TIME (10 * NS_PER_MS)
+#define FIRST_REDIAL_TIME (3 * NS_PER_MS)
 
 enum {
 	NUDGES = 4,
+	REDIALS = 3,
 	LEAST_SEGMENT = 536,
 };
 
@@ -91,10 +93,30 @@ static void give_up(struct transport_ep *ep, enum transport_ending ending, const
 	lock_drop(&ep->lock);
 }
 
+static void redial(struct loop_timer *timer);
+
+/*
+ * Some servers, OFA DAPL's dtest among them, give out their address just before they listen, and
+ * count on a connect being slow. So a refusal is believed only after a few more tries.
+ */
+static bool plan_redial(struct transport_ep *ep)
+{
+	struct mpa_handshake *handshake = &ep->handshake;
+
+	if (handshake->is_request_sent || handshake->redials == REDIALS)
+		return false;
+	loop_watch_remove(ep->adapter->loop, &handshake->watch);
+	loop_timer_start(ep->adapter->loop, &handshake->timer,
+			 FIRST_REDIAL_TIME << (2 * handshake->redials++), redial);
+	return true;
+}
+
 static void fail_connect(struct transport_ep *ep, int error)
 {
 	char text[64];
 
+	if (error == ECONNREFUSED && plan_redial(ep))
+		return;
 	if (error == EPROTO)
 		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
 	else if (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE)
@@ -249,9 +271,10 @@ static uint16_t port_of(int fd)
 	return ntohs(address.sin_port);
 }
 
-int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
-		      uint32_t size)
+static int dial(struct transport_ep *ep)
 {
+	const struct sockaddr_in *peer = &ep->handshake.peer;
+	int refused = ep->handshake.redials ? ep->fd : -1;
 	int fd = mpa_open_socket(ep->adapter, 0);
 
 	if (fd < 0)
@@ -263,7 +286,8 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 		return error == EADDRNOTAVAIL ? EAGAIN : error; /* no port is left */
 	}
 	adopt_socket(ep, fd, port_of(fd));
-	compose_request(ep, data, size);
+	if (refused >= 0)
+		close(refused);
 	if (!error || error == EINPROGRESS)
 		error = send_request(&ep->handshake, fd);
 	if (!error || error == EAGAIN)
@@ -271,6 +295,23 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 				      error ? EPOLLOUT : EPOLLIN, continue_connect);
 	fail_connect(ep, error);
 	return 0;
+}
+
+static void redial(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	if (dial(ep))
+		give_up(ep, TRANSPORT_REFUSED, "Connection refused");
+}
+
+int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
+		      uint32_t size)
+{
+	ep->handshake.peer = *peer;
+	ep->handshake.redials = 0;
+	compose_request(ep, data, size);
+	return dial(ep);
 }
 
 /* ---- The responder ---- */

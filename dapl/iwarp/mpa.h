@@ -35,6 +35,8 @@ struct mpa_handshake {
 	struct mpa_buffer buffer;
 	bool is_request_sent;
 	uint8_t nudges;
+	uint8_t redials;
+	struct sockaddr_in peer; /* of an initiator */
 	uint16_t local_port;
 	const uint8_t *reject_data;
 	uint32_t reject_size;

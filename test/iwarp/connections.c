@@ -60,6 +60,25 @@ START_TEST(only_the_consumer_rejects)
 }
 END_TEST
 
+/* The lock holds back the second try until the listener is there. */
+START_TEST(a_listener_that_is_a_moment_late_is_found)
+{
+	struct ep *active = rig_ep(NULL);
+	struct ep *passive = rig_ep(NULL);
+
+	lock_take(&rig.control);
+	transport_unlisten(rig.listener);
+	ck_assert_int_eq(transport_connect(active->transport, &rig.address, "hi", 2), 0);
+	ck_assert_int_eq(
+		transport_listen(rig.adapter, ntohs(rig.address.sin_port), NULL, &rig.listener), 0);
+	lock_drop(&rig.control);
+	rig_accept(passive, NULL, 0);
+	ck_assert(rig.size == 2 && !memcmp(rig.data, "hi", 2));
+	AWAIT(active->is_established && passive->is_established);
+	rig_exchange(passive, active);
+}
+END_TEST
+
 static const char *const bad_replies[] = {
 	"HTTP/1.1 400 Bad Request\r\n",
 	"MPA ID Rep Frame\x80\x01\x00\x00",
@@ -463,6 +482,7 @@ void add_connection_tests(Suite *suite)
 
 	tcase_add_loop_test(tests, private_data_travels_each_way, 0, 3);
 	tcase_add_loop_test(tests, only_the_consumer_rejects, 0, 2);
+	tcase_add_test(tests, a_listener_that_is_a_moment_late_is_found);
 	tcase_add_loop_test(tests, a_bad_reply_is_a_refusal, 0, UNIT_COUNT(bad_replies));
 	tcase_add_test(tests, an_echo_of_our_flags_is_another_stack);
 	tcase_add_test(tests, a_connect_waits_for_a_full_backlog);
