@@ -134,14 +134,36 @@ static void dismiss(struct cr *cr)
 	object_destroy(&cr->object);
 }
 
+static void turn_away(struct cr *cr, const char *why)
+{
+	trace_request(cr->object.ia, &cr->tie, TRACE_TURNED_AWAY,
+		      &(struct trace_note){ .detail = why });
+	cr->object.ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
+	transport_refuse(cr->caller);
+}
+
 void cr_refuse(struct object *object)
 {
-	struct cr *cr = container_of(object, struct cr, object);
-
-	trace_request(object->ia, &cr->tie, TRACE_TURNED_AWAY,
-		      &(struct trace_note){ .detail = "the adapter is closing" });
-	transport_refuse(cr->caller);
+	turn_away(container_of(object, struct cr, object), "the adapter is closing");
 	object_destroy(object);
+}
+
+void cr_refuse_unread(struct evd *evd)
+{
+	DAT_EVENT event;
+
+	while (evd_count(evd)) {
+		evd_take(evd, &event);
+		if (event.event_number != DAT_CONNECTION_REQUEST_EVENT)
+			continue;
+		struct cr *cr = object_find(event.event_data.cr_arrival_event_data.cr_handle,
+					    DAT_HANDLE_TYPE_CR);
+
+		if (cr) {
+			turn_away(cr, "its EVD was freed");
+			dismiss(cr);
+		}
+	}
 }
 
 DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PARAM *parameters)

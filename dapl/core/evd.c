@@ -7,6 +7,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/cno.h"
+#include "dapl/core/listen.h"
 
 #define EVD_FLAGS ((uint32_t)DAT_EVD_SOFTWARE_FLAG | DAT_EVD_DEFAULT_FLAG | DAT_EVD_EXTENSION_BASE)
 
@@ -338,6 +339,7 @@ DAT_RETURN api_evd_free(DAT_EVD_HANDLE handle)
 	if (in_use)
 		return bad_state(DAT_INVALID_STATE_EVD_IN_USE);
 	evd_evict(&evd->object);
+	cr_refuse_unread(evd);
 	evd_destroy(&evd->object);
 	scope.ia->counters[DCNT_IA_EVD_FREE]++;
 	return DAT_SUCCESS;

@@ -285,6 +285,26 @@ START_TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
 }
 END_TEST
 
+START_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint)
+{
+	DAT_EVD_HANDLE requests;
+	DAT_RSP_HANDLE rsp;
+
+	open_adapter(false, false);
+	OK(dat_evd_create(ia, 1, NULL, DAT_EVD_CR_FLAG, &requests));
+	int objects = script.live_objects;
+
+	OK(dat_rsp_create(ia, PORT + 1, _i ? ep : NULL, requests, &rsp));
+	scripted_call(PORT + 1);
+	OK(dat_rsp_free(rsp));
+	ck_assert_int_eq(script.refusals, 0);
+	OK(dat_evd_free(requests));
+	ck_assert_int_eq(script.refusals, 1);
+	ck_assert_int_le(script.live_objects, objects + 1); /* the CQ for unwanted events */
+	connect_fully();
+}
+END_TEST
+
 START_TEST(low_memory_is_reported_when_asked_for)
 {
 	setenv("DAPL_DBG_TYPE", "0x800000", 1);
@@ -352,6 +372,8 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, a_failed_accept_keeps_the_request_and_the_receives, 1, 3);
 	tcase_add_loop_test(tests, a_lost_adapter_breaks_its_connections_and_says_so_once, 0, 2);
 	tcase_add_test(tests, a_program_that_never_dequeues_is_refused_before_memory_runs_out);
+	tcase_add_loop_test(
+		tests, a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2);
 	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
 	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
 	return suite;
