@@ -44,16 +44,30 @@ DAT_RETURN evd_create(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, stru
 	return DAT_SUCCESS;
 }
 
+/* No consumer can poll it, so the loop does: failures must be seen, and SRQ buffers counted. */
+static DAT_RETURN create_sink(struct ia *ia)
+{
+	struct evd *sink = NULL;
+	DAT_RETURN status = evd_create(ia, 1, DAT_EVD_DTO_FLAG, &sink);
+
+	if (!sink)
+		return status;
+	sink->discards = true;
+	int error = evd_watch(sink);
+
+	if (error)
+		evd_destroy(&sink->object);
+	else
+		ia->sink = sink;
+	return status_of_errno(error);
+}
+
 DAT_RETURN evd_get_sink(struct ia *ia, struct evd **sink)
 {
-	DAT_RETURN status = ia->sink ? DAT_SUCCESS : evd_create(ia, 1, DAT_EVD_DTO_FLAG, &ia->sink);
+	DAT_RETURN status = ia->sink ? DAT_SUCCESS : create_sink(ia);
 
-	if (status)
-		return status;
-	if (!ia->sink->discards)
-		ia->sink->discards = true;
 	*sink = ia->sink;
-	return DAT_SUCCESS;
+	return status;
 }
 
 struct evd *evd_find(const struct scope *scope, DAT_EVD_HANDLE handle, uint32_t flags)
@@ -169,6 +183,7 @@ void evd_destroy(struct object *object)
 	attach_cno(evd, NULL);
 	if (cno)
 		cno_release_waiters_if_unused(cno);
+	loop_watch_remove(object->ia->loop, &evd->watch); /* the sink's */
 	loop_task_cancel(object->ia->loop, &evd->overflow);
 	if (evd->cq)
 		transport_cq_destroy(evd->cq);

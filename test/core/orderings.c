@@ -305,6 +305,33 @@ START_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint)
 }
 END_TEST
 
+START_TEST(a_failure_breaks_a_connection_that_has_no_request_evd)
+{
+	open_adapter(_i, false);
+	OK(dat_ep_modify(ep, DAT_EP_FIELD_REQUEST_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
+	struct transport_ep *wire = connect_fully();
+
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(1), 0));
+	scripted_complete(wire, &wire->requests, 0, failed(DAT_DTO_ERR_REMOTE_ACCESS));
+	scripted_settle();
+	ck_assert(wire->has_ended);
+	expect(DAT_CONNECTION_EVENT_BROKEN);
+}
+END_TEST
+
+START_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue)
+{
+	open_adapter(_i, true);
+	OK(dat_ep_modify(ep, DAT_EP_FIELD_RECV_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
+	connect_fully();
+	for (int i = 0; i < 2 * SCRIPTED_DEPTH; i++) {
+		post_receive(1);
+		receive(success);
+		scripted_settle();
+	}
+}
+END_TEST
+
 START_TEST(low_memory_is_reported_when_asked_for)
 {
 	setenv("DAPL_DBG_TYPE", "0x800000", 1);
@@ -374,6 +401,9 @@ Suite *unit_suite(void)
 	tcase_add_test(tests, a_program_that_never_dequeues_is_refused_before_memory_runs_out);
 	tcase_add_loop_test(
 		tests, a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2);
+	tcase_add_loop_test(tests, a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2);
+	tcase_add_loop_test(tests, an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue,
+			    0, 2);
 	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
 	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
 	return suite;
