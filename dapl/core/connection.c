@@ -46,7 +46,7 @@ static int start_transport(struct ep *ep, const struct sockaddr_in *peer,
 
 	if (error)
 		return error;
-	ep->alerts = 0;
+	ep->alerts &= ALERT_SOFT_WATERMARK; /* the others were about the last connection */
 	ep->first_failure = DAT_DTO_SUCCESS;
 	work_hold(&ep->requests);
 	work_hold(&ep->receives);
@@ -236,7 +236,9 @@ static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, c
 
 void connection_alert(struct ep *ep, enum connection_alert alert)
 {
-	if (!(atomic_fetch_or(&ep->alerts, alert) & alert) && !ep->is_ending)
+	bool is_moot = ep->is_ending && alert != ALERT_SOFT_WATERMARK;
+
+	if (!(atomic_fetch_or(&ep->alerts, alert) & alert) && !is_moot)
 		loop_task_defer(ep->object.ia->loop, &ep->attention, attend);
 }
 

@@ -332,6 +332,25 @@ START_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue)
 }
 END_TEST
 
+START_TEST(a_soft_watermark_passed_by_a_flush_is_reported)
+{
+	DAT_EVENT event;
+
+	open_adapter(_i, true);
+	OK(dat_ep_set_watermark(ep, 0, DAT_WATERMARK_INFINITE));
+	post_receive(1);
+	OK(try_connect());
+	receive(success);
+	scripted_settle();
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	scripted_settle();
+	expect_on(async_evd, DAT_ASYNC_ERROR_EP_BROKEN);
+	OK(dat_evd_dequeue(async_evd, &event));
+	ck_assert_int_eq(event.event_data.asynch_error_event_data.reason,
+			 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+}
+END_TEST
+
 START_TEST(low_memory_is_reported_when_asked_for)
 {
 	setenv("DAPL_DBG_TYPE", "0x800000", 1);
@@ -404,6 +423,7 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2);
 	tcase_add_loop_test(tests, an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue,
 			    0, 2);
+	tcase_add_loop_test(tests, a_soft_watermark_passed_by_a_flush_is_reported, 0, 2);
 	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
 	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
 	return suite;
