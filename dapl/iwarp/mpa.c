@@ -152,9 +152,9 @@ static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 		.uses_crc = ep->adapter->wants_crc || (peer->flags & WIRE_CRC),
 		.is_kin = peer->flags & (peer->is_reply ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
 		.is_initiator = peer->is_reply,
-		.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer,
 	};
 
+	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_kin;
 	if (peer->flags & WIRE_ENHANCED)
 		terms.reads_out = MAX(1, MIN(terms.reads_out, peer->reads_in));
 	return terms;
@@ -245,14 +245,16 @@ static void continue_connect(struct loop_watch *watch, uint32_t events)
 		fail_connect(ep, error);
 }
 
+/*
+ * An empty Write follows the reply, but is not promised as "ready to receive": siw would wait for
+ * it in a state where a close, as from a connect that timed out, trips a BUG() in its kernel.
+ */
 static void compose_request(struct transport_ep *ep, const void *data, uint32_t size)
 {
 	struct wire_greeting request = {
 		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN |
 			 (ep->adapter->wants_crc ? WIRE_CRC : 0),
 		.revision = 2,
-		.peer_to_peer = true,
-		.ready_by_write = true,
 		.reads_in = ADAPTER_MAX_READS,
 		.reads_out = wanted_reads_out(ep),
 		.data = data,

@@ -116,7 +116,7 @@ START_TEST(an_echo_of_our_flags_is_another_stack)
 
 	unit_capture_stderr();
 	take_call(ep);
-	ck_assert(peer.greeting.peer_to_peer && peer.greeting.ready_by_write && !peer.uses_crc);
+	ck_assert(!peer.greeting.peer_to_peer && !peer.greeting.ready_by_write && !peer.uses_crc);
 	peer.greeting.is_reply = true;
 	peer_greet(peer.fd, &peer.greeting);
 	/* The first says "ready to receive", and the others wake a peer that overlooked it. */
