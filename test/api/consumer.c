@@ -20,6 +20,17 @@ static const struct {
 	const char *name;
 } placements[] = { { "write" }, { "receive" } };
 
+/* NetPIPE dequeues just once.  A device writes the completion a moment after the data. */
+static void expect_receive_ready(const struct end *end, uint64_t id, size_t size)
+{
+	DAT_EVENT event;
+
+	if (is_transport("TCP"))
+		OK(dat_evd_dequeue(end->recv, &event));
+	else
+		expect_done(end->recv, id, size);
+}
+
 /* Once the last byte shows, the rest is there, and none of it is stored again. */
 TABLE_CASE(last_byte_announces_a, placements)
 {
@@ -38,10 +49,11 @@ TABLE_CASE(last_byte_announces_a, placements)
 			OK(post_send(&pair.active, part_of(&source, 0, size), i));
 		}
 		await_byte(&target.bytes[size - 1]);
-		ck_assert(memcmp(target.bytes, source.bytes, size) == 0);
+		if (memcmp(target.bytes, source.bytes, size) != 0)
+			ck_abort_msg("the last of %zu bytes came before the rest", size);
 		memset(target.bytes, 0, size);
 		if (row == 1)
-			expect_done(pair.passive.recv, i, size);
+			expect_receive_ready(&pair.passive, i, size);
 		expect_done(pair.active.request, i, size);
 		expect_zeros(target.bytes, size);
 	}

@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2154
+# The conformance suite, on one host that connects to itself.
+
+over_tcp() {
+	start suite a ours dattest tcp-lo
+	tap suite
+}
+limit=300 add local 'the conformance suite' over_tcp
+
+# Unless the device's driver is already loaded, libibverbs loads all of its drivers in the
+# process of every case, which takes an emulated host longer than the cases do.
+# Nobody has 192.0.2.77 on the lab's own link, and one attempt to resolve it shows that.
+over_verbs() {
+	local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
+
+	start suite a ours "LD_PRELOAD=librdmacm.so.1:${drivers[0]}" \
+		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 \
+		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
+	tap suite
+}
+limit=1500 add 'rxe siw' 'the conformance suite' over_verbs
+
+# dattest_exits STATUS REGEX ARGUMENT...
+dattest_exits() {
+	start main a ours dattest "${@:3}"
+	finish main "$1"
+	expect main "$2"
+}
+add local 'a filter picks cases' dattest_exits 0 '^# 5 passed, 0 failed' -f private_data/connect tcp-lo
+add local 'a list needs no adapter' dattest_exits 0 '^state/call/reset/connected$' --list
+add local 'a failure is located' dattest_exits 1 '^# connect.c:[0-9]+: got .*REJECTED' \
+	-f 'connect/absent_*' --unreachable 127.0.0.1 tcp-lo
+add local 'no adapter is bad usage' dattest_exits 2 'ADAPTER: missing'
+add local 'an idle filter is bad usage' dattest_exits 2 'no case matches' -f nothing tcp-lo
+add local 'a scale of 0 is bad usage' dattest_exits 2 'timeout-scale' -t 0 tcp-lo
+add local 'an absent adapter cannot start' dattest_exits 3 'cannot open absent' absent
