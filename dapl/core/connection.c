@@ -226,8 +226,9 @@ static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, c
 
 	if (!rule->allowed)
 		return;
-	if (rule->event != DAT_CONNECTION_EVENT_DISCONNECTED &&
-	    rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED)
+	/* An orderly close has a cause only if something was lost by it. */
+	if (cause || (rule->event != DAT_CONNECTION_EVENT_DISCONNECTED &&
+		      rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED))
 		log_failure(ep, cause ? cause : ep_input_name(input));
 	end_because(ep, input, cause, data, size);
 }

@@ -351,6 +351,18 @@ START_TEST(a_soft_watermark_passed_by_a_flush_is_reported)
 }
 END_TEST
 
+START_TEST(a_close_is_logged_only_if_it_has_a_cause)
+{
+	setenv("DAPL_DBG_TYPE", "0x3", 1);
+	script.cause = _i ? "sends were dropped" : NULL;
+	unit_capture_stderr();
+	open_adapter(false, false);
+	scripted_end(connect_fully(), TRANSPORT_CLOSED);
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+	ck_assert_int_eq(strstr(unit_stderr(), _i ? script.cause : "connection") != NULL, _i);
+}
+END_TEST
+
 START_TEST(low_memory_is_reported_when_asked_for)
 {
 	setenv("DAPL_DBG_TYPE", "0x800000", 1);
@@ -424,6 +436,7 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue,
 			    0, 2);
 	tcase_add_loop_test(tests, a_soft_watermark_passed_by_a_flush_is_reported, 0, 2);
+	tcase_add_loop_test(tests, a_close_is_logged_only_if_it_has_a_cause, 0, 2);
 	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
 	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
 	return suite;

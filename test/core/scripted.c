@@ -434,7 +434,7 @@ void scripted_end(struct transport_ep *ep, enum transport_ending ending)
 	SCOPE(scope);
 
 	scope_begin(&scope, adapter_owner);
-	core_ended(ep->config.owner, ending, NULL, NULL, 0);
+	core_ended(ep->config.owner, ending, script.cause, NULL, 0);
 }
 
 void scripted_lose_adapter(void)

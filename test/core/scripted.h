@@ -15,6 +15,8 @@ struct script {
 	bool flushes_before_close;
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
 
+	const char *cause; /* of the endings that scripted_end reports */
+
 	int live_objects;
 	int refusals;
 	int assumptions; /* calls of transport_assume_established */
