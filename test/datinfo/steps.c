@@ -166,11 +166,12 @@ static bool open_adapter(struct patient *patient)
 
 static bool check_port(struct patient *patient)
 {
+	const char *reported = adapter_attribute(&patient->adapter, "DAT_IB_PORT_STATUS");
 	struct probe *probe = patient->probe;
 
 	if (!*probe->port_state || strcmp(probe->port_state, "ACTIVE") == 0)
 		return true;
-	if (uses_device(probe))
+	if (uses_device(probe) && reported && strcmp(reported, "ACTIVE") != 0)
 		fault_set(&probe->fault, FAULT_PORT_DOWN, "port %u of %s, under %s, is %s",
 			  probe->interface.port, probe->interface.device, probe->interface.name,
 			  probe->port_state);

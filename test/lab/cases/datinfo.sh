@@ -250,11 +250,14 @@ locked_memory() {
 }
 add rxe,rxe 'fault: the locked-memory limit' locked_memory
 
-# The second run waits until ib0 is as the next case needs it.
+# The last run waits until ib0 is as the next case needs it.
 port_down() {
-	spaces=-m stage='trap "ip link set ib0 up" EXIT; ip link set ib0 down' wrapper=env
+	spaces=-m wrapper=env
+	stage='trap "ip link set ib0 state up" EXIT; ip link set ib0 state dormant'
+	diagnosed ofa-v2-ib0 'port down: interface ib0 is up, but its link is down' cable
+	stage='trap "ip link set ib0 up" EXIT; ip link set ib0 down'
 	diagnosed ofa-v2-ib0 'port down: interface ib0 is down' 'ip link set'
-	stage='until rdma link | grep -q "state ACTIVE" &&
+	stage='until rdma link | grep -q "state ACTIVE" && ip link show ib0 | grep -q "state UP" &&
 		grep -qs ffff:c000:0201 /sys/class/infiniband/rxe0/ports/1/gids/[0-3]; do sleep 0.1; done'
 	info 0
 	expect main.out '^ofa-v2-ib0 +libdaplofa.so.2 +ib0 +rxe0 +192.0.2.1 +ACTIVE +yes'
