@@ -1,9 +1,17 @@
 # shellcheck shell=bash disable=SC2154
 # The conformance suite, on one host that connects to itself.
 
+# trace_is_legal FILE: every step of the suite's connections is one that the state table allows.
+trace_is_legal() {
+	run ours datinfo --trace --quiet "$1"
+	expect main.out 'with both ends: [0-9]{3,}\. Problems: 0\.$'
+	note "$(<main.out)"
+}
+
 over_tcp() {
-	start suite a ours dattest tcp-lo
+	start suite a ours "DAPL_TRACE=$work/suite.trace" dattest tcp-lo
 	tap suite
+	trace_is_legal suite.trace
 }
 limit=300 add local 'the conformance suite' over_tcp
 
@@ -14,9 +22,10 @@ over_verbs() {
 	local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
 
 	start suite a ours "LD_PRELOAD=librdmacm.so.1:${drivers[0]}" \
-		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 \
+		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 DAPL_TRACE=/dev/shm/suite.trace \
 		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
 	tap suite
+	trace_is_legal /dev/shm/suite.trace
 }
 limit=1500 add 'rxe siw' 'the conformance suite' over_verbs
 
