@@ -79,18 +79,25 @@ static void translate(const struct transport_cq *cq, const struct ibv_wc *done,
 uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
 			   uint32_t room)
 {
-	struct cq_part *part = cq->parts;
+	struct cq_part *first = cq->resume ? cq->resume : cq->parts;
+	struct cq_part *part = first;
 	struct ibv_wc done[BATCH];
 	uint32_t total = 0;
 
-	while (part && total < room) {
+	while (part) {
 		int asked = MIN(room - total, BATCH);
 		int count = ibv_poll_cq(part->queue, asked, done);
 
 		for (int i = 0; i < count; i++)
 			translate(cq, &done[i], &completions[total++]);
-		if (count < asked)
-			part = part->next;
+		if (count == asked && total < room)
+			continue;
+		part = part->next ? part->next : cq->parts;
+		/* The next poll starts past a busy part, which would else starve the others. */
+		if (total == room)
+			cq->resume = part;
+		if (total == room || part == first)
+			break;
 	}
 	return total;
 }

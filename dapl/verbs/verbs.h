@@ -105,6 +105,7 @@ struct cq_part {
 
 struct transport_cq {
 	_Atomic(struct cq_part *) parts; /* only ever added to, so polls need no lock */
+	struct cq_part *resume;          /* where a poll starts; under the EVD's lock */
 	struct transport_adapter *adapter;
 	struct ibv_comp_channel *channel;
 	uint32_t next_size;
