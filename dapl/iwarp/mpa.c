@@ -437,10 +437,9 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 	reply.flags |= WIRE_REJECT;
 	reply.data = data;
 	reply.size = size;
-	if (send_reply(caller, &reply))
-		linger_not(caller->fd);
-	else
-		linger(caller->adapter, caller->fd, NULL, 0);
+	/* A caller sends nothing until it is answered, so closing at once cannot draw a reset. */
+	send_reply(caller, &reply);
+	linger_not(caller->fd);
 	free(caller);
 }
 
