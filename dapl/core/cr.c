@@ -34,6 +34,7 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 	if (cr->ep) {
 		cr->ep->peer = cr->peer;
 		cr->ep->tie = cr->tie;
+		cr->ep->local_port = ntohs(cr->local.sin_port);
 		ep_step(cr->ep, EP_CALLED);
 	}
 	if (point->object.type == DAT_HANDLE_TYPE_RSP) {
@@ -126,6 +127,7 @@ static void dismiss(struct cr *cr)
 {
 	if (cr->ep && ep_rule(cr->ep->state, EP_REJECT)->allowed) {
 		cr->ep->peer = (struct sockaddr_in){ 0 };
+		cr->ep->local_port = 0;
 		ep_step(cr->ep, EP_REJECT);
 	} else if (cr->ep) {
 		ep_flush_unconnected(cr->ep);
