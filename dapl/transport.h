@@ -65,6 +65,9 @@ struct transport_info {
 	/* A peer's orderly close can flush work before core_ended says so. Where it cannot, a
 	 * flush that the core did not ask for breaks the connection. */
 	bool flushes_before_close;
+	/* A send can complete before the peer has a receive for it, so a graceful disconnect ends
+	 * with a TRANSPORT_RECEIPT, for which request_depth has room. */
+	bool gives_receipts;
 
 	/* For the named provider attributes. */
 	const char *provider_name;  /* "CMA", "TCP" */
@@ -209,6 +212,7 @@ enum transport_operation {
 	TRANSPORT_FETCH_ADD,
 	TRANSPORT_COMPARE_SWAP,
 	TRANSPORT_BIND,
+	TRANSPORT_RECEIPT, /* completes once the peer has taken all before it; may be refused */
 };
 
 /* Only the fields that the operation uses are set. */

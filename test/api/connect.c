@@ -415,6 +415,26 @@ CASE(graceful_disconnect_waits_for_a_slow_receiver)
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
+/* On a stream transport so small a send completes at once, received or not. */
+CASE(graceful_disconnect_waits_until_a_small_send_is_received)
+{
+	need_patient_sends();
+	struct pair pair = connected_pair();
+	struct buffer source = patterned_buffer(8, 1);
+	struct buffer target = make_buffer(8);
+
+	OK(post_send(&pair.active, all_of(&source), 1));
+	OK(dat_ep_disconnect(pair.active.ep, DAT_CLOSE_GRACEFUL_FLAG));
+	expect_quiet(pair.active.connect);
+	OK(post_recv(&pair.passive, all_of(&target), 2));
+	expect_done(pair.passive.recv, 2, 8);
+	expect_pattern(target.bytes, 8, 1);
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_DISCONNECTED);
+	expect_end(&pair.passive, DAT_CONNECTION_EVENT_DISCONNECTED);
+	expect_done(pair.active.request, 1, 8);
+	expect_empty(pair.active.request);
+}
+
 CASE(abrupt_disconnect_flushes_requests_in_order)
 {
 	struct pair pair = connected_pair();
