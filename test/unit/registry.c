@@ -255,7 +255,7 @@ START_TEST(the_list_is_the_file_in_order)
 				  ENTRY("b u1.2 threadsafe default", "l", "") MOCK("a", ""));
 	ck_assert_str_eq(listed(8), "b 2.0;b 1.2t;a 2.0;");
 	ck_assert_str_eq(listed(2), "b 2.0;b 1.2t;");
-	ck_assert_str_eq(listed(-1), "");
+	expect(DAT(registry_list_providers)(-1, &count, pointers), BAD_ARGUMENT(1));
 	expect(DAT(registry_list_providers)(0, &count, NULL), BAD_ARGUMENT(1));
 	ck_assert_int_eq(count, 3);
 	expect(DAT(registry_list_providers)(2, NULL, pointers), BAD_ARGUMENT(2));
