@@ -38,3 +38,4 @@ dattest_SOURCES = \
 endif
 
 dist_man_MANS += man/dattest.1
+dist_doc_DATA += docs/compatibility.md
