@@ -20,6 +20,7 @@ struct place {
 struct end {
 	const struct record *first, *last;
 	struct place caller, called;
+	bool ignores_caller_port;
 };
 
 struct connection {
@@ -38,7 +39,7 @@ static struct end make_end(const struct record *first, const struct record *last
 		     peer = { last->peer, last->peer_port };
 
 	return (struct end){ first, last, first->is_active ? local : peer,
-			     first->is_active ? peer : local };
+			     first->is_active ? peer : local, false };
 }
 
 static size_t find_ends(const struct records *records, struct end *ends)
@@ -63,9 +64,15 @@ static uint64_t key_of(struct place place)
 	return (uint64_t)place.address.s_addr << 16 | place.port;
 }
 
+static uint64_t caller_key(const struct end *end)
+{
+	return key_of((struct place){ end->caller.address,
+				      end->ignores_caller_port ? 0 : end->caller.port });
+}
+
 static int compare_routes(const struct end *one, const struct end *other)
 {
-	int order = compare_numbers(key_of(one->caller), key_of(other->caller));
+	int order = compare_numbers(caller_key(one), caller_key(other));
 
 	return order ? order : compare_numbers(key_of(one->called), key_of(other->called));
 }
@@ -131,6 +138,38 @@ static void join_ends(struct end *ends, size_t count, struct connections *connec
 static const struct end *opener(const struct connection *connection)
 {
 	return connection->active ? connection->active : connection->passive;
+}
+
+static bool has_no_ending(const struct end *end)
+{
+	const struct record *last = end->last;
+
+	return last->endpoint ? ep_rule(last->new_state, EP_CLOSE_ADAPTER)->allowed
+			      : trace_request_event(last->request_step) != 0;
+}
+
+/*
+ * On verbs a caller's port is chosen after its connect is recorded, so a caller that is still
+ * waiting has none. Those pair off with the requests that are left over. `spare` takes them all.
+ */
+static void join_waiting_callers(struct connections *connections, struct end *spare)
+{
+	size_t kept = 0, count = 0;
+
+	for (size_t i = 0; i < connections->count; i++) {
+		struct connection connection = connections->all[i];
+		const struct end *end = opener(&connection);
+
+		if (!connection.active ||
+		    (!connection.passive && !end->caller.port && has_no_ending(end))) {
+			spare[count] = *end;
+			spare[count++].ignores_caller_port = true;
+		} else {
+			connections->all[kept++] = connection;
+		}
+	}
+	connections->count = kept;
+	join_ends(spare, count, connections);
 }
 
 static int compare_starts(const void *one, const void *other)
@@ -228,12 +267,7 @@ static void show_steps(json_object *parent, const struct connection *connection)
 
 static void remark_on_ending(const char *side, const struct end *end)
 {
-	if (!end)
-		return;
-	const struct record *last = end->last;
-
-	if (last->endpoint ? ep_rule(last->new_state, EP_CLOSE_ADAPTER)->allowed
-			   : trace_request_event(last->request_step) != 0)
+	if (end && has_no_ending(end))
 		print("  The %s side records no ending: its process is still running, or has exited.",
 		      side);
 }
@@ -249,7 +283,8 @@ static void show(json_object *object, const struct connection *connection, size_
 		strftime(stamp, sizeof(stamp), "%F %T", &utc);
 	print("Connection %zu, at %s.%06u UTC", number, stamp,
 	      (unsigned int)(first->first->time_us % US_PER_S));
-	show_end(object, "active", connection->active, first->caller);
+	show_end(object, "active", connection->active,
+		 (connection->passive ? connection->passive : first)->caller);
 	show_end(object, "passive", connection->passive, first->called);
 	show_steps(object, connection);
 	remark_on_ending("active", connection->active);
@@ -262,7 +297,7 @@ static void show(json_object *object, const struct connection *connection, size_
 
 struct timeline_totals timelines_show(struct records *records)
 {
-	struct end *ends = allocated(calloc(records->count + 1, sizeof(*ends)));
+	struct end *ends = allocated(calloc(2 * records->count + 1, sizeof(*ends)));
 	struct connections connections = {
 		allocated(calloc(records->count + 1, sizeof(*connections.all))), 0
 	};
@@ -271,6 +306,7 @@ struct timeline_totals timelines_show(struct records *records)
 
 	records_sort(records, offsetof(struct record, connection));
 	join_ends(ends, find_ends(records, ends), &connections);
+	join_waiting_callers(&connections, ends + records->count);
 	qsort(connections.all, connections.count, sizeof(*connections.all), compare_starts);
 	for (size_t i = 0; i < connections.count; i++) {
 		totals.connections++;

@@ -113,6 +113,15 @@ reused_port() {
 }
 add local 'ends pair up when ports repeat and clocks differ' reused_port
 
+waiting_caller() {
+	sed '2s/"local_port":[0-9]*/"local_port":null/; 2q' "$sample" >waiting.trace
+	show 0 waiting.trace
+	totals 1
+	expect main.out '^  active +127.0.0.1 port 33520, tcp-lo'
+	lines 2 'records no ending'
+}
+add local 'a caller that has no port yet is joined to its request' waiting_caller
+
 # forged SED_SCRIPT LINE MESSAGE
 forged() {
 	sed "$1" "$sample" >forged.trace
