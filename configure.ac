@@ -18,6 +18,7 @@ PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])
 PKG_CHECK_MODULES([ISAL], [libisal])
 PKG_CHECK_MODULES([POPT], [popt])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
+PKG_CHECK_MODULES([XML], [libxml-2.0])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

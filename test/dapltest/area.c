@@ -132,7 +132,7 @@ bool memory_claim(struct objects *objects, uint64_t bytes)
 	if (!claim)
 		return fail("out of memory");
 	*claim = bytes;
-	if ((claimed += bytes) <= allowed)
+	if (atomic_fetch_add(&claimed, bytes) + bytes <= allowed)
 		return objects_adopt(objects, claim, end_claim, "memory release");
 	end_claim(claim);
 	return fail("the test needs %ju MiB; all tests together may use half of memory, %ju MiB",

@@ -28,13 +28,16 @@ bool client_open(struct client *client, int channel)
 	return true;
 }
 
-bool client_ask(struct client *client, const struct command *command, struct answer *answer)
+static bool connect_to_server(struct client *client)
+{
+	return control_connect(&client->control, &client->adapter, &client->server);
+}
+
+static bool ask(struct client *client, const struct command *command, struct answer *answer)
 {
 	struct control *control = &client->control;
 	uint8_t message[CONTROL_MESSAGE_SIZE];
 
-	if (!control_connect(control, &client->adapter, &client->server))
-		return false;
 	report_step("asking for the test");
 	encode_client_info(message, command);
 	if (!control_send(control, message, sizeof(message)))
@@ -55,8 +58,8 @@ bool client_ask(struct client *client, const struct command *command, struct ans
 static bool ask_and_part(struct client *client, const struct command *command,
 			 struct answer *answer)
 {
-	return client_ask(client, command, answer) &&
-	       await_end(client->control.link.evds.connection) && control_close(&client->control);
+	return ask(client, command, answer) && await_end(client->control.link.evds.connection) &&
+	       control_close(&client->control);
 }
 
 bool client_ask_to_quit(struct client *client)
@@ -64,7 +67,56 @@ bool client_ask_to_quit(struct client *client)
 	const struct command quit = { .request = REQUEST_QUIT };
 	struct answer answer;
 
-	return ask_and_part(client, &quit, &answer);
+	return connect_to_server(client) && ask_and_part(client, &quit, &answer);
+}
+
+/* The test is prepared, and the server connected. */
+static bool ask_for_test(struct client *client, struct run *run)
+{
+	struct answer answer;
+
+	run->peer_is_ours = client->control.peer_is_ours;
+	if (!ask_and_part(client, &run->command, &answer))
+		return false;
+	run->command.client_is_little_endian = HOST_IS_LITTLE_ENDIAN;
+	run->command.server_is_little_endian = answer.is_little_endian;
+	run->first = (struct target){ client->server.address, answer.first_qualifier };
+	return true;
+}
+
+/* OFA DAPL's server exits if a client asks for what it does not know, so it gets a tiny test. */
+static void spare_old_server(struct client *client)
+{
+	struct run run = {
+		.objects.adapter = &client->adapter,
+		.command = { .request = REQUEST_TRANSACTION,
+			     .iterations = 1,
+			     .threads = 1,
+			     .endpoints = 1,
+			     .operation_count = 2,
+			     .operations = { { false, SEND_RECEIVE, 1, 1, false },
+					     { true, SEND_RECEIVE, 1, 1, false } } },
+		.peer = client->peer,
+		.quiet = true,
+	};
+
+	if (transaction_steps.prepare(&run) && ask_for_test(client, &run))
+		transaction_steps.perform(&run);
+	objects_free(&run.objects);
+}
+
+bool client_ask_for_matrix(struct client *client)
+{
+	const struct command matrix = { .request = REQUEST_MATRIX };
+	struct answer answer;
+
+	if (!connect_to_server(client))
+		return false;
+	if (client->control.peer_is_ours)
+		return ask(client, &matrix, &answer);
+	fail("the server has no matrix; it must be dapl-ng's dapltest");
+	spare_old_server(client);
+	return false;
 }
 
 bool client_close(struct client *client)
@@ -77,15 +129,11 @@ bool client_close(struct client *client)
 static bool run_test(struct client *client, struct run *run)
 {
 	const struct test_steps *steps = steps_for(run->command.request);
-	struct answer answer;
 
 	report_step("preparing the test");
-	if (!steps->prepare(run) || !ask_and_part(client, &run->command, &answer))
+	if (!steps->prepare(run) || !connect_to_server(client) || !ask_for_test(client, run))
 		return false;
 	report_started();
-	run->command.client_is_little_endian = HOST_IS_LITTLE_ENDIAN;
-	run->command.server_is_little_endian = answer.is_little_endian;
-	run->first = (struct target){ client->server.address, answer.first_qualifier };
 	say("DT_cs_Client: Starting Test ... ");
 	return steps->perform(run);
 }

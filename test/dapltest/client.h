@@ -21,8 +21,8 @@ struct client {
 /* Finds the server, from -s or over the channel of --self, and opens the adapter. */
 bool client_open(struct client *client, int channel);
 
-/* Connects and sends a command. The control connection stays open. */
-bool client_ask(struct client *client, const struct command *command, struct answer *answer);
+/* Connects, and leaves the control connection open for the cases. */
+bool client_ask_for_matrix(struct client *client);
 
 /* Has the server exit once its tests end. */
 bool client_ask_to_quit(struct client *client);

@@ -72,7 +72,7 @@ static const char *transaction_problem(const struct command *command)
 
 const char *command_problem(const struct command *command)
 {
-	if (command->request == REQUEST_QUIT)
+	if (command->request == REQUEST_QUIT || command->request == REQUEST_MATRIX)
 		return NULL;
 	if (command->iterations < 1)
 		return "there must be at least one iteration";

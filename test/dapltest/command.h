@@ -20,6 +20,7 @@ enum request {
 	REQUEST_TRANSACTION = 1,
 	REQUEST_PERFORMANCE = 2,
 	REQUEST_QUIT = 4,
+	REQUEST_MATRIX = 0x100, /* ours alone */
 };
 
 enum operation_kind {

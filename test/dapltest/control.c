@@ -9,6 +9,14 @@
 
 static const double RETRY_INTERVAL = 0.2;
 
+/* The private data of both ends. OFA DAPL's dapltest sends none, and ignores it. */
+static char mark[] = "dapl-ng";
+
+static bool is_mark(const void *data, DAT_COUNT size)
+{
+	return data && size >= (DAT_COUNT)sizeof(mark) && memcmp(data, mark, sizeof(mark)) == 0;
+}
+
 static bool control_open(struct control *control, struct adapter *adapter)
 {
 	DAT_EP_ATTR attributes = area_ep_attributes(adapter, CONTROL_RECEIVES, CONTROL_RECEIVES, 1);
@@ -36,15 +44,20 @@ bool control_connect(struct control *control, struct adapter *adapter, const str
 	const struct waiter patient = { .extra_seconds = 1 };
 	const double deadline = clock_now() + common_options.timeout;
 	DAT_EVENT event;
+	const DAT_CONNECTION_EVENT_DATA *answer = &event.event_data.connect_event_data;
 
 	for (;;) {
 		report_step("connecting");
 		if (!control_open(control, adapter) ||
-		    !ep_connect(control->link.ep, server, deadline - clock_now(), NULL, 0) ||
+		    !ep_connect(control->link.ep, server, deadline - clock_now(), mark,
+				sizeof(mark)) ||
 		    !wait_event(&patient, control->link.evds.connection, "the server", &event))
 			return false;
-		if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		if (event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
+			control->peer_is_ours =
+				is_mark(answer->private_data, answer->private_data_size);
 			return post_receives(control);
+		}
 		if (clock_now() + 2 * RETRY_INTERVAL > deadline)
 			return fail("no server answers on port %ju: %s",
 				    (uintmax_t)server->qualifier, event_words(event.event_number));
@@ -55,10 +68,17 @@ bool control_connect(struct control *control, struct adapter *adapter, const str
 
 bool control_accept(struct control *control, struct adapter *adapter, DAT_CR_HANDLE request)
 {
-	if (control_open(control, adapter) && post_receives(control))
-		return request_accept(request, control->link.ep, control->link.evds.connection);
-	dat_cr_reject(request, 0, NULL);
-	return false;
+	DAT_CR_PARAM description;
+
+	if (!control_open(control, adapter) || !post_receives(control) ||
+	    !CALL(dat_cr_query, request, DAT_CR_FIELD_ALL, &description)) {
+		dat_cr_reject(request, 0, NULL);
+		return false;
+	}
+	control->peer_is_ours = is_mark(description.private_data, description.private_data_size);
+	return CALL(dat_cr_accept, request, control->link.ep, sizeof(mark), mark) &&
+	       wait_expected(&plain_wait, control->link.evds.connection,
+			     DAT_CONNECTION_EVENT_ESTABLISHED, "the connection", NULL);
 }
 
 bool control_send(struct control *control, const void *message, size_t size)

@@ -15,6 +15,7 @@ struct control {
 	struct link link;
 	struct buffer memory;
 	struct area inbox[CONTROL_RECEIVES], outbox;
+	bool peer_is_ours; /* and not OFA DAPL's dapltest */
 };
 
 /* Keeps trying, for --timeout, while nothing listens. */

@@ -37,7 +37,12 @@ static void run(void)
 int main(int argc, const char **argv)
 {
 	report_begin("dapltest");
-	if (settings_read(argc, argv))
+
+	bool usage_is_good = settings_read(argc, argv);
+
+	if (settings.test == TEST_MATRIX)
+		matrix_run(usage_is_good);
+	else if (usage_is_good)
 		run();
 	return report_end();
 }

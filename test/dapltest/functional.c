@@ -315,7 +315,7 @@ static const struct feature {
 	{ "Queryinfo", query_cases },
 };
 
-static const char *case_name(size_t number)
+static const char *case_word(size_t number)
 {
 	static char name[32];
 
@@ -329,7 +329,7 @@ static bool check_names(const struct feature *feature)
 		size_t number = 0;
 
 		while (feature->cases[number].run &&
-		       strcmp(case_name(number), settings.chosen[i]) != 0)
+		       strcmp(case_word(number), settings.chosen[i]) != 0)
 			number++;
 		if (!feature->cases[number].run)
 			return fail_usage("the cases are case0 to case%zu, not \"%s\"", number - 1,
@@ -353,13 +353,13 @@ static void run_case(const struct feature *feature, size_t number, const char *a
 	objects_free(&bench.objects);
 	adapter_close(&bench.adapter, DAT_CLOSE_ABRUPT_FLAG);
 	report_capture(NULL, 0);
-	report_step("%s", case_name(number));
+	report_step("%s", case_word(number));
 	if (failure[0])
 		fail("%s", failure);
 	else if (bench.unsupported)
 		say("Not run: %s", bench.unsupported);
 	say("Result: %s\n%s", failure[0] ? "FAIL" : bench.unsupported ? "UNSUPP" : "PASS", RULE);
-	results_case(case_name(number),
+	results_case(case_word(number),
 		     failure[0]          ? "failed"
 		     : bench.unsupported ? "skipped"
 					 : "passed",
@@ -376,7 +376,7 @@ void functional_run(void)
 	report_started();
 	listeners_begin_above(settings.qualifier);
 	for (size_t number = 0; feature->cases[number].run && report_may_go_on(); number++)
-		if (settings_choose(case_name(number)))
+		if (settings_choose(case_word(number)))
 			run_case(feature, number, adapter.name);
 	adapter_close(&adapter, DAT_CLOSE_ABRUPT_FLAG);
 }

@@ -183,14 +183,15 @@ static const struct limit limits[] = {
 
 static bool count_objects(const struct limit *limit, struct site *sites)
 {
+	const uint64_t width = MAX(settings.width, 1);
 	/* -m bounds the receives of each endpoint, and the other objects in all. */
-	const uint64_t share = limit->add == add_receive ? settings.width : 1;
+	const uint64_t share = limit->add == add_receive ? width : 1;
 	DAT_RETURN code = DAT_SUCCESS;
 	uint64_t made = 0;
 
 	next_qualifier = settings.qualifier;
 	for (; made < settings.maximum * share && report_may_go_on(); made++) {
-		code = limit->add(&sites[made % settings.width]);
+		code = limit->add(&sites[made % width]);
 		if (code != DAT_SUCCESS)
 			break;
 		report_progress(made, settings.maximum * share);

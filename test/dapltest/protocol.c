@@ -10,6 +10,8 @@ enum {
 	PROTOCOL_VERSION = 6,
 	/* Our own addition: an answer with this version carries the reason for a refusal. */
 	REFUSAL_VERSION = 0,
+	/* The command of a matrix is this number alone. */
+	MATRIX_VERSION = 1,
 	NAME_SIZE = 256,
 };
 
@@ -101,6 +103,7 @@ const char *decode_client_info(const uint8_t *message, struct command *command)
 	case REQUEST_TRANSACTION:
 	case REQUEST_PERFORMANCE:
 	case REQUEST_QUIT:
+	case REQUEST_MATRIX:
 		return NULL;
 	default:
 		return "the client asks for a test that this server does not know";
@@ -213,12 +216,19 @@ void encode_command(uint8_t *message, const struct command *command, const char 
 		encode_transaction(message, command, adapter);
 	else if (command->request == REQUEST_PERFORMANCE)
 		encode_performance(message, command, adapter);
+	else if (command->request == REQUEST_MATRIX)
+		put(message, &(uint32_t){ htole32(MATRIX_VERSION) }, sizeof(uint32_t));
 	else
 		encode_quit(message, adapter);
 }
 
 const char *decode_command(const uint8_t *message, struct command *command)
 {
+	uint32_t version;
+
+	memcpy(&version, message, sizeof(version));
+	if (command->request == REQUEST_MATRIX && le32toh(version) != MATRIX_VERSION)
+		return "this server runs only version 1 of the matrix";
 	if (command->request == REQUEST_TRANSACTION)
 		decode_transaction(message, command);
 	else if (command->request == REQUEST_PERFORMANCE)

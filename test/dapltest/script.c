@@ -11,7 +11,7 @@ enum {
 	MAX_WORDS = 2048
 };
 
-static const char BLANKS[] = " \t\v\f";
+static const char BLANKS[] = " \t\v\f", NO_BREAK_SPACE[] = "\xc2\xa0";
 
 /* The settings point into these until the tool exits. */
 static char *text;
@@ -63,6 +63,8 @@ static bool append_line(char *line, int first)
 	char *rest;
 
 	line[strcspn(line, "#")] = '\0';
+	for (char *space; (space = strstr(line, NO_BREAK_SPACE));)
+		memset(space, ' ', strlen(NO_BREAK_SPACE));
 	for (char *word = strtok_r(line, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest))
 		if (strcmp(word, "\\") != 0 &&
 		    (expanded_count > first || strcmp(word, "dapltest") != 0) && !append(word))

@@ -1,7 +1,7 @@
 /*
  * The server. The main thread only listens, and each client gets a thread of its own, so one that
- * is slow, silent or wrong holds up no other. Only a test that starts and then fails counts
- * against the server's exit status.
+ * is slow, silent or wrong holds up no other. Only a transaction or performance test that starts
+ * and then fails counts against the server's exit status: the matrix's verdict is its client's.
  */
 #include "test/common/address.h"
 #include "test/common/channel.h"
@@ -13,6 +13,7 @@
 #include "test/dapltest/client.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/listeners.h"
+#include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
 #include "test/dapltest/tests.h"
 
@@ -32,6 +33,7 @@ static const double LOOK_INTERVAL = 0.1;
 struct visit {
 	pthread_t thread;
 	atomic_bool over;
+	_Atomic double alive_at; /* 0 unless it runs the matrix */
 	DAT_CR_HANDLE request;
 	char peer[64];
 	struct control control;
@@ -44,7 +46,8 @@ static atomic_bool quitting;
 
 static void announce(void)
 {
-	say("Dapltest: Service Point Ready - %s", adapter.name);
+	if (!common_options.self)
+		say("Dapltest: Service Point Ready - %s", adapter.name);
 }
 
 /* A client's own thread */
@@ -60,6 +63,7 @@ static bool receive_command(struct visit *visit, const char **problem)
 	    !control_receive(&visit->control, &plain_wait, command, sizeof(command),
 			     "the client's command"))
 		return false;
+	visit->run.peer_is_ours = visit->control.peer_is_ours;
 	*problem = decode_client_info(info, &visit->run.command);
 	if (!*problem)
 		*problem = decode_command(command, &visit->run.command);
@@ -98,7 +102,9 @@ static bool negotiate(struct visit *visit)
 		fail("refused: %s", answer.refusal);
 	encode_answer(message, &answer);
 	return control_send(&visit->control, message, sizeof(message)) &&
-	       control_hang_up(&visit->control) && !answer.refusal[0];
+	       ((visit->run.command.request == REQUEST_MATRIX && !answer.refusal[0]) ||
+		control_hang_up(&visit->control)) &&
+	       !answer.refusal[0];
 }
 
 static void *serve(void *argument)
@@ -111,12 +117,14 @@ static void *serve(void *argument)
 
 	bool agreed = negotiate(visit);
 
-	control_close(&visit->control);
-	report_forgive(!agreed);
 	if (agreed && run->command.request == REQUEST_QUIT)
 		quitting = true;
 	else if (!quitting && !report_interrupted())
 		announce();
+	if (agreed && run->command.request == REQUEST_MATRIX)
+		session_serve(&visit->control, &visit->alive_at);
+	control_close(&visit->control);
+	report_forgive(!agreed);
 	if (agreed && has_steps(&run->command))
 		steps_for(run->command.request)->perform(run);
 	objects_free(&run->objects);
@@ -126,7 +134,20 @@ static void *serve(void *argument)
 
 /* The main thread */
 
-/* Returns how many clients remain. */
+static bool is_stuck(const struct visit *visit)
+{
+	return visit && visit->alive_at > 0 && session_has_hung(visit->alive_at);
+}
+
+static bool any_is_stuck(void)
+{
+	for (size_t i = 0; i < MAX_CLIENTS; i++)
+		if (is_stuck(visits[i]))
+			return true;
+	return false;
+}
+
+/* Returns how many clients remain that may yet end. */
 static size_t see_off_clients(void)
 {
 	size_t remaining = 0;
@@ -137,7 +158,7 @@ static size_t see_off_clients(void)
 			free(visits[i]);
 			visits[i] = NULL;
 		}
-		remaining += visits[i] != NULL;
+		remaining += visits[i] && !is_stuck(visits[i]);
 	}
 	return remaining;
 }
@@ -246,7 +267,12 @@ void server_run(int channel)
 		take_clients(requests);
 		while (see_off_clients())
 			poll(NULL, 0, (int)(LOOK_INTERVAL * 1000));
-		say("DT_cs_Server (%s):  Exiting.", adapter.name);
+		if (!common_options.self)
+			say("DT_cs_Server (%s):  Exiting.", adapter.name);
+	}
+	if (any_is_stuck()) {
+		fail("a call hung in a case of the matrix, so the adapter is left open");
+		return;
 	}
 	objects_free(&objects);
 	adapter_close(&adapter, DAT_CLOSE_ABRUPT_FLAG);

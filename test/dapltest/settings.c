@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define TEST_LETTERS "S|T|P|Q|L|F"
+#define TEST_LETTERS "S|T|P|Q|L|F|M"
 
 struct settings settings = {
 	.qualifier = 62000,
@@ -18,6 +18,7 @@ struct settings settings = {
 	.maximum = 1000,
 	.width = 1,
 	.feature = -1,
+	.seed = 1,
 };
 
 static struct command *const command = &settings.command;
@@ -27,7 +28,7 @@ static uint64_t unused_number;
 
 static const struct option_spec shared_table[] = {
 	{ 'T', "test", TEST_LETTERS,
-	  "server, transaction, performance, quit, limits or functional (S); "
+	  "server, transaction, performance, quit, limits, functional or matrix (S); "
 	  "-T X --help lists the options of each",
 	  .choice = &test_choice },
 	{ 'D', "adapter", "NAME", "the adapter to open", .text = &settings.adapter },
@@ -86,6 +87,16 @@ static const struct option_spec limits_table[] = {
 static const struct option_spec functional_table[] = {
 	{ 'f', "feature", "hwconn|endpoint|pz|mem|connmgt|queryinfo", "the group of cases to run",
 	  .choice = &settings.feature },
+	{ 0 },
+};
+
+static const struct option_spec matrix_table[] = {
+	{ 0, "plan", "FILE", "run this plan, not the built-in one", .text = &settings.plan },
+	{ 0, "filter", "REGEX", "only the cases whose names match", .text = &settings.filter },
+	{ 0, "seed", "N", "choose the bytes that are moved (1)", .number = &settings.seed,
+	  .max = UINT32_MAX },
+	{ 0, "list", NULL, "print the names of the cases, and run none", .flag = &settings.list },
+	{ 0, "junit", "FILE", "write the results to FILE as JUnit XML", .text = &settings.junit },
 	{ 0 },
 };
 
@@ -197,6 +208,9 @@ static const struct syntax {
 	[TEST_FUNCTIONAL] = { "-T F -f FEATURE [OPTION...] [caseN]...",
 			      { shared_table, functional_table, ignored_table },
 			      take_word },
+	[TEST_MATRIX] = { "-T M {-s HOST | --self | --list} [OPTION...]",
+			  { shared_table, client_table, matrix_table },
+			  refuse_operand },
 };
 
 static bool has_word(const char **words, const char *word)
@@ -321,6 +335,8 @@ static bool settle(void)
 		return settle_command(REQUEST_PERFORMANCE) && check_server_named();
 	case TEST_QUIT:
 		return settle_command(REQUEST_QUIT) && check_server_named();
+	case TEST_MATRIX:
+		return settings.list || check_server_named();
 	case TEST_FUNCTIONAL:
 		return settings.feature >= 0 ||
 		       fail_usage("-T F needs -f and one of %s", functional_table[0].argument);

@@ -13,6 +13,7 @@ enum test {
 	TEST_QUIT,
 	TEST_LIMITS,
 	TEST_FUNCTIONAL,
+	TEST_MATRIX,
 };
 
 enum {
@@ -30,6 +31,10 @@ struct settings {
 	/* The tests of L or the cases of F that were named. With none, all of them run. */
 	const char *chosen[MAX_WORDS_CHOSEN];
 	int chosen_count;
+	/* M */
+	const char *plan, *filter, *junit;
+	uint64_t seed;
+	bool list;
 };
 
 extern struct settings settings;

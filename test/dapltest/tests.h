@@ -9,7 +9,8 @@
 struct run {
 	struct objects objects;
 	struct command command;
-	bool is_server;
+	bool is_server, peer_is_ours;
+	bool quiet; /* a transaction test then prints no statistics */
 	const char *peer;
 	struct target first; /* at a client: the first of the server's listeners */
 	void *state;         /* the test's own */

@@ -404,6 +404,24 @@ static bool validate(const struct crew *crew, uint64_t iteration)
 	return true;
 }
 
+/* The appended messages stay zeros here, but OFA DAPL's dapltest makes no promise about its own. */
+static bool check_appended(const struct crew *crew, uint32_t number)
+{
+	const struct run *run = crew->run;
+
+	if (!run->command.validate || !run->peer_is_ours ||
+	    number < validated_operations(&run->command))
+		return true;
+	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++) {
+		const struct area *area = &lane->areas[number];
+
+		if (!holds_only(area_segment(area, 0), area->segment_size, 0))
+			return pattern_check_constant("a message that -V appends",
+						      area_segment(area, 0), area->segment_size, 0);
+	}
+	return true;
+}
+
 /* Running */
 
 static bool run_operation(struct crew *crew, uint32_t number, bool last_time)
@@ -414,7 +432,7 @@ static bool run_operation(struct crew *crew, uint32_t number, bool last_time)
 		return post_on_all(crew, number, operation->kind) &&
 		       (operation->reap_late || reap(crew));
 	return !is_incoming(crew->run, operation) ||
-	       (receive(crew, number, crew->width) && reap(crew) &&
+	       (receive(crew, number, crew->width) && check_appended(crew, number) && reap(crew) &&
 		(last_time || post_receives(crew, number)));
 }
 
@@ -535,7 +553,7 @@ static bool perform(struct run *run)
 		return false;
 	if (run->is_server)
 		say("Server: Transaction Test Finished for this client");
-	else
+	else if (!run->quiet)
 		print_statistics(run, test->crews);
 	return true;
 }

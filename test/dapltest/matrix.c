@@ -1,0 +1,326 @@
+/*
+ * The test matrix. This process never opens an adapter: it forks a worker to run the cases, and
+ * under --self a server, and watches them. After a case fails, hangs or crashes, they are replaced
+ * and the run goes on with the next.
+ */
+#include "test/common/options.h"
+#include "test/common/report.h"
+#include "test/common/results.h"
+#include "test/common/timing.h"
+#include "test/dapltest/client.h"
+#include "test/dapltest/dapltest.h"
+#include "test/dapltest/matrix_report.h"
+#include "test/dapltest/matrix_session.h"
+#include "test/dapltest/settings.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	LOOK_MILLISECONDS = 10,
+	MAX_ATTRIBUTES = 32,
+	HUNG = -1, /* in place of a wait status */
+};
+
+static const double TEARDOWN_SECONDS = 5;
+
+/* Shared with the worker, which alone writes to it for as long as it lives. */
+static struct board {
+	_Atomic double alive_at;
+	atomic_bool introduced; /* the next three are filled in */
+	char adapter[DAT_NAME_MAX_LENGTH], peer[64];
+	struct {
+		char name[64], value[64];
+	} attributes[MAX_ATTRIBUTES];
+	atomic_size_t begun, finished; /* cases */
+	_Atomic double begun_at;
+	struct case_result results[MAX_CASES];
+} * board;
+
+static struct plan plan;
+
+/* The worker */
+
+static void introduce(const struct client *client)
+{
+	const DAT_PROVIDER_ATTR *provider = &client->adapter.provider;
+
+	if (board->introduced)
+		return;
+	memcpy(board->adapter, client->adapter.name, sizeof(board->adapter));
+	memcpy(board->peer, client->peer, sizeof(board->peer));
+	for (int i = 0; i < MIN(provider->num_provider_specific_attr, MAX_ATTRIBUTES); i++) {
+		snprintf(board->attributes[i].name, sizeof(board->attributes[i].name), "%s",
+			 provider->provider_specific_attr[i].name);
+		snprintf(board->attributes[i].value, sizeof(board->attributes[i].value), "%s",
+			 provider->provider_specific_attr[i].value);
+	}
+	board->introduced = true;
+	say("Running %zu case%s on %s with %s, seed %ju", plan.count, plan.count == 1 ? "" : "s",
+	    board->adapter, board->peer, (uintmax_t)settings.seed);
+}
+
+static bool begin_session(struct client *client, int channel)
+{
+	if (!client_open(client, channel))
+		return false;
+	introduce(client);
+	board->alive_at = clock_now();
+	return client_ask_for_matrix(client);
+}
+
+/* Returns whether the session came to its end. */
+static bool run_cases(struct client *client)
+{
+	for (size_t i = board->finished; i < plan.count; i++) {
+		struct case_result *result = &board->results[i];
+
+		board->begun_at = clock_now();
+		board->begun = i + 1;
+		session_run_case(&client->control, &client->server, &plan.cases[i],
+				 case_seed(&plan.cases[i], (uint32_t)settings.seed), result,
+				 &board->alive_at);
+		if (result->verdict == VERDICT_FAILED && (report_interrupted() || report_failure()))
+			return false;
+		board->finished = i + 1;
+		if (result->verdict == VERDICT_FAILED)
+			return false;
+	}
+	report_started();
+	return session_end(&client->control);
+}
+
+static void work(int channel)
+{
+	struct client client = { 0 };
+	bool began = begin_session(&client, channel);
+
+	/* After a failed case, nothing more is asked of the library. */
+	if (began && !run_cases(&client) && !report_interrupted())
+		return;
+	board->alive_at = clock_now();
+	if (began && channel >= 0 && !report_interrupted() && control_close(&client.control))
+		client_ask_to_quit(&client);
+	board->alive_at = clock_now();
+	client_close(&client);
+}
+
+/* The watcher */
+
+/* The child closes the other end of the channel. Returns -1 on failure. */
+static pid_t spawn(void (*job)(int channel), int channel, int other_end)
+{
+	fflush(NULL);
+
+	pid_t parent = getpid(), child = fork();
+
+	if (child < 0)
+		fail("cannot start a process: %s", strerror(errno));
+	if (child != 0)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (other_end >= 0)
+		close(other_end);
+	if (getppid() == parent)
+		job(channel);
+	fflush(stdout);
+	_exit(STATUS_PASSED); /* any failure is in the verdict or on the board, which are shared */
+}
+
+static void stop(pid_t child)
+{
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+static void tell_of_finished_cases(void)
+{
+	static size_t told;
+
+	for (size_t finished = board->finished; told < finished; told++) {
+		const struct case_result *result = &board->results[told];
+
+		if (result->verdict == VERDICT_FAILED)
+			remark("FAIL %s, with %s: %s", case_name(&plan.cases[told]), board->peer,
+			       result_words(result));
+		else
+			detail("%s %s", result->verdict == VERDICT_PASSED ? "ok  " : "skip",
+			       case_name(&plan.cases[told]));
+	}
+	report_progress(told, plan.count);
+}
+
+/* Returns the child's wait status, or HUNG once it has been killed. */
+static int watch(pid_t child)
+{
+	double deadline = WAIT_FOR_EVER;
+	int status = 0;
+
+	board->alive_at = clock_now();
+	while (waitpid(child, &status, WNOHANG) == 0) {
+		tell_of_finished_cases();
+		if (report_interrupted())
+			deadline = MIN(deadline, clock_now() + TEARDOWN_SECONDS);
+		if (session_has_hung(board->alive_at) || clock_now() > deadline) {
+			stop(child);
+			return HUNG;
+		}
+		poll(NULL, 0, LOOK_MILLISECONDS);
+	}
+	return status;
+}
+
+static const char *status_words(int status)
+{
+	static char words[96];
+
+	if (status == HUNG)
+		return "hung: a call did not return, and the process was killed";
+	if (WIFSIGNALED(status))
+		snprintf(words, sizeof(words), "the process ended with: %s",
+			 strsignal(WTERMSIG(status)));
+	else
+		snprintf(words, sizeof(words), "the process exited with status %d",
+			 WEXITSTATUS(status));
+	return words;
+}
+
+/* The case that the worker was in has failed, unless the whole run is being stopped. */
+static void close_unfinished_case(int status)
+{
+	struct case_result *result = &board->results[board->finished];
+
+	if (report_interrupted() || report_failure()) {
+		*result = (struct case_result){ 0 };
+		return;
+	}
+	if (!result->client[0])
+		snprintf(result->client, sizeof(result->client), "%s", status_words(status));
+	result->verdict = VERDICT_FAILED;
+	result->seconds = clock_now() - board->begun_at;
+	board->finished++;
+}
+
+/* Returns whether the worker ended its session, so that a server of ours is on its way out. */
+static bool watch_worker(pid_t worker)
+{
+	const size_t first = board->finished;
+	int status = watch(worker);
+
+	if (board->begun > 0)
+		report_started();
+	if (board->begun > board->finished)
+		close_unfinished_case(status);
+	else if (status != 0)
+		fail("the client, outside any case: %s", status_words(status));
+	tell_of_finished_cases();
+	return report_interrupted() ||
+	       (!report_failure() && board->finished > first &&
+		board->results[board->finished - 1].verdict != VERDICT_FAILED);
+}
+
+static void run_against_own_server(void)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+		fail("cannot make a socket pair: %s", strerror(errno));
+		return;
+	}
+
+	pid_t server = spawn(server_run, ends[0], ends[1]);
+	pid_t worker = server < 0 ? -1 : spawn(work, ends[1], ends[0]);
+
+	close(ends[0]);
+	close(ends[1]);
+	if (worker >= 0 && watch_worker(worker)) {
+		int status = watch(server);
+
+		if (status != 0)
+			fail("the server, after the last case: %s", status_words(status));
+	} else if (server >= 0) {
+		stop(server);
+	}
+}
+
+static void run_against_named_server(void)
+{
+	pid_t worker = spawn(work, -1, -1);
+
+	if (worker >= 0)
+		watch_worker(worker);
+}
+
+static void take_introduction(void)
+{
+	settings.adapter = board->adapter; /* a new worker need not choose again */
+	results_identify("adapter", board->adapter);
+	report_peer(board->peer);
+	for (size_t i = 0; i < MAX_ATTRIBUTES && board->attributes[i].name[0]; i++)
+		results_attribute(board->attributes[i].name, board->attributes[i].value);
+}
+
+static void run_plan(void)
+{
+	results_identify("role", common_options.self ? "self" : "client");
+	report_step("the matrix");
+	while (report_may_go_on() && !report_failure() && board->finished < plan.count) {
+		if (common_options.self)
+			run_against_own_server();
+		else
+			run_against_named_server();
+		if (board->introduced)
+			take_introduction();
+	}
+}
+
+/* A skip is no pass, so a run of nothing else has shown nothing. */
+static void conclude(const struct matrix_run *run)
+{
+	size_t counts[VERDICTS], first = 0;
+
+	matrix_count(run, counts);
+	if (plan.count > 0 && counts[VERDICT_SKIPPED] == plan.count)
+		fail("every case was skipped");
+	junit_finish(run);
+	if (!counts[VERDICT_FAILED])
+		return;
+	while (run->results[first].verdict != VERDICT_FAILED)
+		first++;
+	fail("%zu of %zu cases failed; to repeat the first, add --filter '^%s$' --seed %ju",
+	     counts[VERDICT_FAILED], plan.count, case_name(&plan.cases[first]),
+	     (uintmax_t)settings.seed);
+}
+
+void matrix_run(bool usage_is_good)
+{
+	const double began = clock_now();
+
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	if (board == MAP_FAILED) {
+		fail("out of memory");
+		return;
+	}
+
+	struct matrix_run run = { &plan, board->results, board->adapter, board->peer, 0 };
+	bool ready = (!settings.junit || junit_open(settings.junit)) && usage_is_good &&
+		     plan_read(&plan, settings.plan, settings.filter);
+
+	for (size_t i = 0; ready && settings.list && i < plan.count; i++)
+		say("%s", case_name(&plan.cases[i]));
+	if (ready && !settings.list)
+		run_plan();
+	run.seconds = clock_now() - began;
+	matrix_print(&run);
+	conclude(&run);
+}
