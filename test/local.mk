@@ -32,4 +32,4 @@ clean-local:
 
 .PHONY: test-programs check-lab bench
 
-EXTRA_DIST += scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools
+EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools
