@@ -30,3 +30,6 @@ AC_SUBST([WARNING_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+
+AS_IF([test "$have_check" = no],
+	[AC_MSG_WARN([the check library was not found, so dattest will not be built])])
