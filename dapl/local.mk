@@ -53,3 +53,5 @@ libcore_la_SOURCES = \
 	dapl/core/work.c \
 	dapl/core/work.h \
 	dapl/transport.h
+
+dist_doc_DATA += docs/architecture.md docs/settings.md docs/tcp.md

@@ -32,4 +32,5 @@ clean-local:
 
 .PHONY: test-programs check-lab bench
 
+dist_doc_DATA += docs/testing.md
 EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools
