@@ -41,7 +41,9 @@ static const struct poptOption options[] = {
 
 static int bad_usage(const char *subject, const char *cause)
 {
-	fprintf(stderr, "dattest: %s: %s\nTry 'dattest --help'.\n", subject, cause);
+	fputs("dattest: ", stderr);
+	print_subject(subject);
+	fprintf(stderr, ": %s\nTry 'dattest --help'.\n", cause);
 	return EXIT_USAGE;
 }
 
@@ -94,5 +96,9 @@ int main(int argc, const char **argv)
 	int status = run(context);
 
 	poptFreeContext(context);
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		fputs("dattest: cannot write the output\n", stderr);
+		return EXIT_FAILED;
+	}
 	return status;
 }

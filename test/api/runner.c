@@ -6,6 +6,7 @@
 
 #include "fixture.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -199,6 +200,12 @@ static const char *run_in_child(const TTest *test)
 	return failure;
 }
 
+void print_subject(const char *text)
+{
+	for (; *text; text++)
+		fputc(iscntrl((unsigned char)*text) ? '?' : *text, stderr);
+}
+
 bool prepare_run(void)
 {
 	trail = mmap(NULL, sizeof(*trail), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
@@ -206,8 +213,11 @@ bool prepare_run(void)
 
 	const char *failure = trail == MAP_FAILED ? strerror(errno) : run_in_child(adapter_opens);
 
-	if (failure)
-		fprintf(stderr, "dattest: cannot open %s: %s\n", settings.adapter, failure);
+	if (failure) {
+		fputs("dattest: cannot open ", stderr);
+		print_subject(settings.adapter);
+		fprintf(stderr, ": %s\n", failure);
+	}
 	return !failure;
 }
 

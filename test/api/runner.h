@@ -12,5 +12,7 @@ bool prepare_run(void);
 
 /* Prints TAP and returns the number of failures. */
 int run_cases(const char *const *patterns);
+/* Writes the user's own text to stderr, with '?' for each control character. */
+void print_subject(const char *text);
 
 #endif

@@ -11,6 +11,7 @@ trace_is_legal() {
 over_tcp() {
 	start suite a ours "DAPL_TRACE=$work/suite.trace" dattest tcp-lo
 	tap suite
+	forbid suite.out '# SKIP'
 	trace_is_legal suite.trace
 }
 limit=300 add local 'the conformance suite' over_tcp
@@ -43,3 +44,13 @@ add local 'no adapter is bad usage' dattest_exits 2 'ADAPTER: missing'
 add local 'an idle filter is bad usage' dattest_exits 2 'no case matches' -f nothing tcp-lo
 add local 'a scale of 0 is bad usage' dattest_exits 2 'timeout-scale' -t 0 tcp-lo
 add local 'an absent adapter cannot start' dattest_exits 3 'cannot open absent' absent
+add local "an adapter's odd name stays text" dattest_exits 3 '^dattest: cannot open a\?b:' $'a\eb'
+add local 'an odd filter stays text' dattest_exits 2 '^dattest: a\?b: no case' -f $'a\eb' tcp-lo
+
+output_is_lost() {
+	start main a system sh -c 'exec "$@" >/dev/full' - "$(built_program dattest)" \
+		-f private_data/connect tcp-lo
+	finish main 1
+	expect main.err 'cannot write the output'
+}
+add local 'results that cannot be written are no pass' output_is_lost
