@@ -1,4 +1,5 @@
 /* The matrix's results as JUnit XML. */
+#include "test/common/options.h"
 #include "test/common/report.h"
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/settings.h"
@@ -135,13 +136,34 @@ static bool write_document(const struct matrix_run *run, const char *error)
 	return ok;
 }
 
+static bool holds_the_json(const char *path)
+{
+	const char *json = common_options.json;
+	struct stat ours, theirs;
+
+	if (!json)
+		return false;
+	if (strcmp(path, "-") == 0 || strcmp(json, "-") == 0)
+		return strcmp(path, json) == 0;
+	return stat(path, &ours) == 0 && stat(json, &theirs) == 0 && S_ISREG(ours.st_mode) &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+}
+
 bool junit_open(const char *path)
 {
 	static struct plan no_plan;
 	const struct matrix_run no_run = { &no_plan, NULL, "", "", 0 };
 	struct stat status;
 
+	if (holds_the_json(path))
+		return fail_usage("--junit and --json cannot both write to %s", path);
 	file_name = path;
+	if (strcmp(path, "-") == 0) {
+		/* The document gets stdout to itself. */
+		file = fdopen(dup(STDOUT_FILENO), "w");
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		return file || refuse_file();
+	}
 	file = fopen(path, "we");
 	if (!file)
 		return refuse_file();

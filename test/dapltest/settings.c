@@ -96,7 +96,8 @@ static const struct option_spec matrix_table[] = {
 	{ 0, "seed", "N", "choose the bytes that are moved (1)", .number = &settings.seed,
 	  .max = UINT32_MAX },
 	{ 0, "list", NULL, "print the names of the cases, and run none", .flag = &settings.list },
-	{ 0, "junit", "FILE", "write the results to FILE as JUnit XML", .text = &settings.junit },
+	{ 0, "junit", "FILE", "write the results to FILE as JUnit XML (- for stdout)",
+	  .text = &settings.junit },
 	{ 0 },
 };
 

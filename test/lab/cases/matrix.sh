@@ -235,6 +235,18 @@ refuses_bad_plans() {
 }
 add local 'a fault in a plan is reported with its place' refuses_bad_plans
 
+keeps_reports_apart() {
+	run ours dapltest -T M --self --filter reject --json result.json --junit -
+	expect main.err '^3 passed'
+	cp main.out result.xml
+	expect_junit 0 0
+	ends 2 'cannot both write to ./result.json' -T M --self --junit ./result.json
+	start main a ours dapltest -T M --self --json - --junit -
+	finish main 2
+	expect_json main.out 'verdict == "bad_usage"'
+}
+add local 'JUnit goes to stdout, but not where the JSON goes' keeps_reports_apart
+
 lists_cases() {
 	printf '\xef\xbb\xbf{ "version": 1,\r\n"transfers": [{ "operation": ["read", "fetch_add"],\r
 		"completion": "cno", "size": [1, 2.0], "receive_queue": "own" }],\r
