@@ -106,7 +106,7 @@ static DAT_RETURN carry_receives(struct ep *ep, struct layout *layout)
 	struct work *work = ep->receives.oldest;
 	uint32_t count = work_outstanding(&ep->receives);
 
-	if (count > to->depth)
+	if (count > to->depth || (count && !layout->early_segments))
 		return bad_state(ep_state_subtype(ep->state));
 	for (; to->posted < count; to->posted++, work = work_after(&ep->receives, work)) {
 		if (work->segments > to->max_segments)

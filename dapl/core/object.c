@@ -176,7 +176,8 @@ void object_leave(struct object *object)
 
 void object_await_visitors(struct object *object)
 {
-	for (unsigned int seen = object->visitors |= VISITORS_AWAITED; seen != VISITORS_AWAITED;
+	atomic_fetch_or(&object->visitors, VISITORS_AWAITED);
+	for (unsigned int seen = object->visitors; seen != VISITORS_AWAITED;
 	     seen = object->visitors)
 		futex_sleep(&object->visitors, seen);
 	/* The last may have left while it still held the lock. */
