@@ -180,6 +180,10 @@ static void handle_error(struct transport_ep *ep, const struct rdma_cm_event *ev
 		end(ep, TRANSPORT_BROKEN, "the peer can no longer be reached", NULL, 0);
 	else if (is_unreachable)
 		link_call_failed(ep, TRANSPORT_UNREACHABLE, "the peer did not answer");
+	else if (ep->adapter->is_siw && ep->state == LINK_CONNECTING)
+		link_call_failed(
+			ep, TRANSPORT_REFUSED,
+			"siw refused the reply, as it does if data follows it too closely");
 	else
 		link_call_failed(ep, TRANSPORT_REFUSED, "the handshake failed");
 }
