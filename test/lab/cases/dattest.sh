@@ -26,6 +26,7 @@ over_verbs() {
 		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 DAPL_TRACE=/dev/shm/suite.trace \
 		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
 	tap suite
+	[ "$place" = siw ] || forbid suite.out '# SKIP'
 	trace_is_legal /dev/shm/suite.trace
 }
 limit=1500 add 'rxe siw' 'the conformance suite' over_verbs
