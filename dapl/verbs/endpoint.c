@@ -186,7 +186,11 @@ void ep_free(struct transport_ep *ep)
 
 void transport_ep_destroy(struct transport_ep *ep)
 {
-	if (ep->id)
+	/* Only a closing adapter destroys a live connection. On InfiniBand and RoCE, destroying the
+	 * id tells the peer, and the queue pair needs no halt first. */
+	if (ep->state == LINK_CONNECTED && !ep->is_stopped && !ep->is_iwarp)
+		link_leave_loop(ep);
+	else if (ep->id)
 		transport_disconnect(ep, false);
 	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
 	windows_leave_ep(ep);
