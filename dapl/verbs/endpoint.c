@@ -186,13 +186,11 @@ void ep_free(struct transport_ep *ep)
 
 void transport_ep_destroy(struct transport_ep *ep)
 {
-	/* Only a closing adapter destroys a live connection. On InfiniBand and RoCE, destroying the
-	 * id tells the peer, and the queue pair needs no halt first. */
+	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
 	if (ep->state == LINK_CONNECTED && !ep->is_stopped && !ep->is_iwarp)
-		link_leave_loop(ep);
+		link_abandon(ep);
 	else if (ep->id)
 		transport_disconnect(ep, false);
-	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
 	windows_leave_ep(ep);
 	if (ep->srq)
 		owners_remove(ep->adapter, ep->qp->qp_num);

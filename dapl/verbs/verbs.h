@@ -262,6 +262,8 @@ void link_handle_event(struct cm_client *client, const struct rdma_cm_event *eve
 /* `cause` must be a constant. The first ending stands. */
 void link_end_later(struct transport_ep *ep, enum transport_ending ending, const char *cause);
 void link_call_failed(struct transport_ep *ep, enum transport_ending ending, const char *cause);
+/* InfiniBand and RoCE: for a live connection whose queue pair is about to be destroyed. */
+void link_abandon(struct transport_ep *ep);
 void link_leave_loop(struct transport_ep *ep);
 void link_drop_id(struct transport_ep *ep);
 struct rdma_conn_param link_terms(const struct transport_ep *ep, const void *data, uint8_t size);
