@@ -71,7 +71,7 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.gives_receipts = true,
 		.provider_name = "TCP",
 		.transport_name = "TCP",
-		.port_status = "ACTIVE",
+		.port_status = interface->has_link ? "ACTIVE" : "DOWN",
 		.gid = { [10] = 0xff, [11] = 0xff },
 		.port = 1,
 		.mtu = REPORTED_MTU,

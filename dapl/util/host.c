@@ -28,6 +28,7 @@ static void add_record(struct host_view *view, const struct ifaddrs *record)
 		interface = &view->interfaces[view->count++];
 		snprintf(interface->name, sizeof(interface->name), "%s", record->ifa_name);
 		interface->up = record->ifa_flags & IFF_UP;
+		interface->has_link = record->ifa_flags & IFF_RUNNING;
 	}
 	if (has_address)
 		interface->address = ((const struct sockaddr_in *)record->ifa_addr)->sin_addr;

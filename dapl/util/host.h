@@ -15,6 +15,7 @@ struct host_interface {
 	unsigned int port;                  /* of that device, from 1 */
 	struct in_addr address;             /* 0 if there is none */
 	bool up;
+	bool has_link;
 };
 
 enum host_need {

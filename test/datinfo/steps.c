@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -83,18 +82,6 @@ static bool load(const struct entry *entry, void *context, char *cause, size_t c
 	return true;
 }
 
-static bool has_carrier(const char *interface)
-{
-	struct ifreq query = { 0 };
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	snprintf(query.ifr_name, sizeof(query.ifr_name), "%s", interface);
-	bool is_known = ioctl(fd, SIOCGIFFLAGS, &query) == 0;
-
-	close(fd);
-	return !is_known || (query.ifr_flags & IFF_RUNNING);
-}
-
 static void keep_attributes(struct probe *probe, const struct adapter *adapter)
 {
 	const char *state = adapter_attribute(adapter, "DAT_IB_PORT_STATUS");
@@ -143,7 +130,7 @@ static bool open_adapter(struct patient *patient)
 	DAT_RETURN foreseen =
 		survey_choose(patient->survey, key, &(struct loader){ load, patient }, &refusal);
 
-	if (*probe->interface.name && !has_carrier(probe->interface.name))
+	if (*probe->interface.name && !probe->interface.has_link)
 		strcpy(probe->port_state, "DOWN");
 	DAT_RETURN status =
 		dat_ia_openv(key->ia_name, QUEUE_LENGTH, &adapter->async_evd, &adapter->ia,

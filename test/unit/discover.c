@@ -10,10 +10,10 @@
 #define ANY_LOOPBACK 0x7f00007f /* in either byte order */
 
 static struct host_interface interfaces[] = {
-	{ "lo", "", 0, { ANY_LOOPBACK }, true }, { "eth0", "", 0, { 2 }, true },
-	{ "eth1", "", 0, { 0 }, true },          { "eth2", "", 0, { 3 }, false },
-	{ "ib0", "mlx4_0", 1, { 4 }, true },     { "ib1", "mlx4_0", 2, { 0 }, false },
-	{ "ib0", "mlx4_0", 1, { 5 }, true },
+	{ "lo", "", 0, { ANY_LOOPBACK }, true, true }, { "eth0", "", 0, { 2 }, true, true },
+	{ "eth1", "", 0, { 0 }, true, true },          { "eth2", "", 0, { 3 }, false, false },
+	{ "ib0", "mlx4_0", 1, { 4 }, true, true },     { "ib1", "mlx4_0", 2, { 0 }, false, false },
+	{ "ib0", "mlx4_0", 1, { 5 }, true, true },
 };
 static const struct host_view view = { interfaces, UNIT_COUNT(interfaces), "node1", "/dev/null",
 				       "" };

@@ -205,6 +205,8 @@ interface_faults() {
 	stage="$addressed; ip link set net0 up
 		for _ in \$(seq 200); do ! ip link show net0 | grep -q NO-CARRIER || break; sleep 0.05; done"
 	diagnosed card 'port down: interface net0 is up, but its link is down' cable
+	program=dtestx info 0 -q -P card
+	expect main.out 'DAT_IB_PORT_STATUS.*DOWN'
 	stage="$linked; ip link set lo down"
 	diagnosed card 'no connection to itself' 'lo is up' --timeout 2
 	stage=$linked
