@@ -24,3 +24,10 @@ add local "fails a program's own result" verdict '^not ok 1 .*: inner' \
 add local 'fails a short TAP stream' verdict 'did not print' \
 	'server system printf "1..2\nok 1\n"; tap server'
 add local 'fails in CI where a tool is absent' verdict '^not ok' 'unavailable absent'
+
+# The first line stands for a program of the reference's, as `start` would log it.
+with_reference='echo "main on a: ref@ref dtest"'
+fails_once='[ -e ../tried ] || { touch ../tried; false; }'
+add local 'gives our own case one attempt' verdict '^not ok 1' "$fails_once"
+add local 'gives the reference another' verdict '^ok 1' "$with_reference; $fails_once"
+add local 'prints each failed attempt' verdict '^# failed attempt: not ok' "$with_reference; false"
