@@ -19,6 +19,7 @@ EXTRA_DIST =
 include dapl/util/local.mk
 include dat/include/local.mk
 include dat/local.mk
+include dat/v1/local.mk
 include dapl/local.mk
 include dapl/verbs/local.mk
 include dapl/iwarp/local.mk
@@ -30,3 +31,10 @@ include test/api/local.mk
 include test/datinfo/local.mk
 include test/unit/local.mk
 include test/core/local.mk
+include test/faults/local.mk
+include test/host/local.mk
+include test/storm/local.mk
+include test/fuzz/local.mk
+include test/consumers/local.mk
+include test/bench/local.mk
+include man/local.mk

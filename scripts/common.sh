@@ -56,6 +56,21 @@ configure_in() {
 
 make_in() { make -s --no-print-directory -C "$1" -j "$cores" "${@:2}"; }
 
+# run_builds FOLDER: each program in test/builds builds the tree its own way, in a scratch folder,
+# and prints TAP. Their lines join those of the cases.
+run_builds() {
+	local script name status=0
+	for script in test/builds/*; do
+		[ -x "$script" ] || continue
+		name=${script##*/}
+		say "Running test/builds/$name"
+		rm -rf "$1/builds/$name" && mkdir -p "$1/builds/$name"
+		"$script" "$PWD/$1/builds/$name" "$PWD/$1" 2>&1 | tee -a "$1/cases.tap"
+		((PIPESTATUS[0] == 0)) || status=1
+	done
+	return "$status"
+}
+
 # test_in FOLDER [CONFIGURE_OPTION...]: builds, runs every test, and ends with the totals.
 test_in() {
 	local results=$1/results.txt status=0
@@ -72,6 +87,7 @@ test_in() {
 	say "Running the cases"
 	test/lab/run -b "$1" -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
 	((PIPESTATUS[0] == 0)) || status=1
+	[ -z "${with_builds:-}" ] || run_builds "$1" || status=1
 	{
 		# A program's exit status is a failure of its own only if none of its tests failed.
 		find "$1" -name '*.trs' -exec awk '$1 == ":test-result:" {

@@ -1,19 +1,14 @@
 # Every test prints TAP. The cases of test/lab boot hosts, so they have a target of their own.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
-check_PROGRAMS += examples/hello test/bench/close
+check_PROGRAMS += examples/hello
 examples_hello_LDADD = libdat2.la
-test_bench_close_LDADD = libdat2.la
 
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 
 check-lab: test-programs
 	$(top_srcdir)/test/lab/run -b .
-
-bench: all
-	$(MAKE) $(AM_MAKEFLAGS) test/bench/close$(EXEEXT)
-	$(top_srcdir)/test/lab/run -b . -t $(top_srcdir)/test/bench/close.sh
 
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
@@ -30,7 +25,7 @@ stage.stamp: Makefile $(LTLIBRARIES) $(PROGRAMS) $(HEADERS) $(check_LTLIBRARIES)
 clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
 
-.PHONY: test-programs check-lab bench
+.PHONY: test-programs check-lab
 
 dist_doc_DATA += docs/testing.md
-EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/bench/close.sh test/lab test/tools
+EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/builds test/lab test/tools
