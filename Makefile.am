@@ -21,20 +21,29 @@ include dat/include/local.mk
 include dat/local.mk
 include dat/v1/local.mk
 include dapl/local.mk
-include dapl/verbs/local.mk
 include dapl/iwarp/local.mk
 include test/local.mk
+include test/unit/local.mk
+include test/core/local.mk
+include test/bench/local.mk
+include man/local.mk
+
+if HAVE_VERBS
+include dapl/verbs/local.mk
+endif
+
+# The tools, and the tests that may use their code.
+if HAVE_TOOLS
 include test/common/local.mk
 include test/dtest/local.mk
 include test/dapltest/local.mk
 include test/api/local.mk
 include test/datinfo/local.mk
-include test/unit/local.mk
-include test/core/local.mk
-include test/faults/local.mk
 include test/host/local.mk
 include test/storm/local.mk
 include test/fuzz/local.mk
 include test/consumers/local.mk
-include test/bench/local.mk
-include man/local.mk
+if HAVE_VERBS
+include test/faults/local.mk
+endif
+endif

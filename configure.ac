@@ -14,11 +14,21 @@ AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])
+AC_ARG_WITH([verbs],
+	[AS_HELP_STRING([--without-verbs], [leave out the RDMA provider, which needs rdma-core])])
+AS_IF([test "$with_verbs" != no], [PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])])
+AM_CONDITIONAL([HAVE_VERBS], [test "$with_verbs" != no])
+
+AC_ARG_WITH([tools],
+	[AS_HELP_STRING([--without-tools], [leave out the tools, which need popt, json-c and libxml2])])
+AS_IF([test "$with_tools" != no], [
+	PKG_CHECK_MODULES([POPT], [popt])
+	PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
+	PKG_CHECK_MODULES([XML], [libxml-2.0])
+])
+AM_CONDITIONAL([HAVE_TOOLS], [test "$with_tools" != no])
+
 PKG_CHECK_MODULES([ISAL], [libisal])
-PKG_CHECK_MODULES([POPT], [popt])
-PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
-PKG_CHECK_MODULES([XML], [libxml-2.0])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
@@ -31,5 +41,5 @@ AC_SUBST([WARNING_CFLAGS])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AS_IF([test "$have_check" = no],
+AS_IF([test "$with_tools" != no && test "$have_check" = no],
 	[AC_MSG_WARN([the check library was not found, so dattest will not be built])])

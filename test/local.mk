@@ -25,7 +25,8 @@ stage.stamp: Makefile $(LTLIBRARIES) $(PROGRAMS) $(HEADERS) $(check_LTLIBRARIES)
 clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
 
-.PHONY: test-programs check-lab
+# Automake takes no .PHONY from a part that is included under a condition, so those go here too.
+.PHONY: test-programs check-lab update-states
 
 dist_doc_DATA += docs/testing.md
 EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/builds test/lab test/tools

@@ -28,8 +28,6 @@ TESTS += test/datinfo/states-test
 update-states: test/datinfo/states$(EXEEXT)
 	test/datinfo/states$(EXEEXT) >$(top_srcdir)/docs/states.md
 
-.PHONY: update-states
-
 check_PROGRAMS += test/datinfo/tracer
 test_datinfo_tracer_LDADD = $(TOOL_LIBS)
 
