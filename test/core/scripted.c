@@ -1,7 +1,7 @@
 #include "test/core/scripted.h"
 
-#include <check.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "dapl/util/thread.h"
 
 enum {
-	CQ_SIZE = 256,
+	CQ_SIZE = 128,
 	MANY = 1024,
 	PORTS = 8,
 	SETTLING_TURNS = 3
@@ -40,7 +40,13 @@ static struct service_point *listening[PORTS];
 
 void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data);
 
-static bool fails_now(void)
+static _Noreturn void give_up(const char *why)
+{
+	fprintf(stderr, "# %s\n", why);
+	abort();
+}
+
+bool scripted_fails_now(void)
 {
 	return script.calls_until_failure && !--script.calls_until_failure;
 }
@@ -48,11 +54,12 @@ static bool fails_now(void)
 /* `slot` points to a pointer of any type. */
 static int make(void *slot, size_t size)
 {
-	if (fails_now())
+	if (scripted_fails_now())
 		return ENOMEM;
 	void *made = calloc(1, size);
 
-	ck_assert_ptr_nonnull(made);
+	if (!made)
+		return ENOMEM;
 	memcpy(slot, &made, sizeof(made));
 	script.live_objects++;
 	return 0;
@@ -84,6 +91,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		.has_immediate_data = true,
 		.is_polled = script.is_polled,
 		.flushes_before_close = script.flushes_before_close,
+		.gives_receipts = script.gives_receipts,
 	};
 	return make(adapter, 1);
 }
@@ -189,7 +197,7 @@ int transport_cq_descriptor(const struct transport_cq *cq)
 void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
 {
 	(void)adapter, (void)cq;
-	ck_abort_msg("the core drove a transport that is not driven");
+	give_up("the core drove a transport that is not driven");
 }
 
 int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
@@ -205,12 +213,12 @@ void transport_sleep_end(struct transport_adapter *adapter, int descriptor)
 	transport_drive(adapter, NULL);
 }
 
-static int post(struct posted *queue, transport_token token)
+static int post(struct posted *queue, uint32_t depth, transport_token token)
 {
-	if (fails_now())
+	if (scripted_fails_now())
 		return ENOMEM;
-	if (queue->count == SCRIPTED_DEPTH)
-		ck_abort_msg("the core posted past a queue's depth");
+	if (queue->count >= depth || queue->count == SCRIPTED_DEPTH)
+		give_up("the core posted past a queue's depth");
 	queue->tokens[queue->count++] = token;
 	return 0;
 }
@@ -225,7 +233,7 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 int transport_srq_grow(struct transport_srq *srq, uint32_t depth)
 {
 	(void)srq, (void)depth;
-	return fails_now() ? ENOMEM : 0;
+	return scripted_fails_now() ? ENOMEM : 0;
 }
 
 void transport_srq_destroy(struct transport_srq *srq)
@@ -237,7 +245,7 @@ int transport_srq_post(struct transport_srq *srq, transport_token token,
 		       const DAT_LMR_TRIPLET *segments, uint32_t count)
 {
 	(void)segments, (void)count;
-	return post(&srq->receives, token);
+	return post(&srq->receives, SCRIPTED_DEPTH, token);
 }
 
 int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
@@ -269,15 +277,15 @@ void transport_ep_destroy(struct transport_ep *ep)
 int transport_post_request(struct transport_ep *ep, struct transport_request *request)
 {
 	if (!ep->has_begun || ep->has_ended)
-		ck_abort_msg("the core posted a request with no connection");
-	return post(&ep->requests, request->token);
+		give_up("the core posted a request with no connection");
+	return post(&ep->requests, ep->config.request_depth, request->token);
 }
 
 int transport_post_receive(struct transport_ep *ep, transport_token token,
 			   const DAT_LMR_TRIPLET *segments, uint32_t count)
 {
 	(void)segments, (void)count;
-	return post(&ep->receives, token);
+	return post(&ep->receives, ep->config.receive_depth, token);
 }
 
 int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
@@ -306,9 +314,9 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 {
 	(void)peer, (void)data, (void)size;
 	if (ep->has_begun)
-		ck_abort_msg("the core used one endpoint for two connections");
+		give_up("the core used one endpoint for two connections");
 	ep->has_begun = true;
-	return fails_now() ? ENOMEM : 0;
+	return scripted_fails_now() ? ENOMEM : 0;
 }
 
 int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
@@ -324,7 +332,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 int transport_reject(struct transport_caller *caller, const void *data, uint32_t size)
 {
 	(void)data, (void)size;
-	if (fails_now())
+	if (scripted_fails_now())
 		return ENOMEM;
 	unmake(caller);
 	return 0;
@@ -338,7 +346,7 @@ void transport_refuse(struct transport_caller *caller)
 
 void transport_assume_established(struct transport_ep *ep)
 {
-	(void)ep;
+	ep->is_assumed = true;
 	script.assumptions++;
 }
 
@@ -351,7 +359,7 @@ uint16_t transport_local_port(const struct transport_ep *ep)
 void transport_disconnect(struct transport_ep *ep, bool broken)
 {
 	if (!ep->has_begun || ep->has_ended)
-		ck_abort_msg("the core disconnected an endpoint with no connection");
+		give_up("the core disconnected an endpoint with no connection");
 	ep->ended_broken = broken;
 	ep->has_ended = true;
 }
@@ -361,10 +369,14 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 DAT_RETURN scripted_open(DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia)
 {
 	static DAT_PROVIDER_INFO info = { "scripted", 2, 0, DAT_FALSE };
+	static bool is_registered;
 
-	setenv("DAT_OVERRIDE", "/dev/null", 1);
-	setenv("DAPL_DBG_TYPE", "0", 0);
-	dat_provider_init(&info, "");
+	if (!is_registered) {
+		setenv("DAT_OVERRIDE", "/dev/null", 1);
+		setenv("DAPL_DBG_TYPE", "0", 0);
+		dat_provider_init(&info, "");
+		is_registered = true;
+	}
 	*async_evd = DAT_HANDLE_NULL;
 	return dat_ia_open(info.ia_name, 1, async_evd, ia);
 }
@@ -392,7 +404,7 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 		queue == &ep->requests ? ep->config.request_cq : ep->config.receive_cq;
 
 	if (index >= queue->count)
-		ck_abort_msg("nothing is posted at %u", index);
+		give_up("the test completed what was not posted");
 	outcome.token = queue->tokens[index];
 	outcome.owner = outcome.token & TRANSPORT_TOKEN_SHARED ? ep->config.owner : NULL;
 	queue->count--;
@@ -403,6 +415,8 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 		return;
 	}
 	lock_take(&cq->lock);
+	if (cq->count == CQ_SIZE)
+		give_up("a CQ overran");
 	cq->entries[cq->count++] = outcome;
 	if (cq->armed)
 		bell_ring(cq->bell);
@@ -410,15 +424,24 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 	lock_drop(&cq->lock);
 }
 
-void scripted_call(uint16_t port)
+bool scripted_is_listening(uint16_t port)
+{
+	return listening[port] != NULL;
+}
+
+bool scripted_call(uint16_t port)
 {
 	const struct sockaddr_in peer = { .sin_family = AF_INET };
 	struct transport_caller *caller;
 	SCOPE(scope);
 
 	scope_begin(&scope, adapter_owner);
-	if (!make(&caller, 1))
-		core_called(listening[port], caller, &peer, NULL, 0);
+	int refusals = script.refusals;
+
+	if (make(&caller, 1))
+		return false;
+	core_called(listening[port], caller, &peer, NULL, 0);
+	return script.refusals == refusals;
 }
 
 void scripted_establish(struct transport_ep *ep)
@@ -443,6 +466,14 @@ void scripted_lose_adapter(void)
 
 	scope_begin(&scope, adapter_owner);
 	core_adapter_failed(adapter_owner, "the test removed it");
+}
+
+void scripted_turn(void)
+{
+	SCOPE(scope);
+
+	scope_begin(&scope, adapter_owner);
+	loop_turn(adapter_owner->loop, CLOCK_NEVER);
 }
 
 struct marker {

@@ -13,6 +13,7 @@
 struct script {
 	bool is_polled;
 	bool flushes_before_close;
+	bool gives_receipts;
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
 
 	const char *cause; /* of the endings that scripted_end reports */
@@ -36,11 +37,17 @@ struct transport_ep {
 	struct posted requests;
 	struct posted receives;
 	bool has_begun;
+	bool is_assumed; /* to be established */
 	atomic_bool has_ended;
 	bool ended_broken;
 };
 
 DAT_RETURN scripted_open(DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia);
+
+/* Counts a call that can fail, and says whether this one is to. */
+bool scripted_fails_now(void);
+
+bool scripted_is_listening(uint16_t port);
 
 /* NULL if the endpoint has none just now. */
 struct transport_ep *scripted_ep(DAT_EP_HANDLE ep);
@@ -53,10 +60,13 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 		       struct transport_completion outcome);
 
 /* Each returns once the core has acted. */
-void scripted_call(uint16_t port);
+bool scripted_call(uint16_t port); /* false if the caller was turned away */
 void scripted_establish(struct transport_ep *ep);
 void scripted_end(struct transport_ep *ep, enum transport_ending ending);
 void scripted_lose_adapter(void);
+
+/* For a test that has kept the core's thread from starting: takes one turn in its place. */
+void scripted_turn(void);
 
 /* Returns once the core's thread has done all that is due. */
 void scripted_settle(void);
