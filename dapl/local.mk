@@ -54,4 +54,4 @@ libcore_la_SOURCES = \
 	dapl/core/work.h \
 	dapl/transport.h
 
-dist_doc_DATA += docs/architecture.md docs/settings.md docs/tcp.md
+dist_doc_DATA += docs/architecture.md docs/tcp.md
