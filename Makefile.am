@@ -25,7 +25,6 @@ include dapl/iwarp/local.mk
 include test/local.mk
 include test/unit/local.mk
 include test/core/local.mk
-include test/bench/local.mk
 include man/local.mk
 
 if HAVE_VERBS
@@ -43,6 +42,7 @@ include test/host/local.mk
 include test/storm/local.mk
 include test/fuzz/local.mk
 include test/consumers/local.mk
+include test/bench/local.mk
 if HAVE_VERBS
 include test/faults/local.mk
 endif

@@ -1,10 +1,26 @@
-check_PROGRAMS += test/bench/close
-test_bench_close_LDADD = libdat2.la
+# The benchmark: the same measures, linked with each contender. See docs/performance.md.
+BENCH_CONTENDERS = test/bench/on-dat test/bench/on-sockets
+check_LTLIBRARIES += libbench.la
+libbench_la_SOURCES = test/bench/bench.h test/bench/links.c test/bench/main.c test/bench/scale.c \
+	test/bench/stack.h test/bench/transfers.c
+BENCH_LIBS = libbench.la $(TOOL_LIBS)
 
-bench: all
-	$(MAKE) $(AM_MAKEFLAGS) test/bench/close$(EXEEXT)
-	$(top_srcdir)/test/lab/run -b . -t $(top_srcdir)/test/bench/close.sh
+test_bench_on_dat_SOURCES = test/bench/counted.c test/bench/objects.c test/bench/on_dat.c
+test_bench_on_dat_LDADD = $(BENCH_LIBS)
+test_bench_on_sockets_SOURCES = test/bench/on_sockets.c
+test_bench_on_sockets_LDADD = $(BENCH_LIBS)
 
-.PHONY: bench
+if HAVE_VERBS
+BENCH_CONTENDERS += test/bench/on-verbs
+test_bench_on_verbs_SOURCES = test/bench/objects.c test/bench/on_verbs.c
+test_bench_on_verbs_LDADD = $(BENCH_LIBS) $(RDMA_LIBS)
+endif
+check_PROGRAMS += $(BENCH_CONTENDERS)
 
-EXTRA_DIST += test/bench/close.sh
+bench-programs: $(lib_LTLIBRARIES) $(BENCH_CONTENDERS)
+
+bench: bench-programs
+	$(top_srcdir)/test/bench/run --build . $(BENCH_FLAGS)
+
+EXTRA_DIST += test/bench/run test/bench/contenders.py test/bench/plan.py test/bench/report.py \
+	test/bench/places.py

@@ -1,0 +1,196 @@
+/* The command line of a contender, and the side channel that keeps its two ends in step. */
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/bench/bench.h"
+#include "test/common/address.h"
+#include "test/common/channel.h"
+#include "test/common/options.h"
+
+struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1 };
+
+static const char *host = "127.0.0.1";
+static uint64_t port = 20000, milliseconds = 300, processes = 1;
+static int channel = -1;
+static pthread_barrier_t *start_line;
+
+static const struct option_spec options[] = {
+	{ 's', "server", NULL, "be the server", .flag = &settings.is_server },
+	{ 'h', "host", "ADDRESS", "the server's address", .text = &host },
+	{ 'P', "adapter", "NAME", "the DAT adapter", .text = &settings.adapter },
+	{ 'p', "port", "N", "the first of two ports a process", .number = &port, .min = 1024,
+	  .max = 65000 },
+	{ 'b', "size", "N", "bytes in a message", .number = &settings.size, .min = 1,
+	  .max = 1 << 26 },
+	{ 'n', "count", "N", "objects or threads", .number = &settings.count, .min = 1,
+	  .max = 100000 },
+	{ 't', "time", "MS", "how long to measure", .number = &milliseconds, .min = 1,
+	  .max = 60000 },
+	{ 'w', "wait", NULL, "sleep for completions", .flag = &settings.waits },
+	{ 0, "processes", "N", "pairs at once", .number = &processes, .min = 1, .max = 128 },
+	{ 0 },
+};
+
+void give_up(const char *format, ...)
+{
+	char text[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	fail("%s", text);
+	_exit(STATUS_FAILED);
+}
+
+static void require(bool succeeded)
+{
+	if (!succeeded)
+		_exit(report_end());
+}
+
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		give_up("out of memory");
+	return memory;
+}
+
+void figure(const char *name, double value)
+{
+	if (!settings.is_server)
+		say("%s %.6g", name, value);
+}
+
+void rest(double seconds)
+{
+	struct timespec time = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
+
+	nanosleep(&time, NULL);
+}
+
+void exchange(const void *mine, void *theirs, size_t size)
+{
+	require(channel_send(channel, mine, size) &&
+		channel_receive(channel, theirs, size, "the other end"));
+}
+
+uint64_t agree(uint64_t number)
+{
+	uint64_t theirs;
+
+	exchange(&number, &theirs, sizeof(number));
+	return settings.is_server ? theirs : number;
+}
+
+void meet(void)
+{
+	agree(0);
+}
+
+void start_together(void)
+{
+	if (start_line)
+		pthread_barrier_wait(start_line);
+}
+
+static const struct measure *find_measure(const char *name)
+{
+	for (const struct measure *const *table = stack_measures; name && *table; table++)
+		for (const struct measure *measure = *table; measure->name; measure++)
+			if (strcmp(measure->name, name) == 0)
+				return measure;
+	fail_usage("name a measure that this contender has");
+	_exit(STATUS_BAD_USAGE);
+}
+
+/* The reference can crash, and its peer would then wait for ever. A server ends with its client. */
+static void *watch_other_end(void *unused)
+{
+	struct pollfd hang_up = { channel, POLLRDHUP, 0 };
+
+	while (poll(&hang_up, 1, -1) < 0)
+		continue;
+	if (!settings.is_server)
+		give_up("the server has gone");
+	_exit(STATUS_PASSED);
+	return unused;
+}
+
+/* It leaves by _exit: what a library does at exit is no part of any measure. */
+static noreturn void run(const struct measure *measure, uint16_t first_port)
+{
+	pthread_t watcher;
+	int listener;
+
+	if (settings.is_server)
+		require(channel_listen(first_port, &listener) &&
+			channel_accept(listener, &channel));
+	else if (!measure->is_alone)
+		require(channel_connect(settings.server, first_port, &channel));
+	if (pthread_create(&watcher, NULL, watch_other_end, NULL))
+		give_up("cannot start a thread");
+	settings.server.sin_port = htons(first_port + 1);
+	report_started();
+	report_step("%s", measure->name);
+	measure->run();
+	if (settings.is_server)
+		pthread_join(watcher, NULL);
+	_exit(STATUS_PASSED);
+}
+
+static int run_crowd(const struct measure *measure)
+{
+	pthread_barrierattr_t shared;
+	int status, failed = 0;
+
+	start_line = mmap(NULL, sizeof(*start_line), PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (start_line == MAP_FAILED)
+		give_up("mmap: %s", strerror(errno));
+	pthread_barrierattr_init(&shared);
+	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(start_line, &shared, processes);
+	for (uint64_t i = 0; i < processes; i++) {
+		pid_t child = fork();
+
+		if (child < 0)
+			give_up("fork: %s", strerror(errno));
+		if (child == 0)
+			run(measure, port + 2 * i);
+	}
+	while (wait(&status) > 0)
+		failed |= status != 0;
+	return failed;
+}
+
+int main(int argc, const char **argv)
+{
+	const struct option_spec *const tables[] = { options, NULL };
+	const char **operands;
+
+	report_begin(program_invocation_short_name);
+	/* A polling loop would not notice a request to stop. */
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+	require(options_parse(argc, argv, "[OPTION...] MEASURE", tables, &operands) &&
+		address_resolve(host, &settings.server));
+	const struct measure *measure = find_measure(operands ? operands[0] : NULL);
+
+	settings.seconds = (double)milliseconds / 1000;
+	if (processes == 1)
+		run(measure, port);
+	return run_crowd(measure);
+}
