@@ -8,24 +8,35 @@
 #include "dat/strerror.h"
 #include "dat/survey.h"
 
+static bool begin(struct survey *survey, enum caller caller, const char *name)
+{
+	return caller == CALLER_LIBDAT ? survey_begin_v1(survey, name) : survey_begin(survey);
+}
+
 static bool hold(const struct entry *entry, void *context, char *cause, size_t cause_size)
 {
 	struct provider **provider = context;
+	struct entry own = *entry;
 
-	*provider = provider_hold(entry, cause, cause_size);
+	if (entry->is_borrowed) {
+		own.info.dapl_version_major = DAT_VERSION_MAJOR;
+		own.info.dapl_version_minor = entry->own_minor;
+	}
+	*provider = provider_hold(&own, cause, cause_size);
 	return *provider;
 }
 
-DAT_RETURN catalog_hold(const DAT_PROVIDER_INFO *wanted, struct provider **provider)
+DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
+			struct provider **provider)
 {
 	struct message cause = { 0 };
 	DAT_RETURN status = NO_MEMORY;
 	struct survey survey;
 
-	*provider = provider_hold_unlisted(wanted);
+	*provider = caller == CALLER_LIBDAT2 ? provider_hold_unlisted(wanted) : NULL;
 	if (*provider)
 		return DAT_SUCCESS;
-	if (survey_begin(&survey)) {
+	if (begin(&survey, caller, wanted->ia_name)) {
 		status = survey_choose(&survey, wanted, &(struct loader){ hold, provider }, &cause);
 		if (status != DAT_SUCCESS)
 			survey_report(&survey, wanted->ia_name, &cause);
@@ -34,7 +45,7 @@ DAT_RETURN catalog_hold(const DAT_PROVIDER_INFO *wanted, struct provider **provi
 	return status;
 }
 
-void catalog_report_refusal(const struct provider *provider, DAT_RETURN status)
+void catalog_report_refusal(enum caller caller, const struct provider *provider, DAT_RETURN status)
 {
 	struct message cause = { 0 };
 	const char *type, *subtype;
@@ -48,7 +59,7 @@ void catalog_report_refusal(const struct provider *provider, DAT_RETURN status)
 	message_append(&cause, "its provider answers %s%s%s", type, *subtype ? " " : "", subtype);
 	if (provider->module.instance_data)
 		message_append(&cause, " for \"%s\"", provider->module.instance_data);
-	if (survey_begin(&survey))
+	if (begin(&survey, caller, NULL))
 		survey_report(&survey, provider->info.ia_name, &cause);
 	survey_end(&survey);
 }
@@ -70,8 +81,8 @@ static DAT_RETURN copy_list(const struct entry_list *list, DAT_COUNT room, DAT_C
 	return room ? DAT_SUCCESS : BAD_ARGUMENT(1);
 }
 
-DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
-				       DAT_PROVIDER_INFO **list)
+static DAT_RETURN list_for(enum caller caller, DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
+			   DAT_PROVIDER_INFO **list)
 {
 	DAT_RETURN status = NO_MEMORY;
 	struct survey survey;
@@ -82,7 +93,7 @@ DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entri
 		return BAD_ARGUMENT(1);
 	if (max_to_return && !list)
 		return BAD_ARGUMENT(3);
-	if (survey_begin(&survey)) {
+	if (begin(&survey, caller, NULL)) {
 		if (survey.error && !survey.conf->path)
 			log_once(LOG_ERROR, "cannot list the network interfaces: %s",
 				 strerror(survey.error));
@@ -91,4 +102,16 @@ DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entri
 	}
 	survey_end(&survey);
 	return status;
+}
+
+DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
+				       DAT_PROVIDER_INFO **list)
+{
+	return list_for(CALLER_LIBDAT2, max_to_return, entries_returned, list);
+}
+
+DAT_RETURN catalog_list_v1(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
+			   DAT_PROVIDER_INFO **list)
+{
+	return list_for(CALLER_LIBDAT, max_to_return, entries_returned, list);
 }

@@ -4,10 +4,21 @@
 
 #include "dat/provider.h"
 
+/* The library that the program called, which decides what its structures look like. */
+enum caller {
+	CALLER_LIBDAT2,
+	CALLER_LIBDAT,
+};
+
 /* Finds, loads and holds the provider for a key. On failure it says why in the log. */
-DAT_RETURN catalog_hold(const DAT_PROVIDER_INFO *wanted, struct provider **provider);
+DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
+			struct provider **provider);
 
 /* Tells the log that a provider would not open its adapter, unless the provider does so itself. */
-void catalog_report_refusal(const struct provider *provider, DAT_RETURN status);
+void catalog_report_refusal(enum caller caller, const struct provider *provider, DAT_RETURN status);
+
+/* What libdat's dat_registry_list_providers does. */
+DAT_RETURN catalog_list_v1(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
+			   DAT_PROVIDER_INFO **list);
 
 #endif

@@ -45,6 +45,11 @@ void entry_list_free(struct entry_list *list)
 	*list = (struct entry_list){ 0 };
 }
 
+bool entry_is_offered(const struct entry *entry)
+{
+	return !entry->for_kernel && !entry->nondefault;
+}
+
 bool key_equals(const DAT_PROVIDER_INFO *one, const DAT_PROVIDER_INFO *other)
 {
 	return key_serves(one, other) && key_serves(other, one);

@@ -13,6 +13,8 @@ struct entry {
 	unsigned int line; /* 0 if discovered */
 	bool for_kernel;
 	bool nondefault;
+	bool is_borrowed; /* `info` says 1.2, but the provider is to be started as 2.own_minor */
+	DAT_UINT32 own_minor;
 };
 
 /* A line of dat.conf that is no entry. */
@@ -34,6 +36,9 @@ struct entry_list {
 bool entry_list_add(struct entry_list *list, const struct entry *entry);
 
 void entry_list_free(struct entry_list *list);
+
+/* False for the entries that the registry ignores. */
+bool entry_is_offered(const struct entry *entry);
 
 /* Whether name, API version and thread safety are all equal. */
 bool key_equals(const DAT_PROVIDER_INFO *one, const DAT_PROVIDER_INFO *other);

@@ -6,6 +6,7 @@
 #include "dat/catalog.h"
 #include "dat/handle.h"
 #include "dat/status.h"
+#include "dat/v1/hook.h"
 
 #define NO_EXTENSIONS FAILURE(DAT_NOT_IMPLEMENTED, DAT_NO_SUBTYPE)
 #define PROBE_QUEUE_LENGTH 8
@@ -18,10 +19,11 @@ static bool make_key(DAT_PROVIDER_INFO *key, const char *name)
 	return name && memccpy(key->ia_name, name, '\0', sizeof(key->ia_name));
 }
 
-static DAT_RETURN begin_open(const DAT_PROVIDER_INFO *key, enum ia_use use, struct open_ia **ia)
+static DAT_RETURN begin_open(enum caller caller, const DAT_PROVIDER_INFO *key, enum ia_use use,
+			     struct open_ia **ia)
 {
 	struct provider *provider;
-	DAT_RETURN status = catalog_hold(key, &provider);
+	DAT_RETURN status = catalog_hold(caller, key, &provider);
 
 	if (status != DAT_SUCCESS)
 		return status;
@@ -40,9 +42,9 @@ static void forget(struct open_ia *ia)
 	provider_release(provider);
 }
 
-static DAT_RETURN abandon_open(struct open_ia *ia, DAT_RETURN status)
+static DAT_RETURN abandon_open(enum caller caller, struct open_ia *ia, DAT_RETURN status)
 {
-	catalog_report_refusal(ia->provider, status);
+	catalog_report_refusal(caller, ia->provider, status);
 	forget(ia);
 	return status;
 }
@@ -56,18 +58,18 @@ static DAT_RETURN end_close(struct open_ia *ia, DAT_RETURN status)
 	return status;
 }
 
-static DAT_RETURN open_ia(DAT_PROVIDER_INFO *key, DAT_COUNT queue_length, DAT_EVD_HANDLE *async_evd,
-			  DAT_IA_HANDLE *handle)
+static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT queue_length,
+			  DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *handle)
 {
 	DAT_IA_HANDLE object = NULL;
 	struct open_ia *ia;
-	DAT_RETURN status = begin_open(key, IA_FOR_WORK, &ia);
+	DAT_RETURN status = begin_open(caller, key, IA_FOR_WORK, &ia);
 
 	if (status != DAT_SUCCESS)
 		return status;
 	status = ia->provider->table->ia_open_func(key->ia_name, queue_length, async_evd, &object);
 	if (status != DAT_SUCCESS)
-		return abandon_open(ia, status);
+		return abandon_open(caller, ia, status);
 	*handle = handle_publish(ia, object);
 	return DAT_SUCCESS;
 }
@@ -96,9 +98,9 @@ static DAT_RETURN restore_cancellation(int state, DAT_RETURN status)
 	return status;
 }
 
-DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_HANDLE *async_evd,
-			DAT_IA_HANDLE *ia, DAT_UINT32 major, DAT_UINT32 minor,
-			DAT_BOOLEAN thread_safe)
+static DAT_RETURN open_for(enum caller caller, DAT_NAME_PTR name, DAT_COUNT async_evd_qlen,
+			   DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia, DAT_UINT32 major,
+			   DAT_UINT32 minor, DAT_BOOLEAN thread_safe)
 {
 	DAT_PROVIDER_INFO key;
 	int state;
@@ -115,7 +117,23 @@ DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_HAN
 	key.dapl_version_minor = minor;
 	key.is_thread_safe = thread_safe ? DAT_TRUE : DAT_FALSE;
 	state = hold_off_cancellation();
-	return restore_cancellation(state, open_ia(&key, async_evd_qlen, async_evd, ia));
+	return restore_cancellation(state, open_ia(caller, &key, async_evd_qlen, async_evd, ia));
+}
+
+DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_HANDLE *async_evd,
+			DAT_IA_HANDLE *ia, DAT_UINT32 major, DAT_UINT32 minor,
+			DAT_BOOLEAN thread_safe)
+{
+	return open_for(CALLER_LIBDAT2, name, async_evd_qlen, async_evd, ia, major, minor,
+			thread_safe);
+}
+
+static DAT_RETURN open_v1(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_HANDLE *async_evd,
+			  DAT_IA_HANDLE *ia, DAT_UINT32 major, DAT_UINT32 minor,
+			  DAT_BOOLEAN thread_safe)
+{
+	return open_for(CALLER_LIBDAT, name, async_evd_qlen, async_evd, ia, major, minor,
+			thread_safe);
 }
 
 DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS flags)
@@ -149,12 +167,12 @@ static DAT_RETURN open_for_query(va_list arguments)
 	va_end(rest);
 	if (!object)
 		return BAD_ARGUMENT(4);
-	status = begin_open(&key, IA_FOR_QUERY, &ia);
+	status = begin_open(CALLER_LIBDAT2, &key, IA_FOR_QUERY, &ia);
 	if (status != DAT_SUCCESS)
 		return status;
 	status = extend(ia->provider->table, key.ia_name, DAT_OPEN_EXTENSION_BASE, arguments);
 	if (status != DAT_SUCCESS)
-		return abandon_open(ia, status);
+		return abandon_open(CALLER_LIBDAT2, ia, status);
 	handle_publish(ia, *object);
 	return DAT_SUCCESS;
 }
@@ -180,6 +198,14 @@ open_or_close(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list arguments)
 	return restore_cancellation(state, close_after_query(handle, arguments));
 }
 
+static DAT_RETURN give_hook(struct v1_hook *hook)
+{
+	if (!hook)
+		return BAD_ARGUMENT(3);
+	*hook = (struct v1_hook){ open_v1, catalog_list_v1 };
+	return DAT_SUCCESS;
+}
+
 DAT_RETURN dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP operation, ...)
 {
 	DAT_HANDLE object = handle_any_object(handle);
@@ -191,6 +217,8 @@ DAT_RETURN dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP operation, ...)
 		status = open_or_close(handle, operation, arguments);
 	else if (object)
 		status = extend(handle_table(object), object, operation, arguments);
+	else if (!handle && operation == V1_HOOK_OPERATION)
+		status = give_hook(va_arg(arguments, struct v1_hook *));
 	va_end(arguments);
 	return status;
 }
@@ -201,7 +229,7 @@ static DAT_RETURN ask_if_related(DAT_PROVIDER_INFO *key, DAT_PROVIDER_INFO *othe
 {
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_IA_HANDLE handle = NULL, object;
-	DAT_RETURN status = open_ia(key, PROBE_QUEUE_LENGTH, &async_evd, &handle);
+	DAT_RETURN status = open_ia(CALLER_LIBDAT2, key, PROBE_QUEUE_LENGTH, &async_evd, &handle);
 	DAT_IA_HA_RELATED_FUNC ask;
 	DAT_BOOLEAN related;
 

@@ -17,10 +17,12 @@
 #include "dat/library.h"
 #include "dat/lock.h"
 #include "dat/status.h"
+#include "dat/v1/names.h"
 
 #define MAX_SUGGESTIONS 12
 
 static struct conf_file conf;
+static struct conf_file conf_for_v1; /* made when first needed, and without the malformed lines */
 static bool conf_looked_for;
 
 void message_append(struct message *message, const char *format, ...)
@@ -60,13 +62,41 @@ static bool read_conf_once(void)
 
 bool survey_begin(struct survey *survey)
 {
-	*survey = (struct survey){ .conf = &conf };
+	*survey = (struct survey){ .conf = &conf, .major = DAT_VERSION_MAJOR };
 	lock_loading();
 	if (!read_conf_once())
 		return false;
 	if (!host_view_take(&survey->view))
 		survey->error = errno;
 	return discover(&survey->view, &survey->discovered);
+}
+
+static bool translate_conf_once(void)
+{
+	struct entry_list list = { 0 };
+
+	if (conf_for_v1.path || !conf.path)
+		return true;
+	if (!v1_translate(&conf.list, &list)) {
+		entry_list_free(&list);
+		return false;
+	}
+	conf_for_v1 = (struct conf_file){ conf.readable, conf.path, list };
+	return true;
+}
+
+bool survey_begin_v1(struct survey *survey, const char *name)
+{
+	struct entry_list discovered = { 0 };
+	bool done = survey_begin(survey) && translate_conf_once() &&
+		    v1_translate(&survey->discovered, &discovered) &&
+		    (!name || v1_add_stock_name(&survey->view, name, &discovered));
+
+	entry_list_free(&survey->discovered);
+	survey->discovered = discovered;
+	survey->conf = &conf_for_v1;
+	survey->major = V1_MAJOR;
+	return done;
 }
 
 void survey_end(struct survey *survey)
@@ -76,27 +106,22 @@ void survey_end(struct survey *survey)
 	unlock_loading();
 }
 
-static bool is_offered(const struct entry *entry)
-{
-	return !entry->for_kernel && !entry->nondefault;
-}
-
 /* Whether it is the first with its key. Later ones are only what to try if it does not load. */
 bool survey_is_listed(const struct entry_list *list, const struct entry *entry)
 {
 	for (const struct entry *earlier = list->entries; earlier < entry; earlier++)
-		if (is_offered(earlier) && key_equals(&earlier->info, &entry->info))
+		if (entry_is_offered(earlier) && key_equals(&earlier->info, &entry->info))
 			return false;
-	return is_offered(entry);
+	return entry_is_offered(entry);
 }
 
 /* A name that dat.conf gives to this API means what the file says, never what discovery would. */
-static bool is_taken_by_conf(const char *name)
+static bool is_taken_by_conf(const struct survey *survey, const char *name)
 {
-	for (size_t i = 0; i < conf.list.count; i++) {
-		const struct entry *entry = &conf.list.entries[i];
+	for (size_t i = 0; i < survey->conf->list.count; i++) {
+		const struct entry *entry = &survey->conf->list.entries[i];
 
-		if (is_offered(entry) && entry->info.dapl_version_major == DAT_VERSION_MAJOR &&
+		if (entry_is_offered(entry) && entry->info.dapl_version_major == survey->major &&
 		    strcmp(entry->info.ia_name, name) == 0)
 			return true;
 	}
@@ -127,7 +152,7 @@ static bool would_work(const struct survey *survey, const struct entry *entry)
 	const char *library = entry->library;
 	struct host_fault fault;
 
-	if (entry->info.dapl_version_major != DAT_VERSION_MAJOR ||
+	if (entry->info.dapl_version_major != survey->major ||
 	    library_kind(library) == LIBRARY_KIND_UNKNOWN ||
 	    !host_has(survey, library, entry->instance_data, &fault))
 		return false;
@@ -144,7 +169,8 @@ static void suggest_from(const struct survey *survey, const struct entry_list *l
 		const char *name = entry->info.ia_name;
 
 		if (strcmp(name, failed) == 0 || !would_work(survey, entry) ||
-		    !survey_is_listed(list, entry) || (!entry->line && is_taken_by_conf(name)))
+		    !survey_is_listed(list, entry) ||
+		    (!entry->line && is_taken_by_conf(survey, name)))
 			continue;
 		message_append(names, "%s%s", *count ? ", " : "",
 			       *count < MAX_SUGGESTIONS ? name : "...");
@@ -157,7 +183,7 @@ void survey_report(const struct survey *survey, const char *name, const struct m
 	struct message names = { 0 };
 	size_t count = 0;
 
-	suggest_from(survey, &conf.list, name, &names, &count);
+	suggest_from(survey, &survey->conf->list, name, &names, &count);
 	suggest_from(survey, &survey->discovered, name, &names, &count);
 	log_once(LOG_ERROR, "cannot open \"%s\": %s; %s%s", name, cause->text,
 		 count ? "names that would work: " : "no other name is known to work", names.text);
@@ -168,7 +194,7 @@ static void explain_mismatch(const struct entry *entry, const DAT_PROVIDER_INFO 
 {
 	const DAT_PROVIDER_INFO *info = &entry->info;
 
-	if (!is_offered(entry)) {
+	if (!entry_is_offered(entry)) {
 		cause->refusal = REFUSAL_NOT_OFFERED;
 		message_append(cause, "the entry is %s",
 			       entry->for_kernel ? "for the kernel's API" : "marked nondefault");
@@ -226,6 +252,8 @@ static void explain_unknown(const struct survey *survey, const char *name, struc
 		/* With no such interface either, the name may simply be misspelt. */
 		if (fault.kind != HOST_FAULT_ABSENT)
 			blame_host(cause, &fault);
+	} else if (survey->major == V1_MAJOR && v1_is_stock_name(name)) {
+		message_append(cause, ", and this host has no RDMA adapter that it could mean");
 	}
 }
 
@@ -272,10 +300,10 @@ static DAT_RETURN try_conf(const struct survey *survey, const DAT_PROVIDER_INFO 
 	DAT_RETURN status = NOT_FOUND;
 
 	for (int exact = 1; exact >= 0; exact--) {
-		for (size_t i = 0; i < conf.list.count && status == NOT_FOUND; i++) {
-			const struct entry *entry = &conf.list.entries[i];
+		for (size_t i = 0; i < survey->conf->list.count && status == NOT_FOUND; i++) {
+			const struct entry *entry = &survey->conf->list.entries[i];
 
-			if (is_offered(entry) && key_serves(&entry->info, wanted) &&
+			if (entry_is_offered(entry) && key_serves(&entry->info, wanted) &&
 			    key_equals(&entry->info, wanted) == exact)
 				status = try_entry(survey, entry, loader, cause);
 		}
@@ -290,7 +318,7 @@ static const struct entry *find_name(const struct entry_list *list, const char *
 
 	for (size_t i = 0; i < list->count; i++)
 		if (strcmp(list->entries[i].info.ia_name, name) == 0 &&
-		    (!found || !is_offered(found)))
+		    (!found || !entry_is_offered(found)))
 			found = &list->entries[i];
 	return found;
 }
@@ -298,13 +326,13 @@ static const struct entry *find_name(const struct entry_list *list, const char *
 DAT_RETURN survey_choose(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,
 			 const struct loader *loader, struct message *cause)
 {
-	const struct entry *configured = find_name(&conf.list, wanted->ia_name);
+	const struct entry *configured = find_name(&survey->conf->list, wanted->ia_name);
 	const struct entry *discovered = find_name(&survey->discovered, wanted->ia_name);
 	DAT_RETURN status = try_conf(survey, wanted, loader, cause);
 
 	if (status != NOT_FOUND || *cause->text)
 		return status;
-	if (discovered && !is_taken_by_conf(wanted->ia_name)) {
+	if (discovered && !is_taken_by_conf(survey, wanted->ia_name)) {
 		struct entry entry = *discovered;
 
 		/* Our providers are thread-safe, though listed as old programs expect. */

@@ -22,6 +22,7 @@ struct survey {
 	struct host_view view;
 	int error; /* why there is no view, or 0 */
 	struct entry_list discovered;
+	DAT_UINT32 major; /* of the API whose structures the program uses */
 };
 
 enum refusal {
@@ -51,6 +52,9 @@ struct loader {
 /* Takes the load lock. False if memory is short. Either way, survey_end must follow. */
 bool survey_begin(struct survey *survey);
 void survey_end(struct survey *survey);
+
+/* As survey_begin, for a DAT 1.2 program. `name` is the one to be opened, or NULL. */
+bool survey_begin_v1(struct survey *survey, const char *name);
 
 /* Gives the loader each entry that serves `wanted`, until it takes one. `cause` starts empty. */
 DAT_RETURN survey_choose(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,

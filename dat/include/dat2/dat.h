@@ -209,6 +209,10 @@ typedef struct dat_ia_attr {
 	DAT_NAMED_ATTR *vendor_attr;
 } DAT_IA_ATTR;
 
+/* Older names of fields. The first also serves for DAT_EP_ATTR. */
+#define max_mtu_size max_message_size
+#define max_rdma_read_per_ep max_rdma_read_per_ep_in
+
 typedef DAT_UINT64 DAT_IA_ATTR_MASK;
 
 #define DAT_IA_FIELD_NONE 0x0000000000ULL

@@ -123,11 +123,11 @@ DAT_RETURN dat_cno_query(DAT_CNO_HANDLE cno, DAT_CNO_PARAM_MASK mask, DAT_CNO_PA
 
 /*
  * Waits for a trigger and clears it. The EVD is only a hint, so drain them all; it is null if
- * the adapter closed. A timeout gives DAT_QUEUE_EMPTY.
+ * the last one was freed. A timeout gives DAT_QUEUE_EMPTY, and a close of the adapter DAT_ABORT.
  */
 DAT_RETURN dat_cno_wait(DAT_CNO_HANDLE cno, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *evd);
 
-/* Reports the EVD that last triggered the CNO, without waiting. */
+/* Takes the oldest trigger without waiting, and reports its EVD; null if there is none. */
 DAT_RETURN dat_cno_trigger(DAT_CNO_HANDLE cno, DAT_EVD_HANDLE *evd);
 
 /* Gives DAT_INVALID_STATE while an EVD feeds the CNO or a thread waits on it. */

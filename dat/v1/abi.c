@@ -1,0 +1,169 @@
+/* The DAT 1.2 ABI, pinned. There is no code here: a header that departs from it fails the build. */
+#include "dat/v1/lower.h"
+
+#define IS(expression, value) _Static_assert((expression) == (value), #expression)
+#define AT(type, field, offset) IS(offsetof(type, field), offset)
+#define WIDE(type, field) IS(sizeof(((type *)0)->field), sizeof(DAT_VLEN))
+
+/* What libdat passes through untouched must be the same in both versions. */
+#define SAME_SIZE(type) IS(sizeof(DAT_##type), sizeof(DAT2_##type))
+#define SAME_PLACE(type, field) AT(DAT_##type, field, offsetof(DAT2_##type, field))
+#define SAME_VALUE(name) IS((DAT_UINT64)DAT_##name, (DAT_UINT64)DAT2_##name)
+
+/* Values */
+IS(DAT_VERSION_MAJOR, 1);
+IS(DAT_VERSION_MINOR, 2);
+IS(DAT_THREADSAFE, DAT_FALSE);
+IS(DAT_CONNECT_MULTIPATH_FLAG, 1);
+IS(DAT_SRQ_STATE_OPERATIONAL, 0);
+IS(DAT_SRQ_STATE_ERROR, 1);
+IS(DAT_NOT_IMPLEMENTED, 0xffff0000);
+
+IS(DAT_INVALID_HANDLE_SRQ, 25);
+IS(DAT_INVALID_HANDLE1, 26);
+IS(DAT_INVALID_ARG1, 36);
+IS(DAT_INVALID_STATE_SRQ_IN_USE, 86);
+IS(DAT_PRIVILEGES_READ, 87);
+IS(DAT_THREAD_SAFETY_NOT_FOUND, 101);
+
+IS(DAT_EP_FIELD_IA_HANDLE, 0x1);
+IS(DAT_EP_FIELD_EP_STATE, 0x2);
+IS(DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR, 0x4);
+IS(DAT_EP_FIELD_LOCAL_PORT_QUAL, 0x8);
+IS(DAT_EP_FIELD_REMOTE_IA_ADDRESS_PTR, 0x10);
+IS(DAT_EP_FIELD_REMOTE_PORT_QUAL, 0x20);
+IS(DAT_EP_FIELD_PZ_HANDLE, 0x40);
+IS(DAT_EP_FIELD_RECV_EVD_HANDLE, 0x80);
+IS(DAT_EP_FIELD_REQUEST_EVD_HANDLE, 0x100);
+IS(DAT_EP_FIELD_CONNECT_EVD_HANDLE, 0x200);
+IS(DAT_EP_FIELD_SRQ_HANDLE, 0x400);
+IS(DAT_EP_FIELD_ALL, 0x7ffff7ff);
+SAME_VALUE(EP_FIELD_EP_ATTR_SERVICE_TYPE);
+SAME_VALUE(EP_FIELD_EP_ATTR_ALL);
+
+IS(DAT_IA_FIELD_IA_MAX_RDMA_READ_PER_EP_OUT_GUARANTEED, 0x40000000);
+IS(DAT_IA_FIELD_IA_NUM_TRANSPORT_ATTR, 0x80000000);
+IS(DAT_IA_FIELD_IA_TRANSPORT_ATTR, 0x100000000);
+IS(DAT_IA_FIELD_IA_NUM_VENDOR_ATTR, 0x200000000);
+IS(DAT_IA_FIELD_IA_VENDOR_ATTR, 0x400000000);
+IS(DAT_IA_FIELD_ALL, 0x7ffffffff);
+IS(DAT_IA_ALL, 0x7ffffffff);
+
+IS(DAT_PROVIDER_FIELD_RDMA_WRITE_FOR_RDMA_READ_REQ, 0x800000);
+IS(DAT_PROVIDER_FIELD_NUM_PROVIDER_SPECIFIC_ATTR, 0x1000000);
+IS(DAT_PROVIDER_FIELD_PROVIDER_SPECIFIC_ATTR, 0x2000000);
+IS(DAT_PROVIDER_FIELD_ALL, 0x3ffffff);
+
+IS(DAT_LMR_FIELD_MEM_PRIV, 0x20);
+IS(DAT_LMR_FIELD_LMR_CONTEXT, 0x40);
+IS(DAT_LMR_FIELD_RMR_CONTEXT, 0x80);
+IS(DAT_LMR_FIELD_REGISTERED_SIZE, 0x100);
+IS(DAT_LMR_FIELD_REGISTERED_ADDRESS, 0x200);
+IS(DAT_LMR_FIELD_ALL, 0x3ff);
+
+IS(DAT_RMR_FIELD_ALL, 0x1f);
+IS(DAT_CNO_FIELD_IA_HANDLE, 1);
+IS(DAT_CNO_FIELD_AGENT, 2);
+IS(DAT_CNO_FIELD_ALL, 3);
+
+/* Layouts that hold on every machine */
+SAME_SIZE(CONTEXT);
+SAME_SIZE(NAMED_ATTR);
+SAME_SIZE(PROVIDER_INFO);
+SAME_SIZE(PZ_PARAM);
+SAME_SIZE(PSP_PARAM);
+SAME_SIZE(RSP_PARAM);
+SAME_SIZE(CR_PARAM);
+SAME_SIZE(EVD_PARAM);
+SAME_SIZE(SRQ_ATTR);
+SAME_SIZE(SRQ_PARAM);
+SAME_SIZE(REGION_DESCRIPTION);
+SAME_SIZE(OS_WAIT_PROXY_AGENT);
+SAME_SIZE(SP_HANDLE);
+SAME_SIZE(RMR_BIND_COMPLETION_EVENT_DATA);
+SAME_SIZE(CONNECTION_EVENT_DATA);
+SAME_SIZE(ASYNCH_ERROR_EVENT_DATA);
+SAME_SIZE(SOFTWARE_EVENT_DATA);
+SAME_PLACE(CR_ARRIVAL_EVENT_DATA, cr_handle);
+SAME_PLACE(PROVIDER, srq_set_lw_func);
+IS(sizeof(DAT_PROVIDER), (2 + 68) * sizeof(void *));
+
+WIDE(DAT_LMR_TRIPLET, segment_length);
+WIDE(DAT_RMR_TRIPLET, segment_length);
+WIDE(DAT_DTO_COMPLETION_EVENT_DATA, transfered_length);
+WIDE(DAT_EP_ATTR, max_message_size);
+WIDE(DAT_EP_ATTR, max_rdma_size);
+WIDE(DAT_IA_ATTR, max_lmr_block_size);
+WIDE(DAT_IA_ATTR, max_message_size);
+WIDE(DAT_IA_ATTR, max_rdma_size);
+
+AT(DAT_EP_ATTR, max_mtu_size, offsetof(DAT_EP_ATTR, max_message_size));
+AT(DAT_IA_ATTR, max_rdma_read_per_ep, offsetof(DAT_IA_ATTR, max_rdma_read_per_ep_in));
+
+/* Layouts where pointers have 64 bits, with each type's size in 1.2 and in 2.0 */
+#if UINTPTR_MAX == UINT64_MAX
+
+#define SIZES(type, in_v1, in_v2)      \
+	IS(sizeof(DAT_##type), in_v1); \
+	IS(sizeof(DAT2_##type), in_v2)
+
+SIZES(LMR_TRIPLET, 24, 16);
+AT(DAT_LMR_TRIPLET, lmr_context, 0);
+AT(DAT_LMR_TRIPLET, pad, 4);
+AT(DAT_LMR_TRIPLET, virtual_address, 8);
+AT(DAT_LMR_TRIPLET, segment_length, 16);
+
+SIZES(RMR_TRIPLET, 24, 16);
+AT(DAT_RMR_TRIPLET, rmr_context, 0);
+AT(DAT_RMR_TRIPLET, pad, 4);
+AT(DAT_RMR_TRIPLET, target_address, 8);
+AT(DAT_RMR_TRIPLET, segment_length, 16);
+
+SIZES(DTO_COMPLETION_EVENT_DATA, 32, 32);
+AT(DAT_DTO_COMPLETION_EVENT_DATA, ep_handle, 0);
+AT(DAT_DTO_COMPLETION_EVENT_DATA, user_cookie, 8);
+AT(DAT_DTO_COMPLETION_EVENT_DATA, status, 16);
+AT(DAT_DTO_COMPLETION_EVENT_DATA, transfered_length, 24);
+
+SIZES(CR_ARRIVAL_EVENT_DATA, 32, 40);
+
+SIZES(SP_HANDLE, 8, 8);
+
+SIZES(EVENT_DATA, 32, 40);
+
+SIZES(EVENT, 48, 120);
+AT(DAT_EVENT, event_number, 0);
+AT(DAT_EVENT, evd_handle, 8);
+AT(DAT_EVENT, event_data, 16);
+
+SIZES(EP_ATTR, 104, 88);
+AT(DAT_EP_ATTR, max_message_size, 8);
+AT(DAT_EP_ATTR, max_rdma_size, 16);
+AT(DAT_EP_ATTR, qos, 24);
+
+SIZES(EP_PARAM, 192, 184);
+AT(DAT_EP_PARAM, ep_attr, 88);
+
+SIZES(IA_ATTR, 688, 688);
+AT(DAT_IA_ATTR, max_lmr_block_size, 568);
+AT(DAT_IA_ATTR, max_message_size, 592);
+AT(DAT_IA_ATTR, max_rdma_size, 600);
+AT(DAT_IA_ATTR, num_transport_attr, 660);
+
+SIZES(PROVIDER_ATTR, 504, 520);
+AT(DAT_PROVIDER_ATTR, num_provider_specific_attr, 488);
+AT(DAT_PROVIDER_ATTR, provider_specific_attr, 496);
+
+SIZES(LMR_PARAM, 80, 80);
+AT(DAT_LMR_PARAM, lmr_context, 52);
+
+SIZES(RMR_PARAM, 48, 48);
+AT(DAT_RMR_PARAM, lmr_triplet, 16);
+AT(DAT_RMR_PARAM, mem_priv, 40);
+AT(DAT_RMR_PARAM, rmr_context, 44);
+
+SIZES(CNO_PARAM, 24, 32);
+AT(DAT_CNO_PARAM, ia_handle, 0);
+AT(DAT_CNO_PARAM, agent, 8);
+
+#endif

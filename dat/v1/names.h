@@ -1,0 +1,23 @@
+/* Adapters as DAT 1.2 programs know them. This is part of libdat2's registry, not of libdat. */
+#ifndef DAT_V1_NAMES_H
+#define DAT_V1_NAMES_H
+
+#include "dapl/util/resolve.h"
+#include "dat/entry.h"
+
+#define V1_MAJOR 1
+#define V1_MINOR 2
+
+/*
+ * Appends the entries for 1.x, then those for 2.x whose names are still free, all as entries
+ * that a 1.2 program can open. False if memory is short.
+ */
+bool v1_translate(const struct entry_list *from, struct entry_list *to);
+
+/* Whether it has the form of a name in OFA DAPL's dat.conf for 1.2. */
+bool v1_is_stock_name(const char *name);
+
+/* Appends an entry for such a name, if the host has what it stands for. False as above. */
+bool v1_add_stock_name(const struct host_view *view, const char *name, struct entry_list *list);
+
+#endif
