@@ -316,7 +316,13 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 	if (ep->has_begun)
 		give_up("the core used one endpoint for two connections");
 	ep->has_begun = true;
-	return scripted_fails_now() ? ENOMEM : 0;
+	if (!scripted_fails_now())
+		return 0;
+	/* A queue pair that fails halfway gives back what it was handed. */
+	if (ep->receives.count)
+		scripted_complete(ep, &ep->receives, 0,
+				  (struct transport_completion){ .status = DAT_DTO_ERR_FLUSHED });
+	return ENOMEM;
 }
 
 int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
