@@ -82,9 +82,18 @@ static bool is_same_adapter(const struct ia *a, const struct ia *b)
 	return a->info.address.sin_addr.s_addr == b->info.address.sin_addr.s_addr;
 }
 
-static bool can_lend_async_evd(const struct ia *lender, const void *borrower)
+struct loan {
+	const struct ia *borrower;
+	DAT_EVD_HANDLE evd;
+};
+
+static void ask_for_async_evd(const struct ia *lender, void *context)
 {
-	return lender->provider && lender->own_async_evd && is_same_adapter(lender, borrower);
+	struct loan *loan = context;
+
+	if (!loan->evd && lender->provider && lender->own_async_evd &&
+	    is_same_adapter(lender, loan->borrower))
+		loan->evd = lender->async_handle;
 }
 
 static bool borrow_async_evd(struct ia *ia, DAT_EVD_HANDLE handle)
@@ -114,10 +123,10 @@ static void return_async_evd(struct ia *ia)
 static DAT_RETURN attach_async_evd(struct ia *ia, DAT_COUNT length, DAT_EVD_HANDLE *handle)
 {
 	if (*handle == DAT_EVD_ASYNC_EXISTS) {
-		const struct ia *lender = object_search_ias(can_lend_async_evd, ia);
+		struct loan loan = { .borrower = ia };
 
-		if (lender)
-			borrow_async_evd(ia, lender->async_handle);
+		object_survey_ias(ask_for_async_evd, &loan);
+		borrow_async_evd(ia, loan.evd);
 		ia->async_is_hidden = true;
 		*handle = DAT_EVD_OUT_OF_SCOPE;
 		return DAT_SUCCESS;

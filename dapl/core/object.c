@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "dapl/core/api.h"
 #include "dapl/core/ia.h"
@@ -150,17 +153,15 @@ void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	return NULL;
 }
 
-struct ia *object_search_ias(bool (*matches)(const struct ia *ia, const void *key), const void *key)
+/* The lock keeps an IA that closes meanwhile from being reused. */
+void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *context)
 {
-	for (struct chunk *chunk = pools[DAT_HANDLE_TYPE_IA].chunks; chunk; chunk = chunk->next) {
-		for (size_t i = 0; i < chunk->used; i++) {
-			struct object *object = slot_at(chunk, i);
-
-			if (object_is_live(object) && matches((struct ia *)object, key))
-				return (struct ia *)object;
-		}
-	}
-	return NULL;
+	lock_take(&pools_lock);
+	for (struct chunk *chunk = pools[DAT_HANDLE_TYPE_IA].chunks; chunk; chunk = chunk->next)
+		for (size_t i = 0; i < chunk->used; i++)
+			if (slot_at(chunk, i)->tag)
+				look((struct ia *)slot_at(chunk, i), context);
+	lock_drop(&pools_lock);
 }
 
 void object_visit(struct object *object)
@@ -207,6 +208,25 @@ void objects_after_fork(bool in_child)
 		abandon(&pools[type]);
 	lock_drop(&pools_lock);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* A pointer left in a dead object would hide a leak from the check at exit, which skips poison. */
+__attribute__((destructor)) static void poison_the_dead(void)
+{
+	if (!lock_try(&pools_lock))
+		return;
+	for (struct pool *pool = pools; pool < pools + OBJECT_TYPES; pool++) {
+		for (; pool->freed_count; pool->freed_count--) {
+			struct object *dead = container_of(pool->freed.next, struct object, link);
+
+			list_remove(&dead->link);
+			ASAN_POISON_MEMORY_REGION(dead + 1,
+						  pool->chunks->slot_size - sizeof(*dead));
+		}
+	}
+	lock_drop(&pools_lock);
+}
+#endif
 
 void scope_begin(struct scope *scope, struct ia *ia)
 {

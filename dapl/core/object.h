@@ -80,9 +80,8 @@ void object_leave(struct object *object);
 /* After object_revoke, without the object's lock. */
 void object_await_visitors(struct object *object);
 
-/* The first live IA that `matches`, which may read only what never changes. */
-struct ia *object_search_ias(bool (*matches)(const struct ia *ia, const void *key),
-			     const void *key);
+/* Shows each live IA to `look`, which may read only what never changes, and take no lock. */
+void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *context);
 
 /* In a child every handle is stale, so that nothing there can disturb the parent's connections. */
 void objects_before_fork(void);

@@ -7,6 +7,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/object.h"
+#include "dapl/util/descriptor.h"
 #include "dapl/util/log.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -107,16 +108,19 @@ static void before_fork(void)
 {
 	lock_take(&providers_lock);
 	objects_before_fork();
+	descriptors_before_fork();
 }
 
 static void after_fork_in_parent(void)
 {
+	descriptors_after_fork_in_parent();
 	objects_after_fork(false);
 	lock_drop(&providers_lock);
 }
 
 static void after_fork_in_child(void)
 {
+	descriptors_after_fork_in_child();
 	objects_after_fork(true);
 	lock_drop(&providers_lock);
 }
@@ -161,10 +165,16 @@ void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data)
 	struct provider *provider = find_or_add(info, instance_data ? instance_data : "");
 	lock_drop(&providers_lock);
 
-	if (!provider)
+	if (!provider) {
 		log_line(LOG_ERROR, "cannot open %s: out of memory", info->ia_name);
-	else if (dat_registry_add_provider(&provider->table, info) == DAT_SUCCESS)
-		provider->registered = true;
+		return;
+	}
+	/* Set first: a child forked in between would find the name listed, and never to be opened.
+	 */
+	bool was_registered = atomic_exchange(&provider->registered, true);
+
+	if (dat_registry_add_provider(&provider->table, info) != DAT_SUCCESS)
+		provider->registered = was_registered;
 }
 
 static struct provider *newest(void)

@@ -2,6 +2,8 @@
 noinst_LTLIBRARIES += libutil.la
 libutil_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libutil_la_SOURCES = \
+	dapl/util/descriptor.c \
+	dapl/util/descriptor.h \
 	dapl/util/host.c \
 	dapl/util/host.h \
 	dapl/util/list.h \
