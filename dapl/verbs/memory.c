@@ -37,7 +37,7 @@ void transport_pz_destroy(struct transport_pz *pz)
 	free(pz);
 }
 
-static unsigned int access_for(DAT_MEM_PRIV_FLAGS rights)
+unsigned int region_access(DAT_MEM_PRIV_FLAGS rights)
 {
 	unsigned int access = 0;
 
@@ -51,6 +51,12 @@ static unsigned int access_for(DAT_MEM_PRIV_FLAGS rights)
 	if (rights & DAT_MEM_PRIV_EXTENSION_BASE)
 		access |= IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_LOCAL_WRITE;
 	return access;
+}
+
+/* Soft-RoCE gives no remote key without a remote right. Its local one opens nothing. */
+uint32_t region_remote_key(const struct ibv_mr *mr)
+{
+	return mr->rkey ? mr->rkey : mr->lkey;
 }
 
 static struct ibv_mr *pin(struct transport_pz *pz, void *address, uint64_t length,
@@ -89,7 +95,7 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 	if (!created)
 		return ENOMEM;
 	created->adapter = pz->adapter;
-	created->mr = pin(pz, address, length, access_for(rights));
+	created->mr = pin(pz, address, length, region_access(rights));
 	if (!created->mr) {
 		int error = last_error();
 
@@ -99,8 +105,7 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 		return error == EPERM ? ENOMEM : error;
 	}
 	keys->local = created->mr->lkey;
-	/* Soft-RoCE gives no remote key without a remote right. Its local one opens nothing. */
-	keys->remote = created->mr->rkey ? created->mr->rkey : created->mr->lkey;
+	keys->remote = region_remote_key(created->mr);
 	*region = created;
 	return 0;
 }

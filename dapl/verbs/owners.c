@@ -16,6 +16,7 @@ enum {
 struct owner_entry {
 	_Atomic uint32_t number;
 	_Atomic(struct ep *) owner;
+	atomic_bool is_answered;
 	struct owner_entry *next;
 };
 
@@ -30,6 +31,11 @@ static struct owner_entry *find_in(struct owner_entry *entry, uint32_t number)
 	while (entry && entry->number != number)
 		entry = entry->next;
 	return entry;
+}
+
+static struct owner_entry *find(const struct transport_adapter *adapter, uint32_t number)
+{
+	return find_in(adapter->owners[bucket_of(number)], number);
 }
 
 int owners_prepare(struct transport_adapter *adapter)
@@ -52,13 +58,14 @@ int owners_add(struct transport_adapter *adapter, uint32_t number, struct ep *ow
 		*bucket = entry;
 	}
 	entry->owner = owner;
+	entry->is_answered = false;
 	entry->number = number;
 	return 0;
 }
 
 void owners_remove(struct transport_adapter *adapter, uint32_t number)
 {
-	struct owner_entry *entry = find_in(adapter->owners[bucket_of(number)], number);
+	struct owner_entry *entry = find(adapter, number);
 
 	if (entry)
 		entry->number = VACANT;
@@ -66,7 +73,7 @@ void owners_remove(struct transport_adapter *adapter, uint32_t number)
 
 struct ep *owners_find(const struct transport_adapter *adapter, uint32_t number)
 {
-	struct owner_entry *entry = find_in(adapter->owners[bucket_of(number)], number);
+	struct owner_entry *entry = find(adapter, number);
 
 	if (!entry)
 		return NULL;
@@ -74,6 +81,19 @@ struct ep *owners_find(const struct transport_adapter *adapter, uint32_t number)
 
 	/* The entry may have changed hands meanwhile. */
 	return entry->number == number ? owner : NULL;
+}
+
+void owners_note_probe(const struct transport_adapter *adapter, const struct ibv_wc *done)
+{
+	struct owner_entry *entry = find(adapter, done->qp_num);
+
+	if (entry && done->status == IBV_WC_SUCCESS)
+		entry->is_answered = true;
+}
+
+bool owners_take_answer(const struct transport_adapter *adapter, uint32_t number)
+{
+	return atomic_exchange(&find(adapter, number)->is_answered, false);
 }
 
 void owners_free(struct transport_adapter *adapter)

@@ -17,6 +17,9 @@
 /* Opens a consumer's reject, and no other: the DAT version, then the provider's. */
 #define REJECT_WORD "\2\0\2\0"
 
+/* Marks a keepalive's completion, which the core never sees. No token of the core's is so low. */
+#define PROBE_TOKEN TRANSPORT_TOKEN_SHARED
+
 enum {
 	REJECT_WORD_SIZE = sizeof(REJECT_WORD) - 1,
 	DEFAULT_INLINE = 64,
@@ -230,6 +233,10 @@ void events_stop(struct transport_adapter *adapter);
 /* Takes what the device has to say. The core hears of it later. */
 void events_read_device(struct transport_adapter *adapter);
 
+/* memory.c */
+unsigned int region_access(DAT_MEM_PRIV_FLAGS rights);
+uint32_t region_remote_key(const struct ibv_mr *mr);
+
 /* window.c */
 int window_bind(struct transport_ep *ep, struct transport_request *request);
 void window_bind_reaped(struct transport_adapter *adapter, transport_token token); /* data path */
@@ -242,11 +249,15 @@ int cq_claim_shared(struct transport_cq *cq, struct transport_srq *srq, struct c
 void cq_release(struct cq_claim *claim); /* harmless on a zeroed claim */
 int cq_part_grow(struct cq_part *part, uint32_t size);
 
-/* owners.c: which EP has which queue pair number, for completions from an SRQ. */
+/* owners.c: which EP has which queue pair number, for completions from an SRQ and for probes. */
 int owners_prepare(struct transport_adapter *adapter);
 int owners_add(struct transport_adapter *adapter, uint32_t number, struct ep *owner);
 void owners_remove(struct transport_adapter *adapter, uint32_t number);
 struct ep *owners_find(const struct transport_adapter *adapter, uint32_t number); /* data path */
+void owners_note_probe(const struct transport_adapter *adapter,
+		       const struct ibv_wc *done); /* data path */
+/* Whether that queue pair's probe has succeeded since the last call. */
+bool owners_take_answer(const struct transport_adapter *adapter, uint32_t number);
 void owners_free(struct transport_adapter *adapter);
 
 /* endpoint.c */

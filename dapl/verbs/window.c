@@ -3,6 +3,10 @@
  * Reusing one would need a local invalidate, which crashes Soft-RoCE if the peer has invalidated
  * it first, or a bind of no memory, which crashes its library. This way a bind is also always
  * one work request, and a stale key does not come round again after 256 binds.
+ *
+ * When Soft-RoCE repeats a request, it repeats the binds queued behind it too. They then fail, and
+ * the send queue stops with no completion. So there a region stands in for a window, unless the
+ * peer must be able to invalidate it.
  */
 #include <stdlib.h>
 
@@ -16,7 +20,7 @@ struct transport_window {
 
 /* One that is superseded before its own bind completes is kept until then, lest that fail. */
 struct binding {
-	struct ibv_mw *mw;
+	struct ibv_mw *mw;               /* NULL if `exact` stands in for it */
 	struct ibv_mr *exact;            /* on Soft-RoCE: a region of just the window's range */
 	struct transport_window *window; /* NULL once superseded */
 	struct transport_region *region;
@@ -32,7 +36,8 @@ static void dissolve(struct binding *binding)
 		binding->window->binding = NULL;
 	list_remove(&binding->pending_link);
 	list_remove(&binding->ep_link);
-	ibv_dealloc_mw(binding->mw);
+	if (binding->mw)
+		ibv_dealloc_mw(binding->mw);
 	if (binding->exact)
 		ibv_dereg_mr(binding->exact);
 	free(binding);
@@ -129,13 +134,59 @@ static int post_type_2(struct ibv_qp *qp, const struct binding *binding,
 	return ibv_post_send(qp, &work, &refused);
 }
 
-/* Soft-RoCE checks an access against the bounds of the region, and not those of the window. */
-static int register_exactly(struct binding *binding, const struct transport_request *request)
+/* An empty write stands in the queue, to complete in its turn. */
+static int post_placeholder(struct ibv_qp *qp, const struct transport_request *request)
+{
+	struct ibv_send_wr *refused;
+	struct ibv_send_wr work = {
+		.wr_id = request->token,
+		.opcode = IBV_WR_RDMA_WRITE,
+		.send_flags = flags_of(request),
+	};
+
+	return ibv_post_send(qp, &work, &refused);
+}
+
+static int register_exactly(struct binding *binding, const struct transport_request *request,
+			    unsigned int access)
 {
 	binding->exact =
-		ibv_reg_mr(binding->mw->pd, (void *)(uintptr_t)request->bind.address,
-			   request->bind.length, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+		ibv_reg_mr(request->bind.window->pz->pd, (void *)(uintptr_t)request->bind.address,
+			   request->bind.length, access);
 	return binding->exact ? 0 : last_error();
+}
+
+static int bind_as_region(struct transport_ep *ep, struct binding *binding,
+			  struct transport_request *request)
+{
+	int error = register_exactly(binding, request, region_access(request->bind.rights));
+
+	if (error)
+		return error;
+	request->bind.key = region_remote_key(binding->exact);
+	return post_placeholder(ep->qp, request);
+}
+
+static int bind_as_window(struct transport_ep *ep, struct binding *binding,
+			  struct transport_request *request)
+{
+	const struct transport_window *window = request->bind.window;
+
+	binding->mw = ibv_alloc_mw(window->pz->pd, window->type);
+	if (!binding->mw)
+		return last_error();
+	list_append(&ep->adapter->pending_bindings, &binding->pending_link);
+	list_append(&ep->bindings, &binding->ep_link);
+	/* Soft-RoCE checks an access against the bounds of the region, not those of the window. */
+	int error = ep->adapter->is_rxe
+			    ? register_exactly(binding, request,
+					       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)
+			    : 0;
+
+	if (error)
+		return error;
+	return window->type == IBV_MW_TYPE_1 ? post_type_1(ep->qp, binding, request)
+					     : post_type_2(ep->qp, binding, request);
 }
 
 /* Under the binding lock, so that the completion cannot be reaped before it is expected. */
@@ -143,25 +194,17 @@ static int rebind(struct transport_ep *ep, struct transport_request *request)
 {
 	struct transport_window *window = request->bind.window;
 	struct binding *binding = calloc(1, sizeof(*binding));
-	int error;
 
 	if (!binding)
 		return ENOMEM;
-	binding->mw = ibv_alloc_mw(window->pz->pd, window->type);
-	if (!binding->mw) {
-		error = last_error();
-		free(binding);
-		return error;
-	}
 	binding->region = request->bind.region;
 	binding->token = request->token;
-	list_append(&ep->adapter->pending_bindings, &binding->pending_link);
-	list_append(&ep->bindings, &binding->ep_link);
-	error = ep->adapter->is_rxe ? register_exactly(binding, request) : 0;
-	if (!error && window->type == IBV_MW_TYPE_1)
-		error = post_type_1(ep->qp, binding, request);
-	else if (!error)
-		error = post_type_2(ep->qp, binding, request);
+	list_init(&binding->pending_link);
+	list_init(&binding->ep_link);
+	int error = ep->adapter->is_rxe && window->type == IBV_MW_TYPE_1
+			    ? bind_as_region(ep, binding, request)
+			    : bind_as_window(ep, binding, request);
+
 	if (error) {
 		dissolve(binding);
 		return abs(error);
@@ -172,16 +215,10 @@ static int rebind(struct transport_ep *ep, struct transport_request *request)
 	return 0;
 }
 
-/* Under the binding lock. An empty write stands in the queue, to complete in its turn. */
+/* Under the binding lock. */
 static int unbind(struct transport_ep *ep, struct transport_request *request)
 {
-	struct ibv_send_wr *refused;
-	struct ibv_send_wr work = {
-		.wr_id = request->token,
-		.opcode = IBV_WR_RDMA_WRITE,
-		.send_flags = flags_of(request),
-	};
-	int error = ibv_post_send(ep->qp, &work, &refused);
+	int error = post_placeholder(ep->qp, request);
 
 	if (error)
 		return abs(error);

@@ -85,6 +85,12 @@ void rig_turn(void)
 	loop_turn(rig.loop, clock_now() + 10 * NS_PER_MS);
 }
 
+void rig_idle(uint32_t milliseconds)
+{
+	for (uint64_t until = clock_now() + milliseconds * NS_PER_MS; clock_now() < until;)
+		rig_turn();
+}
+
 void rig_make(struct ep *ep, uint32_t depth, struct transport_srq *srq)
 {
 	struct transport_ep_config config = {

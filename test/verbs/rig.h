@@ -53,6 +53,7 @@ void rig_close(void);
 	for (uint64_t give_up = clock_now() + 30 * NS_PER_S; !(condition); rig_turn()) \
 	ck_assert_msg(clock_now() < give_up, "waited in vain for %s", #condition)
 void rig_turn(void);
+void rig_idle(uint32_t milliseconds); /* turns it for that long */
 
 /* Queues of `depth`, with two segments. The SRQ may be NULL. */
 void rig_make(struct ep *ep, uint32_t depth, struct transport_srq *srq);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "dapl/verbs/verbs.h"
 #include "test/verbs/rig.h"
 
 enum {
@@ -259,21 +260,43 @@ START_TEST(a_bind_ends_the_old_key)
 }
 END_TEST
 
+/* The send is repeated both between the binds and after them. */
 START_TEST(binds_can_queue_behind_a_stalled_send)
 {
 	struct transport_request send = rig_request(TRANSPORT_SEND, 0, 0);
 	struct transport_request binds[3];
 	struct transport_window *window;
 
-	ck_assert_int_eq(transport_window_create(rig.pz, _i, &window), 0);
+	ck_assert_int_eq(transport_window_create(rig.pz, false, &window), 0);
 	ck_assert_int_eq(transport_post_request(passive.transport, &send), 0);
 	for (int i = 0; i < UNIT_COUNT(binds); i++) {
 		binds[i] = bind_request(window, 100);
-		binds[i].flags = DAT_COMPLETION_BARRIER_FENCE_FLAG;
+		binds[i].flags = _i ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0;
 		ck_assert_int_eq(transport_post_request(passive.transport, &binds[i]), 0);
+		rig_idle(30);
 	}
 	rig_receive(&active, 2, 0, 0);
 	for (int i = 0; i <= UNIT_COUNT(binds); i++)
+		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
+	ck_assert_int_eq(run(&passive, TRANSPORT_WRITE, 8), DAT_DTO_SUCCESS);
+	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
+	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
+}
+END_TEST
+
+/* Index 0 takes the way of other devices, which bind every window. */
+START_TEST(a_bind_can_be_superseded_before_it_is_reaped)
+{
+	struct transport_request binds[3];
+	struct transport_window *window;
+
+	rig.adapter->is_rxe = _i;
+	ck_assert_int_eq(transport_window_create(rig.pz, _i, &window), 0);
+	for (int i = 0; i < UNIT_COUNT(binds); i++) {
+		binds[i] = bind_request(window, 100);
+		ck_assert_int_eq(transport_post_request(passive.transport, &binds[i]), 0);
+	}
+	for (int i = 0; i < UNIT_COUNT(binds); i++)
 		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
@@ -341,6 +364,7 @@ void add_transfer_tests(Suite *suite)
 	tcase_add_test(tests, immediate_data_and_atomics_arrive);
 	tcase_add_loop_test(tests, a_bind_ends_the_old_key, 0, 4);
 	tcase_add_loop_test(tests, binds_can_queue_behind_a_stalled_send, 0, 2);
+	tcase_add_loop_test(tests, a_bind_can_be_superseded_before_it_is_reaped, 0, 2);
 	tcase_add_test(tests, a_window_can_be_bound_again_after_the_peer_invalidates_it);
 
 	tests = add_case(suite, "limits", "siw");
