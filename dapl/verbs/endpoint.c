@@ -90,6 +90,8 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 		return ENOMEM;
 	*created = (struct transport_ep){
 		.posts_by_write = adapter->posts_by_write,
+		.posts_quickly = !adapter->posts_by_write || adapter->is_rxe,
+		.receive.num_sge = 1,
 		.is_iwarp = adapter->is_iwarp,
 		.reads_in = MIN(config->reads_in, adapter->max_reads_in),
 		.reads_out = MIN(config->reads_out, adapter->max_reads_out),

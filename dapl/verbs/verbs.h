@@ -162,9 +162,14 @@ struct transport_ep {
 	struct ibv_qp *qp;
 	uint32_t max_inline;
 	bool posts_by_write;
+	bool posts_quickly; /* see quick_can_request */
 	bool is_iwarp;
 	uint8_t reads_in;
 	uint8_t reads_out;
+
+	/* For quick_receive, under the EP's lock. It has one segment. */
+	struct ibv_recv_wr receive;
+	struct ibv_recv_wr *refused_receive;
 
 	struct transport_adapter *adapter;
 	struct ep *owner;
