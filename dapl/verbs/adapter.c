@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dapl/util/descriptor.h"
 #include "dapl/util/host.h"
 #include "dapl/util/log.h"
 #include "dapl/util/node.h"
@@ -43,8 +44,10 @@ static void *dismantle(void *argument)
 		ibv_close_device(adapter->context);
 	if (adapter->anchor)
 		rdma_destroy_id(adapter->anchor);
-	if (adapter->channel)
+	if (adapter->channel) {
+		descriptor_disown(adapter->channel->fd);
 		rdma_destroy_event_channel(adapter->channel);
+	}
 	owners_free(adapter);
 	free(adapter);
 	return NULL;
@@ -81,6 +84,7 @@ static int start(struct transport_adapter *adapter, struct transport_info *info,
 	adapter->channel = rdma_create_event_channel();
 	if (!adapter->channel)
 		return last_error();
+	descriptor_own(adapter->channel->fd);
 
 	/* In the datagram port space, where it takes no port that a listener could want. */
 	*step = "bind rdma_cm to its address";
