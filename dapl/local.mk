@@ -38,11 +38,13 @@ libcore_la_SOURCES = \
 	dapl/core/nap.h \
 	dapl/core/object.c \
 	dapl/core/object.h \
+	dapl/core/ordinary.h \
 	dapl/core/post.c \
 	dapl/core/post.h \
 	dapl/core/provider.c \
 	dapl/core/provider.h \
 	dapl/core/pz.c \
+	dapl/core/quick.h \
 	dapl/core/rmr.c \
 	dapl/core/service_point.c \
 	dapl/core/srq.c \

@@ -29,6 +29,9 @@ struct open_ia {
 /* False for null and for small numbers of either sign, in one comparison. */
 static inline bool handle_is_object(DAT_HANDLE handle)
 {
+	/* With 64 bits no object lies in the upper half, and one comparison will do. */
+	if (sizeof(handle) == sizeof(int64_t))
+		return (intptr_t)handle >= (intptr_t)HANDLE_NUMBER_LIMIT;
 	return (uintptr_t)handle + HANDLE_NUMBER_LIMIT >= 2 * (uintptr_t)HANDLE_NUMBER_LIMIT;
 }
 

@@ -119,8 +119,20 @@ static inline struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number)
 void evd_notify(struct evd *evd);
 void evd_wake_waiter(struct evd *evd);
 
+void evd_take_extras(const struct event *event, DAT_EVENT *taken);
+
 /* Takes the oldest event. There must be one. */
-void evd_take(struct evd *evd, DAT_EVENT *taken);
+static inline void evd_take(struct evd *evd, DAT_EVENT *taken)
+{
+	const struct event *event = &evd->ring[evd->head++ & evd->mask];
+
+	atomic_store_explicit(&evd->count, evd_count(evd) - 1, memory_order_relaxed);
+	taken->event_number = event->number;
+	taken->evd_handle = evd->object.handle;
+	taken->event_data = event->data;
+	if (unlikely(event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder))
+		evd_take_extras(event, taken);
+}
 
 /* Empties the CQ into the ring; evd_gather notifies as well. True if the ring grew. */
 bool evd_drain(struct evd *evd);

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/core/api.h"
 #include "dapl/core/cno.h"
 #include "dapl/core/evd.h"
+#include "dapl/core/quick.h"
 #include "dapl/core/srq.h"
 #include "dapl/core/work.h"
 #include "dapl/util/log.h"
@@ -106,8 +106,7 @@ static DAT_IB_EXT_TYPE extension_type(DAT_IB_DTOS operation)
 	}
 }
 
-static __attribute__((noinline)) void add_extension_data(const struct event *event,
-							 DAT_EVENT *taken)
+static void add_extension_data(const struct event *event, DAT_EVENT *taken)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *transfer = &event->data.dto_completion_event_data;
 	const DAT_IB_EXTENSION_EVENT_DATA extension = {
@@ -119,23 +118,12 @@ static __attribute__((noinline)) void add_extension_data(const struct event *eve
 	memcpy(taken->event_extension_data, &extension, sizeof(extension));
 }
 
-static inline void take(struct evd *evd, DAT_EVENT *taken)
+void evd_take_extras(const struct event *event, DAT_EVENT *taken)
 {
-	const struct event *event = &evd->ring[evd->head++ & evd->mask];
-
-	atomic_store_explicit(&evd->count, evd_count(evd) - 1, memory_order_relaxed);
-	taken->event_number = event->number;
-	taken->evd_handle = evd->object.handle;
-	taken->event_data = event->data;
-	if (unlikely(event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT))
+	if (event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT)
 		add_extension_data(event, taken);
-	if (unlikely(event->holder))
+	if (event->holder)
 		srq_release_held(event->holder);
-}
-
-void evd_take(struct evd *evd, DAT_EVENT *taken)
-{
-	take(evd, taken);
 }
 
 void evd_release_buffers(struct evd *evd, struct ep *holder)
@@ -234,7 +222,7 @@ static inline DAT_RETURN dequeue(struct evd *evd, DAT_EVENT *event)
 	evd->counters[DCNT_EVD_DEQUEUE]++;
 	if (evd_count(evd)) {
 		evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
-		take(evd, event);
+		evd_take(evd, event);
 		return DAT_SUCCESS;
 	}
 	if (!evd->is_polled)
@@ -249,13 +237,13 @@ static inline DAT_RETURN dequeue(struct evd *evd, DAT_EVENT *event)
 		return DAT_QUEUE_EMPTY; /* bare: the reference's dtest compares it so */
 	}
 	evd->counters[DCNT_EVD_DEQUEUE_POLL_FOUND]++;
-	take(evd, event);
+	evd_take(evd, event);
 	if (unlikely(evd->cno))
 		evd_notify(evd);
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
+DAT_RETURN general_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 {
 	struct evd *evd = object_peek(handle, DAT_HANDLE_TYPE_EVD);
 
@@ -268,6 +256,8 @@ DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 	evd_unlock(evd);
 	return status;
 }
+
+UNLESS_QUICK(evd_dequeue);
 
 static DAT_RETURN post_software_event(struct evd *evd, const DAT_EVENT *event)
 {

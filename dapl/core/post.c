@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "dapl/core/api.h"
 #include "dapl/core/connection.h"
+#include "dapl/core/quick.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define RARELY __attribute__((noinline, cold))
@@ -45,12 +45,6 @@ static ALWAYS_INLINE DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *
 	for (DAT_COUNT i = 0; i < count; i++)
 		*length += segments[i].segment_length;
 	return DAT_SUCCESS;
-}
-
-static ALWAYS_INLINE void commit(struct work_queue *queue, struct work *work)
-{
-	queue->next = work_after(queue, work);
-	queue->posted++;
 }
 
 /* Under the EP's lock. If the answer is success and *queued is false, the request is flushed. */
@@ -108,7 +102,7 @@ static ALWAYS_INLINE DAT_RETURN queue_request(struct ep *ep, struct transport_re
 
 	if (unlikely(error))
 		return status_of_errno(error);
-	commit(queue, work);
+	work_commit(queue, work);
 	if (kind != TRANSPORT_BIND)
 		ep->counters[kinds[kind].counter]++;
 	if (kinds[kind].counts_bytes)
@@ -156,8 +150,8 @@ static ALWAYS_INLINE DAT_RETURN post_remote(struct ep *ep, struct transport_requ
 	return post(ep, request, kind, count, segments, cookie, flags, 6);
 }
 
-DAT_RETURN api_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+DAT_RETURN general_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
 	struct transport_request request;
@@ -182,9 +176,9 @@ DAT_RETURN api_ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT coun
 	return post(ep, &request, TRANSPORT_SEND_INVALIDATE, count, segments, cookie, flags, 5);
 }
 
-DAT_RETURN api_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-				  DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
-				  DAT_COMPLETION_FLAGS flags)
+DAT_RETURN general_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count,
+				      DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+				      const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
 	struct transport_request request;
@@ -295,7 +289,7 @@ void post_receipt(struct ep *ep)
 	work->queue = &ep->requests;
 	work->operation = WORK_RECEIPT;
 	if (!transport_post_request(ep->transport, &request))
-		commit(&ep->requests, work);
+		work_commit(&ep->requests, work);
 }
 
 static ALWAYS_INLINE struct work *prepare_receive(struct work_queue *queue, DAT_DTO_COOKIE cookie)
@@ -318,7 +312,7 @@ static ALWAYS_INLINE DAT_RETURN queue_receive(struct ep *ep, uint32_t count,
 
 	if (unlikely(error))
 		return status_of_errno(error);
-	commit(&ep->receives, work);
+	work_commit(&ep->receives, work);
 	return DAT_SUCCESS;
 }
 
@@ -351,12 +345,12 @@ place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DA
 	work->segments = (uint8_t)count;
 	if (count)
 		memcpy(ep_early_segments(ep, work), segments, count * sizeof(*segments));
-	commit(queue, work);
+	work_commit(queue, work);
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+DAT_RETURN general_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
+				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
 	uint64_t length;
@@ -381,3 +375,7 @@ DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 	ep_unlock(ep);
 	return status;
 }
+
+UNLESS_QUICK(ep_post_send);
+UNLESS_QUICK(ep_post_recv);
+UNLESS_QUICK(ep_post_rdma_write);

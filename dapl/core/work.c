@@ -2,6 +2,7 @@
 #include "dapl/core/work.h"
 
 #include "dapl/core/connection.h"
+#include "dapl/core/ordinary.h"
 #include "dapl/core/srq.h"
 
 static struct work *work_of(transport_token token)
@@ -30,12 +31,6 @@ static inline struct event *append_transfer(struct work_queue *queue, const stru
 	return event;
 }
 
-static inline void count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint32_t length)
-{
-	ep->counters[counter]++;
-	ep->counters[counter + 1] += length;
-}
-
 static void describe_arrival(struct ep *ep, const struct work *work, struct event *event)
 {
 	DAT_DTO_COMPLETION_EVENT_DATA *transfer = &event->data.dto_completion_event_data;
@@ -43,20 +38,20 @@ static void describe_arrival(struct ep *ep, const struct work *work, struct even
 	switch ((enum transport_arrival)work->arrival) {
 	case TRANSPORT_ARRIVAL_WRITE_IMMEDIATE:
 		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_IMMED;
-		count_arrival(ep, DCNT_EP_RECV_RDMA_IMM, work->length);
+		ep_count_arrival(ep, DCNT_EP_RECV_RDMA_IMM, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_SEND_IMMEDIATE:
 		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_MSG_IMMED;
-		count_arrival(ep, DCNT_EP_RECV_IMM, work->length);
+		ep_count_arrival(ep, DCNT_EP_RECV_IMM, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_SEND_INVALIDATE:
 		transfer->operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
 		transfer->rmr_context = work->value;
 		keys_invalidate(&ep->object.ia->remote_keys, work->value);
-		count_arrival(ep, DCNT_EP_RECV, work->length);
+		ep_count_arrival(ep, DCNT_EP_RECV, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_PLAIN:
-		count_arrival(ep, DCNT_EP_RECV, work->length);
+		ep_count_arrival(ep, DCNT_EP_RECV, work->length);
 		break;
 	}
 }
@@ -96,14 +91,6 @@ static DAT_DTO_COMPLETION_STATUS settle(struct work_queue *queue, DAT_DTO_COMPLE
 	return status;
 }
 
-static inline void retire_oldest(struct work_queue *queue)
-{
-	queue->oldest = work_after(queue, queue->oldest);
-	atomic_store_explicit(&queue->retired,
-			      atomic_load_explicit(&queue->retired, memory_order_relaxed) + 1,
-			      memory_order_release);
-}
-
 /* Completes the oldest as the transport said, or with `status` if it has said nothing. */
 static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
 {
@@ -111,11 +98,14 @@ static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS st
 
 	if (work->parked) {
 		status = (DAT_DTO_COMPLETION_STATUS)work->status;
+		/* siw blames whichever request it was sending when the connection fell. */
+		if (queue->has_failed && status == DAT_DTO_ERR_LOCAL_EP)
+			status = DAT_DTO_ERR_FLUSHED;
 		work->parked = false;
 		queue->parked--;
 	}
 	announce(queue, work, settle(queue, status));
-	retire_oldest(queue);
+	work_retire_oldest(queue, work);
 }
 
 static void finish_shared(struct work_queue *queue, struct work *work)
@@ -208,26 +198,14 @@ complete_unusual(const struct transport_completion *completion)
 
 static inline void complete(const struct transport_completion *completion)
 {
-	if (unlikely((completion->token & TRANSPORT_TOKEN_SHARED) | completion->status |
-		     completion->arrival)) {
-		complete_unusual(completion);
-		return;
-	}
 	struct work *work = (struct work *)(uintptr_t)completion->token;
-	struct work_queue *queue = work->queue;
 
-	if (unlikely(!queue->is_direct || work != queue->oldest ||
-		     work->operation > DAT_DTO_RECEIVE)) {
+	if (unlikely((completion->token & TRANSPORT_TOKEN_SHARED) | completion->status |
+		     completion->arrival) ||
+	    !work_is_ordinary(work))
 		complete_unusual(completion);
-		return;
-	}
-	if (work->operation == DAT_DTO_RECEIVE) {
-		append_transfer(queue, work, DAT_DTO_SUCCESS, completion->length);
-		count_arrival(queue->ep, DCNT_EP_RECV, completion->length);
-	} else if (!work->suppressed) {
-		append_transfer(queue, work, DAT_DTO_SUCCESS, work->length);
-	}
-	retire_oldest(queue);
+	else
+		work_finish(work, completion->length);
 }
 
 void work_complete(const struct transport_completion *completions, uint32_t count)

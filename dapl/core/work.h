@@ -77,6 +77,21 @@ static inline struct work *work_after(const struct work_queue *queue, struct wor
 	return ++work == queue->ring_end ? queue->ring : work;
 }
 
+/* `work` is the queue's next, filled in. */
+static inline void work_commit(struct work_queue *queue, struct work *work)
+{
+	queue->next = work_after(queue, work);
+	queue->posted++;
+}
+
+static inline void work_retire_oldest(struct work_queue *queue, struct work *oldest)
+{
+	queue->oldest = work_after(queue, oldest);
+	atomic_store_explicit(&queue->retired,
+			      atomic_load_explicit(&queue->retired, memory_order_relaxed) + 1,
+			      memory_order_release);
+}
+
 /* Under the EVD's lock; the caller notifies. */
 void work_complete(const struct transport_completion *completions, uint32_t count);
 

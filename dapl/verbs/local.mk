@@ -1,6 +1,10 @@
 # The rdma_cm and verbs transport, and the provider that it makes with the core.
 lib_LTLIBRARIES += libdaplofa.la
-libdaplofa_la_SOURCES =
+libdaplofa_la_SOURCES = dapl/core/quick.c dapl/transport_quick.h dapl/verbs/quick.h
+# With -fexceptions, a thread that is cancelled in the driver runs its clean-up as it unwinds.
+# Vectors would only lengthen the counting of posts.
+libdaplofa_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS) -fexceptions -fno-tree-vectorize \
+	-DTRANSPORT_QUICK='"dapl/verbs/quick.h"'
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
 libdaplofa_la_LIBADD = libverbs.la $(PROVIDER_LIBS)
 

@@ -1,12 +1,9 @@
 /* Reaping completions: the data path. */
 #include "dapl/util/log.h"
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/quick.h"
 
 enum {
 	BATCH = 32,
-	/* Soft-RoCE hands over the kernel's flag for an invalidation, which libibverbs names as
-	 * a good checksum. A connected queue pair has no other use for that one. */
-	INVALIDATED = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK,
 };
 
 static DAT_DTO_COMPLETION_STATUS failure_of(enum ibv_wc_status status)
@@ -62,9 +59,13 @@ static void translate_unusual(struct transport_adapter *adapter, const struct ib
 	}
 }
 
-static void translate(const struct transport_cq *cq, const struct ibv_wc *done,
-		      struct transport_completion *completion)
+bool quick_translate(const struct transport_cq *cq, const quick_completion *done,
+		     struct transport_completion *completion)
 {
+	if (unlikely(done->wr_id == PROBE_TOKEN)) {
+		owners_note_probe(cq->adapter, done);
+		return false;
+	}
 	completion->token = done->wr_id;
 	completion->length = done->byte_len;
 	completion->status = DAT_DTO_SUCCESS;
@@ -72,8 +73,9 @@ static void translate(const struct transport_cq *cq, const struct ibv_wc *done,
 	if (done->wr_id & TRANSPORT_TOKEN_SHARED)
 		completion->owner = owners_find(cq->adapter, done->qp_num);
 	if (unlikely(done->status != IBV_WC_SUCCESS || done->opcode == IBV_WC_BIND_MW ||
-		     (done->wc_flags & (IBV_WC_WITH_IMM | INVALIDATED))))
+		     (done->wc_flags & UNUSUAL_ARRIVAL)))
 		translate_unusual(cq->adapter, done, completion);
+	return true;
 }
 
 uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
@@ -89,7 +91,7 @@ uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion 
 		int count = ibv_poll_cq(part->queue, asked, done);
 
 		for (int i = 0; i < count; i++)
-			translate(cq, &done[i], &completions[total++]);
+			total += quick_translate(cq, &done[i], &completions[total]);
 		if (count == asked && total < room)
 			continue;
 		part = part->next ? part->next : cq->parts;

@@ -1,15 +1,6 @@
 /* Posting work: the data path. */
-#include <assert.h>
-#include <stdlib.h>
-
 #include "dapl/util/log.h"
-#include "dapl/verbs/verbs.h"
-
-static_assert(sizeof(DAT_LMR_TRIPLET) == sizeof(struct ibv_sge) &&
-		      offsetof(DAT_LMR_TRIPLET, segment_length) ==
-			      offsetof(struct ibv_sge, length) &&
-		      offsetof(DAT_LMR_TRIPLET, lmr_context) == offsetof(struct ibv_sge, lkey),
-	      "a segment can be handed to the device as it is");
+#include "dapl/verbs/quick.h"
 
 /* Some devices read a length of 0 as 2 GiB, but siw needs one segment, if only an empty one. */
 static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool is_iwarp,
@@ -37,15 +28,6 @@ static inline struct ibv_sge *list_of(const DAT_LMR_TRIPLET *segments, uint32_t 
 	}
 	*length = copy_segments(segments, count, is_iwarp, spare);
 	return spare;
-}
-
-/* Drivers disagree on the sign. Other errors mean that the connection or the device is gone,
- * of which news is on its way. */
-static int post_error(int result)
-{
-	int error = abs(result);
-
-	return error == EINVAL || error == ENOMEM ? error : 0;
 }
 
 /* Given such a read, devices stall, or fill only the first segment and report success. */
@@ -117,7 +99,7 @@ static int submit(const struct transport_ep *ep, struct ibv_send_wr *work)
 	} else {
 		result = ibv_post_send(ep->qp, work, &refused);
 	}
-	return likely(result == 0) ? 0 : post_error(result);
+	return likely(result == 0) ? 0 : quick_error(result);
 }
 
 int transport_post_request(struct transport_ep *ep, struct transport_request *request)
@@ -174,7 +156,7 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	work.sg_list = list_of(segments, count, ep->is_iwarp, spare, &work.num_sge);
 	int result = ibv_post_recv(ep->qp, &work, &refused);
 
-	return likely(result == 0) ? 0 : post_error(result);
+	return likely(result == 0) ? 0 : quick_error(result);
 }
 
 int transport_srq_post(struct transport_srq *srq, transport_token token,

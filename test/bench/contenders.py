@@ -7,6 +7,7 @@ from plan import LIBFABRIC, OURS, RAW, REFERENCE, UCX
 UCX_TESTS = {"send-latency": "tag_lat", "write-latency": "ucp_put_lat",
              "send-stream": "tag_bw", "write-stream": "ucp_put_bw"}
 COUNTED_OBJECTS = re.compile(r"/(libdat2|libdaplofa|libc)\.so[^/]*$")
+DRIVER_OBJECTS = re.compile(r"/(librxe-|libibverbs)[^/]*$")
 
 
 def iterations(trial):
@@ -53,17 +54,26 @@ def commands(trial, contender, site, port, log):
     return own_program(trial, contender, site, port, log)
 
 
-def count_instructions(profile, calls):
-    """Sums, for each counted call, what ran in libdat2, the provider and libc beneath it."""
-    totals, binary, call, is_inclusive = collections.Counter(), "", None, False
+def own_costs(profile):
+    """Yields each function's file, its chain of callers up to a counted one, and its own cost."""
+    binary, chain, is_inclusive = "", None, False
     for line in profile.read_text().splitlines():
         if line.startswith("ob="):
             binary = line
         elif line.startswith("fn="):
-            call = re.search(r"'counted_([a-z_]+)", line)
-        elif line[:1].isdigit() and not is_inclusive and call and COUNTED_OBJECTS.search(binary):
-            totals[call[1]] += int(line.split()[1])
+            chain = re.match(r"fn=(.*'counted_[a-z_]+)", line)
+        elif line[:1].isdigit() and chain and not is_inclusive:
+            yield binary, "'" + chain[1], int(line.split()[1])
         is_inclusive = line.startswith("calls=")
+
+
+def count_instructions(profile, calls):
+    """What ran in libdat2, the provider and libc, but for what the driver asked of libc."""
+    costs, totals = list(own_costs(profile)), collections.Counter()
+    in_driver = tuple({chain for binary, chain, _ in costs if DRIVER_OBJECTS.search(binary)})
+    for binary, chain, cost in costs:
+        if COUNTED_OBJECTS.search(binary) and not chain.endswith(in_driver):
+            totals[chain.rpartition("'counted_")[2]] += cost
     return {name: totals[name] / count for name, count in calls.items() if totals[name]}
 
 
