@@ -13,10 +13,11 @@
 
 enum {
 	MAX_OPTIONS = 64,
+	USUAL_TIMEOUT = 15,
 	MAX_TIMEOUT = 1000000
 };
 
-struct common_options common_options = { .timeout = 15 };
+struct common_options common_options = { .timeout = USUAL_TIMEOUT };
 
 static const char *timeout_text;
 static bool help_wanted, version_wanted;
@@ -33,7 +34,7 @@ static const struct option_spec common_table[] = {
 	{ 0 },
 };
 
-/* Text options and operands point into popt's memory, so a parser is kept until exit. */
+/* Text options and operands point into popt's memory, so each parser is kept. */
 static struct parser {
 	struct parser *earlier;
 	poptContext context;
@@ -216,6 +217,19 @@ bool options_parse(int argc, const char **argv, const char *synopsis,
 	results_setting_flag("self", common_options.self);
 	results_setting_seconds("timeout", common_options.timeout);
 	return (!common_options.json || results_open(common_options.json)) && ok;
+}
+
+void options_forget(void)
+{
+	for (struct parser *parser; (parser = latest); free(parser)) {
+		latest = parser->earlier;
+		poptFreeContext(parser->context);
+		for (int i = 0; i < parser->count; i++)
+			free(parser->values[i]);
+	}
+	common_options = (struct common_options){ .timeout = USUAL_TIMEOUT };
+	timeout_text = NULL;
+	help_wanted = version_wanted = false;
 }
 
 void options_record(const struct option_spec *spec)

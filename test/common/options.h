@@ -47,6 +47,9 @@ extern struct common_options common_options;
 bool options_parse(int argc, const char **argv, const char *synopsis,
 		   const struct option_spec *const tables[], const char ***operands);
 
+/* Starts afresh. The text values and operands of earlier calls are freed. */
+void options_forget(void);
+
 /* Reads the value of --timeout, for a tool that parses its own options. */
 bool options_set_timeout(const char *text);
 

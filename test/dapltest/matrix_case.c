@@ -58,8 +58,9 @@ const char *case_problem(const struct matrix_case *chosen)
 	if (chosen->family >= FAMILIES)
 		return "the case is of an unknown kind";
 	for (int axis = 0; axis < AXES; axis++)
-		if (axes[axis].family == chosen->family &&
-		    (values[axis] < axes[axis].min || values[axis] > axes[axis].max))
+		if (axes[axis].family == chosen->family
+			    ? values[axis] < axes[axis].min || values[axis] > axes[axis].max
+			    : values[axis] != 0)
 			return "the case has a value that is out of range";
 	if (chosen->family == FAMILY_TRANSFER &&
 	    (uint64_t)values[AXIS_SIZE] * values[AXIS_SEGMENTS] * values[AXIS_ENDPOINTS] >

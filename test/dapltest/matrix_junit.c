@@ -2,6 +2,7 @@
 #include "test/common/options.h"
 #include "test/common/report.h"
 #include "test/dapltest/matrix_report.h"
+#include "test/dapltest/outputs.h"
 #include "test/dapltest/settings.h"
 
 #include <errno.h>
@@ -139,14 +140,8 @@ static bool write_document(const struct matrix_run *run, const char *error)
 static bool holds_the_json(const char *path)
 {
 	const char *json = common_options.json;
-	struct stat ours, theirs;
 
-	if (!json)
-		return false;
-	if (strcmp(path, "-") == 0 || strcmp(json, "-") == 0)
-		return strcmp(path, json) == 0;
-	return stat(path, &ours) == 0 && stat(json, &theirs) == 0 && S_ISREG(ours.st_mode) &&
-	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+	return json && (strcmp(path, "-") == 0 ? strcmp(json, "-") == 0 : is_same_file(path, json));
 }
 
 bool junit_open(const char *path)

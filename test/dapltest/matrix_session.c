@@ -4,32 +4,12 @@
 #include "test/common/report.h"
 #include "test/common/timing.h"
 #include "test/dapltest/listeners.h"
-#include "test/dapltest/protocol.h"
+#include "test/dapltest/matrix_message.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <sys/param.h>
 
 /* How long a client that has failed waits to hear the server's side of it. */
 static const double LAST_WORDS_SECONDS = 5;
-
-enum message_kind {
-	MESSAGE_CASE = 1,
-	MESSAGE_READY,
-	MESSAGE_STEP,
-	MESSAGE_VERDICT,
-	MESSAGE_END,
-};
-
-/* Little-endian. MATRIX_VERSION covers this, and all that the two ends do in a case. */
-struct message {
-	uint32_t kind;
-	uint32_t family, values[AXES], seed; /* of a case */
-	uint32_t qualifier;                  /* when ready */
-	uint8_t memory[MEMORY_ENTRY_SIZE];   /* of a case, and when ready */
-	uint32_t verdict;
-	char cause[CAUSE_SIZE];
-};
 
 bool trial_lives(struct trial *trial)
 {
@@ -84,13 +64,8 @@ static bool send_message(struct control *control, enum message_kind kind, struct
 
 static void take_verdict(struct trial *trial, const struct message *message)
 {
-	enum verdict verdict = (enum verdict)le32toh(message->verdict);
-
 	trial->server_has_ruled = true;
-	trial->skipped = verdict == VERDICT_SKIPPED;
-	if (verdict != VERDICT_PASSED)
-		snprintf(trial->result->server, CAUSE_SIZE, "%.*s", CAUSE_SIZE - 1,
-			 message->cause[0] ? message->cause : "stopped");
+	trial->skipped = decode_verdict(message, trial->result->server) == VERDICT_SKIPPED;
 }
 
 /* The server's verdict may come in place of anything. If it is bad, it is the cause. */
@@ -126,12 +101,8 @@ bool trial_await_step(struct trial *trial, const char *what)
 
 static bool propose(struct trial *trial)
 {
-	struct message message = { .family = htole32(trial->spec.family),
-				   .seed = htole32(trial->seed) };
+	struct message message = encode_case(&trial->spec, trial->seed, &trial->memory);
 
-	for (int axis = 0; axis < AXES; axis++)
-		message.values[axis] = htole32(trial->spec.values[axis]);
-	encode_memory(message.memory, true, &trial->memory);
 	if (!trial_lives(trial) || !send_message(trial->control, MESSAGE_CASE, &message) ||
 	    !await_message(trial, MESSAGE_READY, &message, "the server to be ready"))
 		return false;
@@ -197,16 +168,7 @@ bool session_end(struct control *control)
 
 static bool take_case(struct trial *trial, const struct message *message)
 {
-	trial->spec.family = (enum family)le32toh(message->family);
-	for (int axis = 0; axis < AXES; axis++)
-		trial->spec.values[axis] = le32toh(message->values[axis]);
-	case_normalise(&trial->spec);
-	trial->seed = le32toh(message->seed);
-	trial->peer_memory = decode_memory(message->memory, true, 0);
-
-	const char *problem = le32toh(message->kind) == MESSAGE_CASE
-				      ? case_problem(&trial->spec)
-				      : "another message came in place of a case";
+	const char *problem = decode_case(message, &trial->spec, &trial->seed, &trial->peer_memory);
 
 	return !problem || fail("%s", problem);
 }

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+	MAX_OBJECTS = 40000 /* json-c takes most of a KiB for each, even for {} */
+};
+
 static bool refuse_at(const char *source, const char *text, const char *fault, const char *cause)
 {
 	size_t line = 1, column = 1;
@@ -70,7 +74,20 @@ static const char *find_repeated_key(const char *text)
 	return repeated;
 }
 
-bool plan_json_parse(const char *source, const char *text, json_object **document)
+static const char *find_object_past_limit(const char *text)
+{
+	size_t count = 0;
+
+	for (const char *at = text; *at; at += *at != '\0') {
+		if (*at == '"' || *at == '\'')
+			at = closing_quote(at);
+		else if (*at == '{' && ++count > MAX_OBJECTS)
+			return at;
+	}
+	return NULL;
+}
+
+static bool parse(const char *source, const char *text, json_object **document)
 {
 	json_tokener *tokener = json_tokener_new();
 	const size_t length = strlen(text);
@@ -88,6 +105,20 @@ bool plan_json_parse(const char *source, const char *text, json_object **documen
 		 json_tokener_error_desc(error));
 	if (error != json_tokener_success)
 		return refuse_at(source, text, text + MIN(end, length), cause);
+	/* Short of memory, json-c stops where it is and reports no error. */
+	return end >= length || fail("%s: out of memory", source);
+}
+
+bool plan_json_parse(const char *source, const char *text, json_object **document)
+{
+	const char *excess = find_object_past_limit(text);
+	char cause[64];
+
+	snprintf(cause, sizeof(cause), "this is past the limit of %d objects", MAX_OBJECTS);
+	if (excess)
+		return refuse_at(source, text, excess, cause);
+	if (!parse(source, text, document))
+		return false;
 
 	const char *repeated = find_repeated_key(text);
 

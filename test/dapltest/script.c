@@ -13,7 +13,7 @@ enum {
 
 static const char BLANKS[] = " \t\v\f", NO_BREAK_SPACE[] = "\xc2\xa0";
 
-/* The settings point into these until the tool exits. */
+/* The settings point into these until the next script is read. */
 static char *text;
 static const char *expanded[MAX_WORDS + 1];
 static int expanded_count;
@@ -63,8 +63,9 @@ static bool append_line(char *line, int first)
 	char *rest;
 
 	line[strcspn(line, "#")] = '\0';
-	for (char *space; (space = strstr(line, NO_BREAK_SPACE));)
-		memset(space, ' ', strlen(NO_BREAK_SPACE));
+	for (char *at = line; *at; at++)
+		if (at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1])
+			at[0] = at[1] = ' ';
 	for (char *word = strtok_r(line, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest))
 		if (strcmp(word, "\\") != 0 &&
 		    (expanded_count > first || strcmp(word, "dapltest") != 0) && !append(word))
@@ -82,7 +83,9 @@ bool script_expand(const char ***words)
 	if (!path)
 		return true;
 	results_setting_text("script", path);
+	free(text);
 	text = text_file_read(path);
+	expanded_count = 0;
 	if (!text)
 		return false;
 	for (int i = 0; ok && i < first; i++)
@@ -92,6 +95,7 @@ bool script_expand(const char ***words)
 		ok = append_line(line, first);
 	for (int i = last + 1; ok && (*words)[i]; i++)
 		ok = append((*words)[i]);
+	expanded[expanded_count] = NULL;
 	*words = expanded;
 	return ok && (option_find(expanded, 'T', "test", NULL, NULL) ||
 		      fail_usage("%s names no test: a script needs -T", path));

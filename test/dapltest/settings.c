@@ -4,6 +4,7 @@
 #include "test/common/options.h"
 #include "test/common/report.h"
 #include "test/common/results.h"
+#include "test/dapltest/outputs.h"
 #include "test/dapltest/script.h"
 
 #include <ctype.h>
@@ -12,7 +13,7 @@
 
 #define TEST_LETTERS "S|T|P|Q|L|F|M"
 
-struct settings settings = {
+static const struct settings usual_settings = {
 	.qualifier = 62000,
 	.command = { .iterations = 1000, .threads = 1, .endpoints = 1 },
 	.maximum = 1000,
@@ -20,6 +21,8 @@ struct settings settings = {
 	.feature = -1,
 	.seed = 1,
 };
+
+struct settings settings;
 
 static struct command *const command = &settings.command;
 static int test_choice, qos_choice, mode_choice;
@@ -355,14 +358,41 @@ static void open_results(const char **words)
 		results_open(path);
 }
 
+/* After -T T and -T F, -f names no file. */
+static const char *find_script(const char **argv)
+{
+	enum test test = find_test(argv);
+	bool has_other_meaning = option_find(argv, 'T', "test", NULL, NULL) &&
+				 (test == TEST_TRANSACTION || test == TEST_FUNCTIONAL);
+
+	return has_other_meaning ? NULL : option_find(argv, 'f', "script", NULL, NULL);
+}
+
+/* Takes in any script. Nothing has been opened for writing yet. */
+static bool gather_words(const char ***words)
+{
+	const char **argv = *words;
+	const char *script = find_script(argv);
+	bool is_whole = option_find(argv, 'T', "test", NULL, NULL) || script_expand(words);
+	const char **heeded = is_whole ? *words : argv;
+
+	if (!output_spares_inputs(heeded, "json", script))
+		return false;
+	if (is_whole && output_spares_inputs(heeded, "junit", script))
+		return true;
+	open_results(heeded);
+	return false;
+}
+
 bool settings_read(int argc, const char **argv)
 {
 	const char **words = argv;
 
-	if (argc < 1 || (!option_find(argv, 'T', "test", NULL, NULL) && !script_expand(&words))) {
-		open_results(argv);
+	settings = usual_settings;
+	qos_choice = mode_choice = 0;
+	script_name = NULL;
+	if (argc < 1 || !gather_words(&words))
 		return false;
-	}
 	settings.test = find_test(words);
 	test_choice = (int)settings.test;
 

@@ -7,17 +7,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 
 enum {
 	MAX_LINE_LENGTH = 8192,
-	MAX_RECORDS = 5000000,
+	MAX_LINES = 5000000, /* in all the files, as is the next */
+	MAX_GIB = 2,
 	MAX_BAD_LINES = 100,
 	SESSION_DIGITS = 16,
 };
 
+#define MAX_BYTES ((uint64_t)MAX_GIB << 30)
 /* As far as a double counts exactly. */
 #define MAX_NUMBER (UINT64_C(1) << 53)
 
@@ -50,16 +53,25 @@ static bool is_null(const struct reader *reader, const char *key)
 	return json_object_object_get_ex(reader->object, key, &value) && !value;
 }
 
+/* A trace that has been through a data frame has ".0" on its numbers. */
+static bool is_whole(json_object *value, uint64_t most)
+{
+	double real = json_object_get_double(value);
+
+	if (json_object_is_type(value, json_type_int))
+		return real >= 0 && json_object_get_uint64(value) <= most;
+	return json_object_is_type(value, json_type_double) && real >= 0 && real <= (double)most &&
+	       real == (double)(uint64_t)real;
+}
+
 static bool read_number(const struct reader *reader, const char *key, enum presence presence,
 			uint64_t most, uint64_t *number)
 {
 	json_object *value = json_object_object_get(reader->object, key);
+	bool is_good = is_whole(value, most);
 
-	*number = json_object_get_uint64(value);
-	if (presence == MAY_BE_NULL && is_null(reader, key))
-		return true;
-	return (json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0 &&
-		*number <= most) ||
+	*number = is_good ? json_object_get_uint64(value) : 0;
+	return is_good || (presence == MAY_BE_NULL && is_null(reader, key)) ||
 	       complain(reader, key, "a whole number in range");
 }
 
@@ -207,6 +219,9 @@ static bool parse(struct records *records, json_tokener *tokener, const char *te
 	enum json_tokener_error error = json_tokener_get_error(tokener);
 	bool good = false;
 
+	/* Short of memory, json-c stops where it is and reports no error. */
+	if (error == json_tokener_success && json_tokener_get_parse_end(tokener) < length)
+		allocated(NULL);
 	if (error == json_tokener_continue)
 		trace_problem(&record, "bad record: it is cut short");
 	else if (error != json_tokener_success)
@@ -250,9 +265,12 @@ static bool is_past_limits(const struct records *records, const struct record *w
 			      MAX_LINE_LENGTH);
 	else if (bad_lines == MAX_BAD_LINES)
 		trace_problem(where, "%d bad records so far; the rest is not read", MAX_BAD_LINES);
-	else if (records->count == MAX_RECORDS)
-		trace_problem(where, "past the limit of %d records; the rest is not read",
-			      MAX_RECORDS);
+	else if (records->lines > MAX_LINES)
+		trace_problem(where, "past the limit of %d lines in all; the rest is not read",
+			      MAX_LINES);
+	else if (records->bytes > MAX_BYTES)
+		trace_problem(where, "past the limit of %d GiB in all; the rest is not read",
+			      MAX_GIB);
 	else
 		return false;
 	return true;
@@ -270,6 +288,8 @@ static void read_lines(struct records *records, FILE *file, const char *path)
 		const char *text = line;
 
 		where.line++;
+		records->lines++;
+		records->bytes += length + 1;
 		if (is_past_limits(records, &where, line, length, bad_lines))
 			break;
 		if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
@@ -281,13 +301,27 @@ static void read_lines(struct records *records, FILE *file, const char *path)
 	json_tokener_free(tokener);
 }
 
+/* A pipe's size is found only by reading it. */
+static bool is_too_large(const struct records *records, FILE *file)
+{
+	struct stat status;
+
+	return fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+	       records->bytes + (uint64_t)status.st_size > MAX_BYTES;
+}
+
 bool records_read(struct records *records, const char *path)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 
 	if (!file)
 		return false;
-	read_lines(records, file, path);
+	if (is_too_large(records, file))
+		trace_problem(&(struct record){ .path = path, .line = 1 },
+			      "this file goes past the limit of %d GiB in all, and is not read",
+			      MAX_GIB);
+	else
+		read_lines(records, file, path);
 	int error = ferror(file) ? errno : 0;
 
 	if (file != stdin)

@@ -27,6 +27,7 @@ struct record {
 struct records {
 	struct record *all;
 	size_t count, capacity;
+	uint64_t lines, bytes; /* read so far, in records or not */
 };
 
 /* Reports a fault of a trace, at the file and line of `where`. */

@@ -188,6 +188,7 @@ enum exit_status read_traces(const char *const *paths)
 {
 	struct records records = { 0 };
 
+	problem_count = 0;
 	put_array(document, "problems");
 	while (*paths && records_read(&records, *paths))
 		paths++;

@@ -1,0 +1,51 @@
+#include "test/dapltest/outputs.h"
+
+#include "test/common/report.h"
+#include "test/dapltest/script.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+bool is_same_file(const char *one, const char *other)
+{
+	struct stat first, second;
+
+	if (strcmp(one, "-") == 0 || strcmp(other, "-") == 0)
+		return false;
+	if (stat(one, &first) != 0 || stat(other, &second) != 0)
+		return strcmp(one, other) == 0;
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* The value of the option's next use, or NULL. */
+static const char *next_value(const char ***words, const char *option)
+{
+	int first = 0, last;
+	const char *value = option_find(*words, 0, option, &first, &last);
+
+	*words += first;
+	return value;
+}
+
+static bool is_a_plan(const char **words, const char *path)
+{
+	for (const char *plan; (plan = next_value(&words, "plan"));)
+		if (is_same_file(path, plan))
+			return true;
+	return false;
+}
+
+bool output_spares_inputs(const char **words, const char *option, const char *script)
+{
+	const char **rest = words;
+
+	for (const char *path; (path = next_value(&rest, option));) {
+		bool is_script = script && is_same_file(path, script);
+
+		if (is_script || is_a_plan(words, path))
+			return fail_usage("--%s %s would overwrite the %s; name another file",
+					  option, path, is_script ? "script" : "plan");
+	}
+	return true;
+}
