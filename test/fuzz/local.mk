@@ -1,0 +1,33 @@
+# Fuzz targets. As built here they replay inputs; test/builds/fuzz links them with libFuzzer.
+FUZZ_MAIN = libfuzzreplay.la
+FUZZ_LIBS = $(FUZZ_MAIN) libfuzz.la
+
+check_LTLIBRARIES += libfuzz.la libfuzzreplay.la
+libfuzz_la_SOURCES = test/fuzz/fuzz.c test/fuzz/fuzz.h
+libfuzzreplay_la_SOURCES = test/fuzz/replay.c
+
+FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plans test/fuzz/traces
+check_PROGRAMS += $(FUZZ_TARGETS)
+TESTS += $(FUZZ_TARGETS)
+
+test_fuzz_conf_LDADD = $(FUZZ_LIBS) libsurvey.la
+
+test_fuzz_frames_SOURCES = test/fuzz/frames.c test/fuzz/stack.c test/fuzz/stack.h
+test_fuzz_frames_LDADD = $(FUZZ_LIBS) libiwarp.la libutil.la
+test_fuzz_frames_LDFLAGS = -Wl,--wrap=socket,--wrap=bind,--wrap=connect,--wrap=listen \
+	-Wl,--wrap=accept4,--wrap=setsockopt,--wrap=getrandom,--wrap=clock_now,--wrap=thread_start
+
+test_fuzz_messages_LDADD = $(FUZZ_LIBS) libdapltest.la libdtest.la $(TOOL_LIBS)
+test_fuzz_messages_LDFLAGS = -Wl,--wrap=recv,--wrap=report_failure
+
+test_fuzz_plans_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
+test_fuzz_plans_LDADD = $(FUZZ_LIBS) libdapltest.la $(TOOL_LIBS)
+test_fuzz_plans_LDFLAGS = -Wl,--wrap=exit,--wrap=results_open
+
+test_fuzz_traces_SOURCES = test/fuzz/traces.c dapl/core/ep_state.c \
+	test/datinfo/output.c test/datinfo/record.c test/datinfo/timeline.c test/datinfo/trace.c
+test_fuzz_traces_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
+test_fuzz_traces_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS) libsurvey.la
+
+soak-fuzz: test-programs
+	cd $(top_srcdir) && test/builds/fuzz '$(abs_builddir)/soak-fuzz.d' '$(abs_builddir)' 1800

@@ -1,0 +1,55 @@
+/*
+ * Fuzz targets. Each is linked either with libFuzzer, by test/builds/fuzz, or with replay.c.
+ * A property that does not hold aborts.
+ */
+#ifndef FUZZ_FUZZ_H
+#define FUZZ_FUZZ_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* ---- What a target defines ---- */
+
+void target_begin(void);
+void target_run(const uint8_t *data, size_t size);
+/* Makes inputs that are good, and gives each to `take`. */
+typedef void seed_fn(const void *data, size_t size);
+void target_seeds(seed_fn *take);
+
+/* ---- What it may use ---- */
+
+#define REQUIRE(property) ((property) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #property))
+_Noreturn void fuzz_fail(const char *file, int line, const char *property);
+
+/* Ends the declaration of a stand-in for a function that local.mk wraps, or of the real one. */
+#define IN_PLACE_OF(function) __asm__("__wrap_" #function)
+#define THE_REAL(function) __asm__("__real_" #function)
+
+enum {
+	FUZZ_FILES = 3
+};
+
+/* Fills one of the files that live in memory, and returns its path. */
+const char *fuzz_file(unsigned int which, const void *data, size_t size);
+
+/* A copy with no room to spare, so that a sanitizer sees any read past its end. */
+void *fuzz_copy(const void *data, size_t size);
+
+/* Collects what stdio prints. The texts last until the next fuzz_listen. */
+struct printed {
+	char *out, *err;
+	size_t out_size, err_size;
+};
+
+void fuzz_listen(void);
+struct printed fuzz_heard(void);
+
+/* UTF-8, with no control character but the newline. */
+bool is_plain_text(const char *text, size_t size);
+
+/* For libFuzzer. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#endif

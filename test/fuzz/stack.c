@@ -1,0 +1,454 @@
+#include "test/fuzz/stack.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "dapl/util/log.h"
+#include "dapl/util/thread.h"
+#include "test/fuzz/fuzz.h"
+
+#define ARENA_ADDRESS UINT64_C(0x60000000) /* free with and without a sanitizer */
+
+enum {
+	GAP = 72, /* of guard bytes around each range */
+	FIRST_KEY = 0x1001,
+	PORT = 1,
+	SEGMENTS = 3,
+	BIND = RECEIVES + REQUESTS,
+	PATIENCE_SECONDS = 100,
+	FEW_DESCRIPTORS = 512,
+	LOCAL_RIGHTS = DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG,
+	READ_WRITE = DAT_MEM_PRIV_REMOTE_READ_FLAG | DAT_MEM_PRIV_REMOTE_WRITE_FLAG,
+};
+
+struct area areas[AREAS];
+
+static uint8_t *arena, pristine[ARENA_SIZE];
+static size_t arena_used;
+static struct range {
+	size_t start, size;
+} guards[64]; /* all that no peer may change */
+static size_t guard_count;
+
+static struct vector {
+	DAT_LMR_TRIPLET segments[SEGMENTS];
+	uint32_t count, length;
+} buffers[RECEIVES + REQUESTS];
+
+static struct lock control;
+static struct loop *loop;
+static struct transport_adapter *adapter;
+static struct transport_pz *pz;
+static struct transport_cq *cq;
+static struct transport_region *regions[AREAS];
+static uint64_t now = NS_PER_S;
+
+/* The connection in hand. */
+static struct stack_role role;
+static struct outcome *outcome;
+static struct transport_ep *ep;
+static struct transport_srq *srq;
+static struct transport_window *window;
+static int peer, inner; /* our end, and the transport's */
+static int doorbell[2]; /* the listener's socket, and the end that rings it */
+static int next_socket = -1;
+static bool has_news, peer_saw_end;
+
+/* ---- The system, as the transport sees it ---- */
+
+int give_socket(int domain, int type, int protocol) IN_PLACE_OF(socket);
+int real_socket(int domain, int type, int protocol) THE_REAL(socket);
+int give_caller(int fd, struct sockaddr *address, socklen_t *size, int flags) IN_PLACE_OF(accept4);
+int skip_bind(int fd, const struct sockaddr *address, socklen_t size) IN_PLACE_OF(bind);
+int skip_connect(int fd, const struct sockaddr *address, socklen_t size) IN_PLACE_OF(connect);
+int skip_listen(int fd, int backlog) IN_PLACE_OF(listen);
+int skip_option(int fd, int level, int name, const void *value, socklen_t size)
+	IN_PLACE_OF(setsockopt);
+ssize_t give_keys(void *bytes, size_t size, unsigned int flags) IN_PLACE_OF(getrandom);
+uint64_t give_time(void) IN_PLACE_OF(clock_now);
+int skip_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+	IN_PLACE_OF(thread_start);
+
+int give_socket(int domain, int type, int protocol)
+{
+	int fd = next_socket;
+
+	next_socket = -1;
+	if (fd >= 0)
+		return fd;
+	REQUIRE(!adapter); /* only the look-up of its interface needs a real one */
+	return real_socket(domain, type, protocol);
+}
+
+int give_caller(int fd, struct sockaddr *address, socklen_t *size, int flags)
+{
+	char ring;
+
+	(void)address, (void)size, (void)flags;
+	return read(fd, &ring, 1) == 1 ? inner : -1;
+}
+
+int skip_bind(int fd, const struct sockaddr *address, socklen_t size)
+{
+	(void)fd, (void)address, (void)size;
+	return 0;
+}
+
+int skip_connect(int fd, const struct sockaddr *address, socklen_t size)
+{
+	return skip_bind(fd, address, size);
+}
+
+int skip_listen(int fd, int backlog)
+{
+	(void)fd, (void)backlog;
+	return 0;
+}
+
+int skip_option(int fd, int level, int name, const void *value, socklen_t size)
+{
+	(void)fd, (void)level, (void)name, (void)value, (void)size;
+	return 0;
+}
+
+/* There are only as many as areas, so each new window gets the one that is left. */
+ssize_t give_keys(void *bytes, size_t size, unsigned int flags)
+{
+	uint32_t *keys = bytes;
+
+	(void)flags;
+	for (size_t i = 0; i < size / sizeof(*keys); i++)
+		keys[i] = FIRST_KEY + i % AREAS;
+	return (ssize_t)size;
+}
+
+uint64_t give_time(void)
+{
+	return now;
+}
+
+int skip_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
+{
+	(void)thread, (void)name, (void)run, (void)argument;
+	return 0;
+}
+
+/* ---- Memory ---- */
+
+static uint64_t carve(size_t size, bool may_change)
+{
+	size_t start = arena_used + GAP;
+
+	REQUIRE(start + size + GAP <= ARENA_SIZE && guard_count < sizeof(guards) / sizeof(*guards));
+	guards[guard_count++] = (struct range){ arena_used, GAP + (may_change ? 0 : size) };
+	arena_used = start + size;
+	return (uintptr_t)arena + start;
+}
+
+static void grant(enum area_name name, struct transport_pz *zone, uint64_t address, uint32_t length,
+		  int rights)
+{
+	struct transport_keys keys;
+
+	REQUIRE(!transport_region_register(zone, arena + (address - (uintptr_t)arena), length,
+					   LOCAL_RIGHTS | rights, &keys, &regions[name]));
+	areas[name] = (struct area){ address, length, keys.remote,
+				     zone == pz && (rights & DAT_MEM_PRIV_REMOTE_READ_FLAG) };
+}
+
+/* The receives, then the requests of stack_ask. */
+static void lay_out_local_area(void)
+{
+	static const struct {
+		uint32_t sizes[SEGMENTS];
+		bool is_source;
+	} layouts[RECEIVES + REQUESTS] = {
+		{ { 3, 0, 97 }, false },
+		{ { LARGE_SIZE - 40, 33, 7 }, false },
+		{ { 0 }, false },
+		{ { 200 }, false },
+		{ { 1, 64 }, false },
+		{ { 8 }, false },
+		{ { 1, READ_SIZE - 1 }, false },
+		{ { 8 }, false },
+		{ { 70 }, true },
+		{ { 5 }, true },
+		{ { READ_SIZE }, false },
+		{ { 8 }, false },
+	};
+	uint64_t start = carve(1, false);
+
+	for (size_t i = 0; i < RECEIVES + REQUESTS; i++)
+		for (uint32_t j = 0; j < SEGMENTS; j++) {
+			uint32_t size = layouts[i].sizes[j];
+
+			buffers[i].segments[j].virtual_address = carve(size, !layouts[i].is_source);
+			buffers[i].segments[j].segment_length = size;
+			buffers[i].length += size;
+			buffers[i].count = size ? j + 1 : buffers[i].count;
+		}
+	areas[AREA_WINDOW] = (struct area){ carve(150, true), 150, 0, true };
+	grant(AREA_LOCAL, pz, start, (uint32_t)(carve(0, false) - start), 0);
+	for (size_t i = 0; i < RECEIVES + REQUESTS; i++)
+		for (uint32_t j = 0; j < SEGMENTS; j++)
+			buffers[i].segments[j].lmr_context = areas[AREA_LOCAL].key;
+}
+
+static void lay_out_memory(void)
+{
+	static struct transport_pz *other_pz;
+	const int atomic = DAT_MEM_PRIV_EXTENSION_BASE;
+
+	arena = mmap((void *)(uintptr_t)ARENA_ADDRESS, ARENA_SIZE, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(arena != MAP_FAILED && !transport_pz_create(adapter, &other_pz));
+	for (size_t i = 0; i < ARENA_SIZE; i++)
+		pristine[i] = (uint8_t)(i % 251 | 0x80);
+	grant(AREA_ATOMIC, pz, carve(36, true), 36, READ_WRITE | atomic);
+	grant(AREA_WRITABLE, pz, carve(LARGE_SIZE, true), LARGE_SIZE,
+	      DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
+	grant(AREA_READABLE, pz, carve(3001, false), 3001, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+	grant(AREA_FOREIGN, other_pz, carve(64, false), 64, READ_WRITE | atomic);
+	lay_out_local_area();
+	guards[guard_count++] = (struct range){ arena_used, ARENA_SIZE - arena_used };
+}
+
+/* ---- The core's part ---- */
+
+static transport_token token_of(size_t index)
+{
+	return index << 1 | (srq && index < RECEIVES ? TRANSPORT_TOKEN_SHARED : 0);
+}
+
+static void note_private_data(const void *data, uint32_t size)
+{
+	REQUIRE(size <= TRANSPORT_MAX_PRIVATE_DATA);
+	if (size)
+		memcpy(outcome->private_data, data, size);
+	outcome->private_data_size += size;
+	has_news = true;
+}
+
+void core_complete(const struct transport_completion *completion)
+{
+	size_t index = completion->token >> 1;
+
+	REQUIRE(index <= BIND && outcome->completions[index].times++ == 0);
+	if (index < RECEIVES && completion->arrival != TRANSPORT_ARRIVAL_WRITE_IMMEDIATE)
+		REQUIRE(completion->length <= buffers[index].length);
+	if (index > 0 && index < RECEIVES)
+		REQUIRE(outcome->completions[index - 1].times);
+	outcome->completions[index].status = completion->status;
+	outcome->completions[index].length = completion->length;
+	outcome->completions[index].value = completion->value;
+	outcome->completions[index].arrival = completion->arrival;
+}
+
+void core_called(struct service_point *owner, struct transport_caller *caller,
+		 const struct sockaddr_in *address, const void *data, uint32_t size)
+{
+	(void)owner, (void)address;
+	REQUIRE(!outcome->was_called);
+	outcome->was_called = true;
+	note_private_data(data, size);
+	if (role.rejects)
+		REQUIRE(!transport_reject(caller, "no", 2));
+	else
+		REQUIRE(!transport_accept(ep, caller, "yes", 3));
+}
+
+void core_established(struct ep *owner, const void *data, uint32_t size)
+{
+	struct transport_request bind = {
+		.token = token_of(BIND),
+		.operation = TRANSPORT_BIND,
+		.bind = { window, regions[AREA_LOCAL], areas[AREA_WINDOW].address,
+			  areas[AREA_WINDOW].length, (DAT_MEM_PRIV_FLAGS)READ_WRITE, 0 }
+	};
+
+	(void)owner;
+	REQUIRE(!outcome->was_established && !outcome->has_ended);
+	outcome->was_established = true;
+	note_private_data(data, size);
+	REQUIRE(!transport_post_request(ep, &bind));
+	areas[AREA_WINDOW].key = bind.bind.key;
+}
+
+void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
+		uint32_t size)
+{
+	(void)owner;
+	REQUIRE(!outcome->has_ended);
+	outcome->has_ended = true;
+	outcome->ending = ending;
+	snprintf(outcome->cause, sizeof(outcome->cause), "%s", cause ? cause : "");
+	note_private_data(data, size);
+	transport_disconnect(ep, ending == TRANSPORT_BROKEN);
+}
+
+void core_adapter_failed(struct ia *owner, const char *cause)
+{
+	(void)owner;
+	fuzz_fail(__FILE__, __LINE__, cause);
+}
+
+/* ---- Driving ---- */
+
+void stack_open(void)
+{
+	static struct transport_listener *listener;
+	struct transport_info info;
+
+	log_configure(LOG_ERROR | LOG_WARN | LOG_CM, 0);
+	lock_take(&control);
+	REQUIRE(!loop_create(&control, &loop));
+	REQUIRE(!transport_open("fuzz", "lo 0", NULL, loop, &info, &adapter));
+	REQUIRE(!transport_pz_create(adapter, &pz) && !transport_cq_create(adapter, BIND, &cq));
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, doorbell) == 0);
+	next_socket = doorbell[0];
+	REQUIRE(!transport_listen(adapter, PORT, NULL, &listener));
+	lay_out_memory();
+}
+
+static bool take_output(void)
+{
+	ssize_t size = read(peer, outcome->output + outcome->output_size,
+			    MAX_OUTPUT - outcome->output_size);
+
+	REQUIRE(outcome->output_size < MAX_OUTPUT);
+	peer_saw_end = peer_saw_end || size == 0 || (size < 0 && errno != EAGAIN);
+	outcome->output_size += MAX(size, 0);
+	return size > 0;
+}
+
+static int unread_input(void)
+{
+	int size = 0;
+
+	return peer_saw_end || ioctl(inner, FIONREAD, &size) ? 0 : size;
+}
+
+static void settle(void)
+{
+	for (int unread = INT32_MAX, before = 0; has_news || (unread && unread != before);) {
+		has_news = false;
+		transport_drive(adapter, NULL);
+		loop_turn(loop, 0);
+		has_news |= take_output();
+		before = unread;
+		unread = unread_input();
+	}
+}
+
+static void post_receives(size_t from, size_t to)
+{
+	for (size_t i = from; i < to; i++) {
+		const struct vector *buffer = &buffers[i];
+
+		if (srq)
+			REQUIRE(!transport_srq_post(srq, token_of(i), buffer->segments,
+						    buffer->count));
+		else
+			REQUIRE(!transport_post_receive(ep, token_of(i), buffer->segments,
+							buffer->count));
+	}
+}
+
+void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
+{
+	struct sockaddr_in nowhere = { .sin_family = AF_INET, .sin_port = htons(PORT) };
+	int ends[2];
+
+	role = new_role;
+	outcome = memset(new_outcome, 0, offsetof(struct outcome, memory));
+	outcome->output_size = 0;
+	peer_saw_end = false;
+	memcpy(arena, pristine, ARENA_SIZE);
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+	peer = ends[0];
+	inner = ends[1];
+	REQUIRE(inner < FEW_DESCRIPTORS); /* or earlier connections have left theirs open */
+	srq = NULL;
+	REQUIRE(!role.shares_receives || !transport_srq_create(pz, RECEIVES, SEGMENTS, &srq));
+	struct transport_ep_config config = { .pz = pz,
+					      .request_cq = cq,
+					      .receive_cq = cq,
+					      .srq = srq,
+					      .request_depth = REQUESTS + 2,
+					      .receive_depth = RECEIVES,
+					      .request_segments = SEGMENTS,
+					      .receive_segments = SEGMENTS,
+					      .reads_in = 4,
+					      .reads_out = 3 };
+
+	REQUIRE(!transport_ep_create(adapter, &config, &ep));
+	REQUIRE(!transport_window_create(pz, true, &window));
+	post_receives(0, EARLY_RECEIVES);
+	if (role.is_initiator) {
+		next_socket = inner;
+		REQUIRE(!transport_connect(ep, &nowhere, "hello", 5));
+	} else {
+		REQUIRE(write(doorbell[1], "", 1) == 1);
+	}
+	settle();
+}
+
+void stack_feed(const uint8_t *bytes, size_t size)
+{
+	if (!size || peer_saw_end || outcome->has_ended)
+		return;
+	REQUIRE(send(peer, bytes, size, MSG_NOSIGNAL) == (ssize_t)size);
+	settle();
+}
+
+void stack_ask(void)
+{
+	static const enum transport_operation operations[REQUESTS] = {
+		TRANSPORT_READ, TRANSPORT_FETCH_ADD, TRANSPORT_WRITE,
+		TRANSPORT_SEND, TRANSPORT_READ,      TRANSPORT_COMPARE_SWAP
+	};
+
+	for (size_t i = 0; i < REQUESTS && outcome->was_established && !outcome->has_ended; i++) {
+		const struct vector *buffer = &buffers[RECEIVES + i];
+		struct transport_request request = { .token = token_of(RECEIVES + i),
+						     .segments = buffer->segments,
+						     .count = buffer->count,
+						     .length = buffer->length,
+						     .operation = operations[i] };
+		int error = transport_post_request(ep, &request);
+
+		REQUIRE(!error || error == EOPNOTSUPP);
+	}
+	settle();
+}
+
+void stack_end(void)
+{
+	if (!outcome->has_ended)
+		post_receives(EARLY_RECEIVES, RECEIVES);
+	settle();
+	shutdown(peer, SHUT_WR);
+	settle();
+	for (int second = 0; !peer_saw_end; second++) {
+		REQUIRE(second < PATIENCE_SECONDS);
+		now += NS_PER_S;
+		settle();
+	}
+	REQUIRE(outcome->has_ended ||
+		!(role.is_initiator || (outcome->was_called && !role.rejects)));
+	transport_ep_destroy(ep);
+	transport_window_destroy(window);
+	if (srq)
+		transport_srq_destroy(srq);
+	close(peer);
+	loop_turn(loop, 0);
+	for (size_t i = 0; i < guard_count; i++)
+		REQUIRE(memcmp(arena + guards[i].start, pristine + guards[i].start,
+			       guards[i].size) == 0);
+	memcpy(outcome->memory, arena, ARENA_SIZE);
+}
