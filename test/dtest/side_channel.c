@@ -5,6 +5,7 @@
 #include "test/common/report.h"
 #include "test/dtest/session.h"
 
+#include <endian.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static bool send_card(void)
 	char card[CARD_SIZE] = { 0 };
 
 	if (snprintf(card, CARD_SIGNATURE, "0000:00000000:00000000:%08x:%s",
-		     session.adapter.address.sin_addr.s_addr,
+		     le32toh(session.adapter.address.sin_addr.s_addr),
 		     session.adapter.name) >= CARD_SIGNATURE)
 		return fail("the side channel has room for an adapter name of only %d bytes",
 			    CARD_SIGNATURE - CARD_NAME - 1);
@@ -172,7 +173,7 @@ bool side_channel_meet_server(char *adapter_name)
 		return false;
 	session.server_address = (struct sockaddr_in){
 		.sin_family = AF_INET,
-		.sin_addr.s_addr = (in_addr_t)strtoul(card + CARD_ADDRESS, NULL, 16),
+		.sin_addr.s_addr = htole32((uint32_t)strtoul(card + CARD_ADDRESS, NULL, 16)),
 	};
 	snprintf(adapter_name, DAT_NAME_MAX_LENGTH, "%s", card + CARD_NAME);
 	text_clean(adapter_name, false);
