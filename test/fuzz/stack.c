@@ -54,8 +54,8 @@ static struct outcome *outcome;
 static struct transport_ep *ep;
 static struct transport_srq *srq;
 static struct transport_window *window;
-static int peer, inner; /* our end, and the transport's */
-static int doorbell[2]; /* the listener's socket, and the end that rings it */
+static int outer, inner; /* the peer's end, and the transport's */
+static int doorbell[2];  /* the listener's socket, and the end that rings it */
 static int next_socket = -1;
 static bool has_news, peer_saw_end;
 
@@ -250,9 +250,9 @@ void core_complete(const struct transport_completion *completion)
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *address, const void *data, uint32_t size)
+		 const struct sockaddr_in *peer, const void *data, uint32_t size)
 {
-	(void)owner, (void)address;
+	(void)owner, (void)peer;
 	REQUIRE(!outcome->was_called);
 	outcome->was_called = true;
 	note_private_data(data, size);
@@ -317,7 +317,7 @@ void stack_open(void)
 
 static bool take_output(void)
 {
-	ssize_t size = read(peer, outcome->output + outcome->output_size,
+	ssize_t size = read(outer, outcome->output + outcome->output_size,
 			    MAX_OUTPUT - outcome->output_size);
 
 	REQUIRE(outcome->output_size < MAX_OUTPUT);
@@ -370,7 +370,7 @@ void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
 	peer_saw_end = false;
 	memcpy(arena, pristine, ARENA_SIZE);
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
-	peer = ends[0];
+	outer = ends[0];
 	inner = ends[1];
 	REQUIRE(inner < FEW_DESCRIPTORS); /* or earlier connections have left theirs open */
 	srq = NULL;
@@ -402,7 +402,7 @@ void stack_feed(const uint8_t *bytes, size_t size)
 {
 	if (!size || peer_saw_end || outcome->has_ended)
 		return;
-	REQUIRE(send(peer, bytes, size, MSG_NOSIGNAL) == (ssize_t)size);
+	REQUIRE(send(outer, bytes, size, MSG_NOSIGNAL) == (ssize_t)size);
 	settle();
 }
 
@@ -432,7 +432,7 @@ void stack_end(void)
 	if (!outcome->has_ended)
 		post_receives(EARLY_RECEIVES, RECEIVES);
 	settle();
-	shutdown(peer, SHUT_WR);
+	shutdown(outer, SHUT_WR);
 	settle();
 	for (int second = 0; !peer_saw_end; second++) {
 		REQUIRE(second < PATIENCE_SECONDS);
@@ -445,7 +445,7 @@ void stack_end(void)
 	transport_window_destroy(window);
 	if (srq)
 		transport_srq_destroy(srq);
-	close(peer);
+	close(outer);
 	loop_turn(loop, 0);
 	for (size_t i = 0; i < guard_count; i++)
 		REQUIRE(memcmp(arena + guards[i].start, pristine + guards[i].start,
