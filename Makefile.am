@@ -26,6 +26,7 @@ include test/local.mk
 include test/unit/local.mk
 include test/core/local.mk
 include man/local.mk
+include debian/local.mk
 
 if HAVE_VERBS
 include dapl/verbs/local.mk
@@ -47,3 +48,20 @@ if HAVE_VERBS
 include test/faults/local.mk
 endif
 endif
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = dat/dat.pc dat/dat2.pc
+
+if HAVE_TOOLS
+INSTALLED_DTEST = $(bindir)/dtest
+endif
+
+installcheck-local:
+	CC='$(CC)' LD_LIBRARY_PATH='$(libdir)' PKG_CONFIG_PATH='$(pkgconfigdir)' \
+		$(top_srcdir)/test/tools/try-install $(INSTALLED_DTEST)
+
+# The spec goes in whole, for `rpmbuild -tb`.
+dist-hook: dapl-ng.spec
+	@test '$(with_verbs)' != no && test '$(with_tools)' != no || \
+		{ echo 'A tarball needs every part: configure with no --without option.' >&2; exit 1; }
+	cp dapl-ng.spec '$(distdir)'

@@ -17,6 +17,7 @@ PKG_PROG_PKG_CONFIG
 AC_ARG_WITH([verbs],
 	[AS_HELP_STRING([--without-verbs], [leave out the RDMA provider, which needs rdma-core])])
 AS_IF([test "$with_verbs" != no], [PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])])
+AC_SUBST([with_verbs])
 AM_CONDITIONAL([HAVE_VERBS], [test "$with_verbs" != no])
 
 AC_ARG_WITH([tools],
@@ -26,6 +27,7 @@ AS_IF([test "$with_tools" != no], [
 	PKG_CHECK_MODULES([JSON], [json-c >= 0.14])
 	PKG_CHECK_MODULES([XML], [libxml-2.0])
 ])
+AC_SUBST([with_tools])
 AM_CONDITIONAL([HAVE_TOOLS], [test "$with_tools" != no])
 
 PKG_CHECK_MODULES([ISAL], [libisal])
@@ -38,7 +40,7 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile dapl-ng.spec dat/dat.pc dat/dat2.pc])
 AC_OUTPUT
 
 AS_IF([test "$with_tools" != no && test "$have_check" = no],

@@ -12,21 +12,26 @@ check-lab: test-programs
 
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
-TESTS += test/abi/run
+TESTS += test/abi/run test/abi/stable
 check_DATA = stage.stamp
 AM_TESTS_ENVIRONMENT = export STAGE='$(abs_builddir)/stage' BINDIR='$(bindir)' \
-	LIBDIR='$(libdir)' INCLUDEDIR='$(includedir)' MANDIR='$(mandir)';
+	LIBDIR='$(libdir)' INCLUDEDIR='$(includedir)' MANDIR='$(mandir)' \
+	WITH_VERBS='$(with_verbs)' WITH_TOOLS='$(with_tools)';
 
 stage.stamp: Makefile $(LTLIBRARIES) $(PROGRAMS) $(HEADERS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 	$(AM_V_GEN)rm -rf stage && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/stage' \
 		>stage.log 2>&1 || { cat stage.log; exit 1; }
 	@touch $@
 
+update-abi: stage.stamp
+	$(top_srcdir)/test/tools/abi-diff --record 'stage$(includedir)' 'stage$(libdir)' >abi.new
+	mv abi.new $(top_srcdir)/test/abi/baseline
+
 clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
 
 # Automake takes no .PHONY from a part that is included under a condition, so those go here too.
-.PHONY: test-programs check-lab update-states
+.PHONY: test-programs check-lab soak-fuzz update-abi update-states
 
 dist_doc_DATA += docs/testing.md
-EXTRA_DIST += docs scripts test/abi/macros.c test/abi/run test/builds test/lab test/tools
+EXTRA_DIST += docs scripts test/abi test/builds test/lab test/tap.sh test/tools
