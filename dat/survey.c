@@ -12,6 +12,7 @@
 
 #include "dapl/util/log.h"
 #include "dapl/util/setting.h"
+#include "dapl/util/shortage.h"
 #include "dat/conf.h"
 #include "dat/discover.h"
 #include "dat/library.h"
@@ -50,7 +51,14 @@ static bool read_conf_once(void)
 		conf.path = strdup(path);
 		if (!conf.path)
 			return false;
+		errno = 0;
 		conf.readable = conf_read(path, &list);
+		if ((!conf.readable || list.skipped_count) && is_shortage(errno)) {
+			entry_list_free(&list);
+			free(conf.path);
+			conf.path = NULL;
+			return false; /* the next call tries again */
+		}
 		log_line(TRACE_CONF, "entries in %s: %zu", path, list.count);
 	} else {
 		log_line(TRACE_CONF, "there is no dat.conf");
@@ -285,9 +293,12 @@ static DAT_RETURN try_entry(const struct survey *survey, const struct entry *lis
 		if (*entry.instance_data)
 			status = stand_in ? DAT_INTERNAL_ERROR : DAT_INVALID_ADDRESS;
 	} else {
+		errno = 0;
 		if (loader->load(&entry, loader->context, cause->text, sizeof(cause->text)))
 			return DAT_SUCCESS;
 		cause->refusal = REFUSAL_LIBRARY;
+		if (is_shortage(errno) || is_shortage(survey->error))
+			status = NO_MEMORY;
 	}
 	append_place(cause, &entry);
 	return status;
@@ -345,6 +356,8 @@ DAT_RETURN survey_choose(const struct survey *survey, const DAT_PROVIDER_INFO *w
 		append_place(cause, configured);
 	} else if (!explain_malformed(wanted->ia_name, cause)) {
 		explain_unknown(survey, wanted->ia_name, cause);
+		if (is_shortage(survey->error))
+			return NO_MEMORY;
 	}
 	return NOT_FOUND;
 }

@@ -1,6 +1,7 @@
 /* Lists this host's interfaces with their IPv4 addresses and RDMA devices. */
 #include "dapl/util/host.h"
 
+#include <errno.h>
 #include <ifaddrs.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,7 @@ bool host_view_take(struct host_view *view)
 {
 	struct ifaddrs *records;
 	size_t capacity = 1;
+	int error = ENOMEM;
 
 	*view = (struct host_view){ .sysfs = "/sys", .hosts_file = "/etc/hosts" };
 	if (gethostname(view->name, sizeof(view->name)) || getifaddrs(&records))
@@ -48,10 +50,16 @@ bool host_view_take(struct host_view *view)
 	if (view->interfaces) {
 		for (const struct ifaddrs *record = records; record; record = record->ifa_next)
 			add_record(view, record);
-		sysfs_find_devices(view->sysfs, view->interfaces, view->count);
+		error = sysfs_find_devices(view->sysfs, view->interfaces, view->count);
 	}
 	freeifaddrs(records);
-	return view->interfaces;
+	if (error) {
+		free(view->interfaces);
+		view->interfaces = NULL;
+		view->count = 0;
+		errno = error;
+	}
+	return !error;
 }
 
 bool host_view_is_primary(const struct host_view *view, size_t index)

@@ -19,6 +19,7 @@ libutil_la_SOURCES = \
 	dapl/util/resolve.h \
 	dapl/util/setting.c \
 	dapl/util/setting.h \
+	dapl/util/shortage.h \
 	dapl/util/sysfs.c \
 	dapl/util/sysfs.h \
 	dapl/util/thread.c \

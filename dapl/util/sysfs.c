@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dapl/util/shortage.h"
+
 #define VALUE_SIZE 64
 #define LOWER_PREFIX "lower_"
 #define MAC_GID_PREFIX (sizeof("5254:0000:0001") - 1)
@@ -33,6 +35,9 @@ enum gid_search {
 	WHOLE_TABLE
 };
 
+/* What kept a file from being opened, if that leaves the survey in doubt. */
+static _Thread_local int shortage;
+
 /* Reads a one-line file. False if it is absent, unreadable or empty. */
 __attribute__((format(printf, 2, 3))) static bool read_value(char value[VALUE_SIZE],
 							     const char *format, ...)
@@ -46,6 +51,8 @@ __attribute__((format(printf, 2, 3))) static bool read_value(char value[VALUE_SI
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && is_shortage(errno))
+		shortage = errno;
 	if (fd < 0)
 		return false;
 	length = read(fd, value, VALUE_SIZE - 1);
@@ -266,7 +273,7 @@ static int is_device(const struct dirent *entry)
 	return *entry->d_name != '.';
 }
 
-void sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count)
+int sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count)
 {
 	const struct survey survey = { root, interfaces, count };
 	struct dirent **devices;
@@ -276,7 +283,8 @@ void sysfs_find_devices(const char *root, struct host_interface *interfaces, siz
 	snprintf(path, sizeof(path), "%s/class/infiniband", root);
 	device_count = scandir(path, &devices, is_device, versionsort);
 	if (device_count < 0)
-		return;
+		return is_shortage(errno) ? errno : 0;
+	shortage = 0;
 	if (device_count) {
 		survey_devices(&survey, devices, device_count, TO_FIRST_GAP);
 		if (has_unexplained_link(&survey))
@@ -285,4 +293,5 @@ void sysfs_find_devices(const char *root, struct host_interface *interfaces, siz
 	while (device_count)
 		free(devices[--device_count]);
 	free(devices);
+	return shortage;
 }

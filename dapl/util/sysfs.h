@@ -4,8 +4,9 @@
 
 #include "dapl/util/host.h"
 
-/* Fills in `device` and `port` of each interface that has them. */
-void sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count);
+/* Fills in `device` and `port` of each interface that has them. Returns 0, or an errno value if
+ * it lacked the memory or the descriptors to look. */
+int sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count);
 
 /* How many ports a device has: 0 if there is no such device. */
 unsigned int sysfs_port_count(const char *root, const char *device);
