@@ -317,6 +317,9 @@ enum transport_ending {
 void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
 		uint32_t size);
 
+/* Only if is_polled. Reaps the endpoint's request CQ. True if requests are still outstanding. */
+bool core_reap_requests(struct ep *owner);
+
 /* The adapter, or one of its CQs or SRQs, is lost for good. Every connection is broken. */
 void core_adapter_failed(struct ia *owner, const char *cause);
 

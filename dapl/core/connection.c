@@ -335,6 +335,15 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 		end_unasked(ep, inputs[ending], cause, data, size);
 }
 
+bool core_reap_requests(struct ep *owner)
+{
+	ep_lock(owner);
+	work_gather(&owner->requests);
+	bool is_busy = work_outstanding(&owner->requests) != 0;
+	ep_unlock(owner);
+	return is_busy;
+}
+
 /* ---- The consumer's calls ---- */
 
 static void time_out(struct loop_timer *timer)

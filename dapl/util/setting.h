@@ -21,6 +21,7 @@ enum setting {
 	SETTING_MAX_INLINE,
 	SETTING_WR_MAX, /* 0: the device's limit */
 	SETTING_IB_MTU, /* 0: the port's MTU */
+	SETTING_KEEPALIVE_MS, /* 0: off */
 	SETTING_TCP_CRC,
 	SETTING_TCP_HANDSHAKE_MS,
 	SETTING_TRACE,
