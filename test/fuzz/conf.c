@@ -153,8 +153,12 @@ void target_seeds(seed_fn *take)
 		"a u2.0 threadsafe default l d.2.0 \xe2\x80\x9cib0 0\xe2\x80\x9d\xe2\x80\x8b\nb u2\n",
 	};
 	static const uint16_t wide[] = u"\ufeff\u00e9 u2.0 threadsafe default l d.2.0 ib0\r\n";
+	char longest[CONF_MAX_LINE_LENGTH];
 
 	for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++)
 		take(texts[i], strlen(texts[i]));
 	take(wide, sizeof(wide) - sizeof(*wide));
+	memset(longest, 'x', sizeof(longest));
+	memcpy(longest, texts[0], strcspn(texts[0], "\""));
+	take(longest, sizeof(longest));
 }
