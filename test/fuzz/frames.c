@@ -288,7 +288,7 @@ static void add_message(enum wire_opcode opcode, const uint8_t *payload, size_t 
 static void add_sends(void)
 {
 	add_frame((struct wire_header){ .opcode = WIRE_SEND, .length = 30 }, NULL);
-	add_data(WIRE_SEND, 0, 30, 70);
+	add_data(WIRE_SEND, 0, 30, FIRST_RECEIVE_SIZE - 30);
 	add_data(WIRE_SEND_SOLICITED_INVALIDATE, areas[AREA_WINDOW].key, 0, 9);
 	add_data(WIRE_IMMEDIATE, 0, 0, WIRE_IMMEDIATE_SIZE);
 	for (uint32_t parked = 0; parked < 4; parked++)
@@ -322,20 +322,26 @@ static void add_terminate(void)
 					      NULL, true);
 }
 
-/* Each touches the area's last byte. */
-static void add_access(const struct area *area, enum wire_opcode opcode)
+static void add_overlong_send(void)
+{
+	add_data(WIRE_SEND, 0, 0, FIRST_RECEIVE_SIZE + 1);
+}
+
+/* At one end of the area, or just past it: coverage would not lead a fuzzer to these. */
+static void add_access(const struct area *area, enum wire_opcode opcode, int shift)
 {
 	uint8_t payload[WIRE_ATOMIC_SIZE];
-	uint64_t end = area->address + area->length;
-	struct wire_read read = { .source_offset = area->address,
+	uint32_t length = opcode == WIRE_ATOMIC_REQUEST ? 8 : MIN(area->length, 90);
+	uint64_t start = area->address + (shift < 0 ? 0 : area->length - length) + shift;
+	struct wire_read read = { .source_offset = area->address + shift,
 				  .source_key = area->key,
 				  .length = area->length };
-	struct wire_atomic atomic = { .offset = (end - 8) & ~7U,
-				      .add_or_swap = 1,
+	struct wire_atomic atomic = { .offset = (start + (shift > 0 ? 7 : 0)) / 8 * 8,
+				      .add_or_swap = UINT64_MAX / 3,
 				      .key = area->key };
 
 	if (opcode == WIRE_WRITE)
-		add_data(opcode, area->key, end - MIN(area->length, 90), MIN(area->length, 90));
+		add_data(opcode, area->key, start, length);
 	else if (opcode == WIRE_READ_REQUEST)
 		add_message(opcode, payload, wire_put_read(payload, &read));
 	else
@@ -379,6 +385,7 @@ void target_seeds(seed_fn *take)
 	} stories[] = { { add_sends, RECEIVES },
 			{ add_large_frames, 2 },
 			{ add_responses, REQUESTS },
+			{ add_overlong_send, 0 },
 			{ add_terminate, 0 } };
 	static const enum wire_opcode accesses[] = { WIRE_WRITE, WIRE_READ_REQUEST,
 						     WIRE_ATOMIC_REQUEST };
@@ -394,9 +401,10 @@ void target_seeds(seed_fn *take)
 		end_seed(take, stories[i].completions);
 	}
 	for (const struct area *area = areas; area < areas + AREAS; area++)
-		for (size_t i = 0; i < sizeof(accesses) / sizeof(*accesses); i++) {
-			begin_seed(i == 1 ? IN_ONE_LUMP : 0, WIRE_LARGE_FRAMES);
-			add_access(area, accesses[i]);
-			end_seed(take, 0);
-		}
+		for (size_t i = 0; i < sizeof(accesses) / sizeof(*accesses); i++)
+			for (int shift = -1; shift <= 1; shift++) {
+				begin_seed(i == 1 ? IN_ONE_LUMP : 0, WIRE_LARGE_FRAMES);
+				add_access(area, accesses[i], shift);
+				end_seed(take, 0);
+			}
 }

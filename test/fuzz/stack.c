@@ -168,7 +168,7 @@ static void lay_out_local_area(void)
 		uint32_t sizes[SEGMENTS];
 		bool is_source;
 	} layouts[RECEIVES + REQUESTS] = {
-		{ { 3, 0, 97 }, false },
+		{ { 3, 0, FIRST_RECEIVE_SIZE - 3 }, false },
 		{ { LARGE_SIZE - 40, 33, 7 }, false },
 		{ { 0 }, false },
 		{ { 200 }, false },

@@ -28,6 +28,7 @@ enum {
 	EARLY_RECEIVES = 3,
 	RECEIVES = 6,
 	REQUESTS = 6,
+	FIRST_RECEIVE_SIZE = 100,
 	LARGE_SIZE = 17000, /* the writable area holds so much, and so does the second receive */
 	READ_SIZE = 100,    /* of each of our reads */
 	MAX_OUTPUT = 2 << 20,
