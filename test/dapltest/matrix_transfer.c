@@ -308,7 +308,13 @@ static bool has_landed(const struct area *area)
 {
 	const uint8_t *last = area_segment(area, area->segments - 1) + area->segment_size - 1;
 
-	return atomic_load_explicit((const _Atomic uint8_t *)last, memory_order_acquire);
+	if (!atomic_load_explicit((const _Atomic uint8_t *)last, memory_order_acquire))
+		return false;
+	/* It came as part of a word, and a race detector pairs a load with a store by address. */
+	for (size_t back = 1; back < sizeof(uintptr_t) && back < area->segment_size; back++)
+		(void)atomic_load_explicit((const _Atomic uint8_t *)last - back,
+					   memory_order_acquire);
+	return true;
 }
 
 /* A shared queue may use its buffers in any order, so those of all turns are counted. */
