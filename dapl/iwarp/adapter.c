@@ -9,6 +9,7 @@
 
 #include "dapl/iwarp/conn.h"
 #include "dapl/iwarp/io.h"
+#include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/util/host.h"
 #include "dapl/util/log.h"
@@ -106,6 +107,7 @@ static int create(struct loop *loop, const struct sockaddr_in *address,
 	adapter->address = *address;
 	adapter->wants_crc = setting_number(SETTING_TCP_CRC);
 	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
+	adapter->keepalive_ms = keepalive_setting();
 	adapter->process = getpid();
 	list_init(&adapter->owing);
 	list_init(&adapter->settled);
@@ -156,6 +158,18 @@ void transport_close(struct transport_adapter *adapter)
 	destroy(adapter);
 }
 
+/* A child has none of its parent's adapters, and may lack the thread that held the lock. */
+static void forget_adapters(void)
+{
+	adapters_lock = (struct lock){ 0 };
+	list_init(&adapters);
+}
+
+__attribute__((constructor)) static void watch_for_fork(void)
+{
+	pthread_atfork(NULL, NULL, forget_adapters);
+}
+
 /* The exit may come from a signal handler that interrupted the lock's holder. */
 static bool lock_by(struct lock *lock, uint64_t deadline)
 {
@@ -189,7 +203,7 @@ __attribute__((destructor)) static void finish_all_output(void)
 {
 	uint64_t deadline = clock_now() + EXIT_TIME;
 
-	/* In a forked child, the lock's holder may not exist. */
+	/* In a child made without fork's handlers, the lock's holder may not exist. */
 	if (!lock_try(&adapters_lock))
 		return;
 	list_for_each(node, &adapters) {

@@ -7,12 +7,9 @@
 #include <string.h>
 
 #include "dapl/iwarp/io.h"
+#include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/util/thread.h"
-
-/* How long the consumer gets to post each receive for sends that a closed peer left parked. */
-#define GRACE_TIME (500 * NS_PER_MS)
-#define PROBE_TIME NS_PER_S
 
 static struct transport_ep *find_spare(struct transport_adapter *adapter)
 {
@@ -86,11 +83,10 @@ static void mind_later(struct transport_ep *ep)
 {
 	ep->rx.has_unparked = false;
 	ep->is_in_grace = ep->rx.is_hung_up;
-	loop_timer_start(ep->adapter->loop, &ep->minder, ep->is_in_grace ? GRACE_TIME : PROBE_TIME,
-			 mind);
+	loop_timer_start(ep->adapter->loop, &ep->minder, LINGER_GRACE_TIME, mind);
 }
 
-/* A peer's close can be stuck behind input that we do not read, but a write to it draws a reset. */
+/* A peer's close can be stuck behind input that we do not read, but a nudge then draws a reset. */
 static void mind(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, minder);
@@ -145,11 +141,17 @@ static void prepare_terminate(struct transport_ep *ep, enum wire_fault fault,
 							      ep->terms.uses_crc);
 }
 
+void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
+			  const struct wire_header *culprit, const uint8_t *read, const char *what)
+{
+	prepare_terminate(ep, fault, culprit, read);
+	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", what);
+}
+
 void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
 		       const struct wire_header *culprit, const uint8_t *read)
 {
-	prepare_terminate(ep, fault, culprit, read);
-	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(fault));
+	conn_refuse_frame_as(ep, fault, culprit, read, wire_fault_text(fault));
 }
 
 void conn_break(struct transport_ep *ep, const char *cause)
@@ -219,6 +221,7 @@ void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
 	if (ep->terms.is_initiator)
 		tx_nudge(ep);
 	lock_drop(&ep->lock);
+	keepalive_watch(ep);
 
 	core_established(ep->config.owner, data, size);
 
@@ -245,10 +248,11 @@ static void release_socket(struct transport_ep *ep)
 	};
 
 	set_interest(ep, 0);
-	if (tx->is_shut || !tx->max_payload)
+	if (tx->is_shut || !tx->max_payload || keepalive_has_expired(ep->adapter, ep->fd))
 		linger_not(ep->fd);
 	else
-		linger(ep->adapter, ep->fd, last_words, 2);
+		linger(ep->adapter, ep->fd, last_words, 2,
+		       ep->terms.is_kin ? &ep->rx.parser : NULL);
 	ep->fd = -1;
 }
 
@@ -263,6 +267,7 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	mpa_cancel(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->news);
 	loop_timer_stop(ep->adapter->loop, &ep->minder);
+	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
 	if (ep->fd >= 0)
 		release_socket(ep);
 	receive_leave_shared(ep);

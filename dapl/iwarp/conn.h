@@ -154,6 +154,7 @@ struct transport_ep {
 	/* Under the control lock alone. */
 	struct loop_timer minder;
 	bool is_in_grace; /* the minder began after the peer had closed */
+	struct loop_timer keepalive;
 	struct mpa_handshake handshake;
 };
 
@@ -182,6 +183,9 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 /* Ends it for a fault of the peer's, with a Terminate as wire_put_terminate_frame makes it. */
 void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
 		       const struct wire_header *culprit, const uint8_t *read);
+/* The same, where the log can say more than the fault's code. */
+void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
+			  const struct wire_header *culprit, const uint8_t *read, const char *what);
 /* Ends it for a fault on this side. */
 void conn_break(struct transport_ep *ep, const char *cause);
 

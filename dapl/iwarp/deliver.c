@@ -254,11 +254,17 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 
 	if (!make_room_to_respond(ep, header))
 		return;
-	if (wire_get_atomic(payload, &atomic))
-		fault = atomic.offset % sizeof(uint64_t)
-				? WIRE_FAULT_RANGE
-				: span_pin(&span, &ep->user, atomic.key, atomic.offset,
-					   sizeof(uint64_t), STAG_ATOMIC);
+	bool is_known = wire_get_atomic(payload, &atomic);
+
+	if (is_known && atomic.offset % sizeof(uint64_t)) {
+		tx_push(ep);
+		conn_refuse_frame_as(ep, WIRE_FAULT_RANGE, header, NULL,
+				     "an atomic on an address that is not a multiple of 8");
+		return;
+	}
+	if (is_known)
+		fault = span_pin(&span, &ep->user, atomic.key, atomic.offset, sizeof(uint64_t),
+				 STAG_ATOMIC);
 	if (fault) {
 		refuse_question(ep, fault, header, payload);
 		return;

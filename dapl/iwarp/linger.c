@@ -13,16 +13,25 @@
 
 #include "dapl/iwarp/adapter.h"
 #include "dapl/iwarp/io.h"
-#include "dapl/util/thread.h"
+#include "dapl/iwarp/keepalive.h"
+#include "dapl/util/descriptor.h"
 
-/* A peer that takes nothing for so long is left to the kernel. */
-#define PATIENCE (3 * NS_PER_S)
+#define CHECK_TIME (3 * NS_PER_S)
+
+enum {
+	/* A peer that answers, but takes nothing for so many checks, is left to the kernel. */
+	PATIENT_CHECKS = 10,
+};
 
 struct lingerer {
 	struct transport_adapter *adapter;
 	struct list link;
 	struct loop_watch watch;
 	struct loop_timer timer;
+	struct wire_parser parser;
+	bool is_kin;
+	bool is_past_grace;
+	uint8_t idle_checks;
 	size_t last_owed;
 	size_t sent;
 	size_t size;
@@ -36,21 +45,15 @@ static size_t queued(int fd, unsigned long which)
 	return ioctl(fd, which, &size) ? 0 : size;
 }
 
-/* False once no more input can come. */
-static bool discard_input(struct transport_adapter *adapter, int fd)
+bool linger_is_unconfirmed(int fd)
 {
-	void *scratch = scratch_take(adapter->rx_scratch);
-	ssize_t size = recv(fd, scratch, SCRATCH_SIZE, MSG_DONTWAIT | MSG_TRUNC);
-	bool is_open = size > 0 || (size < 0 && errno == EAGAIN);
-
-	scratch_return(scratch);
-	return is_open;
+	return queued(fd, SIOCOUTQ);
 }
 
 void linger_not(int fd)
 {
 	shutdown(fd, SHUT_RDWR);
-	close(fd);
+	descriptor_close(fd);
 }
 
 /* With no `list`, only takes it off its own. */
@@ -97,14 +100,73 @@ static bool speak(struct lingerer *lingerer)
 	return true;
 }
 
+static bool is_nudge(const struct wire_header *header)
+{
+	return header->opcode == WIRE_WRITE && !header->length && !header->offset;
+}
+
+static bool find_nudge(struct wire_parser *parser, struct wire_bytes input)
+{
+	bool found = false;
+
+	for (;;) {
+		struct wire_bytes piece;
+		enum wire_event event = wire_parse(parser, &input, &piece);
+
+		if (event == WIRE_HUNGRY || event == WIRE_BAD)
+			return found;
+		if (event == WIRE_WHOLE || event == WIRE_END)
+			found = found || is_nudge(&parser->header);
+	}
+}
+
+/* Sends a reset, even if a forked child holds the socket too. */
+static void abort_connection(int fd)
+{
+	const struct sockaddr nobody = { .sa_family = AF_UNSPEC };
+
+	(void)!connect(fd, &nobody, sizeof(nobody));
+}
+
+/*
+ * False once there is nothing to wait for. Our kin nudges when it has stopped reading and a grace
+ * time has passed with no receive posted. It would then drop our sends if it knew of the close,
+ * which is stuck behind them: only a reset can pass.
+ */
+static bool discard_input(struct lingerer *lingerer)
+{
+	int fd = lingerer->watch.fd;
+	struct iovec room = { scratch_take(lingerer->adapter->rx_scratch), SCRATCH_SIZE };
+	ssize_t size = io_receive(fd, &room, 1);
+	bool is_nudged = size > 0 && lingerer->is_kin &&
+			 find_nudge(&lingerer->parser, (struct wire_bytes){ room.iov_base, size });
+
+	scratch_return(room.iov_base);
+	if (is_nudged && lingerer->is_past_grace && owed(lingerer)) {
+		abort_connection(fd);
+		return false;
+	}
+	return size > 0 || size == -EAGAIN;
+}
+
 static void attend(struct loop_watch *watch, uint32_t events)
 {
 	struct lingerer *lingerer = container_of(watch, struct lingerer, watch);
 
 	if ((events & EPOLLOUT) && speak(lingerer))
 		loop_watch_change(lingerer->adapter->loop, watch, EPOLLIN);
-	if (!discard_input(lingerer->adapter, watch->fd))
+	if (!discard_input(lingerer))
 		finish(lingerer);
+}
+
+/* The kernel tries an unreachable peer for a quarter of an hour, but only if the socket is open. */
+static bool is_worth_keeping(const struct lingerer *lingerer)
+{
+	int fd = lingerer->watch.fd;
+
+	if (keepalive_is_unanswered(fd))
+		return !keepalive_has_expired(lingerer->adapter, fd);
+	return linger_is_unconfirmed(fd) && lingerer->idle_checks < PATIENT_CHECKS;
 }
 
 static void check_progress(struct loop_timer *timer)
@@ -112,15 +174,28 @@ static void check_progress(struct loop_timer *timer)
 	struct lingerer *lingerer = container_of(timer, struct lingerer, timer);
 	size_t left = owed(lingerer);
 
-	if (!left || left >= lingerer->last_owed) {
-		finish(lingerer);
-		return;
-	}
+	if (left < lingerer->last_owed)
+		lingerer->idle_checks = 0;
+	else if (lingerer->idle_checks < PATIENT_CHECKS)
+		lingerer->idle_checks++;
 	lingerer->last_owed = left;
-	loop_timer_start(lingerer->adapter->loop, timer, PATIENCE, check_progress);
+	if (is_worth_keeping(lingerer))
+		loop_timer_start(lingerer->adapter->loop, timer, CHECK_TIME, check_progress);
+	else
+		finish(lingerer);
 }
 
-void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words, size_t count)
+static void end_grace(struct loop_timer *timer)
+{
+	struct lingerer *lingerer = container_of(timer, struct lingerer, timer);
+
+	lingerer->is_past_grace = true;
+	loop_timer_start(lingerer->adapter->loop, timer, CHECK_TIME - LINGER_GRACE_TIME,
+			 check_progress);
+}
+
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words, size_t count,
+	    const struct wire_parser *parser)
 {
 	size_t size = 0;
 
@@ -132,7 +207,9 @@ void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_
 		linger_not(fd);
 		return;
 	}
-	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd };
+	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd, .is_kin = parser };
+	if (parser)
+		lingerer->parser = *parser;
 	for (size_t i = 0; i < count; lingerer->size += last_words[i++].iov_len)
 		if (last_words[i].iov_len)
 			memcpy(lingerer->last_words + lingerer->size, last_words[i].iov_base,
@@ -141,7 +218,7 @@ void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_
 	uint32_t events = speak(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
 
 	lingerer->last_owed = owed(lingerer);
-	loop_timer_start(adapter->loop, &lingerer->timer, PATIENCE, check_progress);
+	loop_timer_start(adapter->loop, &lingerer->timer, LINGER_GRACE_TIME, end_grace);
 	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, attend))
 		finish(lingerer);
 	else

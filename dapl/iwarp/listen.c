@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "dapl/iwarp/adapter.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/iwarp/mpa.h"
+#include "dapl/util/descriptor.h"
 #include "dapl/util/log.h"
 #include "dapl/util/thread.h"
 
@@ -72,23 +72,17 @@ static void drop(struct transport_caller *caller, const char *cause)
 	free(caller);
 }
 
-static void expire(struct loop_timer *timer)
+/* False if the caller is still unfinished; otherwise it may have been freed. */
+static bool take_request(struct transport_caller *caller)
 {
-	drop(container_of(timer, struct transport_caller, deadline), "no request came in time");
-}
-
-static void hear(struct loop_watch *watch, uint32_t events)
-{
-	struct transport_caller *caller = container_of(watch, struct transport_caller, watch);
 	int error = mpa_read(caller->fd, &caller->request, false);
 	struct wire_greeting request;
 
-	(void)events;
 	if (error == EAGAIN)
-		return;
+		return false;
 	if (error) {
 		drop(caller, error == EPROTO ? "it sent no valid MPA request" : "it hung up");
-		return;
+		return true;
 	}
 	detach(caller);
 	wire_get_greeting(caller->request.bytes, &request);
@@ -96,11 +90,31 @@ static void hear(struct loop_watch *watch, uint32_t events)
 		log_once(LOG_WARN,
 			 "refused a caller that needs MPA markers, which are not supported");
 		transport_refuse(caller);
-		return;
+		return true;
 	}
 	struct sockaddr_in peer = caller->peer;
 
 	core_called(caller->listener->owner, caller, &peer, request.data, request.size);
+	return true;
+}
+
+static void hear(struct loop_watch *watch, uint32_t events)
+{
+	(void)events;
+	take_request(container_of(watch, struct transport_caller, watch));
+}
+
+/* The request may be there, if it is this process that was held up. */
+static void give_last_chance(struct transport_caller *caller, const char *cause)
+{
+	if (!take_request(caller))
+		drop(caller, cause);
+}
+
+static void expire(struct loop_timer *timer)
+{
+	give_last_chance(container_of(timer, struct transport_caller, deadline),
+			 "no request came in time");
 }
 
 static bool drop_straggler(struct transport_listener *listener)
@@ -112,7 +126,7 @@ static bool drop_straggler(struct transport_listener *listener)
 
 	if (clock_now() - oldest->arrival < listener->adapter->handshake_time / CROWDED_SHARE)
 		return false;
-	drop(oldest, "no request came, and others are waiting");
+	give_last_chance(oldest, "no request came, and others are waiting");
 	return true;
 }
 
@@ -120,12 +134,10 @@ static int accept_one(struct transport_listener *listener)
 {
 	struct transport_adapter *adapter = listener->adapter;
 	struct transport_caller *caller = calloc(1, sizeof(*caller));
-	socklen_t size = sizeof(caller->peer);
 
 	if (!caller)
 		return ENOMEM;
-	caller->fd = accept4(listener->watch.fd, (struct sockaddr *)&caller->peer, &size,
-			     SOCK_NONBLOCK | SOCK_CLOEXEC);
+	caller->fd = descriptor_accept(listener->watch.fd, &caller->peer);
 	int error = caller->fd < 0 ? errno
 				   : loop_watch_add(adapter->loop, &caller->watch, caller->fd,
 						    EPOLLIN, hear);
@@ -146,6 +158,25 @@ static int accept_one(struct transport_listener *listener)
 	return 0;
 }
 
+/* accept(2) passes on the network errors of a caller that it has taken from the backlog. */
+static bool is_callers_fault(int error)
+{
+	switch (error) {
+	case ECONNABORTED:
+	case EHOSTDOWN:
+	case EHOSTUNREACH:
+	case ENETDOWN:
+	case ENETUNREACH:
+	case ENONET:
+	case ENOPROTOOPT:
+	case EOPNOTSUPP:
+	case EPROTO:
+		return true;
+	default:
+		return false;
+	}
+}
+
 /* Only the first round knows that someone is waiting, so only it makes room. */
 static void accept_callers(struct loop_watch *watch, uint32_t events)
 {
@@ -157,7 +188,7 @@ static void accept_callers(struct loop_watch *watch, uint32_t events)
 		bool is_full = listener->unfinished_count == MAX_UNFINISHED;
 		int error = is_full ? EBUSY : accept_one(listener);
 
-		if (!error || error == ECONNABORTED)
+		if (!error || is_callers_fault(error))
 			continue;
 		if (error == EAGAIN || i > 0 || drop_straggler(listener))
 			return;
@@ -183,7 +214,7 @@ int transport_listen(struct transport_adapter *adapter, uint16_t port, struct se
 		error = loop_watch_add(adapter->loop, &made->watch, fd, EPOLLIN, accept_callers);
 	if (error) {
 		if (fd >= 0)
-			close(fd);
+			descriptor_close(fd);
 		free(made);
 		return error;
 	}

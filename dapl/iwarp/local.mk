@@ -10,6 +10,8 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/deliver.c \
 	dapl/iwarp/io.c \
 	dapl/iwarp/io.h \
+	dapl/iwarp/keepalive.c \
+	dapl/iwarp/keepalive.h \
 	dapl/iwarp/linger.c \
 	dapl/iwarp/linger.h \
 	dapl/iwarp/listen.c \
@@ -41,6 +43,7 @@ test_iwarp_wire_LDADD = libunit.la libiwarp.la
 test_iwarp_transport_SOURCES = \
 	test/iwarp/connections.c \
 	test/iwarp/driving.c \
+	test/iwarp/floods.c \
 	test/iwarp/peer.c \
 	test/iwarp/rig.c \
 	test/iwarp/rig.h \

@@ -5,11 +5,12 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "dapl/iwarp/conn.h"
 #include "dapl/iwarp/io.h"
+#include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
+#include "dapl/util/descriptor.h"
 #include "dapl/util/thread.h"
 
 /* How long a peer that should speak first is given to become ready, if it stays silent. */
@@ -19,7 +20,12 @@
 
 enum {
 	NUDGES = 4,
-	REDIALS = 3,
+	REDIALS_IF_REFUSED = 3,
+	REDIALS_IF_UNHEARD = 10,
+	REDIAL_GROWTHS = 5, /* each fourfold, up to about 3 s */
+	/* From RFC 6581: a read depth that is left to the consumers, and a Terminate's cause. */
+	DEPTH_UNSTATED = 0x3fff,
+	FAULT_TOO_MANY_READS = 0x2006,
 	LEAST_SEGMENT = 536,
 };
 
@@ -28,7 +34,7 @@ static const uint8_t reject_prefix[MPA_REJECT_PREFIX] = { 2, 0, 2, 0 };
 int mpa_open_socket(const struct transport_adapter *adapter, uint16_t port)
 {
 	struct sockaddr_in address = adapter->address;
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int fd = descriptor_open_socket();
 	int on = 1;
 
 	if (fd < 0)
@@ -37,13 +43,14 @@ int mpa_open_socket(const struct transport_adapter *adapter, uint16_t port)
 	/* On callers too, or the port that one last used could not be listened on for a minute. */
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	keepalive_enable(adapter, fd);
 	if (!port)
 		setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof(on));
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
 		return fd;
 	int error = errno;
 
-	close(fd);
+	descriptor_close(fd);
 	errno = error;
 	return -1;
 }
@@ -97,17 +104,38 @@ static void redial(struct loop_timer *timer);
 
 /*
  * Some servers, OFA DAPL's dtest among them, give out their address just before they listen, and
- * count on a connect being slow. So a refusal is believed only after a few more tries.
+ * count on a connect being slow. So a refusal is believed only after a few more tries. A listener
+ * that hangs up before it has the request has not refused at all: its backlog was full, or it
+ * tired of waiting.
  */
-static bool plan_redial(struct transport_ep *ep)
+static unsigned int redials_allowed(const struct transport_ep *ep, int error)
+{
+	const struct mpa_handshake *handshake = &ep->handshake;
+
+	if (error == ECONNREFUSED)
+		return handshake->is_request_sent ? 0 : REDIALS_IF_REFUSED;
+	if (error != ECONNRESET && error != EPIPE)
+		return 0;
+	if (handshake->is_request_sent &&
+	    (handshake->buffer.size || !linger_is_unconfirmed(ep->fd)))
+		return 0;
+	return REDIALS_IF_UNHEARD;
+}
+
+static bool plan_redial(struct transport_ep *ep, int error)
 {
 	struct mpa_handshake *handshake = &ep->handshake;
 
-	if (handshake->is_request_sent || handshake->redials == REDIALS)
+	if (handshake->redials >= redials_allowed(ep, error))
 		return false;
+	/* No byte of a reply has overwritten the request. */
+	handshake->buffer.size = wire_greeting_size(handshake->buffer.bytes, false);
+	handshake->is_request_sent = false;
 	loop_watch_remove(ep->adapter->loop, &handshake->watch);
 	loop_timer_start(ep->adapter->loop, &handshake->timer,
-			 FIRST_REDIAL_TIME << (2 * handshake->redials++), redial);
+			 FIRST_REDIAL_TIME << (2 * MIN(handshake->redials, REDIAL_GROWTHS)),
+			 redial);
+	handshake->redials++;
 	return true;
 }
 
@@ -115,7 +143,7 @@ static void fail_connect(struct transport_ep *ep, int error)
 {
 	char text[64];
 
-	if (error == ECONNREFUSED && plan_redial(ep))
+	if (plan_redial(ep, error))
 		return;
 	if (error == EPROTO)
 		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
@@ -190,12 +218,28 @@ static void nudge(struct loop_timer *timer)
 	lock_drop(&ep->lock);
 }
 
+static bool is_consumers_reject(const struct wire_greeting *reply)
+{
+	return (reply->flags & WIRE_REJECT) && reply->size >= MPA_REJECT_PREFIX &&
+	       memcmp(reply->data, reject_prefix, MPA_REJECT_PREFIX) == 0;
+}
+
+static void refuse_read_depth(struct transport_ep *ep, const struct wire_greeting *reply)
+{
+	uint8_t frame[WIRE_MAX_TERMINATE_FRAME];
+
+	io_send_bytes(ep->fd, frame,
+		      wire_put_terminate_frame(frame, (enum wire_fault)FAULT_TOO_MANY_READS, NULL,
+					       NULL, agree(ep, ep->fd, reply).uses_crc));
+	give_up(ep, TRANSPORT_REFUSED, "the peer wants more reads in flight than it was offered");
+}
+
 static void take_reply(struct transport_ep *ep)
 {
 	struct wire_greeting reply;
 
 	wire_get_greeting(ep->handshake.buffer.bytes, &reply);
-	if ((reply.flags & WIRE_REJECT) && reply.size >= MPA_REJECT_PREFIX) {
+	if (is_consumers_reject(&reply)) {
 		ep->handshake.reject_data = reply.data + MPA_REJECT_PREFIX;
 		ep->handshake.reject_size = reply.size - MPA_REJECT_PREFIX;
 		give_up(ep, TRANSPORT_REJECTED, "");
@@ -204,6 +248,8 @@ static void take_reply(struct transport_ep *ep)
 	} else if (reply.flags & WIRE_MARKERS) {
 		give_up(ep, TRANSPORT_REFUSED,
 			"the peer needs MPA markers, which are not supported");
+	} else if (reply.reads_out > ADAPTER_MAX_READS && reply.reads_out != DEPTH_UNSTATED) {
+		refuse_read_depth(ep, &reply);
 	} else {
 		mpa_cancel(ep);
 		ep->terms = agree(ep, ep->fd, &reply);
@@ -284,12 +330,12 @@ static int dial(struct transport_ep *ep)
 	int error = connect(fd, (const struct sockaddr *)peer, sizeof(*peer)) ? errno : 0;
 
 	if (error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM) {
-		close(fd);
+		descriptor_close(fd);
 		return error == EADDRNOTAVAIL ? EAGAIN : error; /* no port is left */
 	}
 	adopt_socket(ep, fd, port_of(fd));
 	if (refused >= 0)
-		close(refused);
+		descriptor_close(refused);
 	if (!error || error == EINPROGRESS)
 		error = send_request(&ep->handshake, fd);
 	if (!error || error == EAGAIN)
@@ -331,7 +377,8 @@ static struct wire_greeting begin_reply(const struct wire_greeting *request)
 		.peer_to_peer = request->peer_to_peer,
 		.ready_by_write = request->peer_to_peer && !by_read,
 		.ready_by_read = request->peer_to_peer && by_read,
-		.reads_in = ADAPTER_MAX_READS,
+		.reads_in =
+			request->reads_out == DEPTH_UNSTATED ? DEPTH_UNSTATED : ADAPTER_MAX_READS,
 	};
 }
 
@@ -391,10 +438,15 @@ static void assume_caller_ready(struct loop_task *task)
 	continue_accept(container_of(task, struct transport_ep, handshake.task));
 }
 
+/* The caller's frame may be there, if it is this process that was held up. */
 static void abandon_accept(struct loop_timer *timer)
 {
-	give_up(container_of(timer, struct transport_ep, handshake.timer), TRANSPORT_UNREACHABLE,
-		"the caller did not finish the handshake");
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	if (peek_input(ep->fd))
+		continue_accept(ep);
+	else
+		give_up(ep, TRANSPORT_UNREACHABLE, "the caller did not finish the handshake");
 }
 
 int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
@@ -413,7 +465,9 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	struct wire_greeting reply = begin_reply(&request);
 
 	reply.flags |= ep->terms.uses_crc ? WIRE_CRC : 0;
-	reply.reads_out = ep->terms.reads_out;
+	reply.reads_out = request.reads_in == DEPTH_UNSTATED
+				  ? DEPTH_UNSTATED
+				  : MIN(ep->terms.reads_out, request.reads_in);
 	reply.data = data;
 	reply.size = size;
 	if (send_reply(caller, &reply))

@@ -274,6 +274,9 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 			       .rights = (rights & (DAT_MEM_PRIV_ALL_FLAG | STAG_ATOMIC)) |
 					 DAT_MEM_PRIV_LOCAL_READ_FLAG };
 
+	/* As on a device, where a peer cannot write what its owner cannot. */
+	if (rights & (DAT_MEM_PRIV_REMOTE_WRITE_FLAG | STAG_ATOMIC))
+		grant.rights |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
 	if (!address || length > UINTPTR_MAX - (uintptr_t)address)
 		return EFAULT;
 	struct transport_region *made = malloc(sizeof(*made));

@@ -1,8 +1,8 @@
 /* Handshakes, listeners and endings. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,13 +10,6 @@
 #include "test/iwarp/rig.h"
 
 static struct peer peer;
-
-static void reopen_with(const char *variable, const char *value)
-{
-	rig_close();
-	setenv(variable, value, 1);
-	rig_open();
-}
 
 START_TEST(private_data_travels_each_way)
 {
@@ -106,6 +99,57 @@ START_TEST(a_bad_reply_is_a_refusal)
 }
 END_TEST
 
+START_TEST(a_reject_without_the_version_word_is_not_the_consumers)
+{
+	struct ep *ep = rig_ep(NULL);
+
+	take_call(ep);
+	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true,
+						     .flags = WIRE_REJECT,
+						     .revision = 1,
+						     .data = (const uint8_t *)"too busy",
+						     .size = 8 });
+	rig_expect_ending(ep, TRANSPORT_REFUSED);
+}
+END_TEST
+
+static const struct {
+	uint16_t asked_in, asked_out, granted_in, granted_out;
+} read_depths[] = {
+	{ 0, 1, 128, 0 },
+	{ 2, 200, 128, 2 },
+	{ 100, 0, 128, 4 },
+	{ 0x3fff, 0x3fff, 0x3fff, 0x3fff },
+};
+
+START_TEST(a_reply_keeps_within_the_callers_read_depths)
+{
+	peer.fd = peer_dial();
+	peer_greet(peer.fd, &(struct wire_greeting){ .flags = WIRE_ENHANCED,
+						     .revision = 2,
+						     .reads_in = read_depths[_i].asked_in,
+						     .reads_out = read_depths[_i].asked_out });
+	rig_accept(rig_ep(NULL), NULL, 0);
+	peer_hear_greeting(&peer, true);
+	ck_assert_uint_eq(peer.greeting.reads_in, read_depths[_i].granted_in);
+	ck_assert_uint_eq(peer.greeting.reads_out, read_depths[_i].granted_out);
+}
+END_TEST
+
+START_TEST(a_reply_that_wants_too_many_reads_is_refused)
+{
+	struct ep *ep = rig_ep(NULL);
+
+	take_call(ep);
+	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true,
+						     .flags = WIRE_ENHANCED,
+						     .revision = 2,
+						     .reads_out = peer.greeting.reads_in + 1 });
+	rig_expect_ending(ep, TRANSPORT_REFUSED);
+	peer_expect_terminate(&peer, (enum wire_fault)0x2006);
+}
+END_TEST
+
 START_TEST(an_echo_of_our_flags_is_another_stack)
 {
 	struct ep *ep = rig_ep(NULL);
@@ -151,7 +195,7 @@ END_TEST
 
 START_TEST(the_setting_asks_for_a_crc)
 {
-	reopen_with("DAPL_TCP_CRC", "1");
+	rig_reopen_with("DAPL_TCP_CRC", "1");
 	struct ep *ep = rig_ep(NULL);
 
 	if (_i)
@@ -208,7 +252,7 @@ static const struct {
 
 START_TEST(a_stalled_or_bad_request_is_dropped)
 {
-	reopen_with("DAPL_TCP_HANDSHAKE_MS", _i < 2 ? "1000" : "100000");
+	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", _i < 2 ? "1000" : "100000");
 	int fd = peer_dial();
 	struct ep *a = rig_ep(NULL);
 	struct ep *b = rig_ep(NULL);
@@ -223,7 +267,7 @@ END_TEST
 
 START_TEST(an_accept_ends_if_the_caller_leaves_or_stalls)
 {
-	reopen_with("DAPL_TCP_HANDSHAKE_MS", "1000");
+	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", "1000");
 	struct ep *ep = rig_ep(NULL);
 	int fd = peer_dial();
 
@@ -238,19 +282,10 @@ START_TEST(an_accept_ends_if_the_caller_leaves_or_stalls)
 }
 END_TEST
 
-static void allow_descriptors(rlim_t count)
-{
-	struct rlimit limit;
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = count;
-	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
-}
-
 /* The oldest makes way long before its deadline. */
 START_TEST(silent_callers_do_not_shut_others_out)
 {
-	allow_descriptors(2048);
+	rig_allow_descriptors(2048);
 	int oldest = peer_dial();
 	uint64_t start = clock_now();
 
@@ -268,7 +303,7 @@ START_TEST(a_listener_outlives_a_shortage_of_descriptors)
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 
 	unit_capture_stderr();
-	allow_descriptors(3);
+	rig_allow_descriptors(3);
 	ck_assert_int_eq(connect(fd, (struct sockaddr *)&rig.address, sizeof(rig.address)), 0);
 	peer_greet(fd, &(struct wire_greeting){ .revision = 1 });
 	CONTROLLED(
@@ -278,7 +313,7 @@ START_TEST(a_listener_outlives_a_shortage_of_descriptors)
 	rig_sleep(500);
 	ck_assert_uint_lt(rig_cpu_time() - used, 100 * NS_PER_MS);
 	ck_assert_uint_eq(rig.calls, 0);
-	allow_descriptors(256);
+	rig_allow_descriptors(256);
 	rig_accept(ep, NULL, 0);
 	AWAIT(ep->is_established);
 	ck_assert_contains(unit_stderr(), "Too many open files");
@@ -464,6 +499,46 @@ START_TEST(a_close_stuck_behind_parked_sends_is_noticed)
 }
 END_TEST
 
+static bool is_reset_after_a_nudge(void)
+{
+	struct wire_header empty = { .last = true };
+
+	send(peer.fd, peer.bytes, peer_compose(&peer, &empty, NULL), MSG_NOSIGNAL);
+	return poll(&(struct pollfd){ peer.fd, 0, 0 }, 1, 50) == 1;
+}
+
+/* A peer that is only slow would be given longer than this test waits. */
+START_TEST(kin_that_posts_no_receive_is_reset_after_the_grace_time)
+{
+	struct ep *ep = rig_ep(NULL);
+
+	peer_join(&peer, ep, WIRE_ASKS_KIN);
+	flood(ep, rig_pattern(100000));
+	uint64_t start = clock_now();
+
+	rig_disconnect(ep, false);
+	AWAIT(is_reset_after_a_nudge());
+	ck_assert_uint_ge(clock_now() - start, 500 * NS_PER_MS);
+}
+END_TEST
+
+/* Both before the disconnect and after it, the peer's window is shut for longer than the setting.
+ */
+START_TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
+{
+	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
+	struct ep *ep = rig_ep(NULL);
+
+	peer_join(&peer, ep, 0);
+	flood(ep, rig_pattern(100000));
+	rig_sleep(2500);
+	ck_assert_int_eq(ep->ending, RIG_NO_ENDING);
+	rig_disconnect(ep, false);
+	rig_sleep(3200);
+	expect_sends(ep->requests.added);
+}
+END_TEST
+
 START_TEST(an_absent_interface_is_named)
 {
 	struct transport_adapter *adapter;
@@ -484,6 +559,10 @@ void add_connection_tests(Suite *suite)
 	tcase_add_loop_test(tests, only_the_consumer_rejects, 0, 2);
 	tcase_add_test(tests, a_listener_that_is_a_moment_late_is_found);
 	tcase_add_loop_test(tests, a_bad_reply_is_a_refusal, 0, UNIT_COUNT(bad_replies));
+	tcase_add_test(tests, a_reject_without_the_version_word_is_not_the_consumers);
+	tcase_add_loop_test(tests, a_reply_keeps_within_the_callers_read_depths, 0,
+			    UNIT_COUNT(read_depths));
+	tcase_add_test(tests, a_reply_that_wants_too_many_reads_is_refused);
 	tcase_add_test(tests, an_echo_of_our_flags_is_another_stack);
 	tcase_add_test(tests, a_connect_waits_for_a_full_backlog);
 	tcase_add_loop_test(tests, the_setting_asks_for_a_crc, 0, 2);
@@ -502,5 +581,7 @@ void add_connection_tests(Suite *suite)
 	tcase_add_loop_test(tests, what_completed_arrives_after_an_exit, 0, 2);
 	tcase_add_loop_test(tests, sends_parked_at_a_close_can_still_be_received, 0, 2);
 	tcase_add_test(tests, a_close_stuck_behind_parked_sends_is_noticed);
+	tcase_add_test(tests, kin_that_posts_no_receive_is_reset_after_the_grace_time);
+	tcase_add_test(tests, a_peer_that_pauses_is_neither_gone_nor_cut_short);
 	tcase_add_test(tests, an_absent_interface_is_named);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define TIME_LIMIT (20 * NS_PER_S)
@@ -134,6 +135,22 @@ void rig_close(void)
 	transport_close(rig.adapter);
 	loop_destroy(rig.loop);
 	lock_drop(&rig.control);
+}
+
+void rig_reopen_with(const char *variable, const char *value)
+{
+	rig_close();
+	setenv(variable, value, 1);
+	rig_open();
+}
+
+void rig_allow_descriptors(unsigned int count)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = count;
+	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
 TCase *rig_case(Suite *suite, const char *name)
@@ -328,5 +345,6 @@ Suite *unit_suite(void)
 	add_transfer_tests(suite);
 	add_driving_tests(suite);
 	add_violation_tests(suite);
+	add_flood_tests(suite);
 	return suite;
 }

@@ -78,6 +78,8 @@ uint64_t rig_cpu_time(void);
 
 void rig_open(void);
 void rig_close(void);
+void rig_reopen_with(const char *variable, const char *value);
+void rig_allow_descriptors(unsigned int count);
 /* Adds a case whose tests each have an open rig. */
 TCase *rig_case(Suite *suite, const char *name);
 
@@ -142,5 +144,6 @@ void add_connection_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
 void add_driving_tests(Suite *suite);
 void add_violation_tests(Suite *suite);
+void add_flood_tests(Suite *suite);
 
 #endif

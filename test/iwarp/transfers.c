@@ -164,6 +164,16 @@ START_TEST(bad_local_memory_fails_after_what_came_before)
 }
 END_TEST
 
+START_TEST(memory_that_a_peer_may_change_can_take_a_receive)
+{
+	join();
+	rig_receive(b, rig_memory(8, _i ? DAT_MEM_PRIV_EXTENSION_BASE
+					: DAT_MEM_PRIV_REMOTE_WRITE_FLAG));
+	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
+	rig_expect(&b->receives, DAT_DTO_SUCCESS);
+}
+END_TEST
+
 START_TEST(a_receive_in_freed_memory_fails)
 {
 	struct memory *sink = rig_memory(100, RIG_RIGHTS);
@@ -392,6 +402,7 @@ void add_transfer_tests(Suite *suite)
 	tcase_add_test(tests, reads_and_writes_cross_in_both_directions);
 	tcase_add_test(tests, atomics_return_the_old_value);
 	tcase_add_loop_test(tests, bad_local_memory_fails_after_what_came_before, 0, 3);
+	tcase_add_loop_test(tests, memory_that_a_peer_may_change_can_take_a_receive, 0, 2);
 	tcase_add_test(tests, a_receive_in_freed_memory_fails);
 	tcase_add_loop_test(tests, a_request_whose_memory_is_freed_under_it_fails, 0, 2);
 	tcase_add_loop_test(tests, a_refused_read_or_unfinished_write_says_so, 0, 2);

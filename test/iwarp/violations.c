@@ -159,6 +159,7 @@ START_TEST(an_unaligned_atomic_is_refused)
 	begin(0);
 	ask_to_add(target->key, (uintptr_t)target->bytes + 4);
 	expect_refusal(WIRE_FAULT_RANGE);
+	ck_assert_contains(victim->cause, "not a multiple of 8");
 }
 END_TEST
 

@@ -1,0 +1,112 @@
+#include "dapl/iwarp/keepalive.h"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "dapl/iwarp/conn.h"
+#include "dapl/util/setting.h"
+#include "dapl/util/thread.h"
+
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44
+#endif
+
+#define RECHECK_TIME (250 * NS_PER_MS)
+
+enum {
+	MS_PER_S = 1000,
+	LEAST_MS = 2000, /* the kernel probes once a second at most */
+	PROBES = 4,      /* in the time allowed */
+	LONGEST_PROBE_INTERVAL_S = 120,
+	MOST_PROBES = 127,
+};
+
+uint32_t keepalive_setting(void)
+{
+	uint32_t asked = setting_number(SETTING_KEEPALIVE_MS);
+
+	return asked ? MAX(asked, LEAST_MS) : 0;
+}
+
+static void set_option(int fd, int level, int name, uint32_t value)
+{
+	setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* The kernel's own limit, a probe later than ours, covers handshakes. */
+void keepalive_enable(const struct transport_adapter *adapter, int fd)
+{
+	uint32_t seconds = adapter->keepalive_ms / MS_PER_S;
+	uint32_t interval = MAX(1, MIN(seconds / PROBES, LONGEST_PROBE_INTERVAL_S));
+
+	if (!adapter->keepalive_ms)
+		return;
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
+}
+
+static struct tcp_info inquire(int fd)
+{
+	struct tcp_info info = { 0 };
+	socklen_t size = sizeof(info);
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
+	return info;
+}
+
+/* The answer to a single probe may just be on its way. */
+static bool is_unanswered(const struct tcp_info *info)
+{
+	return info->tcpi_retransmits || info->tcpi_probes > 1;
+}
+
+bool keepalive_is_unanswered(int fd)
+{
+	struct tcp_info info = inquire(fd);
+
+	return is_unanswered(&info);
+}
+
+/* 0 once the peer counts as gone. */
+static uint64_t time_left(const struct transport_adapter *adapter, int fd)
+{
+	struct tcp_info info = inquire(fd);
+	uint32_t silence = MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
+
+	if (silence < adapter->keepalive_ms)
+		return (adapter->keepalive_ms - silence) * NS_PER_MS;
+	return is_unanswered(&info) ? 0 : RECHECK_TIME;
+}
+
+bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
+{
+	return adapter->keepalive_ms && !time_left(adapter, fd);
+}
+
+static void check(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
+	uint64_t left = time_left(ep->adapter, ep->fd);
+
+	if (left) {
+		loop_timer_start(ep->adapter->loop, timer, left, check);
+		return;
+	}
+	lock_take(&ep->lock);
+	conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
+	lock_drop(&ep->lock);
+}
+
+void keepalive_watch(struct transport_ep *ep)
+{
+	uint32_t allowed = ep->adapter->keepalive_ms;
+
+	if (!allowed)
+		return;
+	/* Probes of a closed window grow two minutes apart, unless Linux is 6.15 or later. */
+	set_option(ep->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
+		   MAX(MS_PER_S, MIN(allowed / PROBES, LONGEST_PROBE_INTERVAL_S * MS_PER_S)));
+	loop_timer_start(ep->adapter->loop, &ep->keepalive, allowed * NS_PER_MS, check);
+}
