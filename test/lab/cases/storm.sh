@@ -1,0 +1,159 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# Many connections at once, with short queues and with peers that dawdle, stop or die.
+# SOAK=1 runs each case at full size.
+
+# shellcheck source=test/lab/storm.sh
+. "$lab/storm.sh"
+
+# Two hosts, so that each has its own descriptors and ports.
+full_size() { [ "$place" = netns ] && echo 10000 || echo 2000; }
+usual_size() { sized "$([ "$place" = netns ] && echo 1000 || echo 60)" "$(full_size)"; }
+limit=$(sized 240 1800)
+
+all_at_once() {
+	count=$([ "$place" = netns ] && full_size || sized 200 "$(full_size)")
+	storm_server
+	storm_client --rounds 1
+	expect_clean_run
+	expect_tally client "$count" rounds
+	note_times
+}
+add 'netns rxe,rxe' 'all connect at once' all_at_once
+
+# ends FATE [OPTION...]
+ends() {
+	count=$(usual_size)
+	storm_server "${@:2}"
+	storm_client --end "$@"
+	expect_clean_run
+}
+add 'netns rxe,rxe' 'both sides disconnect at once, with EVDs of 8' ends both --evd 8
+add netns 'the server disconnects, with EVDs of 8' ends server --evd 8
+add netns 'the client frees busy endpoints' ends free
+
+# The listener's EVD is its backlog, so most callers are refused, but none is rejected.
+short_backlog() {
+	count=$(usual_size)
+	storm_server --backlog 8 --delay 1
+	storm_client
+	finish client
+	finish_server
+	(($(tally client refused) > 0)) || fail 'the backlog was never full'
+	expect_tally client "$count" disconnected refused
+	expect_tally server "$(tally client established)" disconnected
+	expect server 'its EVD of 8 is full'
+}
+add netns 'a listener with an EVD of 8 refuses the overflow' short_backlog
+
+short_backlog_with_retries() {
+	count=$([ "$place" = netns ] && sized 300 2000 || sized 40 200)
+	storm_server --backlog 8 --evd 8
+	storm_client --retry --evd 8
+	expect_clean_run
+}
+add 'netns rxe,rxe' 'callers that try again all get past an EVD of 8' short_backlog_with_retries
+
+slow_server() {
+	count=$(sized 200 "$(full_size)")
+	storm_server --delay 2
+	storm_client
+	expect_clean_run
+}
+add netns 'a slow server' slow_server
+
+# The stop outlasts the time for a handshake, but it is the callers that have been waiting.
+stopped_server() {
+	local seconds
+	seconds=$(sized 3 20)
+	count=$(usual_size) environment=("DAPL_TCP_HANDSHAKE_MS=${seconds}000")
+	storm_server --halfway stop
+	storm_client
+	await_text server '^halfway'
+	sleep "$seconds.2"
+	signal server CONT
+	expect_clean_run
+}
+add netns 'a server that stops halfway, and goes on' stopped_server
+
+server_never_answers() {
+	count=$(usual_size)
+	storm_server
+	signal server STOP
+	on a true
+	storm_client --patience 500
+	finish client
+	expect_tally client "$count" 'timed out'
+	signal server CONT
+	finish_server
+	expect_tally server 0 established
+}
+add netns 'connects to a stopped server time out' server_never_answers
+
+# A backlog of 16 that resets what it cannot hold.
+overflowing_kernel() {
+	count=200
+	on a sysctl -q net.core.somaxconn=16 net.ipv4.tcp_abort_on_overflow=1
+	storm_server
+	on a sysctl -q net.core.somaxconn=4096
+	signal server STOP
+	on a true
+	storm_client
+	await_text client '^all are asked for'
+	signal server CONT
+	expect_clean_run
+	on a sysctl -q net.ipv4.tcp_abort_on_overflow=0
+}
+add netns "callers outlast the kernel's backlog" overflowing_kernel
+
+server_dies_connecting() {
+	count=$(usual_size)
+	storm_server --halfway die
+	storm_client --rounds 1000000
+	finish server 137
+	finish client
+	expect_tally client "$count" disconnected broken refused unreachable
+	(($(tally client established) >= count / 2)) || fail 'too few were established'
+}
+add 'netns rxe,rxe' 'the server is killed halfway through the connects' server_dies_connecting
+
+client_dies_connecting() {
+	count=$(usual_size)
+	storm_server
+	storm_client --halfway die
+	finish client 137
+	finish_server
+	expect_tally server "$(tally server begun)" disconnected broken abandoned
+	(($(tally server begun) >= count / 2)) || fail 'too few were accepted'
+}
+add 'netns rxe,rxe' 'the client is killed halfway through the connects' client_dies_connecting
+
+# dies_in_traffic VICTIM SURVIVOR
+dies_in_traffic() {
+	count=$(usual_size)
+	storm_server
+	storm_client --rounds 1000000
+	await_established
+	sleep 0.3
+	signal "$1" KILL
+	[ "$2" = client ] || signal server USR1
+	finish "$2"
+	expect_tally "$2" "$count" disconnected broken
+}
+add netns 'the server is killed in traffic' dies_in_traffic server client
+add netns 'the client is killed in traffic' dies_in_traffic client server
+
+# Fewer ports than connects.
+no_port_left() {
+	local ports=net.ipv4.ip_local_port_range
+	count=20
+	storm_server
+	on b sysctl -q "$ports=61000 61009"
+	storm_client
+	finish client 1
+	on b sysctl -q "$ports=32768 60999"
+	expect client 'dat_ep_connect failed: DAT_INSUFFICIENT_RESOURCES'
+	expect_tally client 11 begun
+}
+add netns 'a connect with no port left fails at once' no_port_left
+
+add local "the TCP provider's limits hold, and one more is refused" run ours test/storm/limits
