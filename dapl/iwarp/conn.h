@@ -95,6 +95,7 @@ struct tx {
 
 	uint32_t run; /* posts in quick succession, with no input between */
 	uint64_t last_post;
+	struct volley volley;
 };
 
 struct held_frame;
@@ -133,6 +134,7 @@ struct transport_ep {
 	struct transport_ep *next_spare;
 	struct transport_ep *next_deferred;
 	bool is_deferred;
+	struct seat seat;
 
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	int fd;

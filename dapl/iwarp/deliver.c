@@ -150,12 +150,15 @@ static bool place_rest(struct transport_ep *ep, const struct wire_header *header
 	return true;
 }
 
-static void finish_write(struct rx *rx, const struct wire_header *header)
+static void finish_write(struct transport_ep *ep, const struct wire_header *header)
 {
+	struct rx *rx = &ep->rx;
+
 	rx->write_offset += header->length;
 	if (header->last) {
 		rx->write_length = rx->write_offset;
 		rx->write_offset = 0;
+		volley_note_write_in(&ep->tx.volley);
 	}
 }
 
@@ -350,7 +353,7 @@ void deliver_finish(struct transport_ep *ep, const struct wire_header *header, u
 	switch (header->opcode) {
 	case WIRE_WRITE:
 		if (place_rest(ep, header, offset, bytes))
-			finish_write(&ep->rx, header);
+			finish_write(ep, header);
 		break;
 	case WIRE_READ_RESPONSE:
 		if (place_rest(ep, header, offset, bytes))

@@ -8,6 +8,7 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/conn.c \
 	dapl/iwarp/conn.h \
 	dapl/iwarp/deliver.c \
+	dapl/iwarp/drive.c \
 	dapl/iwarp/io.c \
 	dapl/iwarp/io.h \
 	dapl/iwarp/keepalive.c \
@@ -28,6 +29,7 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/stag.c \
 	dapl/iwarp/stag.h \
 	dapl/iwarp/tx.c \
+	dapl/iwarp/volley.c \
 	dapl/iwarp/wire.c \
 	dapl/iwarp/wire.h
 

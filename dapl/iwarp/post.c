@@ -12,6 +12,7 @@ enum {
 	PROMPT_POSTS = 4, /* at the start of a run: enough for a payload and then its flag */
 	BURST_POSTS = 64,
 	BURST_MAX_LENGTH = 1024,
+	VOLLEY_MAX_LENGTH = 16384,
 };
 
 static bool needs_kin(enum transport_operation operation)
@@ -113,10 +114,14 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 		return ENOMEM;
 	enqueue(ep, posted);
 	if (posted->length <= BURST_MAX_LENGTH && is_in_burst(tx) &&
-	    tx->requests.count - tx->cursor.requests < BURST_POSTS && !ring_is_full(&tx->requests))
+	    tx->requests.count - tx->cursor.requests < BURST_POSTS &&
+	    !ring_is_full(&tx->requests)) {
 		progress_defer(ep);
-	else
-		tx_push(ep);
+		return 0;
+	}
+	tx_push(ep);
+	if (posted->operation == TRANSPORT_WRITE && posted->length <= VOLLEY_MAX_LENGTH)
+		volley_follow_write(ep);
 	return 0;
 }
 

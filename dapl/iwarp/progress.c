@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include "dapl/iwarp/conn.h"
@@ -18,14 +17,7 @@
 #define TICK NS_PER_MS
 #define BURST_TIME (50 * NS_PER_US) /* that a burst of posts gets to grow, while nobody polls */
 
-#define peek(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
-#define poke(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
-
 enum {
-	EVENT_BATCH = 32,
-	SWEEP_EVERY = 4,   /* polls: the others try only the most recent socket */
-	YIELD_EVERY = 256, /* idle polls: the peer may be waiting for this CPU */
-	BRISK_MOVES = 4,   /* in a tick: callers are keeping up by themselves */
 	LEAST_PATIENCE = 4,
 	MOST_PATIENCE = 1024,
 };
@@ -36,32 +28,38 @@ struct habit {
 	unsigned int patience;      /* how many of them make it step back */
 };
 
-static bool serve(struct transport_ep *ep, uint32_t events)
-{
-	lock_take(&ep->lock);
-	bool moved = conn_serve(ep, events);
+/* What a look at the sockets found. */
+struct finds {
+	bool neglected;
+	bool in_hand; /* a caller was serving a connection that is ready */
+};
 
-	lock_drop(&ep->lock);
-	return moved;
+/* Once it has stepped back, the thread does not queue up behind a caller. */
+static struct finds sweep(struct progress *progress)
+{
+	struct epoll_event events[SWEEP_BATCH];
+	int count = io_ready(progress->epoll, events, SWEEP_BATCH);
+	struct finds finds = { 0 };
+
+	for (int i = 0; i < count; i++) {
+		struct transport_ep *ep = events[i].data.ptr;
+
+		if (!progress->ticking) {
+			lock_take(&ep->lock);
+		} else if (!lock_try(&ep->lock)) {
+			finds.in_hand = true;
+			continue;
+		}
+		conn_serve(ep, events[i].events);
+		lock_drop(&ep->lock);
+		finds.neglected = true;
+	}
+	return finds;
 }
 
-static bool sweep(struct progress *progress)
+/* Whoever holds a deferred endpoint, off the stack, owns its link. */
+static void push_deferred(struct progress *progress, struct transport_ep *ep)
 {
-	struct epoll_event events[EVENT_BATCH];
-	int count = io_ready(progress->epoll, events, EVENT_BATCH);
-
-	for (int i = 0; i < count; i++)
-		serve(events[i].data.ptr, events[i].events);
-	return count > 0;
-}
-
-void progress_defer(struct transport_ep *ep)
-{
-	struct progress *progress = &ep->adapter->progress;
-
-	if (ep->is_deferred)
-		return;
-	ep->is_deferred = true;
 	ep->next_deferred = progress->deferred;
 	while (!atomic_compare_exchange_weak(&progress->deferred, &ep->next_deferred, ep))
 		;
@@ -69,19 +67,35 @@ void progress_defer(struct transport_ep *ep)
 		bell_ring(progress->bell);
 }
 
-static bool send_deferred(struct progress *progress)
+void progress_defer(struct transport_ep *ep)
 {
+	if (ep->is_deferred)
+		return;
+	ep->is_deferred = true;
+	drive_take_seat(ep);
+	push_deferred(&ep->adapter->progress, ep);
+}
+
+bool progress_send_deferred(struct progress *progress, bool all)
+{
+	bool sent = false;
+
 	if (!peek(&progress->deferred))
 		return false;
 	for (struct transport_ep *ep = atomic_exchange(&progress->deferred, NULL), *next; ep;
 	     ep = next) {
-		lock_take(&ep->lock);
 		next = ep->next_deferred;
+		if (!all && !drive_may_serve(ep)) {
+			push_deferred(progress, ep);
+			continue;
+		}
+		lock_take(&ep->lock);
 		ep->is_deferred = false;
 		tx_push(ep);
 		lock_drop(&ep->lock);
+		sent = true;
 	}
-	return true;
+	return sent;
 }
 
 /* Sleeps until the bell rings, `time` passes, or, if it is `watching`, a socket is ready. */
@@ -101,7 +115,7 @@ static void watch(struct progress *progress, struct habit *habit)
 	if (progress->deferred) {
 		progress->timed = true;
 		rest(progress, true, BURST_TIME);
-		send_deferred(progress);
+		progress_send_deferred(progress, true);
 	} else {
 		rest(progress, true, CLOCK_NEVER);
 	}
@@ -122,9 +136,13 @@ static void tick(struct progress *progress, struct habit *habit)
 		rest(progress, false, TICK);
 	bool polled = atomic_exchange(&progress->polled, false);
 	bool brisk = atomic_exchange(&progress->moves, 0) >= BRISK_MOVES;
-	bool neglected = send_deferred(progress);
+	bool neglected = progress_send_deferred(progress, true);
+	struct finds finds = sweep(progress);
 
-	neglected = sweep(progress) || neglected;
+	/* In a large transfer, one move can outlast a tick. */
+	polled = polled || finds.in_hand;
+	brisk = brisk || finds.in_hand;
+	neglected = neglected || finds.neglected;
 	/* A program that polls now an EVD and now its memory would wait a tick in each round. */
 	if (brisk)
 		habit->patience = LEAST_PATIENCE;
@@ -142,6 +160,7 @@ static void *run(void *argument)
 	struct habit habit = { .patience = LEAST_PATIENCE };
 
 	while (!progress->stopping) {
+		poke(&progress->round, peek(&progress->round) + 1);
 		if (progress->ticking)
 			tick(progress, &habit);
 		else
@@ -175,121 +194,26 @@ void progress_stop(struct progress *progress)
 	pthread_join(progress->thread, NULL);
 	close(progress->bell);
 	close(progress->epoll);
+	drive_free_cqs(progress);
 }
 
 /* A thread that keeps losing the race for data never leaves the kernel to see why: tell it. */
-static void count_move(struct progress *progress)
+void progress_note_poll(struct progress *progress, unsigned int moves)
 {
-	unsigned int moves = peek(&progress->moves);
-
-	if (moves < BRISK_MOVES)
-		poke(&progress->moves, moves + 1);
-	if (moves + 1 == BRISK_MOVES && !peek(&progress->ticking))
-		bell_ring(progress->bell);
-}
-
-static bool must_sweep(struct progress *progress)
-{
-	if (!peek(&progress->woken))
-		return peek(&progress->lent);
-	poke(&progress->woken, false);
-	return true;
-}
-
-static bool drive_for(struct progress *progress, struct transport_cq *cq)
-{
-	struct transport_ep *recent = atomic_load_explicit(&cq->recent, memory_order_acquire);
-	bool moved = recent && serve(recent, EPOLLIN);
-
-	/* A busy connection delays the sweep, but must not starve the others. */
-	unsigned int rounds = peek(&cq->rounds) + (moved ? 1 : SWEEP_EVERY);
-
-	if (!recent || rounds >= SWEEP_EVERY * SWEEP_EVERY || (!moved && must_sweep(progress))) {
-		rounds = 0;
-		moved = sweep(progress) || moved;
-	}
-	poke(&cq->rounds, rounds);
-	if (atomic_load_explicit(&cq->publishing.state, memory_order_acquire) != LOCK_FREE) {
-		lock_take(&cq->publishing);
-		lock_drop(&cq->publishing);
-	}
-	unsigned int idle_rounds = moved ? 0 : peek(&cq->idle_rounds) + 1;
-
-	poke(&cq->idle_rounds, idle_rounds);
-	if (idle_rounds && idle_rounds % YIELD_EVERY == 0)
-		sched_yield();
-	return moved;
-}
-
-void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
-{
-	struct progress *progress = &adapter->progress;
+	unsigned int before = peek(&progress->moves);
 
 	if (!peek(&progress->polled))
 		poke(&progress->polled, true);
-	bool sent = send_deferred(progress);
-
-	if ((cq ? drive_for(progress, cq) : sweep(progress)) || sent)
-		count_move(progress);
+	if (!moves || before >= BRISK_MOVES)
+		return;
+	poke(&progress->moves, before + moves);
+	if (before + moves >= BRISK_MOVES && !peek(&progress->ticking))
+		bell_ring(progress->bell);
 }
 
-int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
+void progress_recall(struct progress *progress)
 {
-	struct progress *progress = &adapter->progress;
-
-	send_deferred(progress);
-	if (can_drive && !progress->ticking)
-		return -1;
-	if (can_drive && !atomic_exchange(&progress->lent, true))
-		return progress->epoll;
 	progress->recalled = true;
 	if (progress->ticking)
 		bell_ring(progress->bell);
-	return -1;
-}
-
-void transport_sleep_end(struct transport_adapter *adapter, int descriptor)
-{
-	if (descriptor < 0)
-		return;
-	poke(&adapter->progress.woken, true);
-	adapter->progress.lent = false;
-}
-
-int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
-			struct transport_cq **cq)
-{
-	(void)adapter, (void)length;
-	*cq = calloc(1, sizeof(**cq));
-	return *cq ? 0 : ENOMEM;
-}
-
-void transport_cq_destroy(struct transport_cq *cq)
-{
-	free(cq);
-}
-
-/* Completions go straight to the core, so a CQ is always empty and has nothing to wait on. */
-
-uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
-			   uint32_t room)
-{
-	(void)cq, (void)completions, (void)room;
-	return 0;
-}
-
-void transport_cq_arm(struct transport_cq *cq)
-{
-	(void)cq;
-}
-
-void transport_cq_acknowledge(struct transport_cq *cq)
-{
-	(void)cq;
-}
-
-int transport_cq_descriptor(const struct transport_cq *cq)
-{
-	(void)cq;
-	return -1;
 }

@@ -6,6 +6,15 @@
 
 #include "dapl/transport.h"
 
+/* For hints, where a race costs only time. */
+#define peek(atomic) atomic_load_explicit(atomic, memory_order_relaxed)
+#define poke(atomic, value) atomic_store_explicit(atomic, value, memory_order_relaxed)
+
+enum {
+	BRISK_MOVES = 4, /* in a tick: callers are keeping up by themselves */
+	SWEEP_BATCH = 32,
+};
+
 struct progress {
 	int epoll; /* the established sockets, level-triggered */
 	int bell;
@@ -17,14 +26,17 @@ struct progress {
 	atomic_bool recalled; /* a sleeper relies on it */
 	atomic_bool lent;     /* a sleeper watches `epoll` */
 	atomic_bool woken;    /* and has woken, so some socket is likely to be ready */
+	atomic_uint round;    /* of the thread's */
 
 	/* What callers did since the thread last looked. Races lose a count at worst. */
 	atomic_bool polled;
 	atomic_uint moves;
 
 	struct transport_ep *_Atomic deferred; /* a stack of those with posts held back */
+	struct transport_cq *spare_cqs;        /* under the control lock */
 };
 
+/* Like an endpoint, it is reused but not freed while the adapter is open. */
 struct transport_cq {
 	/* Held from a receive's last byte to its completion: who saw the one must find the other.
 	 */
@@ -32,12 +44,58 @@ struct transport_cq {
 	struct transport_ep *_Atomic recent; /* the last to have input; only a hint */
 	atomic_uint rounds;                  /* towards the next look at all the sockets */
 	atomic_uint idle_rounds;
+	struct transport_ep *_Atomic last_writer; /* the last to post a short write */
+	atomic_bool is_crowded;                   /* other pollers share the CPU */
+
+	/* Who polled it last, and in which of the data thread's rounds. */
+	atomic_uintptr_t poller;
+	atomic_uint polled_round;
+
+	struct progress *progress;
+	struct transport_cq *next_spare;
 };
+
+/* An endpoint's CQs, as a thread may read them without its lock. They can be out of date. */
+struct seat {
+	struct transport_cq *_Atomic cqs[2];
+};
+
+/* See volley.c. Under the endpoint's lock. */
+struct volley {
+	uint32_t writes_in;   /* counted by the input side */
+	uint32_t writes_seen; /* at the last post */
+	uint32_t streak;
+	uint32_t misses;
+	uint64_t last_write_in;
+};
+
+/* ---- progress.c: the data thread ---- */
 
 int progress_start(struct progress *progress);
 void progress_stop(struct progress *progress);
 
 /* Has the connection's posts sent at the next empty poll or wait, or soon. Under its lock. */
 void progress_defer(struct transport_ep *ep);
+/* Sends those of all connections, or of those that drive_may_serve. True if there were any. */
+bool progress_send_deferred(struct progress *progress, bool all);
+
+/* A caller has polled, and `moves` times moved data. */
+void progress_note_poll(struct progress *progress, unsigned int moves);
+/* A caller stops driving, and what it waits for is up to the thread. */
+void progress_recall(struct progress *progress);
+
+/* ---- drive.c: callers' threads ---- */
+
+/* Under the endpoint's lock. */
+void drive_take_seat(struct transport_ep *ep);
+/* False for a connection that another thread polls for, and this one does not. */
+bool drive_may_serve(const struct transport_ep *ep);
+void drive_free_cqs(struct progress *progress);
+
+/* ---- volley.c. Under the endpoint's lock. ---- */
+
+void volley_note_write_in(struct volley *volley);
+/* A short write has just been sent. May wait briefly for the peer's, with the lock down. */
+void volley_follow_write(struct transport_ep *ep);
 
 #endif

@@ -239,6 +239,7 @@ static void note_input(struct transport_ep *ep)
 	for (size_t i = 0; i < 2; i++)
 		if (atomic_load_explicit(&cqs[i]->recent, memory_order_relaxed) != ep)
 			atomic_store_explicit(&cqs[i]->recent, ep, memory_order_release);
+	drive_take_seat(ep);
 	ep->rx.has_heard = true;
 	ep->tx.is_held = false;
 	ep->tx.run = 0;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "dapl/iwarp/adapter.h"
+#include "dapl/iwarp/conn.h"
 #include "test/iwarp/rig.h"
 
 static struct ep *a, *b;
@@ -175,6 +175,64 @@ START_TEST(the_tail_waits_for_the_end_of_its_frame)
 }
 END_TEST
 
+static void *poll_for_b(void *unused)
+{
+	transport_drive(rig.adapter, b->cq);
+	return unused;
+}
+
+/* A claim lapses after the data thread's next round, so each try makes it afresh. */
+static bool b_is_left_to_its_poller(void)
+{
+	pthread_t other;
+
+	ck_assert_int_eq(pthread_create(&other, NULL, poll_for_b, NULL), 0);
+	pthread_join(other, NULL);
+	return !drive_may_serve(b->transport);
+}
+
+START_TEST(a_poller_leaves_alone_what_another_thread_polls_for)
+{
+	join();
+	rig_exchange(a, b);
+	AWAIT(b_is_left_to_its_poller());
+	ck_assert(drive_may_serve(a->transport));
+	AWAIT((rig_exchange(a, b), drive_may_serve(b->transport)));
+	AWAIT(b_is_left_to_its_poller());
+	transport_drive(rig.adapter, b->cq);
+	ck_assert(drive_may_serve(b->transport));
+}
+END_TEST
+
+static uint32_t misses_after_a_write(struct memory *source, struct memory *sink, uint32_t streak)
+{
+	struct volley *volley = &a->transport->tx.volley;
+
+	lock_take(&a->transport->lock);
+	a->transport->tx.run = 0;
+	volley->streak = streak;
+	volley_note_write_in(volley);
+	lock_drop(&a->transport->lock);
+	rig_transfer(a, TRANSPORT_WRITE, source, sink);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	return volley->misses;
+}
+
+START_TEST(a_post_waits_for_an_answer_only_in_a_volley_and_not_for_long)
+{
+	struct memory *source = rig_pattern(8), *sink = rig_memory(8, RIG_RIGHTS);
+
+	join();
+	for (int i = 0; i < 20; i++)
+		ck_assert_uint_eq(misses_after_a_write(source, sink, 0), 0);
+	for (int tries = 0; !misses_after_a_write(source, sink, 8); tries++)
+		ck_assert_int_lt(tries, 10000);
+	for (int i = 0; i < 20; i++)
+		ck_assert_uint_eq(misses_after_a_write(source, sink, 8), 1);
+	rig_exchange(a, b);
+}
+END_TEST
+
 void add_driving_tests(Suite *suite)
 {
 	TCase *tests = rig_case(suite, "driving");
@@ -185,4 +243,6 @@ void add_driving_tests(Suite *suite)
 	tcase_add_loop_test(tests, a_burst_arrives_whole_and_in_order, 0, 2);
 	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
 	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
+	tcase_add_test(tests, a_poller_leaves_alone_what_another_thread_polls_for);
+	tcase_add_test(tests, a_post_waits_for_an_answer_only_in_a_volley_and_not_for_long);
 }
