@@ -1,4 +1,5 @@
 /* What each frame means: the checks that a peer's frames must pass, and their effects. */
+#include <endian.h>
 #include <string.h>
 
 #include "dapl/iwarp/conn.h"
@@ -191,6 +192,7 @@ static void take_immediate(struct transport_ep *ep, const uint8_t *payload)
 						   .length = ep->rx.write_length };
 
 	memcpy(&completion.value, payload, sizeof(completion.value));
+	completion.value = le32toh(completion.value); /* as OFA DAPL sends it from x86 */
 	ep->rx.write_length = 0;
 	receive_complete(ep, completion);
 }

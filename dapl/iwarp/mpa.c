@@ -11,6 +11,7 @@
 #include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/util/descriptor.h"
+#include "dapl/util/shortage.h"
 #include "dapl/util/thread.h"
 
 /* How long a peer that should speak first is given to become ready, if it stays silent. */
@@ -150,7 +151,8 @@ static void fail_connect(struct transport_ep *ep, int error)
 		return;
 	if (error == EPROTO)
 		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
-	else if (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE)
+	else if (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE ||
+		 is_shortage(error))
 		give_up(ep, TRANSPORT_REFUSED, strerror_r(error, text, sizeof(text)));
 	else /* EINVAL is for an address that cannot be reached from loopback. */
 		give_up(ep, TRANSPORT_UNREACHABLE,
