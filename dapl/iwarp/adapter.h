@@ -16,7 +16,7 @@ struct transport_adapter {
 	struct sockaddr_in address;
 	bool wants_crc;
 	uint64_t handshake_time;
-	uint32_t keepalive_ms; /* 0 for none */
+	uint32_t keepalive_ms;           /* 0 for none */
 	struct scratch_pool *rx_scratch; /* taken before tx_scratch, where both are held */
 	struct scratch_pool *tx_scratch;
 

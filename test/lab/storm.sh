@@ -5,6 +5,9 @@
 # sized QUICK LONG: prints the first, or with SOAK set the second.
 sized() { [ -n "${SOAK:-}" ] && echo "$2" || echo "$1"; }
 
+# by_place TCP ROCE: emulated hosts are given less to do.
+by_place() { [ "$place" = netns ] && echo "$1" || echo "$2"; }
+
 storm_server() {
 	server ours "${environment[@]}" storm -P "$adapter" --timeout 100 -c "$count" -s "$@"
 	await_text server '^listening'

@@ -39,7 +39,7 @@ enum {
 #define SAMPLE_SERIAL 0
 
 static const char *adapter_name;
-static uint64_t seconds = 1800, cpu_percent = 5, connections = 32, message_size = 256 * 1024;
+static uint64_t seconds = 1800, cpu_percent = 5, connections = 32, message_size = 256 << 10;
 static uint64_t planted_leak;
 
 static const struct option_spec options[] = {

@@ -48,7 +48,7 @@ expect_losses() {
 	expect command '(packets|dropped) [1-9]'
 }
 
-usual_size() { [ "$place" = netns ] && sized 200 2000 || sized 20 200; }
+usual_size() { sized "$(by_place 200 20)" "$(by_place 2000 200)"; }
 
 # The client's adapter stays open until the server has seen every ending.
 expect_all_endings() {

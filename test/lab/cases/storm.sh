@@ -6,12 +6,12 @@
 . "$lab/storm.sh"
 
 # Two hosts, so that each has its own descriptors and ports.
-full_size() { [ "$place" = netns ] && echo 10000 || echo 2000; }
-usual_size() { sized "$([ "$place" = netns ] && echo 1000 || echo 60)" "$(full_size)"; }
+full_size() { by_place 10000 2000; }
+usual_size() { sized "$(by_place 1000 60)" "$(full_size)"; }
 limit=$(sized 240 1800)
 
 all_at_once() {
-	count=$([ "$place" = netns ] && full_size || sized 200 "$(full_size)")
+	count=$(sized "$(by_place 10000 200)" "$(full_size)")
 	storm_server
 	storm_client --rounds 1
 	expect_clean_run
@@ -46,7 +46,7 @@ short_backlog() {
 add netns 'a listener with an EVD of 8 refuses the overflow' short_backlog
 
 short_backlog_with_retries() {
-	count=$([ "$place" = netns ] && sized 300 2000 || sized 40 200)
+	count=$(sized "$(by_place 300 40)" "$(by_place 2000 200)")
 	storm_server --backlog 8 --evd 8
 	storm_client --retry --evd 8
 	expect_clean_run
