@@ -58,6 +58,17 @@ static DAT_RETURN end_close(struct open_ia *ia, DAT_RETURN status)
 	return status;
 }
 
+/*
+ * A name can have a line for each API, and an open tells the provider only the name. Where the
+ * table has a copy of it, that one's address also tells it which line is meant.
+ */
+static DAT_NAME_PTR name_for(const DAT_PROVIDER *table, DAT_NAME_PTR name)
+{
+	if (table->device_name && strcmp(table->device_name, name) == 0)
+		return (DAT_NAME_PTR)table->device_name;
+	return name;
+}
+
 static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT queue_length,
 			  DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *handle)
 {
@@ -67,7 +78,8 @@ static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT 
 
 	if (status != DAT_SUCCESS)
 		return status;
-	status = ia->provider->table->ia_open_func(key->ia_name, queue_length, async_evd, &object);
+	status = ia->provider->table->ia_open_func(name_for(ia->provider->table, key->ia_name),
+						   queue_length, async_evd, &object);
 	if (status != DAT_SUCCESS)
 		return abandon_open(caller, ia, status);
 	*handle = handle_publish(ia, object);
