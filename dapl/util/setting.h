@@ -19,8 +19,8 @@ enum setting {
 	SETTING_CM_ROUTE_RETRY_COUNT,
 	SETTING_CM_TOS,
 	SETTING_MAX_INLINE,
-	SETTING_WR_MAX, /* 0: the device's limit */
-	SETTING_IB_MTU, /* 0: the port's MTU */
+	SETTING_WR_MAX,       /* 0: the device's limit */
+	SETTING_IB_MTU,       /* 0: the port's MTU */
 	SETTING_KEEPALIVE_MS, /* 0: off */
 	SETTING_TCP_CRC,
 	SETTING_TCP_HANDSHAKE_MS,

@@ -1,0 +1,18 @@
+# shellcheck shell=bash disable=SC2154
+# The library as a guest in a process: threads, forks, signals, cancellation and reloading.
+
+host_suite() {
+	if [ "$place" = local ]; then
+		start suite a ours hosttest "$adapter"
+	else
+		# As for the conformance suite, the device's driver is loaded ahead.
+		local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
+		start suite a ours "LD_PRELOAD=librdmacm.so.1:${drivers[0]}" \
+			hosttest --timeout-scale 2 "$adapter"
+	fi
+	tap suite
+}
+limit=600 add 'local rxe' 'the host process' host_suite
+
+reloads() { run ours reload "$adapter"; }
+add 'local rxe' 'dlclose and reload' reloads
