@@ -1,7 +1,6 @@
 /* A CNO's lock guards all of it, and comes after any EVD's. */
 #include "dapl/core/cno.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include "dapl/core/api.h"
@@ -209,7 +208,9 @@ DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HAND
 			   .word = &cno->wakeups };
 
 	*evd = DAT_HANDLE_NULL;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &nap.cancel_state);
+	struct cancellation callers = cancellation_hold_off();
+
+	nap.cancel_state = callers.state;
 	lock_take(&cno->object.lock);
 	if (object_is_live(&cno->object)) {
 		object_visit(&cno->object);
@@ -219,7 +220,7 @@ DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HAND
 		object_leave(&cno->object);
 	}
 	lock_drop(&cno->object.lock);
-	pthread_setcancelstate(nap.cancel_state, NULL);
+	cancellation_restore(callers);
 	return status;
 }
 

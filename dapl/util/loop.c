@@ -236,6 +236,7 @@ static void *run_loop(void *argument)
 {
 	struct loop *loop = argument;
 
+	thread_name_self("dapl-control");
 	lock_take(loop->control);
 	while (!loop->stopping)
 		loop_turn(loop, CLOCK_NEVER);
@@ -260,7 +261,7 @@ static int start(struct loop *loop)
 		return errno;
 	int error = loop_watch_add(loop, &loop->bell, bell, EPOLLIN, answer_bell);
 
-	return error ? error : thread_start(&loop->thread, "dapl-control", run_loop, loop);
+	return error ? error : thread_start(&loop->thread, NULL, run_loop, loop);
 }
 
 int loop_create(struct lock *control, struct loop **created)

@@ -47,7 +47,12 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
 	int error = pthread_create(thread, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (!error)
+	if (!error && name)
 		pthread_setname_np(*thread, name);
 	return error;
+}
+
+void thread_name_self(const char *name)
+{
+	pthread_setname_np(pthread_self(), name);
 }

@@ -115,6 +115,17 @@ CASE(freed_qualifier_can_be_used_again_at_once)
 	exchange(&first);
 }
 
+/* Linux drops, unanswered, an iWARP request that is on its way up when the listener goes. */
+static void expect_no_listener(const struct end *caller)
+{
+	DAT_EVENT_NUMBER number = next_event(caller->connect).event_number;
+
+	if (number != DAT_CONNECTION_EVENT_NON_PEER_REJECTED &&
+	    !(number == DAT_CONNECTION_EVENT_UNREACHABLE && is_iwarp_device()))
+		ck_abort_msg("got %s, not a refusal", event_name(number));
+	expect_state(caller, DAT_EP_STATE_DISCONNECTED);
+}
+
 CASE(request_racing_the_free_gets_an_answer)
 {
 	for (int i = 0; i < 8; i++) {
@@ -127,7 +138,7 @@ CASE(request_racing_the_free_gets_an_answer)
 		if (dat_evd_dequeue(pair.listener.evd, &event) == DAT_SUCCESS)
 			accept_request(&pair, event.event_data.cr_arrival_event_data.cr_handle);
 		else
-			expect_end(&pair.active, DAT_CONNECTION_EVENT_NON_PEER_REJECTED);
+			expect_no_listener(&pair.active);
 	}
 }
 

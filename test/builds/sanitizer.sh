@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What asan and tsan share. They set $name, $flags and $left_out, and call run_sanitized.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2034
 
 scratch=$1
 failed=0
