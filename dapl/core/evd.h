@@ -119,18 +119,36 @@ static inline struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number)
 void evd_notify(struct evd *evd);
 void evd_wake_waiter(struct evd *evd);
 
+static inline bool event_has_extras(const struct event *event)
+{
+	return event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder;
+}
+
 void evd_take_extras(const struct event *event, DAT_EVENT *taken);
 
-/* Takes the oldest event. There must be one. */
-static inline void evd_take(struct evd *evd, DAT_EVENT *taken)
+/* These three need an event to be there. */
+static inline const struct event *evd_oldest(const struct evd *evd)
 {
-	const struct event *event = &evd->ring[evd->head++ & evd->mask];
+	return &evd->ring[evd->head & evd->mask];
+}
 
+static inline void evd_take_plain(struct evd *evd, DAT_EVENT *taken)
+{
+	const struct event *event = evd_oldest(evd);
+
+	evd->head++;
 	atomic_store_explicit(&evd->count, evd_count(evd) - 1, memory_order_relaxed);
 	taken->event_number = event->number;
 	taken->evd_handle = evd->object.handle;
 	taken->event_data = event->data;
-	if (unlikely(event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder))
+}
+
+static inline void evd_take(struct evd *evd, DAT_EVENT *taken)
+{
+	const struct event *event = evd_oldest(evd);
+
+	evd_take_plain(evd, taken);
+	if (unlikely(event_has_extras(event)))
 		evd_take_extras(event, taken);
 }
 

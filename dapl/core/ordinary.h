@@ -18,10 +18,10 @@ static inline void ep_count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint
 }
 
 /* `length` matters only for a receive, whose arrival is counted here. */
-static inline void work_describe(const struct work *work, uint32_t length,
-				 DAT_DTO_COMPLETION_EVENT_DATA *transfer)
+static inline void work_describe(const struct work_queue *queue, const struct work *work,
+				 uint32_t length, DAT_DTO_COMPLETION_EVENT_DATA *transfer)
 {
-	struct ep *ep = work->queue->ep;
+	struct ep *ep = queue->ep;
 	DAT_DTOS operation = (DAT_DTOS)work->operation;
 
 	if (operation == DAT_DTO_RECEIVE)
@@ -41,7 +41,7 @@ static inline void work_finish(struct work *work, uint32_t length)
 	struct work_queue *queue = work->queue;
 
 	if (!work->suppressed)
-		work_describe(work, length,
+		work_describe(queue, work, length,
 			      &evd_append(queue->evd, DAT_DTO_COMPLETION_EVENT)
 				       ->data.dto_completion_event_data);
 	work_retire_oldest(queue, work);

@@ -249,7 +249,8 @@ take_from_batch(struct evd *evd, DAT_EVENT *event, const quick_completion *batch
 }
 
 /* A lone completion goes straight to the caller, past the ring. */
-static ALWAYS_INLINE DAT_RETURN poll_for(struct evd *evd, DAT_EVENT *event, void *source)
+static __attribute__((noinline)) DAT_RETURN poll_for(struct evd *evd, DAT_EVENT *event,
+						     void *source)
 {
 	quick_completion batch[COMPLETION_BATCH];
 
@@ -263,18 +264,29 @@ static ALWAYS_INLINE DAT_RETURN poll_for(struct evd *evd, DAT_EVENT *event, void
 
 	if (!work || work->suppressed)
 		return take_from_batch(evd, event, batch, count);
+	struct work_queue *queue = work->queue;
+
 	event->event_number = DAT_DTO_COMPLETION_EVENT;
 	event->evd_handle = evd->object.handle;
-	work_describe(work, quick_length(batch), &event->event_data.dto_completion_event_data);
-	work_retire_oldest(work->queue, work);
+	work_describe(queue, work, quick_length(batch),
+		      &event->event_data.dto_completion_event_data);
+	work_retire_oldest(queue, work);
 	return found(evd, DCNT_EVD_DEQUEUE_POLL_FOUND);
 }
 
-static __attribute__((noinline)) DAT_RETURN take_waiting(struct evd *evd, DAT_EVENT *event)
+static DETOUR DAT_RETURN wake_and_succeed(struct lock *lock)
+{
+	futex_wake(&lock->state);
+	return DAT_SUCCESS;
+}
+
+/* It calls nothing but as its last act, and so needs no stack frame. */
+static ALWAYS_INLINE DAT_RETURN take_waiting(struct evd *evd, DAT_EVENT *event)
 {
 	evd->counters[DCNT_EVD_DEQUEUE]++;
-	evd_take(evd, event);
-	return found(evd, DCNT_EVD_DEQUEUE_FOUND);
+	evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
+	evd_take_plain(evd, event);
+	return lock_release(&evd->object.lock) ? wake_and_succeed(&evd->object.lock) : DAT_SUCCESS;
 }
 
 static __attribute__((noinline)) DAT_RETURN dequeue_after_all(DAT_EVD_HANDLE handle,
@@ -293,10 +305,12 @@ DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 		return general_evd_dequeue(handle, event);
 	if (unlikely(evd->refuses_dequeue))
 		return dequeue_after_all(handle, event, evd);
-	if (evd_count(evd))
-		return take_waiting(evd, event);
-	void *source = likely(evd->cq) ? quick_source(evd->cq) : NULL;
+	if (!evd_count(evd)) {
+		void *source = likely(evd->cq) ? quick_source(evd->cq) : NULL;
 
-	return likely(source) ? poll_for(evd, event, source)
-			      : dequeue_after_all(handle, event, evd);
+		return likely(source) ? poll_for(evd, event, source)
+				      : dequeue_after_all(handle, event, evd);
+	}
+	return unlikely(event_has_extras(evd_oldest(evd))) ? dequeue_after_all(handle, event, evd)
+							   : take_waiting(evd, event);
 }

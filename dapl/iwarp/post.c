@@ -1,4 +1,5 @@
 /* Posting requests, and telling a burst, which is worth batching, from a lone message. */
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
 
@@ -55,7 +56,7 @@ static void enqueue(struct transport_ep *ep, const struct transport_request *pos
 	if (operation != TRANSPORT_SEND && operation != TRANSPORT_SEND_INVALIDATE)
 		request->remote_address = posted->remote_address;
 	if (operation == TRANSPORT_WRITE_IMMEDIATE)
-		memcpy(&request->compare_or_add, &posted->immediate, sizeof(posted->immediate));
+		request->compare_or_add = htole64(posted->immediate);
 	else if (needs_kin(operation))
 		request->compare_or_add = posted->atomic.compare_or_add;
 	if (operation == TRANSPORT_COMPARE_SWAP)

@@ -41,10 +41,16 @@ static inline void lock_take(struct lock *lock)
 		lock_wait(lock);
 }
 
+/* True if the caller must wake a sleeper. */
+static inline bool lock_release(struct lock *lock)
+{
+	return unlikely(atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) ==
+			LOCK_CONTENDED);
+}
+
 static inline void lock_drop(struct lock *lock)
 {
-	if (unlikely(atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) ==
-		     LOCK_CONTENDED))
+	if (lock_release(lock))
 		futex_wake(&lock->state);
 }
 
