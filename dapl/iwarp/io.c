@@ -1,6 +1,7 @@
 #include "dapl/iwarp/io.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <sys/mman.h>
@@ -74,6 +75,14 @@ ssize_t io_receive(int fd, const struct iovec *pieces, size_t count)
 
 	HAPPENS_AFTER(sockets);
 	return size;
+}
+
+bool io_has_input(int fd)
+{
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+	struct timespec at_once = { 0 };
+
+	return syscall(SYS_ppoll, &input, 1, &at_once, NULL, 0) != 0;
 }
 
 int io_watch(int epoll, int operation, int fd, struct epoll_event event)

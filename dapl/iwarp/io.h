@@ -3,6 +3,7 @@
 #ifndef DAPL_IWARP_IO_H
 #define DAPL_IWARP_IO_H
 
+#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/types.h>
 #include <sys/uio.h>
@@ -11,6 +12,8 @@
 ssize_t io_send(int fd, const struct iovec *pieces, size_t count);
 ssize_t io_send_bytes(int fd, const void *bytes, size_t size);
 ssize_t io_receive(int fd, const struct iovec *pieces, size_t count);
+/* True too if the socket has closed, or the call failed. */
+bool io_has_input(int fd);
 
 /* As epoll_ctl, and epoll_wait that does not wait. */
 int io_watch(int epoll, int operation, int fd, struct epoll_event event);

@@ -293,6 +293,9 @@ static enum pull pull_once(struct transport_ep *ep, uint8_t *scratch)
 
 bool rx_pull(struct transport_ep *ep)
 {
+	/* A read locks the socket, and reads in vain would slow the kernel's filling of it. */
+	if (ep->rx.large_credit && !io_has_input(ep->fd))
+		return false;
 	uint8_t *scratch = scratch_take(ep->adapter->rx_scratch);
 	enum pull pull = PULLED_SOME;
 	bool moved = false;

@@ -127,6 +127,16 @@ static void scale(void)
 	close_at_client(links);
 }
 
+/* For the tests, since it lasts until the server has heard of every ending. */
+static void endings(void)
+{
+	struct link **links = begin_many();
+
+	storm(links);
+	close_at_client(links);
+	meet();
+}
+
 /* A child stops this process, and speaks for it until the client has closed. */
 static void stay_stopped(void)
 {
@@ -163,6 +173,7 @@ const struct measure scale_measures[] = {
 	{ "connect", connect_many, false },
 	{ "footprint", footprint, false },
 	{ "scale", scale, false },
+	{ "endings", endings, false },
 	{ "stopped", close_on_stopped_peer, false },
 	{ 0 },
 };

@@ -9,11 +9,10 @@ add local 'the example, with no arguments' hello
 add 'rxe,rxe siw,siw' 'the example, on verbs' hello ofa-v2-ib0
 
 abrupt_close() {
-	server ours test/bench/close "$adapter"
-	await_text server listening
-	client ours test/bench/close "$adapter" "$server_address"
+	local options=(-P "$adapter" -h "$server_address" -p 31200 -n 100 --timeout 100)
+	server ours test/bench/on-dat "${options[@]}" -s endings
+	client ours test/bench/on-dat "${options[@]}" endings
 	finish client
 	finish server
-	expect server '^100 connections ended'
 }
 add 'netns rxe,rxe siw,siw' 'the peer sees an abrupt close end 100 connections' abrupt_close
