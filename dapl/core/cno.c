@@ -220,7 +220,7 @@ DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HAND
 		object_leave(&cno->object);
 	}
 	lock_drop(&cno->object.lock);
-	cancellation_restore(callers);
+	cancellation_resume(callers);
 	return status;
 }
 

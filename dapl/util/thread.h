@@ -38,7 +38,7 @@ static inline struct cancellation cancellation_hold_off(void)
 	return callers;
 }
 
-static inline void cancellation_restore(struct cancellation callers)
+static inline void cancellation_resume(struct cancellation callers)
 {
 	pthread_setcancelstate(callers.state, NULL);
 	pthread_setcanceltype(callers.type, NULL);
