@@ -167,7 +167,6 @@ DAT_RETURN api_evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT th
 			DAT_EVENT *event, DAT_COUNT *remaining)
 {
 	struct evd *evd = object_peek(handle, DAT_HANDLE_TYPE_EVD);
-	int cancel_state;
 
 	if (!evd)
 		return bad_handle(DAT_NO_SUBTYPE);
@@ -176,10 +175,11 @@ DAT_RETURN api_evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT th
 	if (!remaining)
 		return bad_argument(5);
 	/* MVAPICH2 ends its waiter by asynchronous cancellation. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	struct cancellation callers = cancellation_hold_off();
+
 	evd_lock(evd);
-	DAT_RETURN status = wait_locked(evd, timeout, threshold, cancel_state, event, remaining);
+	DAT_RETURN status = wait_locked(evd, timeout, threshold, callers.state, event, remaining);
 	evd_unlock(evd);
-	pthread_setcancelstate(cancel_state, NULL);
+	cancellation_restore(callers);
 	return status;
 }

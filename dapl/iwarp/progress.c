@@ -159,6 +159,7 @@ static void *run(void *argument)
 	struct progress *progress = argument;
 	struct habit habit = { .patience = LEAST_PATIENCE };
 
+	thread_name_self("dapl-data");
 	while (!progress->stopping) {
 		poke(&progress->round, peek(&progress->round) + 1);
 		if (progress->ticking)
@@ -175,9 +176,8 @@ int progress_start(struct progress *progress)
 	if (progress->epoll < 0)
 		return errno;
 	progress->bell = bell_open();
-	int error = progress->bell < 0
-			    ? errno
-			    : thread_start(&progress->thread, "dapl-data", run, progress);
+	int error =
+		progress->bell < 0 ? errno : thread_start(&progress->thread, NULL, run, progress);
 
 	if (error) {
 		if (progress->bell >= 0)

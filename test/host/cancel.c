@@ -47,7 +47,7 @@ static void *keep_looking(void *unused)
 static const struct {
 	const char *name;
 	bool has_cno;
-} looks[] = { { "cno", true } };
+} looks[] = { { "evd", false }, { "cno", true } };
 
 /* The cancel is sent between two waits, and its signal arrives inside the next. */
 TABLE_CASE(signal_that_comes_late_strands_no_lock, looks)
@@ -73,6 +73,7 @@ static const struct {
 	int type;
 } waits[] = {
 	{ "evd/deferred", false, PTHREAD_CANCEL_DEFERRED },
+	{ "evd/asynchronous", false, PTHREAD_CANCEL_ASYNCHRONOUS },
 	{ "cno/deferred", true, PTHREAD_CANCEL_DEFERRED },
 	{ "cno/asynchronous", true, PTHREAD_CANCEL_ASYNCHRONOUS },
 };
