@@ -193,8 +193,12 @@ void dat_provider_fini(const DAT_PROVIDER_INFO *info)
 			provider->registered = false;
 }
 
+/* Of several with one name, our registry points to the one that it means. */
 const struct provider *provider_named(const char *name)
 {
+	for (struct provider *provider = newest(); provider; provider = provider->next)
+		if (provider->table.device_name == name)
+			return provider;
 	for (struct provider *provider = newest(); provider; provider = provider->next)
 		if (provider->registered && !strcmp(provider->info.ia_name, name))
 			return provider;
