@@ -166,8 +166,8 @@ START_TEST(an_srq_grows_and_names_the_taker)
 		rig_make(&takers[i], 2, srq);
 		rig_join(&senders[i], &takers[i]);
 	}
-	for (transport_token i = 0; i < DEPTH; i++) {
-		if (i == 2)
+	for (transport_token i = 1; i <= DEPTH; i++) {
+		if (i == 3)
 			ck_assert_int_eq(transport_srq_grow(srq, DEPTH), 0);
 		ck_assert_int_eq(transport_srq_post(srq, 2 * i + TRANSPORT_TOKEN_SHARED, NULL, 0),
 				 0);
@@ -176,7 +176,7 @@ START_TEST(an_srq_grows_and_names_the_taker)
 		ck_assert_int_eq(run(&senders[i >= DEPTH / 2], TRANSPORT_SEND, 0), DAT_DTO_SUCCESS);
 	int taken = 0;
 
-	for (transport_token i = 0; i < DEPTH; i++) {
+	for (transport_token i = 1; i <= DEPTH; i++) {
 		struct transport_completion completion = assert_arrival(0, TRANSPORT_ARRIVAL_PLAIN);
 
 		ck_assert_uint_eq(completion.token, 2 * i + TRANSPORT_TOKEN_SHARED);
