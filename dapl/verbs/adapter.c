@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "dapl/util/descriptor.h"
 #include "dapl/util/host.h"
@@ -94,6 +96,7 @@ static int start(struct transport_adapter *adapter, struct transport_info *info,
 		return errno == EADDRNOTAVAIL ? ENODEV : last_error();
 	if (!adapter->anchor->verbs)
 		return ENODEV;
+	adapter->cm_context = adapter->anchor->verbs;
 	adapter->port = adapter->anchor->port_num;
 
 	*step = "open its verbs device";
@@ -106,21 +109,72 @@ static int start(struct transport_adapter *adapter, struct transport_info *info,
 
 	if (error)
 		return error;
+	*step = "keep track of its endpoints";
+	if (adapter->probe_interval && owners_prepare(adapter))
+		return ENOMEM;
 	*step = "watch its events";
 	return events_start(adapter);
+}
+
+/* The usual instance data, an interface that is up, needs no survey of the host. */
+static bool find_quickly(const char *instance_data, struct in_addr *address)
+{
+	size_t length = instance_data ? strcspn(instance_data, " \t") : 0;
+	struct ifreq request = { 0 };
+
+	if (!length || length >= sizeof(request.ifr_name))
+		return false;
+	memcpy(request.ifr_name, instance_data, length);
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return false;
+	bool is_found = !ioctl(fd, SIOCGIFFLAGS, &request) && (request.ifr_flags & IFF_UP) &&
+			!ioctl(fd, SIOCGIFADDR, &request);
+
+	close(fd);
+	*address = ((const struct sockaddr_in *)&request.ifr_addr)->sin_addr;
+	return is_found;
+}
+
+static int survey(const char *name, const char *instance_data, struct host_interface *interface)
+{
+	struct host_fault fault;
+
+	if (host_resolve(instance_data, HOST_NEED_RDMA, interface, &fault))
+		return 0;
+	log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+	return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
+}
+
+static int explain(const char *name, const char *instance_data, const char *step, int error)
+{
+	struct host_interface interface;
+	struct host_fault fault;
+	int host_error = survey(name, instance_data, &interface);
+
+	if (host_error)
+		return host_error;
+	if (node_explain(interface.device, &fault))
+		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+	else
+		log_once(LOG_ERROR,
+			 "cannot open %s: %s has the device %s, but this process cannot %s: %s",
+			 name, interface.name, interface.device, step, strerror(error));
+	return error;
 }
 
 int transport_open(const char *name, const char *instance_data, struct ia *owner, struct loop *loop,
 		   struct transport_info *info, struct transport_adapter **adapter)
 {
 	struct host_interface interface;
-	struct host_fault fault;
 	const char *step;
+	int error = find_quickly(instance_data, &interface.address)
+			    ? 0
+			    : survey(name, instance_data, &interface);
 
-	if (!host_resolve(instance_data, HOST_NEED_RDMA, &interface, &fault)) {
-		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
-		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
-	}
+	if (error)
+		return error;
 	struct transport_adapter *opened = calloc(1, sizeof(*opened));
 
 	if (!opened) {
@@ -134,18 +188,10 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 	snprintf(opened->name, sizeof(opened->name), "%s", name);
 	list_init(&opened->endpoints);
 	list_init(&opened->pending_bindings);
-	int error = start(opened, info, &step);
-
+	error = start(opened, info, &step);
 	if (error) {
-		if (node_explain(interface.device, &fault))
-			log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
-		else
-			log_once(
-				LOG_ERROR,
-				"cannot open %s: %s has the device %s, but this process cannot %s: %s",
-				name, interface.name, interface.device, step, strerror(error));
 		transport_close(opened);
-		return error;
+		return explain(name, instance_data, step, error);
 	}
 	*adapter = opened;
 	return 0;

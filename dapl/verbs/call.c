@@ -48,7 +48,7 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 	if (!error)
 		return 0;
 	link_drop_id(ep);
-	if (error == ENOMEM)
+	if (is_shortage(error))
 		return error;
 	link_end_later(ep, TRANSPORT_UNREACHABLE, "no route to the peer from this adapter");
 	return 0;
@@ -62,12 +62,20 @@ static bool can_retry(uint32_t *attempts)
 	return true;
 }
 
+/* A shortage here says nothing of whether the peer can be reached. */
+static void fail_to_resolve(struct transport_ep *ep, int error, const char *cause)
+{
+	link_call_failed(ep, is_shortage(error) ? TRANSPORT_REFUSED : TRANSPORT_UNREACHABLE,
+			 cause_of(error, cause));
+}
+
 static void start_again(struct transport_ep *ep)
 {
 	link_drop_id(ep);
-	if (resolve_address(ep))
-		link_call_failed(ep, TRANSPORT_UNREACHABLE,
-				 "no route to the peer from this adapter");
+	int error = resolve_address(ep);
+
+	if (error)
+		fail_to_resolve(ep, error, "no route to the peer from this adapter");
 }
 
 static void resolve_route(struct transport_ep *ep)
@@ -75,10 +83,10 @@ static void resolve_route(struct transport_ep *ep)
 	const struct transport_adapter *adapter = ep->adapter;
 
 	ep->local_port = ntohs(rdma_get_src_port(ep->id));
-	if (ep->id->verbs != adapter->anchor->verbs)
+	if (ep->id->verbs != adapter->cm_context)
 		link_call_failed(ep, TRANSPORT_UNREACHABLE, "the route uses another device");
 	else if (rdma_resolve_route(ep->id, adapter->route_resolver.timeout_ms))
-		link_call_failed(ep, TRANSPORT_UNREACHABLE, "no path to the peer");
+		fail_to_resolve(ep, errno, "no path to the peer");
 }
 
 static int send_request(struct transport_ep *ep)
@@ -99,7 +107,7 @@ static void handle_unsent(struct transport_ep *ep, int error)
 	else if (error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH)
 		link_call_failed(ep, TRANSPORT_UNREACHABLE, strerror(error));
 	else
-		link_call_failed(ep, TRANSPORT_REFUSED, strerror(error));
+		link_call_failed(ep, TRANSPORT_REFUSED, cause_of(error, strerror(error)));
 }
 
 void call_join_dialer(struct transport_ep *ep)
@@ -163,14 +171,14 @@ void call_handle_event(struct transport_ep *ep, const struct rdma_cm_event *even
 		if (timed_out && can_retry(&ep->call.address_attempts))
 			start_again(ep);
 		else
-			link_call_failed(ep, TRANSPORT_UNREACHABLE,
-					 timed_out ? "no host answers to that address"
-						   : "no route to the peer from this adapter");
+			fail_to_resolve(ep, -event->status,
+					timed_out ? "no host answers to that address"
+						  : "no route to the peer from this adapter");
 		break;
 	default:
 		if (timed_out && can_retry(&ep->call.route_attempts))
 			resolve_route(ep);
 		else
-			link_call_failed(ep, TRANSPORT_UNREACHABLE, "no path to the peer");
+			fail_to_resolve(ep, -event->status, "no path to the peer");
 	}
 }

@@ -3,8 +3,11 @@
  * hold. When room runs out, a device queue is resized or, failing that, another is added on the
  * same channel.
  */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
 
 /* An EVD's length only hints at what will be attached. */
@@ -60,12 +63,13 @@ static struct cq_part *add_part(struct transport_cq *cq, uint32_t need)
 	if (!part)
 		return NULL;
 	part->queue = ibv_create_cq(cq->adapter->context, size, part, cq->channel, 0);
-	if (!part->queue) {
+	/* A waiter may already have armed the others. */
+	if (!part->queue || ibv_req_notify_cq(part->queue, 0)) {
+		if (part->queue)
+			ibv_destroy_cq(part->queue);
 		free(part);
 		return NULL;
 	}
-	/* A waiter may already have armed the others. */
-	ibv_req_notify_cq(part->queue, 0);
 	list_init(&part->srq_link);
 	part->next = cq->parts;
 	cq->parts = part;
@@ -162,6 +166,17 @@ void transport_cq_arm(struct transport_cq *cq)
 	cancellation_restore(cancellation);
 }
 
+/* Once a device is gone its channels are ready for ever, and whoever slept on one would spin. */
+static void silence(int descriptor)
+{
+	int mute = bell_open();
+
+	if (mute < 0)
+		return;
+	dup3(mute, descriptor, O_CLOEXEC);
+	close(mute);
+}
+
 void transport_cq_acknowledge(struct transport_cq *cq)
 {
 	int cancellation = cancellation_hold();
@@ -170,6 +185,8 @@ void transport_cq_acknowledge(struct transport_cq *cq)
 
 	while (ibv_get_cq_event(cq->channel, &queue, &part) == 0)
 		ibv_ack_cq_events(queue, 1);
+	if (errno == EIO)
+		silence(cq->channel->fd);
 	cancellation_restore(cancellation);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dapl/util/setting.h"
+#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
 
 enum {
@@ -61,6 +62,7 @@ static void describe_maker(struct transport_adapter *adapter, const struct ibv_d
 static void read_settings(struct transport_adapter *adapter)
 {
 	adapter->max_inline = setting_number(SETTING_MAX_INLINE);
+	adapter->probe_interval = setting_number(SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
 	adapter->type_of_service = setting_number(SETTING_CM_TOS);
 	adapter->address_resolver.timeout_ms = setting_number(SETTING_CM_ARP_TIMEOUT_MS);
 	adapter->address_resolver.attempts = setting_number(SETTING_CM_ARP_RETRY_COUNT);
@@ -92,7 +94,8 @@ static void describe_queues(struct transport_adapter *adapter, const struct ibv_
 	adapter->max_reads_out = MIN(device->max_qp_init_rd_atom, MAX_READS);
 
 	attributes->max_eps = device->max_qp;
-	attributes->max_dto_per_ep = lowered_by(SETTING_WR_MAX, MIN(device->max_qp_wr, MAX_DEPTH));
+	attributes->max_dto_per_ep = lowered_by(
+		SETTING_WR_MAX, MIN(device->max_qp_wr - probe_slots(adapter), MAX_DEPTH));
 	attributes->max_evds = device->max_cq;
 	attributes->max_evd_qlen = MAX_EVD_LENGTH;
 	attributes->max_iov_segments_per_dto = segments;
@@ -185,6 +188,7 @@ int adapter_describe(struct transport_adapter *adapter, struct transport_info *i
 	if (error)
 		return error;
 	adapter->is_iwarp = adapter->context->device->transport_type == IBV_TRANSPORT_IWARP;
+	adapter->is_roce = !adapter->is_iwarp && port.link_layer == IBV_LINK_LAYER_ETHERNET;
 	read_settings(adapter);
 
 	*info = (struct transport_info){ 0 };

@@ -20,7 +20,7 @@ static struct ibv_qp *create_qp(struct transport_ep *ep, const struct transport_
 		.send_cq = ep->requests.part->queue,
 		.recv_cq = ep->receives.part->queue,
 		.qp_type = IBV_QPT_RC,
-		.cap.max_send_wr = config->request_depth,
+		.cap.max_send_wr = config->request_depth + probe_slots(ep->adapter),
 		.cap.max_send_sge = config->request_segments,
 		.cap.max_inline_data = ep->max_inline,
 	};
@@ -34,11 +34,12 @@ static struct ibv_qp *create_qp(struct transport_ep *ep, const struct transport_
 	return ibv_create_qp(ep->pz->pd, &wanted);
 }
 
-/* A device does not say how much it can inline, except by refusing. */
+/* A device does not say how much it can inline, except by refusing. A shortage is no such refusal:
+ * programs rely on small sends being copied. */
 static int create_inlining_qp(struct transport_ep *ep, const struct transport_ep_config *config)
 {
 	ep->max_inline = ep->adapter->max_inline;
-	while (!(ep->qp = create_qp(ep, config)) && ep->max_inline)
+	while (!(ep->qp = create_qp(ep, config)) && ep->max_inline && !is_shortage(last_error()))
 		ep->max_inline = ep->max_inline > DEFAULT_INLINE ? DEFAULT_INLINE : 0;
 	if (!ep->qp) {
 		log_line(LOG_ERROR,
@@ -64,9 +65,16 @@ static int initialise_qp(struct transport_ep *ep)
 	return ibv_modify_qp(ep->qp, &attributes, ep->is_iwarp ? mask : mask | IBV_QP_PKEY_INDEX);
 }
 
+/* Whether some of its completions can be traced to it only by its number. */
+static bool is_sought_by_number(const struct transport_ep *ep)
+{
+	return ep->srq || ep->adapter->probe_interval;
+}
+
 static int equip(struct transport_ep *ep, const struct transport_ep_config *config)
 {
-	int error = cq_claim(config->request_cq, config->request_depth, &ep->requests);
+	int error = cq_claim(config->request_cq, config->request_depth + probe_slots(ep->adapter),
+			     &ep->requests);
 
 	if (!error && ep->srq)
 		error = cq_claim_shared(config->receive_cq, ep->srq, &ep->receives);
@@ -76,7 +84,7 @@ static int equip(struct transport_ep *ep, const struct transport_ep_config *conf
 		error = create_inlining_qp(ep, config);
 	if (!error)
 		error = initialise_qp(ep);
-	if (!error && ep->srq)
+	if (!error && is_sought_by_number(ep))
 		error = owners_add(ep->adapter, ep->qp->qp_num, ep->owner);
 	return error;
 }
@@ -116,6 +124,13 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 	return error;
 }
 
+/* The same as rdma_cm gives on the way through INIT. */
+static unsigned int remote_rights(uint8_t reads_in)
+{
+	return IBV_ACCESS_REMOTE_WRITE |
+	       (reads_in ? IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
 static int step(struct transport_ep *ep, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attributes = { .qp_state = state };
@@ -124,6 +139,8 @@ static int step(struct transport_ep *ep, enum ibv_qp_state state)
 	if (rdma_init_qp_attr(ep->id, &attributes, &mask))
 		return last_error();
 	if (state == IBV_QPS_RTR) {
+		mask |= IBV_QP_ACCESS_FLAGS;
+		attributes.qp_access_flags = remote_rights(attributes.max_dest_rd_atomic);
 		attributes.min_rnr_timer = RECEIVER_NOT_READY_DELAY;
 		attributes.max_dest_rd_atomic =
 			MIN(attributes.max_dest_rd_atomic, ep->adapter->max_reads_in);
@@ -136,8 +153,10 @@ static int step(struct transport_ep *ep, enum ibv_qp_state state)
 
 int ep_make_ready(struct transport_ep *ep)
 {
-	/* Once more through INIT, for the partition and the rights. */
-	int error = step(ep, IBV_QPS_INIT);
+	/* Once more through INIT if the partition or the port may differ. RoCE has one partition.
+	 */
+	bool is_placed = ep->adapter->is_roce && ep->id->port_num == ep->adapter->port;
+	int error = is_placed ? 0 : step(ep, IBV_QPS_INIT);
 
 	if (!error)
 		error = step(ep, IBV_QPS_RTR);
@@ -194,7 +213,7 @@ void transport_ep_destroy(struct transport_ep *ep)
 	else if (ep->id)
 		transport_disconnect(ep, false);
 	windows_leave_ep(ep);
-	if (ep->srq)
+	if (is_sought_by_number(ep))
 		owners_remove(ep->adapter, ep->qp->qp_num);
 	ep->is_destroyed = true;
 	if (ep->state == LINK_CLOSING)

@@ -137,9 +137,14 @@ static void channel_ready(struct loop_watch *watch, uint32_t events)
 
 static void handle_anchor_event(struct cm_client *client, const struct rdma_cm_event *event)
 {
-	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-		fail(container_of(client, struct transport_adapter, anchor_client),
-		     "the device was removed");
+	struct transport_adapter *adapter =
+		container_of(client, struct transport_adapter, anchor_client);
+
+	if (event->event != RDMA_CM_EVENT_DEVICE_REMOVAL)
+		return;
+	rdma_destroy_id(adapter->anchor);
+	adapter->anchor = NULL;
+	fail(adapter, "the device was removed");
 }
 
 static int watch(struct loop *loop, struct loop_watch *added, int descriptor,

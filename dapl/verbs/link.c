@@ -4,11 +4,7 @@
  */
 #include <string.h>
 
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
-
-/* The kernel gives up repeating a disconnect sooner than this. */
-#define CLOSING_LIMIT (300 * NS_PER_S)
 
 enum {
 	RETRY_COUNT = 7, /* for a missing receive, this means for ever */
@@ -51,7 +47,6 @@ void link_drop_id(struct transport_ep *ep)
 
 void link_leave_loop(struct transport_ep *ep)
 {
-	loop_timer_stop(ep->adapter->loop, &ep->closing_timer);
 	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
 	loop_task_cancel(ep->adapter->loop, &ep->call.dialed);
 }
@@ -65,22 +60,23 @@ static void finish(struct transport_ep *ep)
 		ep_free(ep);
 }
 
-static void give_up_closing(struct loop_timer *timer)
-{
-	finish(container_of(timer, struct transport_ep, closing_timer));
-}
-
 static void finish_later(struct loop_task *task)
 {
 	finish(container_of(task, struct transport_ep, ending_task));
+}
+
+static void stop(struct transport_ep *ep)
+{
+	ep->is_stopped = true;
+	ep->is_silent = true;
+	keepalive_stop(ep);
 }
 
 /* Destroying the id tells the peer. A closing adapter thus frees all its queue pairs before any
  * peer answers, which takes half the time of disconnecting each in turn. */
 void link_abandon(struct transport_ep *ep)
 {
-	ep->is_stopped = true;
-	ep->is_silent = true;
+	stop(ep);
 	ep->state = LINK_CLOSING;
 	loop_task_defer(ep->adapter->loop, &ep->ending_task, finish_later);
 }
@@ -131,16 +127,22 @@ static void establish(struct transport_ep *ep, const struct rdma_conn_param *ter
 	if (!is_active && ep->state != LINK_ACCEPTING)
 		return;
 	ep->state = LINK_CONNECTED;
-	if (!ep->is_silent)
-		core_established(ep->owner, terms->private_data,
-				 is_active ? terms->private_data_len : 0);
+	if (ep->is_silent)
+		return;
+	keepalive_start(ep);
+	core_established(ep->owner, terms->private_data, is_active ? terms->private_data_len : 0);
 }
 
 /* InfiniBand and RoCE: the peer has accepted, and waits to hear that this side is ready. */
 static void confirm(struct transport_ep *ep, const struct rdma_conn_param *terms)
 {
-	if (ep_make_ready(ep) || rdma_establish(ep->id))
-		link_call_failed(ep, TRANSPORT_REFUSED, "the peer accepted, and then withdrew");
+	int error = ep_make_ready(ep);
+
+	if (!error && rdma_establish(ep->id))
+		error = last_error();
+	if (error)
+		link_call_failed(ep, TRANSPORT_REFUSED,
+				 cause_of(error, "the peer accepted, and then withdrew"));
 	else
 		establish(ep, terms);
 }
@@ -270,8 +272,7 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	(void)broken;
 	if (ep->is_stopped)
 		return;
-	ep->is_stopped = true;
-	ep->is_silent = true;
+	stop(ep);
 	/* On iWARP a halt alone would abort the stream. TCP sees the close through. */
 	if (is_open && ep->is_iwarp)
 		rdma_disconnect(ep->id);
@@ -280,10 +281,9 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 		ep->state = LINK_WITHDRAWN;
 		ep->adapter->withdrawn++;
 	} else if (is_open && !ep->is_iwarp && rdma_disconnect(ep->id) == 0) {
-		/* The kernel repeats the request only while the id exists. */
+		/* The kernel repeats the request only while the id exists, and says when it stops.
+		 */
 		ep->state = LINK_CLOSING;
-		loop_timer_start(ep->adapter->loop, &ep->closing_timer, CLOSING_LIMIT,
-				 give_up_closing);
 	} else {
 		link_drop_id(ep);
 		link_leave_loop(ep);

@@ -24,6 +24,10 @@ static void handle_event(struct cm_client *client, const struct rdma_cm_event *e
 		container_of(client, struct transport_listener, client);
 	const struct rdma_conn_param *terms = &event->param.conn;
 
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
+		rdma_destroy_id(listener->id);
+		listener->id = NULL;
+	}
 	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
 		return;
 	struct transport_caller *caller = malloc(sizeof(*caller));
@@ -103,8 +107,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 		turn_away(ep->id);
 		ep->id = NULL;
 		ep->state = LINK_NONE;
-		link_end_later(ep, TRANSPORT_REFUSED,
-			       error == ENOMEM ? "out of memory" : "the caller gave up");
+		link_end_later(ep, TRANSPORT_REFUSED, cause_of(error, "the caller gave up"));
 	}
 	return 0;
 }

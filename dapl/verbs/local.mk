@@ -18,6 +18,7 @@ libverbs_la_SOURCES = \
 	dapl/verbs/describe.c \
 	dapl/verbs/endpoint.c \
 	dapl/verbs/events.c \
+	dapl/verbs/keepalive.c \
 	dapl/verbs/link.c \
 	dapl/verbs/listen.c \
 	dapl/verbs/memory.c \
@@ -33,6 +34,7 @@ if HAVE_CHECK
 check_PROGRAMS += test/verbs/transport
 test_verbs_transport_SOURCES = \
 	test/verbs/connections.c \
+	test/verbs/keepalive.c \
 	test/verbs/rig.c \
 	test/verbs/rig.h \
 	test/verbs/transfers.c

@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #include "dapl/transport.h"
+#include "dapl/util/shortage.h"
 
 /* Opens a consumer's reject, and no other: the DAT version, then the provider's. */
 #define REJECT_WORD "\2\0\2\0"
@@ -52,10 +53,12 @@ struct transport_adapter {
 	struct loop_watch channel_watch;
 	struct rdma_cm_id *anchor; /* finds the device, and hears of its removal */
 	struct cm_client anchor_client;
+	const struct ibv_context *cm_context; /* librdmacm's own for the device; only compared */
 
 	/* Constant once open. */
 	uint8_t port;
 	bool is_iwarp;
+	bool is_roce;
 	bool is_rxe;
 	bool is_siw;
 	bool posts_by_write; /* the driver's doorbell is a cancellation point */
@@ -69,6 +72,7 @@ struct transport_adapter {
 	uint8_t max_reads_in;
 	uint8_t max_reads_out;
 	uint8_t type_of_service;
+	uint64_t probe_interval; /* in nanoseconds; 0 if there are no keepalives */
 	struct resolver_settings address_resolver;
 	struct resolver_settings route_resolver;
 
@@ -157,6 +161,18 @@ struct call {
 	int error; /* the dialer's, until it is joined */
 };
 
+enum probe_state {
+	PROBE_NONE,
+	PROBE_QUEUED, /* perhaps behind the consumer's requests */
+	PROBE_DUE,
+};
+
+struct keepalive {
+	struct loop_timer timer;
+	enum probe_state probe;
+	bool reads;
+};
+
 struct transport_ep {
 	/* Constant while posts can come. */
 	struct ibv_qp *qp;
@@ -189,7 +205,7 @@ struct transport_ep {
 	bool is_stopped; /* by transport_disconnect */
 	bool is_destroyed;
 	struct call call;
-	struct loop_timer closing_timer;
+	struct keepalive keepalive;
 
 	struct loop_task ending_task;
 	enum transport_ending ending;
@@ -202,12 +218,24 @@ struct transport_caller {
 	uint8_t reads_out;
 };
 
+/* What a request queue needs beyond its depth. */
+static inline uint32_t probe_slots(const struct transport_adapter *adapter)
+{
+	return adapter->probe_interval != 0;
+}
+
 /* For a call that has just failed. Some drivers leave errno alone. */
 static inline int last_error(void)
 {
 	int error = errno;
 
 	return error ? error : ENOMEM;
+}
+
+/* A constant, for the cause of an ending. */
+static inline const char *cause_of(int error, const char *otherwise)
+{
+	return is_shortage(error) ? "this host is out of memory or RDMA resources" : otherwise;
 }
 
 /* libibverbs reads and writes descriptors, which are cancellation points. */
@@ -283,6 +311,10 @@ void link_abandon(struct transport_ep *ep);
 void link_leave_loop(struct transport_ep *ep);
 void link_drop_id(struct transport_ep *ep);
 struct rdma_conn_param link_terms(const struct transport_ep *ep, const void *data, uint8_t size);
+
+/* keepalive.c */
+void keepalive_start(struct transport_ep *ep);
+void keepalive_stop(struct transport_ep *ep);
 
 /* call.c */
 void call_handle_event(struct transport_ep *ep, const struct rdma_cm_event *event);

@@ -40,6 +40,16 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	transport_disconnect(owner->transport, ending == TRANSPORT_BROKEN);
 }
 
+/* No test has a request of its own complete meanwhile, and a probe must not show. */
+bool core_reap_requests(struct ep *owner)
+{
+	struct transport_completion completion;
+
+	ck_assert_uint_eq(transport_cq_poll(rig.request_cq, &completion, 1), 0);
+	rig.reaps++;
+	return owner->is_busy;
+}
+
 void core_adapter_failed(struct ia *owner, const char *cause)
 {
 	(void)owner;
@@ -193,6 +203,7 @@ Suite *unit_suite(void)
 	Suite *suite = suite_create("verbs transport");
 
 	add_connection_tests(suite);
+	add_keepalive_tests(suite);
 	add_transfer_tests(suite);
 	return suite;
 }

@@ -20,6 +20,7 @@ struct ep {
 	struct transport_ep *transport;
 	bool established;
 	bool ended;
+	bool is_busy; /* what to say of its requests */
 	enum transport_ending ending;
 	uint32_t size;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
@@ -40,6 +41,7 @@ struct ia {
 
 	struct transport_caller *callers[RIG_MAX_CALLERS];
 	int caller_count;
+	int reaps;           /* that the transport asked for */
 	struct ep last_call; /* only its data */
 };
 
@@ -71,6 +73,7 @@ DAT_DTO_COMPLETION_STATUS rig_run(struct ep *ep, struct transport_request *reque
 struct transport_completion rig_reap(struct transport_cq *cq); /* waits for one */
 
 void add_connection_tests(Suite *suite);
+void add_keepalive_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
 
 #endif

@@ -1,0 +1,67 @@
+/*
+ * Notices a vanished peer on an idle connection. Twice in each period an empty request goes out,
+ * which the peer's device answers by itself. It has until the next one is due.
+ */
+#include "dapl/verbs/verbs.h"
+
+/* An iWARP write completes before the peer has seen it, so there it takes a read. */
+static bool must_read(const struct transport_ep *ep)
+{
+	struct ibv_qp_init_attr creation;
+	struct ibv_qp_attr agreed;
+
+	return ep->is_iwarp && !ibv_query_qp(ep->qp, &agreed, IBV_QP_MAX_QP_RD_ATOMIC, &creation) &&
+	       agreed.max_rd_atomic;
+}
+
+static bool post_probe(const struct transport_ep *ep)
+{
+	struct ibv_sge nothing = { 0 };
+	struct ibv_send_wr *refused;
+	struct ibv_send_wr work = {
+		.wr_id = PROBE_TOKEN,
+		.sg_list = &nothing,
+		.num_sge = ep->is_iwarp, /* siw needs one segment, if only an empty one */
+		.opcode = ep->keepalive.reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
+		.send_flags = IBV_SEND_SIGNALED,
+	};
+
+	return ibv_post_send(ep->qp, &work, &refused) == 0;
+}
+
+static void tick(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive.timer);
+	struct keepalive *keepalive = &ep->keepalive;
+
+	if (keepalive->probe != PROBE_NONE) {
+		core_reap_requests(ep->owner);
+		if (owners_take_answer(ep->adapter, ep->qp->qp_num))
+			keepalive->probe = PROBE_NONE;
+	}
+	if (keepalive->probe == PROBE_DUE) {
+		link_end_later(ep, TRANSPORT_BROKEN,
+			       "the peer did not answer within DAPL_KEEPALIVE_MS");
+		return;
+	}
+	if (keepalive->probe == PROBE_NONE && post_probe(ep))
+		keepalive->probe = PROBE_QUEUED;
+	/* Behind the consumer's requests it may wait for any time, as they may for a receive. */
+	if (keepalive->probe == PROBE_QUEUED && !core_reap_requests(ep->owner))
+		keepalive->probe = PROBE_DUE;
+	loop_timer_start(ep->adapter->loop, timer, ep->adapter->probe_interval, tick);
+}
+
+void keepalive_start(struct transport_ep *ep)
+{
+	if (!ep->adapter->probe_interval)
+		return;
+	ep->keepalive.reads = must_read(ep);
+	loop_timer_start(ep->adapter->loop, &ep->keepalive.timer, ep->adapter->probe_interval,
+			 tick);
+}
+
+void keepalive_stop(struct transport_ep *ep)
+{
+	loop_timer_stop(ep->adapter->loop, &ep->keepalive.timer);
+}
