@@ -1,0 +1,77 @@
+# shellcheck shell=bash disable=SC2154
+# Failing calls, limits and the loss of a device, on one host that connects to itself.
+# SOAK=1 fails each call on siw too.
+
+# faults [VARIABLE=VALUE...] -- FILTER...: see dattest.sh for the preloading.
+faults() {
+	local environment=() drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
+	while [ "$1" != -- ]; do
+		environment+=("$1")
+		shift
+	done
+	shift
+	[ "$place" = local ] || environment+=("LD_PRELOAD=${drivers[0]}")
+	start suite a ours "${environment[@]}" test/faults/faults --timeout-scale 8 \
+		"${@/#/--filter=}" "$adapter"
+}
+
+# The sweep must have reached each of these, or it is not testing what it should.
+expect_failed() {
+	local function
+	for function in calloc eventfd epoll_ctl pthread_create "$@"; do
+		expect suite.err "^call [0-9]+ failed: $function"
+	done
+	note "$(grep -c '^call' suite.err) calls failed in turn"
+}
+
+sweep_tcp() {
+	faults "$@" -- sweep
+	tap suite
+	expect_failed socket bind listen connect accept4 sendmsg
+}
+limit=600 add local 'each call fails in turn' sweep_tcp
+
+sweep_with_conf() {
+	sweep_tcp "DAT_OVERRIDE=$stacks/tcp.conf"
+}
+limit=600 add local 'each call fails in turn, with a dat.conf' sweep_with_conf
+
+sweep_verbs() {
+	faults -- sweep/each_call_fails_in_turn
+	tap suite
+	expect_failed ibv_{open_device,create_cq,create_qp,modify_qp,reg_mr,post_recv,destroy_qp} \
+		rdma_{create_id,listen,resolve_route,connect,accept,reject,disconnect}
+}
+limit=600 add "rxe${SOAK:+ siw}" 'each call fails in turn' sweep_verbs
+
+# The deletion ends only once no process has the device open.
+restore_device() {
+	has_ended suite || signal suite KILL
+	finish remover any
+	run system sh -c "rdma link add ${place}0 type $place netdev ib0"
+}
+
+device_is_removed() {
+	faults -- removal/everything_ends_and_the_adapter_closes
+	await_text suite '^ready for the removal'
+	start remover a system rdma link delete "${place}0"
+	trap 'deadline=$((SECONDS + 60)); restore_device' EXIT
+	tap suite
+	finish remover
+	expect suite.err 'has failed: the device was removed'
+}
+limit=300 add 'rxe siw' 'the device is removed' device_is_removed
+
+# This comes after the removal, and so shows that the device is back.
+limits_verbs() {
+	faults -- limits removal/a_dead_completion_channel_makes_nobody_spin
+	tap suite
+	expect suite.err 'cannot register 524288 bytes: .*\(ulimit -l\) is 262144 bytes$'
+}
+limit=300 add 'rxe siw' 'limits of the process' limits_verbs
+
+limits_tcp() {
+	faults -- limits
+	tap suite
+}
+limit=300 add local 'limits of the process' limits_tcp
