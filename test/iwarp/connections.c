@@ -1,5 +1,6 @@
 /* Handshakes, listeners and endings. */
 #include <errno.h>
+#include <linux/filter.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,6 +191,37 @@ START_TEST(a_connect_waits_for_a_full_backlog)
 	}
 	for (int i = 0; i < 3; i++)
 		AWAIT(eps[i]->is_established);
+}
+END_TEST
+
+/* The filter drops packets as long as the request, as a full backlog would. */
+START_TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
+{
+	struct sock_filter short_only[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, 100, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+	};
+	struct sock_fprog filter = { UNIT_COUNT(short_only), short_only };
+	const uint8_t *data = rig_pattern(100)->bytes;
+	struct sockaddr_in address;
+	int listener = peer_listen(&address);
+	struct ep *ep = rig_ep(NULL);
+
+	ck_assert(!setsockopt(listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)));
+	rig_connect(ep, &address, data, 100);
+	int first = accept(listener, NULL, NULL);
+
+	ck_assert(!setsockopt(listener, SOL_SOCKET, SO_DETACH_FILTER, &first, sizeof(first)));
+	setsockopt(first, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
+	close(first);
+	ck_assert(peer_has_input(listener, 20000));
+	peer.fd = accept(listener, NULL, NULL);
+	peer_hear_greeting(&peer, false);
+	ck_assert(peer.greeting.size == 100 && !memcmp(peer.greeting.data, data, 100));
+	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
+	AWAIT(ep->is_established);
 }
 END_TEST
 
@@ -565,6 +597,7 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, a_reply_that_wants_too_many_reads_is_refused);
 	tcase_add_test(tests, an_echo_of_our_flags_is_another_stack);
 	tcase_add_test(tests, a_connect_waits_for_a_full_backlog);
+	tcase_add_test(tests, a_connect_that_is_reset_before_it_is_heard_is_tried_again);
 	tcase_add_loop_test(tests, the_setting_asks_for_a_crc, 0, 2);
 	tcase_add_loop_test(tests, a_plain_caller_is_answered_plainly_and_given_time, 0, 2);
 	tcase_add_test(tests, a_caller_that_needs_markers_is_turned_away);

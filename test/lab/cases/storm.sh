@@ -89,22 +89,6 @@ server_never_answers() {
 }
 add netns 'connects to a stopped server time out' server_never_answers
 
-# A backlog of 16 that resets what it cannot hold.
-overflowing_kernel() {
-	count=200
-	on a sysctl -q net.core.somaxconn=16 net.ipv4.tcp_abort_on_overflow=1
-	storm_server
-	on a sysctl -q net.core.somaxconn=4096
-	signal server STOP
-	on a true
-	storm_client
-	await_text client '^all are asked for'
-	signal server CONT
-	expect_clean_run
-	on a sysctl -q net.ipv4.tcp_abort_on_overflow=0
-}
-add netns "callers outlast the kernel's backlog" overflowing_kernel
-
 server_dies_connecting() {
 	count=$(usual_size)
 	storm_server --halfway die
