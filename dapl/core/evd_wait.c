@@ -180,6 +180,6 @@ DAT_RETURN api_evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT th
 	evd_lock(evd);
 	DAT_RETURN status = wait_locked(evd, timeout, threshold, callers.state, event, remaining);
 	evd_unlock(evd);
-	cancellation_restore(callers);
+	cancellation_resume(callers);
 	return status;
 }
