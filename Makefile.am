@@ -60,8 +60,9 @@ installcheck-local:
 	CC='$(CC)' LD_LIBRARY_PATH='$(libdir)' PKG_CONFIG_PATH='$(pkgconfigdir)' \
 		$(top_srcdir)/test/tools/try-install $(INSTALLED_DTEST)
 
-# The spec goes in whole, for `rpmbuild -tb`.
+# The spec goes in whole, for `rpmbuild -tb`. A folder in EXTRA_DIST brings its tests' logs along.
 dist-hook: dapl-ng.spec
 	@test '$(with_verbs)' != no && test '$(with_tools)' != no || \
 		{ echo 'A tarball needs every part: configure with no --without option.' >&2; exit 1; }
 	cp dapl-ng.spec '$(distdir)'
+	find '$(distdir)' \( -name '*.log' -o -name '*.trs' \) -delete

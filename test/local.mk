@@ -34,4 +34,5 @@ clean-local:
 .PHONY: test-programs check-lab soak-fuzz update-abi update-states
 
 dist_doc_DATA += docs/testing.md
-EXTRA_DIST += docs scripts test/abi test/builds test/lab test/tap.sh test/tools
+EXTRA_DIST += docs scripts test/abi/baseline test/abi/macros.c test/abi/run test/abi/stable \
+	test/builds test/lab test/tap.sh test/tools
