@@ -28,6 +28,6 @@ for machine in $MACHINES; do
 	done
 	both_ways "$machine" 1 'dtestcm -c 4 -b 2'
 	both_ways "$machine" 1 'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024'
-	[ "$machine" = s390x ] || both_ways "$machine" 1 dtestx
+	both_ways "$machine" 1 dtestx
 	both_ways "$machine" 1 'dapltest -i 10 -V client SR 1001 2 server RW 4099 1 client RR 4099 1 server SR 64'
 done
