@@ -127,7 +127,8 @@ static bool may_read(const struct wire_read *read)
 	return false;
 }
 
-static void check_frames(const struct stream *stream, struct wire_bytes output, bool has_crcs)
+static void check_frames(const struct stream *stream, struct wire_bytes output, bool has_crcs,
+			 bool was_established)
 {
 	struct wire_parser parser = { .checks_crc = has_crcs };
 	const struct wire_header *header = &parser.header;
@@ -137,7 +138,7 @@ static void check_frames(const struct stream *stream, struct wire_bytes output, 
 
 	while (output.size) {
 		REQUIRE(wire_parse(&parser, &output, &piece) == WIRE_WHOLE);
-		REQUIRE(header->opcode != WIRE_TERMINATE || !output.size);
+		REQUIRE(header->opcode == WIRE_TERMINATE ? !output.size : was_established);
 		if (header->opcode != WIRE_READ_RESPONSE)
 			continue;
 		REQUIRE(read < stream->reads + stream->read_count);
@@ -167,11 +168,10 @@ static void check_output(const struct stream *stream, unsigned int flags,
 	size_t size = wire_greeting_size(outcome->output, !is_initiator);
 
 	REQUIRE(size && size <= outcome->output_size);
-	REQUIRE(outcome->was_established || size == outcome->output_size);
 	wire_get_greeting(outcome->output, &ours);
 	check_frames(stream,
 		     (struct wire_bytes){ outcome->output + size, outcome->output_size - size },
-		     (ours.flags | theirs->flags) & WIRE_CRC);
+		     (ours.flags | theirs->flags) & WIRE_CRC, outcome->was_established);
 }
 
 /* In one lump, an ending can overtake our output, and so the completion of our requests. */
