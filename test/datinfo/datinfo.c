@@ -226,7 +226,7 @@ static enum exit_status examine_host(const char *operand)
 
 	if (shows_settings)
 		put_settings();
-	enum exit_status status = site_begin(&survey)
+	enum exit_status status = site_begin(&survey, operand)
 					  ? examine(&survey, operand)
 					  : refuse(STATUS_CANNOT_START, "out of memory");
 

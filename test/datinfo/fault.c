@@ -22,7 +22,7 @@ static const struct {
 	[FAULT_NOT_OFFERED] = { "not_offered", "entry not offered",
 				"Programs can open only a line that starts its version with u and says default." },
 	[FAULT_VERSION] = { "version_mismatch", "version mismatch",
-			    "Use an entry for the program's version. This library is u2.0, and datinfo --conf prints such entries." },
+			    "Use an entry for the program's version. A u2.0 entry serves both 2.0 and 1.2, and datinfo --conf prints such entries." },
 	[FAULT_THREAD_SAFETY] = { "thread_safety_mismatch", "thread-safety mismatch",
 				  "Write threadsafe in field 3 of the line; libdaplofa and libdapltcp of dapl-ng are." },
 	[FAULT_LIBRARY] = { "library", "unusable library",

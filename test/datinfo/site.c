@@ -14,6 +14,7 @@
 #include "dapl/util/setting.h"
 #include "dat/conf.h"
 #include "dat/library.h"
+#include "dat/v1/names.h"
 
 enum {
 	MAX_EDITS = 2,
@@ -43,7 +44,7 @@ static void keep_piped_conf(void)
 	close(in);
 }
 
-bool site_begin(struct survey *survey)
+bool site_begin(struct survey *survey, const char *name)
 {
 	/* The libraries' errors are what this tool reports, so they must not be turned off or away.
 	 */
@@ -55,6 +56,8 @@ bool site_begin(struct survey *survey)
 		unsetenv(setting_name(logging[i]));
 	keep_piped_conf();
 	library_set_home(dlsym(RTLD_NEXT, "dat_ia_openv"));
+	if (request.key.dapl_version_major == V1_MAJOR)
+		return survey_begin_v1(survey, name);
 	return survey_begin(survey);
 }
 

@@ -5,7 +5,7 @@
 #include "test/datinfo/datinfo.h"
 
 /* As survey_begin, once the settings in force have been recorded. */
-bool site_begin(struct survey *survey);
+bool site_begin(struct survey *survey, const char *name);
 
 /* Says which dat.conf was read, and records its malformed lines. */
 void site_report_conf(const struct survey *survey);

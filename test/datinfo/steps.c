@@ -8,6 +8,8 @@
 
 #include "dapl/util/node.h"
 #include "dat/library.h"
+#include "dat/v1/hook.h"
+#include "dat/v1/names.h"
 #include "test/common/objects.h"
 #include "test/common/options.h"
 #include "test/common/pattern.h"
@@ -120,6 +122,17 @@ static bool blame_open(struct patient *patient, DAT_RETURN status)
 									       : FAULT_PROVIDER);
 }
 
+/* The call that a program of the surveyed API ends up in. Either gives an adapter for 2.0 calls. */
+static __typeof__(dat_ia_openv) *opener(const struct survey *survey)
+{
+	struct v1_hook hook;
+
+	if (survey->major == V1_MAJOR &&
+	    dat_extension_op(DAT_HANDLE_NULL, V1_HOOK_OPERATION, &hook) == DAT_SUCCESS)
+		return hook.ia_openv;
+	return dat_ia_openv;
+}
+
 /* The real open decides. The survey is only asked which line that uses, or why none. */
 static bool open_adapter(struct patient *patient)
 {
@@ -132,9 +145,9 @@ static bool open_adapter(struct patient *patient)
 
 	if (*probe->interface.name && !probe->interface.has_link)
 		strcpy(probe->port_state, "DOWN");
-	DAT_RETURN status =
-		dat_ia_openv(key->ia_name, QUEUE_LENGTH, &adapter->async_evd, &adapter->ia,
-			     key->dapl_version_major, key->dapl_version_minor, key->is_thread_safe);
+	DAT_RETURN status = opener(patient->survey)(key->ia_name, QUEUE_LENGTH, &adapter->async_evd,
+						    &adapter->ia, key->dapl_version_major,
+						    key->dapl_version_minor, key->is_thread_safe);
 
 	if (status != DAT_SUCCESS && foreseen != DAT_SUCCESS) {
 		fault_set(&probe->fault, fault_of_refusal(&refusal), "%s", refusal.text);

@@ -145,6 +145,7 @@ mismatches() {
 	entry spare libdapltcp.so.2 'lo 0' 'u2.0 nonthreadsafe nondefault'
 	diagnosed old 'version mismatch: the entry is for DAT 1.2 .* asks for 2.0 \(.*:1\)' u2.0
 	library_agrees old
+	for name in old plain tcp-lo; do info 0 --check $name --api 1.2; done
 	diagnosed plain 'version mismatch: .*asks for 2.1' u2.0 --api 2.1
 	diagnosed plain 'thread-safety mismatch: the entry is nonthreadsafe .*:2\)' 'field 3' --threadsafe
 	info 0 --check safe --threadsafe
