@@ -8,14 +8,21 @@ sized() { [ -n "${SOAK:-}" ] && echo "$2" || echo "$1"; }
 # by_place TCP ROCE: emulated hosts are given less to do.
 by_place() { [ "$place" = netns ] && echo "$1" || echo "$2"; }
 
+# Each case has its own, since the callers of the last would leave their ports in TIME_WAIT.
+storm_port() {
+	local folder=${work##*/}
+	echo $((16000 + ${folder%%-*}))
+}
+
 storm_server() {
-	server ours "${environment[@]}" storm -P "$adapter" --timeout 100 -c "$count" -s "$@"
+	server ours "${environment[@]}" storm -P "$adapter" --timeout 100 -c "$count" \
+		-p "$(storm_port)" -s "$@"
 	await_text server '^listening'
 }
 
 storm_client() {
 	client ours "${environment[@]}" storm -P "$adapter" --timeout 100 -c "$count" \
-		-h "$server_address" "$@"
+		-p "$(storm_port)" -h "$server_address" "$@"
 }
 
 await_established() {

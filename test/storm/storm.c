@@ -40,6 +40,7 @@ static const struct option_spec options[] = {
 	{ 'P', "provider", "NAME", "the adapter", .text = &adapter_name },
 	{ 's', "server", NULL, "accept the connections", .flag = &is_server },
 	{ 'h', "host", "HOST", "connect to this server", .text = &host },
+	{ 'p', "port", "N", "the server's", .number = &crowd.port, .min = 1, .max = UINT16_MAX },
 	{ 'c', "connections", "N", "at once", .number = &crowd.size, .min = 1, .max = 1 << 18 },
 	{ 'b', "bytes", "N", "in the longest message; the same on both sides",
 	  .number = &crowd.message_size, .min = 1, .max = 1 << 24 },
