@@ -2,12 +2,14 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "test/consumers/scenarios.h"
 #include "test/consumers/support.h"
 
 enum {
-	ROOM = 64
+	ROOM = 64,
+	NAP_US = 10000
 };
 
 static void print_list(void)
@@ -52,10 +54,24 @@ static void try_name(const char *request)
 	MUST(dat_ia_close(adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
+/* The word "pause" among the names lets a case change the host between two opens. */
+static void await_file(const char *path)
+{
+	say("paused");
+	for (int waited = 0; access(path, F_OK) != 0; waited += NAP_US) {
+		CHECK(waited < JOB_PATIENCE_US);
+		usleep(NAP_US);
+	}
+}
+
 void run_registry(void)
 {
 	print_list();
 	try_name(job.adapter);
-	for (char **name = job.arguments; *name; name++)
-		try_name(*name);
+	for (char **name = job.arguments; *name; name++) {
+		if (strcmp(*name, "pause") == 0)
+			await_file("resume");
+		else
+			try_name(*name);
+	}
 }

@@ -155,3 +155,18 @@ consumer_old_lines() {
 	expect main.out '^path: RDMA on '
 }
 add rxe "lines that name 1.2's providers" consumer_old_lines
+
+# The registry remembers the last name that opened, which must not change the answer.
+consumer_interface_goes() {
+	consumer_entry gone u2.0 libdapltcp.so.2 198.51.100.7
+	run system ip address add 198.51.100.7/32 dev ib0
+	start opener a ours "DAT_OVERRIDE=$work/dat.conf" test/consumers/dat2 registry gone gone pause gone
+	await_text opener '^paused$'
+	run system ip address del 198.51.100.7/32 dev ib0
+	touch resume
+	finish opener
+	[ "$(grep -c '^gone: TCP on ' opener.out)" = 2 ]
+	expect opener.out '^gone: DAT_INVALID_ADDRESS$'
+	expect opener.err 'no interface has the address 198.51.100.7 .*dat.conf:1'
+}
+add netns 'a name that opened before is refused once its address has gone' consumer_interface_goes
