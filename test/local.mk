@@ -33,6 +33,6 @@ clean-local:
 # Automake takes no .PHONY from a part that is included under a condition, so those go here too.
 .PHONY: test-programs check-lab soak-fuzz update-abi update-states
 
-dist_doc_DATA += docs/testing.md
+dist_doc_DATA += docs/reliability.md docs/testing.md
 EXTRA_DIST += docs scripts test/abi/baseline test/abi/macros.c test/abi/run test/abi/stable \
 	test/builds test/lab test/tap.sh test/tools
