@@ -46,7 +46,7 @@ static void update_descriptor(struct cno *cno)
 /* Holds the control lock, and drops it for the call: an agent may call the library. */
 static void call_agent(struct cno *cno, bool closing)
 {
-	struct lock *control = &cno->object.ia->object.lock;
+	struct loop *loop = cno->object.ia->loop;
 
 	lock_take(&cno->object.lock);
 	DAT_OS_WAIT_PROXY_AGENT agent = cno->agent;
@@ -59,9 +59,10 @@ static void call_agent(struct cno *cno, bool closing)
 	lock_drop(&cno->object.lock);
 	if (!due)
 		return;
-	lock_drop(control);
+	bool was_busy = loop_unlock(loop);
+
 	agent.proxy_agent_func(agent.instance_data, evd);
-	lock_take(control);
+	loop_relock(loop, was_busy);
 }
 
 static void run_agent(struct loop_task *task)

@@ -66,7 +66,7 @@ void evd_wake_waiter(struct evd *evd)
 		bell_ring(evd->bell);
 	} else {
 		evd->wakeups++;
-		futex_wake(&evd->wakeups);
+		loop_wake(evd->object.ia->loop, &evd->wakeups);
 	}
 }
 

@@ -25,10 +25,50 @@ struct loop {
 
 	struct loop_timer *timers;
 	uint64_t sleeps_until; /* 0 while awake */
+	uint64_t last_alarm;
+
+	atomic_uintptr_t busy_thread; /* the loop's own, while it holds the control lock */
+	atomic_uint *owed_wake;       /* that thread's alone */
 
 	struct lock task_lock; /* a leaf */
 	struct list tasks;
 };
+
+static bool is_busy_here(const struct loop *loop)
+{
+	return atomic_load_explicit(&loop->busy_thread, memory_order_relaxed) ==
+	       (uintptr_t)pthread_self();
+}
+
+void loop_wake(struct loop *loop, atomic_uint *word)
+{
+	if (is_busy_here(loop) && !loop->owed_wake)
+		loop->owed_wake = word;
+	else
+		futex_wake(word);
+}
+
+bool loop_unlock(struct loop *loop)
+{
+	bool was_busy = is_busy_here(loop);
+	atomic_uint *owed = was_busy ? loop->owed_wake : NULL;
+
+	if (was_busy) {
+		loop->owed_wake = NULL;
+		loop->busy_thread = 0;
+	}
+	lock_drop(loop->control);
+	if (owed)
+		futex_wake(owed);
+	return was_busy;
+}
+
+void loop_relock(struct loop *loop, bool is_busy)
+{
+	lock_take(loop->control);
+	if (is_busy)
+		loop->busy_thread = (uintptr_t)pthread_self();
+}
 
 static int control_epoll(struct loop *loop, int operation, struct loop_watch *watch,
 			 uint32_t events)
@@ -155,7 +195,7 @@ void loop_task_defer(struct loop *loop, struct loop_task *task, void (*run)(stru
 {
 	lock_take(&loop->task_lock);
 	if (!task->run) {
-		if (list_is_empty(&loop->tasks))
+		if (list_is_empty(&loop->tasks) && !is_busy_here(loop))
 			bell_ring(loop->bell.fd);
 		task->run = run;
 		list_append(&loop->tasks, &task->link);
@@ -201,16 +241,28 @@ static int milliseconds_until(uint64_t deadline)
 	return left > INT_MAX ? INT_MAX : (int)left;
 }
 
+/* The alarm of a stopped timer stays set, so that the next one, being later, needs no bell. */
+static uint64_t next_alarm(struct loop *loop)
+{
+	if (loop->timers)
+		loop->last_alarm = loop->timers->deadline;
+	else if (loop->last_alarm != CLOCK_NEVER && loop->last_alarm <= clock_now())
+		loop->last_alarm = CLOCK_NEVER;
+	return loop->last_alarm;
+}
+
 static void fetch_batch(struct loop *loop, uint64_t deadline)
 {
 	unsigned int removals = loop->removals;
+	uint64_t alarm = next_alarm(loop);
 
-	if (loop->timers && loop->timers->deadline < deadline)
-		deadline = loop->timers->deadline;
+	if (alarm < deadline)
+		deadline = alarm;
 	loop->sleeps_until = deadline;
-	lock_drop(loop->control);
+	bool was_busy = loop_unlock(loop);
 	int count = epoll_wait(loop->epoll, loop->batch, BATCH, milliseconds_until(deadline));
-	lock_take(loop->control);
+
+	loop_relock(loop, was_busy);
 	loop->sleeps_until = 0;
 	/* A watch removed while the lock was down may be in the batch. */
 	if (count > 0 && removals != loop->removals)
@@ -237,10 +289,10 @@ static void *run_loop(void *argument)
 	struct loop *loop = argument;
 
 	thread_name_self("dapl-control");
-	lock_take(loop->control);
+	loop_relock(loop, true);
 	while (!loop->stopping)
 		loop_turn(loop, CLOCK_NEVER);
-	lock_drop(loop->control);
+	loop_unlock(loop);
 	return NULL;
 }
 

@@ -48,7 +48,18 @@ void loop_task_defer(struct loop *loop, struct loop_task *task,
 		     void (*run)(struct loop_task *task));
 void loop_task_cancel(struct loop *loop, struct loop_task *task);
 
+/*
+ * futex_wake, from any thread. The loop's own thread puts it off until it has dropped its locks,
+ * which the sleeper would only wait for. The word must stay mapped.
+ */
+void loop_wake(struct loop *loop, atomic_uint *word);
+
 /* The rest is for the loop's owner. */
+
+/* How a callback drops the control lock for a time: it passes the one's result to the other. */
+bool loop_unlock(struct loop *loop);
+void loop_relock(struct loop *loop, bool is_busy);
+
 int loop_create(struct lock *control, struct loop **created);
 bool loop_is_this_thread(const struct loop *loop);
 /* Ends the thread, dropping the control lock meanwhile. */

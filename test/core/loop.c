@@ -1,6 +1,7 @@
 /* The control loop's timers. */
 #include "dapl/util/loop.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "dapl/util/thread.h"
@@ -68,11 +69,61 @@ START_TEST(timers_fire_once_in_order_unless_stopped)
 }
 END_TEST
 
+static struct {
+	struct loop *loop;
+	struct loop_task task;
+	atomic_uint word;
+	atomic_bool is_awake;
+	bool steps_out;
+} waking;
+
+static void wake_the_sleeper(struct loop_task *task)
+{
+	(void)task;
+	waking.word = 1;
+	loop_wake(waking.loop, &waking.word);
+	if (!waking.steps_out)
+		return;
+	bool was_busy = loop_unlock(waking.loop);
+
+	while (!waking.is_awake)
+		sched_yield();
+	loop_relock(waking.loop, was_busy);
+}
+
+static void defer_the_wake(struct loop_timer *timer)
+{
+	(void)timer;
+	loop_task_defer(waking.loop, &waking.task, wake_the_sleeper);
+}
+
+/* A lost wake, or a task that waits for a bell, runs into the time limit. */
+START_TEST(a_wake_is_given_whenever_the_loop_drops_its_lock)
+{
+	struct lock control = { 0 };
+	struct loop_timer timer = { 0 };
+
+	waking.steps_out = _i;
+	lock_take(&control);
+	ck_assert_int_eq(loop_create(&control, &waking.loop), 0);
+	loop_timer_start(waking.loop, &timer, 50 * NS_PER_MS, defer_the_wake);
+	lock_drop(&control);
+	while (!waking.word)
+		futex_sleep(&waking.word, 0);
+	waking.is_awake = true;
+	lock_take(&control);
+	loop_stop(waking.loop);
+	loop_destroy(waking.loop);
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
 	Suite *suite = suite_create("loop");
 
 	tcase_add_loop_test(unit_case(suite, "timers"), timers_fire_once_in_order_unless_stopped, 1,
 			    4);
+	tcase_add_loop_test(unit_case(suite, "wakes"),
+			    a_wake_is_given_whenever_the_loop_drops_its_lock, 0, 2);
 	return suite;
 }
