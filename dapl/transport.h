@@ -319,6 +319,8 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 
 /* Only if is_polled. Reaps the endpoint's request CQ. True if requests are still outstanding. */
 bool core_reap_requests(struct ep *owner);
+/* Likewise for receives. The number changes whenever a message has arrived. */
+uint64_t core_reap_receives(struct ep *owner);
 
 /* The adapter, or one of its CQs or SRQs, is lost for good. Every connection is broken. */
 void core_adapter_failed(struct ia *owner, const char *cause);

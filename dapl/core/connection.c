@@ -344,6 +344,18 @@ bool core_reap_requests(struct ep *owner)
 	return is_busy;
 }
 
+uint64_t core_reap_receives(struct ep *owner)
+{
+	struct evd *evd = owner->receives.evd;
+
+	evd_lock(evd);
+	evd_gather(evd);
+	uint64_t arrivals = owner->counters[DCNT_EP_RECV] + owner->counters[DCNT_EP_RECV_IMM] +
+			    owner->counters[DCNT_EP_RECV_RDMA_IMM];
+	evd_unlock(evd);
+	return arrivals;
+}
+
 /* ---- The consumer's calls ---- */
 
 static void time_out(struct loop_timer *timer)

@@ -1,6 +1,7 @@
 /*
- * Event dispatchers. Every event passes through the ring, so there is one order and one count.
- * The EVD's lock guards the ring, the CQ, and the completing end of each work queue that feeds it.
+ * Event dispatchers. Every event that waits does so in the ring, so there is one order and one
+ * count. The EVD's lock guards the ring, the CQ, and the completing end of each work queue that
+ * feeds it.
  */
 #ifndef DAPL_CORE_EVD_H
 #define DAPL_CORE_EVD_H

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "dapl/util/descriptor.h"
 #include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
 
@@ -29,6 +30,9 @@ int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
 	created->channel = ibv_create_comp_channel(adapter->context);
 	int error = created->channel ? descriptor_unblock(created->channel->fd) : last_error();
 
+	/* A child's copy would keep a dead channel in the loop's set, even once it is silenced. */
+	if (created->channel)
+		descriptor_own(created->channel->fd);
 	if (error)
 		transport_cq_destroy(created);
 	else
@@ -45,8 +49,10 @@ void transport_cq_destroy(struct transport_cq *cq)
 		ibv_destroy_cq(part->queue);
 		free(part);
 	}
-	if (cq->channel)
+	if (cq->channel) {
+		descriptor_disown(cq->channel->fd);
 		ibv_destroy_comp_channel(cq->channel);
+	}
 	free(cq);
 }
 

@@ -29,17 +29,27 @@ static bool post_probe(const struct transport_ep *ep)
 	return ibv_post_send(ep->qp, &work, &refused) == 0;
 }
 
+/* The probe's answer can be stuck behind the peer's own messages, which say as much. */
+static bool has_heard_lately(struct transport_ep *ep)
+{
+	uint64_t before = ep->keepalive.arrivals;
+
+	ep->keepalive.arrivals = core_reap_receives(ep->owner);
+	return ep->keepalive.arrivals != before;
+}
+
 static void tick(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive.timer);
 	struct keepalive *keepalive = &ep->keepalive;
+	bool has_heard = has_heard_lately(ep);
 
 	if (keepalive->probe != PROBE_NONE) {
 		core_reap_requests(ep->owner);
 		if (owners_take_answer(ep->adapter, ep->qp->qp_num))
 			keepalive->probe = PROBE_NONE;
 	}
-	if (keepalive->probe == PROBE_DUE) {
+	if (keepalive->probe == PROBE_DUE && !has_heard) {
 		link_end_later(ep, TRANSPORT_BROKEN,
 			       "the peer did not answer within DAPL_KEEPALIVE_MS");
 		return;

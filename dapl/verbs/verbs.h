@@ -170,6 +170,7 @@ enum probe_state {
 struct keepalive {
 	struct loop_timer timer;
 	enum probe_state probe;
+	uint64_t arrivals; /* at the last tick */
 	bool reads;
 };
 

@@ -57,6 +57,11 @@ START_TEST(a_peer_that_falls_silent_is_noticed)
 {
 	keepalive_stop(passive.transport);
 	ep_halt(passive.transport);
+	/* Not while its messages still arrive, though the probe has no answer. */
+	active.is_hearing = true;
+	rig_await(active.arrivals >= 4 || active.ended);
+	ck_assert(!active.ended);
+	active.is_hearing = false;
 	rig_await(active.ended);
 	ck_assert_int_eq(active.ending, TRANSPORT_BROKEN);
 }

@@ -40,6 +40,11 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	transport_disconnect(owner->transport, ending == TRANSPORT_BROKEN);
 }
 
+uint64_t core_reap_receives(struct ep *owner)
+{
+	return owner->is_hearing ? ++owner->arrivals : owner->arrivals;
+}
+
 /* No test has a request of its own complete meanwhile, and a probe must not show. */
 bool core_reap_requests(struct ep *owner)
 {

@@ -20,7 +20,9 @@ struct ep {
 	struct transport_ep *transport;
 	bool established;
 	bool ended;
-	bool is_busy; /* what to say of its requests */
+	bool is_busy;    /* what to say of its requests */
+	bool is_hearing; /* and of its receives */
+	uint64_t arrivals;
 	enum transport_ending ending;
 	uint32_t size;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];

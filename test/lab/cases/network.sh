@@ -85,7 +85,7 @@ lossy_disconnects() {
 	signal client USR1
 	expect_all_endings
 }
-[ -z "${SOAK:-}" ] || add rxe,rxe 'at 5% loss every disconnect arrives' lossy_disconnects
+add rxe,rxe 'at 5% loss every disconnect arrives' lossy_disconnects
 
 # A socket that was merely closed would be given up after one retry.
 disconnect_across_partition() {
