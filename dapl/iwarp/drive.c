@@ -141,7 +141,7 @@ int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
 {
 	struct progress *progress = &adapter->progress;
 
-	progress_send_deferred(progress, true);
+	progress_send_deferred(progress, false);
 	if (can_drive && !progress->ticking)
 		return -1;
 	if (can_drive && !atomic_exchange(&progress->lent, true))

@@ -7,7 +7,7 @@
 # probed_by_client SERVER_SIDE: idle connections, on which only the client probes.
 probed_by_client() {
 	count=4
-	server "$1" storm -P "$adapter" --timeout 100 -c "$count" -s
+	server "$1" storm -P "$adapter" --timeout 100 -c "$count" -p "$(storm_port)" -s
 	await_text server '^listening'
 	environment=(DAPL_KEEPALIVE_MS=6000)
 	storm_client --hold
