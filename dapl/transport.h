@@ -290,8 +290,11 @@ void transport_disconnect(struct transport_ep *ep, bool broken);
 
 /* ---- News for the core ---- */
 
-/* Data path, unless is_polled: from any thread, inside a post or not. Takes the EVD's lock. */
-void core_complete(const struct transport_completion *completion);
+/*
+ * Data path, unless is_polled: from any thread, inside a post or not. Takes the EVD's lock.
+ * The completions are of one queue, and there is at least one; an SRQ's come one at a time.
+ */
+void core_complete(const struct transport_completion *completions, uint32_t count);
 
 /*
  * The rest come only from a loop callback, never from inside a transport_ call, and with none of

@@ -214,21 +214,21 @@ void work_complete(const struct transport_completion *completions, uint32_t coun
 		complete(&completions[i]);
 }
 
-void core_complete(const struct transport_completion *completion)
+void core_complete(const struct transport_completion *completions, uint32_t count)
 {
-	bool shared = completion->token & TRANSPORT_TOKEN_SHARED;
+	const struct transport_completion *first = completions;
+	bool shared = first->token & TRANSPORT_TOKEN_SHARED;
 
-	if (shared && !completion->owner) {
-		complete_shared(completion);
+	if (shared && !first->owner) {
+		complete_shared(first);
 		return;
 	}
-	struct evd *evd =
-		shared ? completion->owner->receives.evd : work_of(completion->token)->queue->evd;
+	struct evd *evd = shared ? first->owner->receives.evd : work_of(first->token)->queue->evd;
 
 	evd_lock(evd);
 	uint32_t before = evd_count(evd);
 
-	complete(completion);
+	work_complete(completions, count);
 	if (evd_count(evd) != before)
 		evd_notify(evd);
 	evd_unlock(evd);

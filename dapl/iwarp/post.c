@@ -86,7 +86,7 @@ static int bind_window(struct transport_ep *ep, struct transport_request *posted
 	int error = stag_bind(&ep->user, posted);
 
 	if (!error)
-		core_complete(&(struct transport_completion){ .token = posted->token });
+		core_complete(&(struct transport_completion){ .token = posted->token }, 1);
 	return error;
 }
 

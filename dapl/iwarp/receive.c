@@ -69,7 +69,7 @@ void receive_complete(struct transport_ep *ep, struct transport_completion compl
 	completion.token = receive->token;
 	completion.owner = ep->config.owner;
 	ring_pop(&ep->rx.receives);
-	core_complete(&completion);
+	core_complete(&completion, 1);
 }
 
 bool receive_take_shared(struct transport_ep *ep)

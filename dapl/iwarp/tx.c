@@ -16,6 +16,7 @@ enum {
 	BATCH_COPIED = 132 * 1024,
 	BATCH_SIZE = 1025 * 1024,
 	BATCHES_A_TURN = 4,
+	RETIRED_AT_ONCE = 32,
 	COPY_LIMIT = 2048, /* a shorter payload costs less to copy than to point to */
 	EMPTY_WRITE_KEY = 1,
 };
@@ -394,15 +395,35 @@ static void send_spill(struct transport_ep *ep)
 
 void tx_complete(const struct request *request, DAT_DTO_COMPLETION_STATUS status)
 {
-	core_complete(&(struct transport_completion){ .token = request->token, .status = status });
+	core_complete(&(struct transport_completion){ .token = request->token, .status = status },
+		      1);
 }
 
-static void retire_oldest(struct tx *tx)
+static struct transport_completion take_oldest(struct tx *tx)
 {
-	tx_complete(ring_at(&tx->requests, 0), DAT_DTO_SUCCESS);
+	const struct request *request = ring_at(&tx->requests, 0);
+	struct transport_completion done = { .token = request->token };
+
 	ring_pop(&tx->requests);
 	tx->cursor.requests--;
 	tx->handed--;
+	return done;
+}
+
+static bool is_oldest_done(const struct tx *tx)
+{
+	return tx->handed && !request_awaits_response(ring_at(&tx->requests, 0));
+}
+
+static void retire_some(struct tx *tx)
+{
+	struct transport_completion done[RETIRED_AT_ONCE];
+	uint32_t count = 0;
+
+	do
+		done[count++] = take_oldest(tx);
+	while (count < RETIRED_AT_ONCE && is_oldest_done(tx));
+	core_complete(done, count);
 }
 
 /* Afterwards the oldest request, if the kernel has it, is one that awaits a response. */
@@ -410,8 +431,8 @@ static void retire(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
 
-	while (tx->handed && !request_awaits_response(ring_at(&tx->requests, 0)))
-		retire_oldest(tx);
+	while (is_oldest_done(tx))
+		retire_some(tx);
 	if (tx->cursor.requests == tx->requests.count || ep->state != CONN_OPEN)
 		return;
 	const struct request *next = ring_at(&tx->requests, tx->cursor.requests);
@@ -425,7 +446,7 @@ static void retire(struct transport_ep *ep)
 void tx_answered(struct transport_ep *ep)
 {
 	ep->tx.reads_answered++;
-	retire_oldest(&ep->tx);
+	retire_some(&ep->tx);
 	retire(ep);
 }
 

@@ -417,7 +417,7 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 	memmove(&queue->tokens[index], &queue->tokens[index + 1],
 		(queue->count - index) * sizeof(transport_token));
 	if (!script.is_polled) {
-		core_complete(&outcome);
+		core_complete(&outcome, 1);
 		return;
 	}
 	lock_take(&cq->lock);

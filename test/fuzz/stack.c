@@ -234,7 +234,7 @@ static void note_private_data(const void *data, uint32_t size)
 	has_news = true;
 }
 
-void core_complete(const struct transport_completion *completion)
+static void note_completion(const struct transport_completion *completion)
 {
 	size_t index = completion->token >> 1;
 
@@ -247,6 +247,12 @@ void core_complete(const struct transport_completion *completion)
 	outcome->completions[index].length = completion->length;
 	outcome->completions[index].value = completion->value;
 	outcome->completions[index].arrival = completion->arrival;
+}
+
+void core_complete(const struct transport_completion *completions, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		note_completion(&completions[i]);
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,

@@ -18,7 +18,7 @@ enum {
 struct rig rig;
 
 /* A token is its endpoint's address, and says which queue it is of. */
-void core_complete(const struct transport_completion *completion)
+static void note_completion(const struct transport_completion *completion)
 {
 	struct ep *ep = completion->token & TRANSPORT_TOKEN_SHARED
 				? completion->owner
@@ -27,6 +27,12 @@ void core_complete(const struct transport_completion *completion)
 
 	inbox->at[inbox->added % RIG_DEPTH] = *completion;
 	inbox->added++;
+}
+
+void core_complete(const struct transport_completion *completions, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		note_completion(&completions[i]);
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
