@@ -73,6 +73,7 @@ bool nap_take(struct nap *nap)
 
 	if (ia->info.is_driven)
 		nap->descriptors[NAP_TRANSPORT].fd = transport_sleep_begin(ia->adapter, !nap->word);
+	transport_hurry(ia->adapter);
 	pthread_cleanup_push(clean_up, nap);
 	undisturbed = sleep_once(nap);
 	pthread_cleanup_pop(0);

@@ -158,6 +158,12 @@ void transport_close(struct transport_adapter *adapter)
 	destroy(adapter);
 }
 
+/* No news is ever held back. */
+void transport_hurry(struct transport_adapter *adapter)
+{
+	(void)adapter;
+}
+
 /* A child has none of its parent's adapters, and may lack the thread that held the lock. */
 static void forget_adapters(void)
 {

@@ -1,7 +1,7 @@
 /*
  * Each step of a handshake wakes the control thread, which takes the lock and perhaps the CPU from
  * a consumer that is starting the next one. So while handshakes begin faster than they finish,
- * rdma_cm's events are left to gather, until a few more have begun or the consumer pauses.
+ * rdma_cm's events are left to gather, until a few more have begun or the consumer waits or pauses.
  */
 #include <sys/epoll.h>
 
@@ -20,22 +20,41 @@ static void watch_channel(struct transport_adapter *adapter, uint32_t events)
 	loop_watch_change(adapter->loop, &adapter->channel_watch, events);
 }
 
-static void release(struct transport_adapter *adapter)
+void burst_stop(struct transport_adapter *adapter)
 {
 	loop_timer_stop(adapter->loop, &adapter->burst.pause);
+	loop_task_cancel(adapter->loop, &adapter->burst.hurry);
+}
+
+static void release(struct transport_adapter *adapter)
+{
 	adapter->burst.held = 0;
 	adapter->burst.owes_read = true;
+	burst_stop(adapter);
 	watch_channel(adapter, EPOLLIN);
 }
 
 /* Forgetting the rest keeps slow peers from delaying every later handshake. */
-static void handle_pause(struct loop_timer *timer)
+static void end_burst(struct transport_adapter *adapter)
 {
-	struct transport_adapter *adapter =
-		container_of(timer, struct transport_adapter, burst.pause);
-
 	adapter->burst.unfinished = 0;
 	release(adapter);
+}
+
+static void handle_pause(struct loop_timer *timer)
+{
+	end_burst(container_of(timer, struct transport_adapter, burst.pause));
+}
+
+static void handle_hurry(struct loop_task *task)
+{
+	end_burst(container_of(task, struct transport_adapter, burst.hurry));
+}
+
+void transport_hurry(struct transport_adapter *adapter)
+{
+	if (atomic_load_explicit(&adapter->burst.held, memory_order_relaxed))
+		loop_task_defer(adapter->loop, &adapter->burst.hurry, handle_hurry);
 }
 
 void burst_note_begun(struct transport_ep *ep)

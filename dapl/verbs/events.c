@@ -170,7 +170,7 @@ int events_start(struct transport_adapter *adapter)
 
 void events_stop(struct transport_adapter *adapter)
 {
-	loop_timer_stop(adapter->loop, &adapter->burst.pause);
+	burst_stop(adapter);
 	loop_watch_remove(adapter->loop, &adapter->channel_watch);
 	loop_watch_remove(adapter->loop, &adapter->device_watch);
 	loop_task_cancel(adapter->loop, &adapter->failure_task);

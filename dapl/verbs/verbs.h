@@ -39,9 +39,10 @@ struct resolver_settings {
 /* See burst.c. */
 struct burst {
 	uint32_t unfinished; /* handshakes; only a hint */
-	uint32_t held;       /* how many have begun with the channel unwatched */
+	atomic_uint held;    /* how many have begun with the channel unwatched */
 	bool owes_read;      /* the channel is watched again, and has yet to be read */
 	struct loop_timer pause;
+	struct loop_task hurry;
 };
 
 struct transport_adapter {
@@ -280,6 +281,7 @@ void events_read_device(struct transport_adapter *adapter);
 /* burst.c: a handshake has begun, or has ended in any way. */
 void burst_note_begun(struct transport_ep *ep);
 void burst_note_finished(struct transport_ep *ep);
+void burst_stop(struct transport_adapter *adapter);
 
 /* memory.c */
 unsigned int region_access(DAT_MEM_PRIV_FLAGS rights);
