@@ -56,10 +56,11 @@ static void *dismantle(void *argument)
 }
 
 /* A disconnect has been sent by the time its id is gone, and the kernel would repeat it only
- * after seconds. So only withdrawn connects, which may be about to be refused, are worth a wait. */
+ * after seconds. So only withdrawn connects, which may be about to be refused, are worth a wait;
+ * and accepts that have carried data, whose peers would otherwise hear a reject. */
 bool transport_is_lingering(struct transport_adapter *adapter)
 {
-	return adapter->withdrawn;
+	return adapter->withdrawn || adapter->assumed;
 }
 
 void transport_close(struct transport_adapter *adapter)

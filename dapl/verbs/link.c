@@ -4,7 +4,10 @@
  */
 #include <string.h>
 
+#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+
+#define CONFIRMATION_TIME (250 * NS_PER_MS)
 
 enum {
 	RETRY_COUNT = 7, /* for a missing receive, this means for ever */
@@ -45,8 +48,16 @@ void link_drop_id(struct transport_ep *ep)
 	ep->state = LINK_NONE;
 }
 
+static void stop_assuming(struct transport_ep *ep)
+{
+	ep->adapter->assumed -= ep->is_assumed;
+	ep->is_assumed = false;
+	loop_timer_stop(ep->adapter->loop, &ep->confirmation);
+}
+
 void link_leave_loop(struct transport_ep *ep)
 {
+	stop_assuming(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
 	loop_task_cancel(ep->adapter->loop, &ep->call.dialed);
 }
@@ -253,6 +264,8 @@ void link_handle_event(struct cm_client *client, const struct rdma_cm_event *eve
 {
 	struct transport_ep *ep = container_of(client, struct transport_ep, client);
 
+	if (event->event != RDMA_CM_EVENT_ADDR_CHANGE)
+		stop_assuming(ep);
 	if (ep->is_stopped)
 		handle_stopped(ep, event);
 	else
@@ -260,10 +273,29 @@ void link_handle_event(struct cm_client *client, const struct rdma_cm_event *eve
 }
 
 /* The kernel then stops repeating its reply, and reports the connection as established. */
+static void do_without_confirmation(struct loop_timer *timer)
+{
+	rdma_notify(container_of(timer, struct transport_ep, confirmation)->id, IBV_EVENT_COMM_EST);
+}
+
+/*
+ * The confirmation is most often just behind the data, and is safer to wait for: if either side
+ * disconnects on the heels of rdma_notify, Linux holds rdma_destroy_id for a minute.
+ */
 void transport_assume_established(struct transport_ep *ep)
 {
-	if (ep->state == LINK_ACCEPTING && !ep->is_iwarp)
-		rdma_notify(ep->id, IBV_EVENT_COMM_EST);
+	if (ep->state != LINK_ACCEPTING || ep->is_iwarp || ep->is_assumed)
+		return;
+	ep->is_assumed = true;
+	ep->adapter->assumed++;
+	loop_timer_start(ep->adapter->loop, &ep->confirmation, CONFIRMATION_TIME,
+			 do_without_confirmation);
+}
+
+/* InfiniBand and RoCE: true if an event will follow. An accept waits until it is confirmed. */
+static bool begin_closing(struct transport_ep *ep)
+{
+	return ep->state == LINK_ACCEPTING || rdma_disconnect(ep->id) == 0;
 }
 
 /* Neither wire can tell the peer that the ending was a failure. */
@@ -282,7 +314,7 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	if (ep->is_iwarp && ep->state == LINK_CONNECTING) {
 		ep->state = LINK_WITHDRAWN;
 		ep->adapter->withdrawn++;
-	} else if (is_open && !ep->is_iwarp && rdma_disconnect(ep->id) == 0) {
+	} else if (is_open && !ep->is_iwarp && begin_closing(ep)) {
 		/* The kernel repeats the request only while the id exists, and says when it stops.
 		 */
 		ep->state = LINK_CLOSING;

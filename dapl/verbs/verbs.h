@@ -88,6 +88,7 @@ struct transport_adapter {
 
 	struct list endpoints; /* destroyed ones too, until rdma_cm is done with them */
 	uint32_t withdrawn;    /* iWARP connects that were given up and have had no answer */
+	uint32_t assumed;      /* endpoints that are is_assumed */
 	_Atomic(struct owner_entry *) *owners;
 
 	struct lock binding_lock; /* guards every binding, and the lists of them */
@@ -216,6 +217,8 @@ struct transport_ep {
 	bool is_unfinished; /* counted in the adapter's burst */
 	bool is_stopped;    /* by transport_disconnect */
 	bool is_destroyed;
+	bool is_assumed; /* data has come, but rdma_cm has yet to say that it is established */
+	struct loop_timer confirmation;
 	struct call call;
 	struct keepalive keepalive;
 

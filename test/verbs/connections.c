@@ -125,6 +125,41 @@ START_TEST(an_accept_can_be_taken_back)
 }
 END_TEST
 
+/* Done wrong, this makes the kernel hold the loop for a minute. */
+START_TEST(an_accept_with_early_data_can_end_at_once)
+{
+	static struct ep callers[50], answerers[UNIT_COUNT(callers)];
+
+	for (int i = 0; i < UNIT_COUNT(callers); i++) {
+		rig_make(&callers[i], 4, NULL);
+		rig_make(&answerers[i], 4, NULL);
+		rig_call(&callers[i], RIG_PORT, NULL, 0);
+		ck_assert_int_eq(transport_accept(answerers[i].transport, rig_caller(), NULL, 0),
+				 0);
+		transport_assume_established(answerers[i].transport);
+		transport_disconnect(answerers[i].transport, false);
+		ck_assert(transport_is_lingering(rig.adapter));
+		assert_ends(&callers[i], TRANSPORT_CLOSED);
+		transport_ep_destroy(callers[i].transport);
+		rig_await(!answerers[i].transport->id);
+	}
+	ck_assert(!transport_is_lingering(rig.adapter));
+}
+END_TEST
+
+START_TEST(early_data_stands_in_for_a_lost_confirmation)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	struct transport_caller *caller = rig_caller();
+
+	active.transport->id->context = NULL; /* so it never hears the reply */
+	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
+	transport_assume_established(passive.transport);
+	rig_await(passive.established);
+	ck_assert(!active.established);
+}
+END_TEST
+
 START_TEST(a_destroyed_endpoint_closes_its_connection)
 {
 	rig_join(&active, &passive);
@@ -295,6 +330,12 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, a_pause_ends_a_burst);
 	tcase_add_test(tests, a_waiter_ends_a_burst);
 	tcase_add_test(tests, failures_name_their_cause);
+
+	tests = unit_case(suite, "early data");
+	tcase_set_tags(tests, "rxe");
+	tcase_add_checked_fixture(tests, set_up, NULL);
+	tcase_add_test(tests, an_accept_with_early_data_can_end_at_once);
+	tcase_add_test(tests, early_data_stands_in_for_a_lost_confirmation);
 
 	tests = unit_case(suite, "closing");
 	tcase_set_tags(tests, "any");
