@@ -142,10 +142,13 @@ static bool check_ending(struct member *member, DAT_EVENT_NUMBER ending)
 		return fail("at the %s, with fate %d, %s", role, fate, event_words(ending));
 	if (member->plan.rounds == UINT32_MAX)
 		return samples > SAMPLES || fail("a veteran connection ended early");
-	return !is_orderly || member->round == member->plan.rounds ||
+	/* The server's disconnect can flush a question whose answer has already come. */
+	uint32_t rounds = member->round + (fate == FATE_SERVER && member->has_message);
+
+	return !is_orderly || rounds == member->plan.rounds ||
 	       fail("at the %s, with fate %d, a connection ended after %" PRIu32 " of %" PRIu32
 		    " rounds",
-		    role, fate, member->round, member->plan.rounds);
+		    role, fate, rounds, member->plan.rounds);
 }
 
 static bool admit(DAT_CR_HANDLE request, const struct plan *plan)
