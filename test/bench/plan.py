@@ -5,6 +5,7 @@ import os
 MIB = 1 << 20
 TCP_SIZES = (8, 64, 512, 4096, 32768, 262144, MIB)
 VERBS_SIZES = (8, 4096, 65536, MIB)
+CLOSE = 25  # rounds, for a ratio that lies within the noise of its target
 CROWD = 4  # processes for each core
 OURS, RAW, REFERENCE, UCX, LIBFABRIC = "dapl-ng", "raw", "reference", "UCX", "libfabric"
 ON_VERBS = (OURS, REFERENCE, RAW)
@@ -39,11 +40,11 @@ def tcp_trials():
         return Trial("tcp", name, measure, (OURS, *peers), **settings)
 
     for size in TCP_SIZES:
-        rounds = 9 if size in (8, MIB) else 3
+        rounds = CLOSE if size in (8, MIB) else 3
         yield trial(f"latency {size}", "send-latency", RAW, UCX, LIBFABRIC, size=size, rounds=rounds)
         yield trial(f"sends {size}", "send-stream", RAW, UCX, size=size, rounds=rounds)
     yield trial("write latency", "write-latency", UCX)
-    yield trial(f"writes {MIB}", "write-stream", UCX, size=MIB)
+    yield trial(f"writes {MIB}", "write-stream", UCX, size=MIB, rounds=CLOSE)
     yield trial("footprint", "footprint", count=10000, rounds=1)
     for count in (1000, 10000):
         yield trial(f"scale {count}", "scale", RAW, count=count, rounds=5)
@@ -61,16 +62,16 @@ def verbs_trials():
         return Trial(place, name, measure, contenders, rounds=rounds, pinned=False, **settings)
 
     for size in VERBS_SIZES:
-        yield trial(f"latency {size}", "send-latency", size=size, rounds=7 if size == 8 else 3)
-        yield trial(f"writes {size}", "write-stream", size=size, rounds=7 if size == MIB else 3)
+        yield trial(f"latency {size}", "send-latency", size=size, rounds=CLOSE if size == 8 else 3)
+        yield trial(f"writes {size}", "write-stream", size=size, rounds=9 if size == MIB else 3)
     for name, pairs in (("pair", 1), ("crowd", CROWD)):
         yield trial(f"{name} waiting", "send-latency", (OURS, RAW), processes=pairs, waits=True)
-    yield trial("cycle", "cycle", count=100, rounds=7)
+    yield trial("cycle", "cycle", count=100, rounds=CLOSE)
     yield trial("open", "open", count=30, rounds=5)
     yield trial("stopped", "stopped", count=30)
-    yield trial("connect 500", "connect", count=500, rounds=5)
+    yield trial("connect 500", "connect", count=500, rounds=9)
     yield trial("scale 1000", "scale", count=1000)
-    yield trial("connect 5000", "connect", count=5000, rounds=1)
+    yield trial("connect 5000", "connect", count=5000, rounds=3)
     yield trial("scale 10000", "scale", (OURS, RAW), count=10000, rounds=1)
     for count in (1000, 10000):
         yield trial(f"register {count}", "register", (OURS, RAW), count=count)
