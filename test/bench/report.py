@@ -86,13 +86,14 @@ def panel(figures, title, unit, trial, figure, sizes):
               for name, points in curves.items() if any(value for _, value in points)}
     styles = ", ".join(f"'-' with linespoints linewidth 2 linecolor '{COLOURS[name]}' title '{name}'"
                        for name in curves)
-    return f"set title '{title}'\nset ylabel '{unit}'\nplot {styles}\n" + "e\n".join(
-        [*curves.values(), ""])
+    corner = "left top" if figure == "latency" else "right bottom"
+    return (f"set title '{title}'\nset ylabel '{unit}'\nset key {corner}\nplot {styles}\n" +
+            "e\n".join([*curves.values(), ""]))
 
 
 def draw_chart(figures):
     script = ("set encoding utf8\nset terminal svg size 900,640 background 'white'\n"
-              "set multiplot layout 2,2\nset logscale xy\nset key left top\nset grid\n"
+              "set multiplot layout 2,2\nset logscale xy\nset grid\n"
               "set xlabel 'message size'\nset xrange [4:2097152]\n"
               "set xtics ('8 B' 8, '64 B' 64, '512 B' 512, '4 KiB' 4096, '64 KiB' 65536,"
               " '1 MiB' 1048576)\n" + "".join(panel(figures, *chart) for chart in CHARTS))
