@@ -3,7 +3,8 @@
 # shellcheck source=test/lab/dapltest.sh
 . "$lab/dapltest.sh"
 
-# These pass between two of the reference's: the first two on kernel iWARP as well.
+# These pass between two of the reference's: the first on kernel iWARP as well. There the second,
+# whose server sends as soon as it accepts, often loses a race in the kernel.
 commands=(
 	'T -i 20 -V client SR 4096 2 server RW 4096 2 client RR 1024 1 server SR 256'
 	'P -i 100 -p 8 -m b RW 4096 1'
@@ -52,8 +53,8 @@ for sides in 'ours ref' 'ref ours'; do
 done
 limit=400 add rxe,rxe "the reference's binary on our library" \
 	runs ref@ours ref@ours "${commands[@]:0:2}" "${commands[@]:4:2}"
-add siw,siw 'server ours, client ref' runs ours ref "${commands[@]:0:2}"
-add siw,siw 'server ref, client ours' runs ref ours "${commands[@]:0:2}"
+add siw,siw 'server ours, client ref' runs ours ref "${commands[0]}"
+add siw,siw 'server ref, client ours' runs ref ours "${commands[0]}"
 for sides in 'ours ours' 'ref@ours ref@ours' 'ours ref@ours' 'ref@ours ours'; do
 	title="server ${sides% *}, client ${sides#* }"
 	limit=400 add local "$title: the reference's commands" \
