@@ -65,9 +65,6 @@ struct transport_info {
 	/* A peer's orderly close can flush work before core_ended says so. Where it cannot, a
 	 * flush that the core did not ask for breaks the connection. */
 	bool flushes_before_close;
-	/* A send can complete before the peer has a receive for it, so a graceful disconnect ends
-	 * with a TRANSPORT_RECEIPT, for which request_depth has room. */
-	bool gives_receipts;
 
 	/* For the named provider attributes. */
 	const char *provider_name;  /* "CMA", "TCP" */
@@ -215,7 +212,6 @@ enum transport_operation {
 	TRANSPORT_FETCH_ADD,
 	TRANSPORT_COMPARE_SWAP,
 	TRANSPORT_BIND,
-	TRANSPORT_RECEIPT, /* completes once the peer has taken all before it; may be refused */
 };
 
 /* Only the fields that the operation uses are set. */
@@ -254,6 +250,13 @@ struct transport_request {
 int transport_post_request(struct transport_ep *ep, struct transport_request *request);
 int transport_post_receive(struct transport_ep *ep, transport_token token,
 			   const DAT_LMR_TRIPLET *segments, uint32_t count);
+
+/*
+ * Under the control lock, on an established endpoint. A number that changes whenever data of this
+ * endpoint's requests has moved, so that a graceful disconnect can tell slow from stuck. A
+ * transport that is_polled cannot see inside a message, and its number may stand still.
+ */
+uint64_t transport_progress(struct transport_ep *ep);
 
 /* ---- Connections. Private data and addresses are copied before a call returns. ---- */
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/post.h"
 #include "dapl/util/log.h"
 
 /* ---- Beginning ---- */
@@ -76,7 +75,6 @@ DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct tra
 		ep->early_segments = NULL;
 		ep->peer = tie->peer;
 		ep->tie = *tie;
-		ep->earlier_requests = ep->requests.posted;
 		ep->counters[DCNT_EP_CONNECT]++;
 		ep_advance(ep, input, &note);
 	}
@@ -464,8 +462,6 @@ DAT_RETURN api_ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR addres
 static DAT_RETURN begin_draining(struct ep *ep)
 {
 	ep_lock(ep);
-	if (ep->requests.posted != ep->earlier_requests)
-		post_receipt(ep);
 	work_gather(&ep->requests);
 	/* Nobody need be polling, so the loop has to see the last request finish. */
 	bool is_busy = work_outstanding(&ep->requests) != 0;

@@ -40,7 +40,6 @@ struct ep {
 	uint16_t local_port;
 	struct loop_timer connect_timeout;
 	bool watches_requests;
-	uint32_t earlier_requests; /* how many were posted before this connection */
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
 
 	/* What the data path has noticed, for the loop to act on. */

@@ -21,7 +21,7 @@ int ep_open_transport(struct ep *ep)
 		.request_cq = ep->requests.evd->cq,
 		.receive_cq = ep->receives.evd->cq,
 		.srq = srq ? srq->transport : NULL,
-		.request_depth = ep->requests.depth + ep->object.ia->info.gives_receipts,
+		.request_depth = ep->requests.depth,
 		.receive_depth = srq ? srq->depth : ep->receives.depth,
 		.request_segments = ep->requests.max_segments,
 		.receive_segments = srq ? srq->max_segments : ep->receives.max_segments,
@@ -59,16 +59,16 @@ bool ep_allocate_early_segments(const struct work_queue *receives, DAT_LMR_TRIPL
 }
 
 static DAT_RETURN build_queue(struct work_queue *queue, struct ep *ep, struct evd *evd,
-			      uint32_t depth, uint32_t spare, uint32_t max_segments)
+			      uint32_t depth, uint32_t max_segments)
 {
 	*queue = (struct work_queue){
 		.ep = ep, .evd = evd, .depth = depth, .max_segments = max_segments
 	};
 	if (depth) {
-		queue->ring = calloc(depth + spare, sizeof(*queue->ring));
+		queue->ring = calloc(depth, sizeof(*queue->ring));
 		if (!queue->ring)
 			return out_of_memory();
-		queue->ring_end = queue->ring + depth + spare;
+		queue->ring_end = queue->ring + depth;
 	}
 	queue->next = queue->ring;
 	queue->oldest = queue->ring;
@@ -86,13 +86,13 @@ static DAT_RETURN build_layout(struct layout *layout, struct ep *ep, const struc
 	const DAT_EP_ATTR *wanted = &config->attributes;
 	uint32_t rdma_segments = larger(wanted->max_rdma_read_iov, wanted->max_rdma_write_iov);
 	uint32_t request_segments = larger(wanted->max_request_iov, (DAT_COUNT)rdma_segments);
-	DAT_RETURN status = build_queue(
-		&layout->requests, ep, config->request_evd, larger(wanted->max_request_dtos, 1),
-		ep->object.ia->info.gives_receipts, larger((DAT_COUNT)request_segments, 1));
+	DAT_RETURN status = build_queue(&layout->requests, ep, config->request_evd,
+					larger(wanted->max_request_dtos, 1),
+					larger((DAT_COUNT)request_segments, 1));
 
 	if (!status)
 		status = build_queue(&layout->receives, ep, config->receive_evd,
-				     config->srq ? 0 : larger(wanted->max_recv_dtos, 1), 0,
+				     config->srq ? 0 : larger(wanted->max_recv_dtos, 1),
 				     larger(wanted->max_recv_iov, 1));
 	if (!status && !ep_allocate_early_segments(&layout->receives, &layout->early_segments))
 		status = out_of_memory();

@@ -278,20 +278,6 @@ DAT_RETURN post_bind(struct ep *ep, struct transport_request *request, DAT_RMR_H
 	return status;
 }
 
-void post_receipt(struct ep *ep)
-{
-	struct work *work = ep->requests.next;
-	struct transport_request request = { .token = (uintptr_t)work,
-					     .operation = TRANSPORT_RECEIPT };
-
-	if (!ep->object.ia->info.gives_receipts)
-		return;
-	work->queue = &ep->requests;
-	work->operation = WORK_RECEIPT;
-	if (!transport_post_request(ep->transport, &request))
-		work_commit(&ep->requests, work);
-}
-
 static ALWAYS_INLINE struct work *prepare_receive(struct work_queue *queue, DAT_DTO_COOKIE cookie)
 {
 	struct work *work = queue->next;

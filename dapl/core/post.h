@@ -8,9 +8,6 @@
 DAT_RETURN post_bind(struct ep *ep, struct transport_request *request, DAT_RMR_HANDLE rmr,
 		     DAT_RMR_COOKIE cookie);
 
-/* Under the EP's lock. Where the transport gives no receipt, it posts nothing. */
-void post_receipt(struct ep *ep);
-
 DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, DAT_COUNT count,
 				const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
 				const DAT_RMR_TRIPLET *remote, uint32_t immediate,

@@ -63,7 +63,7 @@ static struct event *announce(struct work_queue *queue, const struct work *work,
 	bool succeeded = status == DAT_DTO_SUCCESS;
 	struct event *event;
 
-	if ((succeeded && work->suppressed) || work->operation == WORK_RECEIPT)
+	if (succeeded && work->suppressed)
 		return NULL;
 	if (work->operation == DAT_DTO_BIND_MW) {
 		event = evd_append(queue->evd, DAT_RMR_BIND_COMPLETION_EVENT);

@@ -9,9 +9,6 @@
 
 #define COMPLETION_BATCH 16
 
-/* The operation of a TRANSPORT_RECEIPT, of which the consumer never hears. */
-#define WORK_RECEIPT UINT8_MAX
-
 /* Its address is its token. */
 struct work {
 	union {

@@ -69,7 +69,6 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.has_atomics = true,
 		.has_invalidate = true,
 		.is_driven = true,
-		.gives_receipts = true,
 		.provider_name = "TCP",
 		.transport_name = "TCP",
 		.port_status = interface->has_link ? "ACTIVE" : "DOWN",

@@ -16,6 +16,7 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/linger.c \
 	dapl/iwarp/linger.h \
 	dapl/iwarp/listen.c \
+	dapl/iwarp/moved.c \
 	dapl/iwarp/mpa.c \
 	dapl/iwarp/mpa.h \
 	dapl/iwarp/place.c \

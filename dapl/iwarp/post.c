@@ -100,13 +100,6 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 		return 0;
 	if (unlikely(posted->operation == TRANSPORT_BIND))
 		return bind_window(ep, posted);
-	/* An empty read waits behind parked sends. Other stacks park none. */
-	if (unlikely(posted->operation == TRANSPORT_RECEIPT)) {
-		if (!ep->terms.is_kin)
-			return EOPNOTSUPP;
-		posted->operation = TRANSPORT_READ;
-		tx->run = 0;
-	}
 	if (unlikely(needs_kin(posted->operation) && !ep->terms.is_kin)) {
 		log_once(LOG_WARN, "immediate data and atomics over TCP need dapl-ng at both ends");
 		return EOPNOTSUPP;

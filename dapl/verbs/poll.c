@@ -104,6 +104,13 @@ uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion 
 	return total;
 }
 
+/* Only a completion shows that data has moved, and the core sees those for itself. */
+uint64_t transport_progress(struct transport_ep *ep)
+{
+	(void)ep;
+	return 0;
+}
+
 /* The device moves the data, so the core has no reason to call these. */
 
 void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)

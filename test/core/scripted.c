@@ -91,7 +91,6 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		.has_immediate_data = true,
 		.is_polled = script.is_polled,
 		.flushes_before_close = script.flushes_before_close,
-		.gives_receipts = script.gives_receipts,
 	};
 	return make(adapter, 1);
 }
@@ -291,6 +290,13 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 {
 	(void)segments, (void)count;
 	return post(&ep->receives, ep->config.receive_depth, token);
+}
+
+uint64_t transport_progress(struct transport_ep *ep)
+{
+	if (!ep->has_begun || ep->has_ended)
+		give_up("the core asked for the progress of an endpoint with no connection");
+	return ep->progress;
 }
 
 int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,

@@ -13,7 +13,6 @@
 struct script {
 	bool is_polled;
 	bool flushes_before_close;
-	bool gives_receipts;
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
 
 	const char *cause; /* of the endings that scripted_end reports */
@@ -36,6 +35,7 @@ struct transport_ep {
 	struct transport_ep_config config;
 	struct posted requests;
 	struct posted receives;
+	_Atomic uint64_t progress;
 	bool has_begun;
 	bool is_assumed; /* to be established */
 	atomic_bool has_ended;

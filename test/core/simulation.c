@@ -94,7 +94,6 @@ static void choose_conditions(void)
 {
 	script = (struct script){ .is_polled = one_in(2) };
 	script.flushes_before_close = one_in(2);
-	script.gives_receipts = !script.is_polled && one_in(2);
 	steps_left = MAX_STEPS / 4 + below(MAX_STEPS * 3 / 4);
 	failure_rarity = one_in(2) ? 0 : 2 + below(16);
 	deck_size = 0;

@@ -2,7 +2,7 @@
 #include "dapl/util/thread.h"
 #include "test/core/sim/model.h"
 
-/* The nth that the transport holds; NULL for a receipt, which the consumer did not post. */
+/* The nth that the transport holds. */
 static struct operation *held_operation(struct endpoint *endpoint, enum direction direction,
 					uint32_t n)
 {
@@ -16,8 +16,7 @@ static struct operation *held_operation(struct endpoint *endpoint, enum directio
 		if (operation->is_with_transport && operation->attempt == endpoint->resets && !n--)
 			return operation;
 	}
-	EXPECT(direction == REQUESTS && script.gives_receipts);
-	return NULL;
+	rule_broken(__FILE__, __LINE__, "the transport holds only what the consumer posted");
 }
 
 static void note_completion(struct attempt *attempt, DAT_DTO_COMPLETION_STATUS status)
@@ -48,14 +47,12 @@ static void complete(struct endpoint *endpoint, enum direction direction)
 
 	if (one_in(10))
 		outcome.status = one_in(2) ? DAT_DTO_ERR_FLUSHED : DAT_DTO_ERR_REMOTE_ACCESS;
-	if (operation)
-		operation->is_with_transport = false;
-	if (operation && !attempt->ending) {
+	operation->is_with_transport = false;
+	if (!attempt->ending) {
 		operation->status = outcome.status;
 		operation->length = outcome.length;
-	}
-	if (!attempt->ending)
 		note_completion(attempt, outcome.status);
+	}
 	scripted_complete(transport, queue, index, outcome);
 }
 
