@@ -415,7 +415,6 @@ CASE(graceful_disconnect_waits_for_a_slow_receiver)
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-/* On a stream transport so small a send completes at once, received or not. */
 CASE(graceful_disconnect_waits_until_a_small_send_is_received)
 {
 	need_patient_sends();
@@ -426,6 +425,7 @@ CASE(graceful_disconnect_waits_until_a_small_send_is_received)
 	OK(post_send(&pair.active, all_of(&source), 1));
 	OK(dat_ep_disconnect(pair.active.ep, DAT_CLOSE_GRACEFUL_FLAG));
 	expect_quiet(pair.active.connect);
+	expect_empty(pair.active.request);
 	OK(post_recv(&pair.passive, all_of(&target), 2));
 	expect_done(pair.passive.recv, 2, 8);
 	expect_pattern(target.bytes, 8, 1);
@@ -440,18 +440,11 @@ CASE(abrupt_disconnect_flushes_requests_in_order)
 	struct pair pair = connected_pair();
 	struct backlog backlog = stall_sends(&pair.active);
 	struct buffer marker = make_buffer(PAGE);
-	bool flushing = false;
 
 	OK(dat_ep_disconnect(pair.active.ep, DAT_CLOSE_ABRUPT_FLAG));
 	OK(post_send(&pair.active, all_of(&marker), backlog.count));
-	for (int i = 0; i < backlog.count; i++) {
-		DAT_DTO_COMPLETION_STATUS status = next_completion(pair.active.request, i).status;
-
-		flushing |= status != DAT_DTO_SUCCESS;
-		ck_assert_int_eq(status, flushing ? DAT_DTO_ERR_FLUSHED : DAT_DTO_SUCCESS);
-	}
-	ck_assert(flushing);
-	expect_status(pair.active.request, backlog.count, DAT_DTO_ERR_FLUSHED);
+	for (int i = 0; i <= backlog.count; i++)
+		expect_status(pair.active.request, i, DAT_DTO_ERR_FLUSHED);
 	expect_one_end(&pair.active, DAT_CONNECTION_EVENT_DISCONNECTED);
 	expect_empty(pair.active.request);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_DISCONNECTED);

@@ -130,6 +130,7 @@ CASE(early_sends_wait_for_receives)
 	for (size_t i = 0; i < 8; i++)
 		OK(post_send(&pair.active, part_of(&source, 0, PAGE - i), i));
 	expect_quiet(pair.active.connect);
+	expect_empty(pair.active.request);
 
 	/* The other direction is not held up meanwhile. */
 	OK(post_read(&pair.passive, part_of(&target, 0, PAGE), remote_all(&source), 9));

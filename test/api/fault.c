@@ -140,7 +140,17 @@ static void expect_peer_to_object(const struct end *end)
 		expect_end(end, DAT_CONNECTION_EVENT_BROKEN);
 }
 
-/* Over TCP a write has usually completed by the time that the target objects to it. */
+/* An iWARP device has usually completed a write by the time that the target objects to it. */
+static void expect_refused(const struct end *end, enum operation operation)
+{
+	DAT_DTO_COMPLETION_STATUS status = next_completion(end->request, 1).status;
+	bool untold =
+		status == DAT_DTO_ERR_FLUSHED || (status == DAT_DTO_SUCCESS && operation == WRITE);
+
+	if (!untold || !is_iwarp_device())
+		ck_assert_int_eq(status, DAT_DTO_ERR_REMOTE_ACCESS);
+}
+
 DEFINE_CASE(remote, true, SEND *FLAWS, name_cell)
 {
 	enum operation operation = row / FLAWS;
@@ -152,18 +162,49 @@ DEFINE_CASE(remote, true, SEND *FLAWS, name_cell)
 	struct buffer bad = flawed_buffer(row % FLAWS, DAT_MEM_PRIV_ALL_FLAG & ~needed);
 
 	OK(post(&pair.active, operation, &good, &bad));
-
-	DAT_DTO_COMPLETION_STATUS status = next_completion(pair.active.request, 1).status;
-
-	if ((operation == READ || status != DAT_DTO_SUCCESS) &&
-	    !(status == DAT_DTO_ERR_FLUSHED && is_iwarp_device()))
-		ck_assert_int_eq(status, DAT_DTO_ERR_REMOTE_ACCESS);
+	expect_refused(&pair.active, operation);
 	expect_peer_to_object(&pair.active);
 	expect_any_end(&pair.passive);
 	expect_zeros(bad.bytes, PAGE);
 	expect_pattern(good.bytes, SIZE, 1);
 	exchange(&bystanders);
 	expect_dead_but_reusable(&pair, &good);
+}
+
+static const struct {
+	const char *name;
+	size_t size;
+	DAT_COMPLETION_FLAGS flags;
+} refusals[] = {
+	{ "small", 8, DAT_COMPLETION_DEFAULT_FLAG },
+	{ "large", MIB, DAT_COMPLETION_DEFAULT_FLAG },
+	{ "suppressed", 8, DAT_COMPLETION_SUPPRESS_FLAG },
+};
+
+/* One confirmation may cover several writes, but the error belongs to one. */
+TABLE_CASE(refused_write_is_told_from_its_neighbours, refusals)
+{
+	need_placed_completions();
+
+	struct pair pair = connected_pair();
+	struct buffer source = patterned_buffer(MIB, 1), bad = flawed_buffer(FREED, 0);
+	struct buffer before = make_buffer(SIZE), after = make_buffer(SIZE);
+	DAT_LMR_TRIPLET local = part_of(&source, 0, refusals[row].size);
+	DAT_RMR_TRIPLET remote = remote_part(&bad, 0, refusals[row].size);
+
+	for (int i = 0; i < 3; i++)
+		OK(post_write(&pair.active, part_of(&source, 0, SIZE), remote_all(&before), i));
+	OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie(3), &remote,
+				  refusals[row].flags));
+	OK(post_write(&pair.active, part_of(&source, 0, SIZE), remote_all(&after), 4));
+	for (int i = 0; i < 3; i++)
+		expect_done(pair.active.request, i, SIZE);
+	expect_status(pair.active.request, 3, DAT_DTO_ERR_REMOTE_ACCESS);
+	expect_status(pair.active.request, 4, DAT_DTO_ERR_FLUSHED);
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
+	expect_any_end(&pair.passive);
+	expect_pattern(before.bytes, SIZE, 1);
+	expect_zeros(after.bytes, SIZE);
 }
 
 CASE(long_message_breaks_the_connection)
@@ -177,7 +218,7 @@ CASE(long_message_breaks_the_connection)
 	expect_local_error(pair.passive.recv, DAT_DTO_ERR_LOCAL_LENGTH);
 	expect_status(pair.passive.recv, 2, DAT_DTO_ERR_FLUSHED);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
-	next_completion(pair.active.request, 3);
+	expect_undelivered(pair.active.request, 3);
 	expect_any_end(&pair.active);
 	expect_zeros(target.bytes + SIZE - 1, PAGE - SIZE);
 }
@@ -197,7 +238,7 @@ CASE(failure_is_reported_though_suppressed_and_flushes_the_rest)
 				 DAT_COMPLETION_SUPPRESS_FLAG));
 	OK(post_write(&pair.active, local, remote_all(&other), 2));
 	OK(post_read(&pair.active, local, remote_all(&other), 3));
-	ck_assert(next_completion(pair.active.request, 1).status != DAT_DTO_SUCCESS);
+	expect_failure(pair.active.request, 1);
 	expect_status(pair.active.request, 2, DAT_DTO_ERR_FLUSHED);
 	expect_status(pair.active.request, 3, DAT_DTO_ERR_FLUSHED);
 	expect_status(pair.active.recv, 5, DAT_DTO_ERR_FLUSHED);
@@ -214,7 +255,8 @@ CASE(receive_into_memory_freed_since_fails)
 	OK(post_recv(&pair.passive, all_of(&target), 1));
 	OK(dat_lmr_free(target.lmr));
 	OK(post_send(&pair.active, all_of(&source), 2));
-	ck_assert(next_completion(pair.passive.recv, 1).status != DAT_DTO_SUCCESS);
+	expect_failure(pair.passive.recv, 1);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_undelivered(pair.active.request, 2);
 	expect_zeros(target.bytes, SIZE);
 }

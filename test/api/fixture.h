@@ -86,6 +86,7 @@ bool provider_has(const char *name);
 bool is_transport(const char *name);
 bool is_iwarp_device(void);
 void need_patient_sends(void);
+void need_placed_completions(void);
 void need_windows(void);
 
 /* A port that the system gave to this process, and on which nobody listens. */
@@ -121,6 +122,10 @@ void expect_quiet(DAT_EVD_HANDLE evd);
 DAT_DTO_COMPLETION_EVENT_DATA next_completion(DAT_EVD_HANDLE evd, uint64_t id);
 DAT_DTO_COMPLETION_EVENT_DATA expect_done(DAT_EVD_HANDLE evd, uint64_t id, size_t length);
 void expect_status(DAT_EVD_HANDLE evd, uint64_t id, DAT_DTO_COMPLETION_STATUS status);
+void expect_failure(DAT_EVD_HANDLE evd, uint64_t id);
+
+/* A request that never arrived must fail, unless an iWARP device has already completed it. */
+void expect_undelivered(DAT_EVD_HANDLE evd, uint64_t id);
 
 /* Endpoints and connections: fixture/connection.c */
 
@@ -147,6 +152,9 @@ struct end make_evds(void);
 DAT_RETURN create_ep(struct end *end, DAT_EP_ATTR *attr);
 struct end make_end_with(DAT_EP_ATTR attr);
 struct end make_end(void);
+
+/* With a null SRQ the EP has its own receives. */
+struct end make_end_on(DAT_SRQ_HANDLE srq);
 
 /* Gives a provider-made EP the adapter's PZ and new EVDs. */
 struct end adopt_ep(DAT_EP_HANDLE ep);
@@ -190,6 +198,9 @@ struct buffer {
 };
 
 uint8_t *map_memory(size_t size);
+
+/* Memory that a peer started later shares. */
+void *map_shared_memory(size_t size);
 struct buffer register_memory(uint8_t *bytes, size_t size, DAT_PZ_HANDLE pz,
 			      DAT_MEM_PRIV_FLAGS rights);
 
@@ -222,7 +233,7 @@ struct backlog {
 	size_t size;
 };
 
-/* Posts sends, numbered from 0, that cannot all finish until the peer posts receives. */
+/* Posts sends, numbered from 0, that cannot finish until the peer posts receives. */
 struct backlog stall_sends(const struct end *end);
 
 /* Threads and processes: fixture/task.c */
@@ -261,12 +272,15 @@ struct peer {
  * Without `then` it stays until it is killed.  Start it before opening the adapter.
  */
 struct peer start_peer(void (*then)(const struct end *end));
+struct peer start_peer_with(struct end (*make)(void), void (*then)(const struct end *end));
 DAT_CR_HANDLE request_from_peer(const struct peer *peer, const struct listener *listener);
 struct end accept_peer(const struct peer *peer);
+struct end accept_peer_on(const struct peer *peer, struct end end);
 void stop_peer(const struct peer *peer);
 void resume_peer(const struct peer *peer);
 void kill_peer(const struct peer *peer);
 void expect_clean_exit(pid_t pid);
+void expect_killed(pid_t pid);
 int count_entries(const char *directory);
 
 /* One object of each kind: fixture/object.c */
@@ -292,6 +306,7 @@ DAT_RETURN free_object(DAT_HANDLE_TYPE type, DAT_HANDLE handle);
 /* A helper's failure is reported at the line of the case that called it. */
 #ifndef IN_FIXTURE
 #define accept_peer(...) HERE(accept_peer(__VA_ARGS__))
+#define accept_peer_on(...) HERE(accept_peer_on(__VA_ARGS__))
 #define accept_request(...) HERE(accept_request(__VA_ARGS__))
 #define adopt_ep(...) HERE(adopt_ep(__VA_ARGS__))
 #define close_adapter(...) HERE(close_adapter(__VA_ARGS__))
@@ -308,12 +323,15 @@ DAT_RETURN free_object(DAT_HANDLE_TYPE type, DAT_HANDLE handle);
 #define expect_end(...) HERE(expect_end(__VA_ARGS__))
 #define expect_established(...) HERE(expect_established(__VA_ARGS__))
 #define expect_event(...) HERE(expect_event(__VA_ARGS__))
+#define expect_failure(...) HERE(expect_failure(__VA_ARGS__))
+#define expect_killed(...) HERE(expect_killed(__VA_ARGS__))
 #define expect_own_address(...) HERE(expect_own_address(__VA_ARGS__))
 #define expect_pattern(...) HERE(expect_pattern(__VA_ARGS__))
 #define expect_quiet(...) HERE(expect_quiet(__VA_ARGS__))
 #define expect_software(...) HERE(expect_software(__VA_ARGS__))
 #define expect_state(...) HERE(expect_state(__VA_ARGS__))
 #define expect_status(...) HERE(expect_status(__VA_ARGS__))
+#define expect_undelivered(...) HERE(expect_undelivered(__VA_ARGS__))
 #define expect_waiting(...) HERE(expect_waiting(__VA_ARGS__))
 #define expect_zeros(...) HERE(expect_zeros(__VA_ARGS__))
 #define finish_waiter(...) HERE(finish_waiter(__VA_ARGS__))

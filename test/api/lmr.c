@@ -167,8 +167,9 @@ CASE(freed_memory_is_never_touched)
 	OK(dat_lmr_free(target.lmr));
 	memset(target.bytes, 0, SIZE);
 	OK(post_write(&pair.active, all_of(&source), remote_all(&target), 4));
-	for (int i = 0; i <= 4; i++)
+	for (int i = 0; i < 4; i++)
 		next_completion(pair.active.request, i);
+	expect_undelivered(pair.active.request, 4);
 	expect_any_end(&pair.active);
 	expect_zeros(target.bytes, SIZE);
 }

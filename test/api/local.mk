@@ -22,6 +22,7 @@ dattest_LDADD = libcases.la libdat2.la $(CHECK_LIBS) $(POPT_LIBS) -ldl
 dattest_SOURCES = \
 	test/api/argument.c \
 	test/api/cno.c \
+	test/api/confirm.c \
 	test/api/connect.c \
 	test/api/consumer.c \
 	test/api/ep.c \
@@ -33,13 +34,15 @@ dattest_SOURCES = \
 	test/api/limit.c \
 	test/api/listen.c \
 	test/api/lmr.c \
+	test/api/placed.c \
 	test/api/private_data.c \
 	test/api/process.c \
 	test/api/registry.c \
 	test/api/rmr.c \
 	test/api/srq.c \
 	test/api/state.c \
-	test/api/transfer.c
+	test/api/transfer.c \
+	test/api/waiting.c
 endif
 
 dist_man_MANS += man/dattest.1

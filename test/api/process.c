@@ -100,7 +100,7 @@ BARE_CASE(dead_peer_ends_the_connection)
 		OK(post_send(&end, all_of(&buffer), i));
 	expect_any_end(&end);
 	for (int i = 0; i < 8; i++)
-		next_completion(end.request, i);
+		expect_undelivered(end.request, i);
 	expect_status(end.recv, 9, DAT_DTO_ERR_FLUSHED);
 	expect_quiet(end.connect);
 }

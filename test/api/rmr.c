@@ -93,7 +93,7 @@ static void expect_shut(const struct window *window, const struct end *through,
 {
 	memset(window->memory.bytes, 0, PAGE);
 	OK(post_write(through, all_of(&window->source), remote, 1));
-	next_completion(through->request, 1);
+	expect_status(through->request, 1, DAT_DTO_ERR_REMOTE_ACCESS);
 	expect_end(through, DAT_CONNECTION_EVENT_BROKEN);
 	expect_zeros(window->memory.bytes, PAGE);
 }

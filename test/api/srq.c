@@ -23,10 +23,8 @@ static DAT_RETURN create_on(DAT_SRQ_HANDLE srq, DAT_PZ_HANDLE pz, struct end *en
 
 static struct pair pair_on(DAT_SRQ_HANDLE srq)
 {
-	struct pair pair = pair_of(make_end(), make_evds());
-	DAT_EP_ATTR attr = usual_attr();
+	struct pair pair = pair_of(make_end(), make_end_on(srq));
 
-	OK(create_on(srq, adapter.pz, &pair.passive, &attr));
 	connect_pair(&pair);
 	return pair;
 }
@@ -202,8 +200,10 @@ CASE(empty_queue_makes_a_send_wait)
 
 	OK(post_send(&shared.pair.active, all_of(&shared.source), 1));
 	expect_quiet(shared.pair.passive.recv);
+	expect_empty(shared.pair.active.request);
 	OK(post_slot(&shared, 0));
 	take_messages(&shared, &shared.pair, 0, 1);
+	expect_done(shared.pair.active.request, 1, SLOT);
 }
 
 static void await_held(const struct end *end, DAT_COUNT count)

@@ -17,7 +17,7 @@ enum {
 	LARGEST = 4 * MIB
 };
 
-/* Returns once the data is at the target. */
+/* Returns once the data is at the target.  An iWARP device completes a write before that. */
 static void move(const struct pair *pair, enum operation operation, const struct buffer *source,
 		 const struct buffer *target, size_t offset, size_t size)
 {
@@ -33,7 +33,7 @@ static void move(const struct pair *pair, enum operation operation, const struct
 		OK(post_write(end, part_of(source, 0, size), remote_part(target, offset, size), 1));
 	}
 	expect_done(end->request, 1, size);
-	if (operation == WRITE)
+	if (operation == WRITE && is_iwarp_device())
 		pass_message(end, &pair->passive);
 }
 
