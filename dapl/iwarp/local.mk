@@ -17,6 +17,8 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/linger.h \
 	dapl/iwarp/listen.c \
 	dapl/iwarp/moved.c \
+	dapl/iwarp/mapping.c \
+	dapl/iwarp/mapping.h \
 	dapl/iwarp/mpa.c \
 	dapl/iwarp/mpa.h \
 	dapl/iwarp/place.c \

@@ -6,10 +6,13 @@
 #include "dapl/iwarp/stag.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 #include "dapl/iwarp/adapter.h"
+#include "dapl/iwarp/mapping.h"
+#include "dapl/util/log.h"
 
 enum {
 	FIRST_SLOTS = 256,
@@ -279,6 +282,18 @@ void transport_pz_destroy(struct transport_pz *pz)
 	free(pz);
 }
 
+static bool is_registrable(const void *address, uint64_t length, bool for_writing)
+{
+	if (address && length <= UINTPTR_MAX - (uintptr_t)address &&
+	    mapping_is_usable(address, length, for_writing))
+		return true;
+	log_line(LOG_ERROR,
+		 "cannot register %" PRIu64
+		 " bytes at %p: some are unmapped, past the end of their file, or not %s",
+		 length, address, for_writing ? "writable" : "readable");
+	return false;
+}
+
 int transport_region_register(struct transport_pz *pz, void *address, uint64_t length,
 			      DAT_MEM_PRIV_FLAGS rights, struct transport_keys *keys,
 			      struct transport_region **region)
@@ -292,7 +307,7 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 	/* As on a device, where a peer cannot write what its owner cannot. */
 	if (rights & (DAT_MEM_PRIV_REMOTE_WRITE_FLAG | STAG_ATOMIC))
 		grant.rights |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
-	if (!address || length > UINTPTR_MAX - (uintptr_t)address)
+	if (!is_registrable(address, length, grant.rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 		return EFAULT;
 	struct transport_region *made = malloc(sizeof(*made));
 	int error = made ? issue(&grant, &made->stag) : ENOMEM;
