@@ -11,6 +11,7 @@
 #include "dapl/iwarp/io.h"
 #include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
+#include "dapl/util/descriptor.h"
 #include "dapl/util/host.h"
 #include "dapl/util/log.h"
 #include "dapl/util/setting.h"
@@ -23,6 +24,8 @@ enum {
 	MAX_OBJECTS = 1 << 18,
 	MAX_DEPTH = 1 << 16,
 	MAX_EVD_LENGTH = 1 << 22,
+	/* For the adapter itself, its listeners, and files that are open for a moment. */
+	SPARE_DESCRIPTORS = 16,
 	REPORTED_MTU = 4096, /* programs size messages by it, and expect one of InfiniBand's */
 };
 
@@ -31,7 +34,6 @@ static struct list adapters = { &adapters, &adapters };
 
 static const DAT_IA_ATTR limits = {
 	.vendor_name = "dapl-ng",
-	.max_eps = MAX_OBJECTS,
 	.max_dto_per_ep = MAX_DEPTH,
 	.max_rdma_read_per_ep_in = ADAPTER_MAX_READS,
 	.max_rdma_read_per_ep_out = ADAPTER_MAX_READS,
@@ -47,15 +49,23 @@ static const DAT_IA_ATTR limits = {
 	.max_rmrs = MAX_OBJECTS,
 	.max_rmr_target_address = UINTPTR_MAX,
 	.max_srqs = MAX_OBJECTS,
-	.max_ep_per_srq = MAX_OBJECTS,
 	.max_recv_per_srq = MAX_DEPTH,
 	.max_iov_segments_per_rdma_read = TRANSPORT_MAX_SEGMENTS,
 	.max_iov_segments_per_rdma_write = TRANSPORT_MAX_SEGMENTS,
-	.max_rdma_read_in = MAX_OBJECTS * ADAPTER_MAX_READS,
-	.max_rdma_read_out = MAX_OBJECTS * ADAPTER_MAX_READS,
 	.max_rdma_read_per_ep_in_guaranteed = DAT_TRUE,
 	.max_rdma_read_per_ep_out_guaranteed = DAT_TRUE,
 };
+
+/* Each connection takes a descriptor. */
+static void limit_endpoints(DAT_IA_ATTR *attributes)
+{
+	int room = descriptors_left() - SPARE_DESCRIPTORS;
+
+	attributes->max_eps = MAX(1, MIN(room, MAX_OBJECTS));
+	attributes->max_ep_per_srq = attributes->max_eps;
+	attributes->max_rdma_read_in = attributes->max_eps * ADAPTER_MAX_READS;
+	attributes->max_rdma_read_out = attributes->max_rdma_read_in;
+}
 
 static void describe(const struct host_interface *interface, struct transport_info *info)
 {
@@ -76,6 +86,7 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.port = 1,
 		.mtu = REPORTED_MTU,
 	};
+	limit_endpoints(&info->attributes);
 	snprintf(info->attributes.adapter_name, sizeof(info->attributes.adapter_name), "%s",
 		 interface->name);
 	snprintf(info->device_name, sizeof(info->device_name), "%s", interface->name);
@@ -95,7 +106,7 @@ static void destroy(struct transport_adapter *adapter)
 	free(adapter);
 }
 
-static int create(struct loop *loop, const struct sockaddr_in *address,
+static int create(struct loop *loop, const struct host_interface *interface,
 		  struct transport_adapter **created)
 {
 	struct transport_adapter *adapter = calloc(1, sizeof(*adapter));
@@ -103,8 +114,8 @@ static int create(struct loop *loop, const struct sockaddr_in *address,
 	if (!adapter)
 		return ENOMEM;
 	adapter->loop = loop;
-	adapter->address = *address;
-	adapter->wants_crc = setting_number(SETTING_TCP_CRC);
+	adapter->interface = *interface;
+	adapter->crc = setting_number(SETTING_TCP_CRC);
 	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
 	adapter->keepalive_ms = keepalive_setting();
 	adapter->process = getpid();
@@ -134,7 +145,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
 	}
 	describe(&interface, info);
-	int error = create(loop, &info->address, adapter);
+	int error = create(loop, &interface, adapter);
 
 	if (error) {
 		log_once(LOG_ERROR, "cannot open %s: %s", name,

@@ -6,6 +6,8 @@
 
 #include "dapl/iwarp/progress.h"
 #include "dapl/iwarp/stag.h"
+#include "dapl/util/host.h"
+#include "dapl/util/setting.h"
 
 enum {
 	ADAPTER_MAX_READS = 128, /* on a connection, each way */
@@ -13,8 +15,8 @@ enum {
 
 struct transport_adapter {
 	struct loop *loop;
-	struct sockaddr_in address;
-	bool wants_crc;
+	struct host_interface interface;
+	enum setting_crc crc;
 	uint64_t handshake_time;
 	uint32_t keepalive_ms;           /* 0 for none */
 	struct scratch_pool *rx_scratch; /* taken before tx_scratch, where both are held */

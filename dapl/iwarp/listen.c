@@ -203,13 +203,18 @@ static void accept_callers(struct loop_watch *watch, uint32_t events)
 int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
 		     struct transport_listener **listener)
 {
+	struct path path;
+	int error = path_for_listener(&adapter->interface, &path);
+
+	if (error)
+		return error;
 	struct transport_listener *made = calloc(1, sizeof(*made));
 
 	if (!made)
 		return ENOMEM;
-	int fd = mpa_open_socket(adapter, port);
-	int error = fd < 0 || listen(fd, INT_MAX) ? errno : 0;
+	int fd = mpa_open_socket(adapter, &path, port);
 
+	error = fd < 0 || listen(fd, INT_MAX) ? errno : 0;
 	if (!error)
 		error = loop_watch_add(adapter->loop, &made->watch, fd, EPOLLIN, accept_callers);
 	if (error) {

@@ -21,6 +21,8 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/mapping.h \
 	dapl/iwarp/mpa.c \
 	dapl/iwarp/mpa.h \
+	dapl/iwarp/path.c \
+	dapl/iwarp/path.h \
 	dapl/iwarp/place.c \
 	dapl/iwarp/place.h \
 	dapl/iwarp/post.c \
@@ -28,6 +30,8 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/progress.h \
 	dapl/iwarp/receive.c \
 	dapl/iwarp/ring.h \
+	dapl/iwarp/route.c \
+	dapl/iwarp/route.h \
 	dapl/iwarp/rx.c \
 	dapl/iwarp/stag.c \
 	dapl/iwarp/stag.h \

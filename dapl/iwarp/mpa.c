@@ -11,6 +11,7 @@
 #include "dapl/iwarp/keepalive.h"
 #include "dapl/iwarp/linger.h"
 #include "dapl/util/descriptor.h"
+#include "dapl/util/setting.h"
 #include "dapl/util/shortage.h"
 #include "dapl/util/thread.h"
 
@@ -30,9 +31,9 @@ enum {
 
 static const uint8_t reject_prefix[MPA_REJECT_PREFIX] = { 2, 0, 2, 0 };
 
-int mpa_open_socket(const struct transport_adapter *adapter, uint16_t port)
+int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path, uint16_t port)
 {
-	struct sockaddr_in address = adapter->address;
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = path->source };
 	int fd = descriptor_open_socket();
 	int on = 1;
 
@@ -43,9 +44,7 @@ int mpa_open_socket(const struct transport_adapter *adapter, uint16_t port)
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	keepalive_enable(adapter, fd);
-	/* Loopback has no congestion to model, and BBR's modelling and pacing cost a twentieth. */
-	if (ntohl(address.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET)
-		setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+	path_bind_interface(&adapter->interface, path, fd);
 	if (!port)
 		setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof(on));
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
@@ -174,6 +173,13 @@ static uint32_t wanted_reads_out(const struct transport_ep *ep)
 	return MAX(1, MIN(ep->config.reads_out, ADAPTER_MAX_READS));
 }
 
+static bool wants_crc(const struct transport_ep *ep)
+{
+	if (ep->adapter->crc == SETTING_CRC_BETWEEN_HOSTS)
+		return !ep->handshake.path.is_local;
+	return ep->adapter->crc == SETTING_CRC_ALWAYS;
+}
+
 static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 			      const struct wire_greeting *peer)
 {
@@ -181,7 +187,7 @@ static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 		.max_payload =
 			peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD : segment_payload(fd),
 		.reads_out = wanted_reads_out(ep),
-		.uses_crc = ep->adapter->wants_crc || (peer->flags & WIRE_CRC),
+		.uses_crc = wants_crc(ep) || (peer->flags & WIRE_CRC),
 		.is_kin = peer->flags & (peer->is_reply ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
 		.is_initiator = peer->is_reply,
 	};
@@ -308,7 +314,7 @@ static void compose_request(struct transport_ep *ep, const void *data, uint32_t 
 {
 	struct wire_greeting request = {
 		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN |
-			 (ep->adapter->wants_crc ? WIRE_CRC : 0),
+			 (wants_crc(ep) ? WIRE_CRC : 0),
 		.revision = 2,
 		.reads_in = ADAPTER_MAX_READS,
 		.reads_out = wanted_reads_out(ep),
@@ -332,7 +338,7 @@ static int dial(struct transport_ep *ep)
 {
 	const struct sockaddr_in *peer = &ep->handshake.peer;
 	int refused = ep->handshake.redials ? ep->fd : -1;
-	int fd = mpa_open_socket(ep->adapter, 0);
+	int fd = mpa_open_socket(ep->adapter, &ep->handshake.path, 0);
 
 	if (fd < 0)
 		return errno;
@@ -365,6 +371,10 @@ static void redial(struct loop_timer *timer)
 int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
 		      uint32_t size)
 {
+	int error = path_to_listener(&ep->adapter->interface, peer->sin_addr, &ep->handshake.path);
+
+	if (error)
+		return error;
 	ep->handshake.peer = *peer;
 	ep->handshake.redials = 0;
 	compose_request(ep, data, size);
@@ -470,6 +480,8 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	if (error)
 		return error;
 	wire_get_greeting(caller->request.bytes, &request);
+	handshake->path =
+		path_from_caller(&ep->adapter->interface, caller->fd, caller->peer.sin_addr);
 	ep->terms = agree(ep, caller->fd, &request);
 	adopt_socket(ep, caller->fd, caller->local_port);
 	struct wire_greeting reply = begin_reply(&request);

@@ -2,6 +2,7 @@
 #ifndef DAPL_IWARP_MPA_H
 #define DAPL_IWARP_MPA_H
 
+#include "dapl/iwarp/path.h"
 #include "dapl/iwarp/wire.h"
 #include "dapl/transport.h"
 
@@ -37,6 +38,7 @@ struct mpa_handshake {
 	uint8_t nudges;
 	uint8_t redials;
 	struct sockaddr_in peer; /* of an initiator */
+	struct path path;
 	uint16_t local_port;
 	const uint8_t *reject_data;
 	uint32_t reject_size;
@@ -57,8 +59,9 @@ struct transport_caller {
 	uint64_t arrival;
 };
 
-/* A socket bound to the adapter's address, or -1 with errno set. */
-int mpa_open_socket(const struct transport_adapter *adapter, uint16_t port);
+/* A socket bound as the path says, or -1 with errno set. */
+int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path,
+		    uint16_t port);
 
 /* Reads no byte past the greeting. 0 once it is whole; EAGAIN, EPROTO, or the socket's error. */
 int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply);

@@ -1,7 +1,12 @@
 #include "dapl/util/descriptor.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +15,7 @@
 
 enum {
 	MAX_DESCRIPTORS = 1 << 24, /* the pages of the set cost nothing until they are used */
+	MOST_PROBED = 1 << 16,
 	WORD_BITS = 32,
 	SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC,
 };
@@ -69,6 +75,40 @@ void descriptor_close(int fd)
 {
 	descriptor_disown(fd);
 	close(fd);
+}
+
+/* Not counting the one that reads the list; negative if there is no list. */
+static int count_listed(int limit)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	int count = -1;
+
+	if (!folder)
+		return -1;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		count += *entry->d_name != '.' && strtol(entry->d_name, NULL, 10) < limit;
+	closedir(folder);
+	return count;
+}
+
+static int count_probed(int limit)
+{
+	int count = 0;
+
+	for (int fd = 0; fd < MIN(limit, MOST_PROBED); fd++)
+		count += fcntl(fd, F_GETFD) >= 0;
+	return count;
+}
+
+int descriptors_left(void)
+{
+	struct rlimit files = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	int limit = (int)MIN(files.rlim_cur, MAX_DESCRIPTORS);
+	int listed = count_listed(limit);
+
+	return limit - (listed < 0 ? count_probed(limit) : listed);
 }
 
 void descriptors_before_fork(void)

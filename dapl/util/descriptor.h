@@ -16,6 +16,9 @@ void descriptor_close(int fd);
 void descriptor_own(int fd);
 void descriptor_disown(int fd);
 
+/* How many more the process may open just now. */
+int descriptors_left(void);
+
 void descriptors_before_fork(void);
 void descriptors_after_fork_in_parent(void);
 void descriptors_after_fork_in_child(void);

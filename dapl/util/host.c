@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <ifaddrs.h>
+#include <netpacket/packet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,19 @@ static struct host_interface *first_named(const struct host_view *view, const ch
 	return NULL;
 }
 
+/* Only a link's record has the index. An alias is named after its link, as ib0:1 is. */
+static unsigned int index_of(const struct host_view *view, const struct ifaddrs *record)
+{
+	char name[IF_NAMESIZE];
+
+	if (record->ifa_addr && record->ifa_addr->sa_family == AF_PACKET)
+		return ((const struct sockaddr_ll *)record->ifa_addr)->sll_ifindex;
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(record->ifa_name, ":"), record->ifa_name);
+	const struct host_interface *link = first_named(view, name);
+
+	return link ? link->index : 0;
+}
+
 /* getifaddrs gives every link first, then the addresses. A label, such as ib0:1, is a new name. */
 static void add_record(struct host_view *view, const struct ifaddrs *record)
 {
@@ -28,11 +42,15 @@ static void add_record(struct host_view *view, const struct ifaddrs *record)
 	if (!interface || (has_address && interface->address.s_addr)) {
 		interface = &view->interfaces[view->count++];
 		snprintf(interface->name, sizeof(interface->name), "%s", record->ifa_name);
+		interface->index = index_of(view, record);
 		interface->up = record->ifa_flags & IFF_UP;
 		interface->has_link = record->ifa_flags & IFF_RUNNING;
+		interface->uses_arp = !(record->ifa_flags & (IFF_LOOPBACK | IFF_NOARP));
 	}
 	if (has_address)
 		interface->address = ((const struct sockaddr_in *)record->ifa_addr)->sin_addr;
+	if (has_address && record->ifa_netmask)
+		interface->netmask = ((const struct sockaddr_in *)record->ifa_netmask)->sin_addr;
 }
 
 bool host_view_take(struct host_view *view)

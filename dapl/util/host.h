@@ -14,8 +14,11 @@ struct host_interface {
 	char device[HOST_DEVICE_NAME_SIZE]; /* the RDMA device; empty if there is none */
 	unsigned int port;                  /* of that device, from 1 */
 	struct in_addr address;             /* 0 if there is none */
+	struct in_addr netmask;
+	unsigned int index; /* an alias has that of its interface; 0 if unknown */
 	bool up;
 	bool has_link;
+	bool uses_arp; /* unlike loopback, a dummy or a tunnel */
 };
 
 enum host_need {

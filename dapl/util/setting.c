@@ -27,10 +27,13 @@ static const struct variable {
 	[SETTING_WR_MAX] = { "DAPL_WR_MAX", 0, 0, INT32_MAX },
 	[SETTING_IB_MTU] = { "DAPL_IB_MTU", 0, 0, 4096 },
 	[SETTING_KEEPALIVE_MS] = { "DAPL_KEEPALIVE_MS", 0, 0, INT32_MAX },
-	[SETTING_TCP_CRC] = { "DAPL_TCP_CRC", 0, 0, 1 },
+	[SETTING_TCP_CRC] = { "DAPL_TCP_CRC", 2, 0, 2 },
 	[SETTING_TCP_HANDSHAKE_MS] = { "DAPL_TCP_HANDSHAKE_MS", 20000, 1, INT32_MAX },
 	[SETTING_TRACE] = { "DAPL_TRACE", 0, 0, 0 },
 };
+
+/* A device gives up on a silent peer by itself, but TCP takes a quarter of an hour, or for ever. */
+static const uint32_t tcp_fallbacks[SETTING_COUNT] = { [SETTING_KEEPALIVE_MS] = 20000 };
 
 const char *setting_name(enum setting setting)
 {
@@ -50,7 +53,7 @@ const char *setting_text(enum setting setting)
 	return text && *text ? text : NULL;
 }
 
-uint32_t setting_number(enum setting setting)
+static uint32_t number_or(enum setting setting, uint32_t fallback)
 {
 	const struct variable *variable = &variables[setting];
 	const char *text = setting_text(setting);
@@ -58,13 +61,24 @@ uint32_t setting_number(enum setting setting)
 	char *end;
 
 	if (!text)
-		return variable->fallback;
+		return fallback;
 	value = strtoll(text, &end, 0);
 	if (end != text && !end[strspn(end, " \t\r\n")] && value >= variable->least &&
 	    value <= variable->most)
 		return value;
 	log_once(LOG_WARN,
 		 "%s is \"%s\", not a number from %" PRIu32 " to %" PRIu32 "; using %" PRIu32,
-		 variable->name, text, variable->least, variable->most, variable->fallback);
-	return variable->fallback;
+		 variable->name, text, variable->least, variable->most, fallback);
+	return fallback;
+}
+
+uint32_t setting_number(enum setting setting)
+{
+	return number_or(setting, variables[setting].fallback);
+}
+
+uint32_t setting_number_on_tcp(enum setting setting)
+{
+	return tcp_fallbacks[setting] ? number_or(setting, tcp_fallbacks[setting])
+				      : setting_number(setting);
 }

@@ -28,8 +28,17 @@ enum setting {
 	SETTING_COUNT
 };
 
+/* The values of SETTING_TCP_CRC: when to ask for one. */
+enum setting_crc {
+	SETTING_CRC_NEVER,
+	SETTING_CRC_ALWAYS,
+	SETTING_CRC_BETWEEN_HOSTS,
+};
+
 /* Reads the environment now. A value that is no number in range warns and gives the default. */
 uint32_t setting_number(enum setting setting);
+/* The same, with the TCP provider's default where that differs. */
+uint32_t setting_number_on_tcp(enum setting setting);
 
 /* NULL if unset. */
 const char *setting_text(enum setting setting);

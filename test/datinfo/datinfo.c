@@ -177,6 +177,9 @@ static void put_settings(void)
 			put_number(row, "value", setting_number(setting));
 		else
 			put_text(row, "value", setting_text(setting));
+		if (setting_is_number(setting) &&
+		    setting_number_on_tcp(setting) != setting_number(setting))
+			put_number(row, "value_on_tcp", setting_number_on_tcp(setting));
 		put_text(row, "environment", setting_text(setting));
 	}
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
@@ -190,6 +193,7 @@ static void print_settings(void)
 	static const struct column columns[] = {
 		{ "SETTING", "name" },
 		{ "IN FORCE", "value" },
+		{ "BUT ON TCP", "value_on_tcp" },
 		{ "IN THE ENVIRONMENT", "environment" },
 		{ 0 },
 	};

@@ -96,6 +96,17 @@ static bool start_client(void)
 	return session.prepare();
 }
 
+/* Over TCP each connection is an open file, and the limit at the open decides max_eps. */
+static void allow_all_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
 bool session_run(void)
 {
 	session.server = !session_options.host;
@@ -105,6 +116,7 @@ bool session_run(void)
 		return fail_usage("--self runs its own server, so it cannot go with -h");
 	results_identify("role", session_role());
 	timing_enable();
+	allow_all_files();
 	if (common_options.self && !self_fork(&session.server, &session.channel))
 		return false;
 
@@ -165,16 +177,9 @@ bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, D
 bool session_make_eps(const struct evds *evds, DAT_SRQ_HANDLE srq, DAT_EP_ATTR *attributes,
 		      size_t count)
 {
-	struct rlimit files;
-
 	if (count > (size_t)session.adapter.limits.max_eps)
 		return fail("%s allows %d endpoints, not %zu", session.adapter.name,
 			    session.adapter.limits.max_eps, count);
-	/* Over TCP, each connection is an open file. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 	session.eps = calloc(count, sizeof(*session.eps));
 	if (!session.eps)
 		return fail("out of memory");

@@ -32,6 +32,19 @@ START_TEST(a_bad_value_warns_once_and_gives_the_default)
 }
 END_TEST
 
+START_TEST(only_tcp_has_a_keepalive_by_default)
+{
+	unsetenv("DAPL_KEEPALIVE_MS");
+	ck_assert_uint_eq(setting_number(SETTING_KEEPALIVE_MS), 0);
+	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 20000);
+	setenv("DAPL_KEEPALIVE_MS", "0", 1);
+	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 0);
+	setenv("DAPL_KEEPALIVE_MS", "soon", 1);
+	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 20000);
+	ck_assert_contains(unit_stderr(), "using 20000");
+}
+END_TEST
+
 START_TEST(every_setting_is_in_the_table)
 {
 	clearenv();
@@ -52,6 +65,7 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, numbers_are_read_in_any_base, 0, UNIT_COUNT(good));
 	tcase_add_loop_test(tests, a_bad_value_warns_once_and_gives_the_default, 0,
 			    UNIT_COUNT(bad));
+	tcase_add_test(tests, only_tcp_has_a_keepalive_by_default);
 	tcase_add_test(tests, every_setting_is_in_the_table);
 	return suite;
 }
