@@ -194,33 +194,34 @@ static DAT_RETURN await_trigger(struct cno *cno, struct nap *nap, DAT_EVD_HANDLE
 	}
 }
 
-DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *evd)
+static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_state,
+			      DAT_EVD_HANDLE *evd)
 {
-	struct cno *cno = object_peek(handle, DAT_HANDLE_TYPE_CNO);
-	DAT_RETURN status = bad_handle(DAT_INVALID_HANDLE_CNO);
-
-	if (!cno)
-		return status;
-	if (!evd)
-		return bad_argument(3);
 	struct nap nap = { .object = &cno->object,
 			   .deadline = nap_deadline(timeout),
+			   .cancel_state = cancel_state,
 			   .cancelled = waiter_cancelled,
 			   .word = &cno->wakeups };
 
 	*evd = DAT_HANDLE_NULL;
-	struct cancellation callers = cancellation_hold_off();
+	object_visit(&cno->object);
+	cno->waiters++;
+	DAT_RETURN status = await_trigger(cno, &nap, evd);
+	cno->waiters--;
+	object_leave(&cno->object);
+	return status;
+}
 
-	nap.cancel_state = callers.state;
-	lock_take(&cno->object.lock);
-	if (object_is_live(&cno->object)) {
-		object_visit(&cno->object);
-		cno->waiters++;
-		status = await_trigger(cno, &nap, evd);
-		cno->waiters--;
-		object_leave(&cno->object);
+DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *evd)
+{
+	struct cancellation callers = cancellation_hold_off();
+	struct cno *cno = object_lock(handle, DAT_HANDLE_TYPE_CNO);
+	DAT_RETURN status = bad_handle(DAT_INVALID_HANDLE_CNO);
+
+	if (cno) {
+		status = evd ? wait_locked(cno, timeout, callers.state, evd) : bad_argument(3);
+		lock_drop(&cno->object.lock);
 	}
-	lock_drop(&cno->object.lock);
 	cancellation_resume(callers);
 	return status;
 }

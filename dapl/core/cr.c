@@ -130,8 +130,7 @@ static void dismiss(struct cr *cr)
 		cr->ep->local_port = 0;
 		ep_step(cr->ep, EP_REJECT);
 	} else if (cr->ep) {
-		ep_flush_unconnected(cr->ep);
-		ep_destroy(&cr->ep->object);
+		ep_flush_and_destroy(cr->ep);
 	}
 	object_destroy(&cr->object);
 }

@@ -66,11 +66,14 @@ DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **
 	return status;
 }
 
-void ep_flush_unconnected(struct ep *ep)
+void ep_flush_and_destroy(struct ep *ep)
 {
 	ep_lock(ep);
+	/* In one step, or a receive posted in between would never complete. */
+	object_revoke(&ep->object);
 	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
 	ep_unlock(ep);
+	ep_destroy(&ep->object);
 }
 
 void ep_destroy(struct object *object)
@@ -109,9 +112,7 @@ DAT_RETURN api_ep_free(DAT_EP_HANDLE handle)
 		return status;
 	if (connection_exists(ep))
 		connection_end(ep, EP_FREE, NULL, 0);
-	else
-		ep_flush_unconnected(ep);
-	ep_destroy(&ep->object);
+	ep_flush_and_destroy(ep);
 	return DAT_SUCCESS;
 }
 

@@ -81,8 +81,8 @@ static inline DAT_RETURN ep_permits(const struct ep *ep, enum ep_input input)
 
 void ep_default_config(const struct ia *ia, struct ep_config *config);
 DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **created);
-/* Gives back the receives of an endpoint that has no connection. */
-void ep_flush_unconnected(struct ep *ep);
+/* For an endpoint that has no connection. Its receives complete as flushed. */
+void ep_flush_and_destroy(struct ep *ep);
 /* Flushes nothing and announces nothing. */
 void ep_destroy(struct object *object);
 /* The same, for a closing IA, whose endpoints may be in any state. */

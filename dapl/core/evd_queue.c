@@ -246,14 +246,11 @@ static inline DAT_RETURN dequeue(struct evd *evd, DAT_EVENT *event)
 
 DAT_RETURN general_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 {
-	struct evd *evd = object_peek(handle, DAT_HANDLE_TYPE_EVD);
+	struct evd *evd = object_lock(handle, DAT_HANDLE_TYPE_EVD);
 
 	if (unlikely(!evd))
 		return bad_handle(DAT_NO_SUBTYPE);
-	if (unlikely(!event))
-		return bad_argument(2);
-	evd_lock(evd);
-	DAT_RETURN status = dequeue(evd, event);
+	DAT_RETURN status = likely(event) ? dequeue(evd, event) : bad_argument(2);
 	evd_unlock(evd);
 	return status;
 }
@@ -262,8 +259,6 @@ UNLESS_QUICK(evd_dequeue);
 
 static DAT_RETURN post_software_event(struct evd *evd, const DAT_EVENT *event)
 {
-	if (!object_is_live(&evd->object))
-		return bad_handle(DAT_NO_SUBTYPE);
 	if (!(evd->flags & DAT_EVD_SOFTWARE_FLAG))
 		return bad_argument(1);
 	if (!event || event->event_number != DAT_SOFTWARE_EVENT)
@@ -278,11 +273,10 @@ static DAT_RETURN post_software_event(struct evd *evd, const DAT_EVENT *event)
 
 DAT_RETURN api_evd_post_se(DAT_EVD_HANDLE handle, const DAT_EVENT *event)
 {
-	struct evd *evd = object_peek(handle, DAT_HANDLE_TYPE_EVD);
+	struct evd *evd = object_lock(handle, DAT_HANDLE_TYPE_EVD);
 
 	if (!evd)
 		return bad_handle(DAT_NO_SUBTYPE);
-	evd_lock(evd);
 	DAT_RETURN status = post_software_event(evd, event);
 	evd_unlock(evd);
 	return status;

@@ -124,10 +124,13 @@ static DAT_RETURN await_events(struct evd *evd, DAT_TIMEOUT timeout, uint32_t th
 	return status;
 }
 
-static DAT_RETURN check_wait(const struct evd *evd, DAT_COUNT threshold)
+static DAT_RETURN check_wait(const struct evd *evd, DAT_COUNT threshold, const DAT_EVENT *event,
+			     const DAT_COUNT *remaining)
 {
-	if (!object_is_live(&evd->object))
-		return bad_handle(DAT_NO_SUBTYPE);
+	if (!event)
+		return bad_argument(4);
+	if (!remaining)
+		return bad_argument(5);
 	if (threshold < 1 || (uint32_t)threshold > evd->length)
 		return bad_argument(3);
 	if (evd->unwaitable)
@@ -138,7 +141,7 @@ static DAT_RETURN check_wait(const struct evd *evd, DAT_COUNT threshold)
 static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT threshold,
 			      int cancel_state, DAT_EVENT *event, DAT_COUNT *remaining)
 {
-	DAT_RETURN status = check_wait(evd, threshold);
+	DAT_RETURN status = check_wait(evd, threshold, event, remaining);
 
 	if (status)
 		return status;
@@ -166,20 +169,15 @@ static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT th
 DAT_RETURN api_evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold,
 			DAT_EVENT *event, DAT_COUNT *remaining)
 {
-	struct evd *evd = object_peek(handle, DAT_HANDLE_TYPE_EVD);
-
-	if (!evd)
-		return bad_handle(DAT_NO_SUBTYPE);
-	if (!event)
-		return bad_argument(4);
-	if (!remaining)
-		return bad_argument(5);
 	/* MVAPICH2 ends its waiter by asynchronous cancellation. */
 	struct cancellation callers = cancellation_hold_off();
+	struct evd *evd = object_lock(handle, DAT_HANDLE_TYPE_EVD);
+	DAT_RETURN status = bad_handle(DAT_NO_SUBTYPE);
 
-	evd_lock(evd);
-	DAT_RETURN status = wait_locked(evd, timeout, threshold, callers.state, event, remaining);
-	evd_unlock(evd);
+	if (evd) {
+		status = wait_locked(evd, timeout, threshold, callers.state, event, remaining);
+		evd_unlock(evd);
+	}
 	cancellation_resume(callers);
 	return status;
 }

@@ -35,15 +35,8 @@ DAT_IA_HANDLE ia_public_handle(const struct ia *ia)
 /* Locks the asynchronous EVD, which may be another IA's; NULL if it is gone. */
 static struct evd *lock_async_evd(DAT_EVD_HANDLE handle)
 {
-	struct evd *evd = object_find(handle, DAT_HANDLE_TYPE_EVD);
-
-	if (!evd)
-		return NULL;
-	evd_lock(evd);
-	if (object_peek(handle, DAT_HANDLE_TYPE_EVD))
-		return evd;
-	evd_unlock(evd);
-	return NULL;
+	return object_find(handle, DAT_HANDLE_TYPE_EVD) ? object_lock(handle, DAT_HANDLE_TYPE_EVD)
+							: NULL;
 }
 
 void ia_raise(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE about, DAT_COUNT reason)

@@ -95,7 +95,7 @@ static struct object *create(struct ia *ia, const DAT_PROVIDER *table, DAT_HANDL
 		if (object->tables[i] != table)
 			object->tables[i] = table;
 	object->handle = (DAT_HANDLE)&object->tables[object->generation++ % OBJECT_GENERATIONS];
-	object->ia = ia ? ia : (struct ia *)object;
+	__atomic_store_n(&object->ia, ia ? ia : (struct ia *)object, __ATOMIC_RELAXED);
 	object->visitors = 0;
 	object->context.as_64 = 0;
 	object->type = type;
@@ -244,15 +244,23 @@ void scope_leave(struct scope *scope)
 	pthread_setcancelstate(scope->cancel_state, NULL);
 }
 
+/* For an object that may be freed, and its memory reused, at any moment. */
+static struct ia *owner_of(const struct object *object)
+{
+	return __atomic_load_n(&object->ia, __ATOMIC_RELAXED);
+}
+
 void *scope_enter(struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 {
 	struct object *object = object_find(handle, type);
 
 	if (!object)
 		return NULL;
-	scope_begin(scope, object->ia);
+	scope_begin(scope, owner_of(object));
 	/* It may have gone while we waited; a closing IA revokes its own handle first. */
-	return object_is_live(&scope->ia->object) ? object_peek(handle, type) : NULL;
+	if (!object_is_live(&scope->ia->object) || !object_peek(handle, type))
+		return NULL;
+	return owner_of(object) == scope->ia ? object : NULL;
 }
 
 struct object *scope_enter_any(struct scope *scope, DAT_HANDLE handle)
@@ -267,7 +275,7 @@ void *scope_find(const struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE t
 {
 	struct object *object = object_find(handle, type);
 
-	return object && object->ia == scope->ia ? object : NULL;
+	return object && owner_of(object) == scope->ia ? object : NULL;
 }
 
 DAT_RETURN api_set_consumer_context(DAT_HANDLE handle, DAT_CONTEXT context)

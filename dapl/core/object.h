@@ -52,6 +52,24 @@ static inline void *object_peek(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	return object;
 }
 
+/*
+ * As object_peek, and returns with the object's lock held. The second look is the one that
+ * counts: until then the object can be freed, and its memory given to another.
+ */
+static inline void *object_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = object_peek(handle, type);
+
+	if (unlikely(!object))
+		return NULL;
+	lock_take(&object->lock);
+	if (likely(object_peek(handle, type)))
+		return object;
+	lock_drop(&object->lock);
+	return NULL;
+}
+
+/* Says nothing of a handle, unless a lock or a visit has kept the memory from being reused. */
 static inline bool object_is_live(const struct object *object)
 {
 	return atomic_load_explicit(&object->tag, memory_order_relaxed) != 0;

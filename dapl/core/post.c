@@ -1,4 +1,8 @@
-/* Posting. The usual case is inlined into each call, and makes one test for all that is unusual. */
+/*
+ * Posting. The usual case is inlined into each call, and makes one test for all that is unusual.
+ * Each call locks its endpoint before it reads any of it, since another thread may change or free
+ * it.
+ */
 #include "dapl/core/post.h"
 
 #include <string.h>
@@ -8,6 +12,17 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define RARELY __attribute__((noinline, cold))
+
+static ALWAYS_INLINE void unlock_if_found(struct ep *const *ep)
+{
+	if (likely(*ep))
+		ep_unlock(*ep);
+}
+
+/* The endpoint, locked until the variable's block ends, or NULL for a bad handle. */
+#define LOCKED_EP(name, handle)                                           \
+	struct ep *const name __attribute__((cleanup(unlock_if_found))) = \
+		object_lock(handle, DAT_HANDLE_TYPE_EP)
 
 static const struct {
 	uint8_t operation;
@@ -47,14 +62,12 @@ static ALWAYS_INLINE DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *
 	return DAT_SUCCESS;
 }
 
-/* Under the EP's lock. If the answer is success and *queued is false, the request is flushed. */
+/* If the answer is success and *queued is false, the request is flushed. */
 static RARELY DAT_RETURN make_room_for_request(struct ep *ep, struct work flushed, bool *queued)
 {
 	struct work_queue *queue = &ep->requests;
 
 	*queued = false;
-	if (!object_is_live(&ep->object))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
 	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
 
 	if (status)
@@ -70,7 +83,6 @@ static RARELY DAT_RETURN make_room_for_request(struct ep *ep, struct work flushe
 	return *queued ? DAT_SUCCESS : queue_is_full();
 }
 
-/* Under the EP's lock. */
 static ALWAYS_INLINE DAT_RETURN queue_request(struct ep *ep, struct transport_request *request,
 					      enum transport_operation kind, DAT_DTO_COOKIE cookie,
 					      DAT_RMR_HANDLE rmr)
@@ -130,10 +142,7 @@ static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, struct transport_request *re
 	request->length = (uint32_t)length;
 	request->operation = kind;
 	request->flags = flags;
-	ep_lock(ep);
-	status = queue_request(ep, request, kind, cookie, DAT_HANDLE_NULL);
-	ep_unlock(ep);
-	return status;
+	return queue_request(ep, request, kind, cookie, DAT_HANDLE_NULL);
 }
 
 /* Like the reference, it ignores the remote triplet's length. That triplet is argument 5. */
@@ -153,7 +162,7 @@ static ALWAYS_INLINE DAT_RETURN post_remote(struct ep *ep, struct transport_requ
 DAT_RETURN general_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 	struct transport_request request;
 
 	if (unlikely(!ep))
@@ -166,11 +175,13 @@ DAT_RETURN api_ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT coun
 					    DAT_COMPLETION_FLAGS flags, DAT_BOOLEAN invalidates,
 					    DAT_RMR_CONTEXT context)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	if (!invalidates)
+		return api_ep_post_send(handle, count, segments, cookie, flags);
+	LOCKED_EP(ep, handle);
 	struct transport_request request = { .remote_key = context };
 
-	if (!ep || !invalidates)
-		return api_ep_post_send(handle, count, segments, cookie, flags);
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
 	if (!ep->object.ia->info.has_invalidate)
 		return not_supported();
 	return post(ep, &request, TRANSPORT_SEND_INVALIDATE, count, segments, cookie, flags, 5);
@@ -180,7 +191,7 @@ DAT_RETURN general_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count,
 				      DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
 				      const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 	struct transport_request request;
 
 	if (unlikely(!ep))
@@ -192,7 +203,7 @@ DAT_RETURN api_ep_post_rdma_read(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_
 				 DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 				 DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 	struct transport_request request;
 
 	if (unlikely(!ep))
@@ -207,7 +218,8 @@ DAT_RETURN api_ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIP
 					DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
 					DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
+	struct transport_request request;
 	struct key_grant grant;
 
 	if (!ep)
@@ -219,7 +231,7 @@ DAT_RETURN api_ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIP
 	if (flags & ~COMPLETION_FLAGS)
 		return bad_argument(5);
 	if (!target->segment_length)
-		return api_ep_post_rdma_read(handle, 0, NULL, cookie, remote, flags);
+		return post_remote(ep, &request, TRANSPORT_READ, 0, NULL, cookie, remote, flags);
 	if (!keys_find(&ep->object.ia->remote_keys, target->rmr_context, &grant))
 		return failure(DAT_PRIVILEGES_VIOLATION, DAT_PRIVILEGES_WRITE);
 	if (grant.pz != handle_of(ep->config.pz))
@@ -229,7 +241,7 @@ DAT_RETURN api_ep_post_rdma_read_to_rmr(DAT_EP_HANDLE handle, const DAT_RMR_TRIP
 	DAT_LMR_TRIPLET local = { target->virtual_address, target->segment_length,
 				  grant.local_context };
 
-	return api_ep_post_rdma_read(handle, 1, &local, cookie, remote, flags);
+	return post_remote(ep, &request, TRANSPORT_READ, 1, &local, cookie, remote, flags);
 }
 
 DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, DAT_COUNT count,
@@ -237,7 +249,7 @@ DAT_RETURN post_write_immediate(DAT_EP_HANDLE handle, DAT_COUNT count,
 				const DAT_RMR_TRIPLET *remote, uint32_t immediate,
 				DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 	struct transport_request request = { .immediate = immediate };
 
 	if (!ep)
@@ -252,7 +264,7 @@ DAT_RETURN post_atomic(DAT_EP_HANDLE handle, struct transport_request *request,
 		       const DAT_LMR_TRIPLET *result, DAT_DTO_COOKIE cookie,
 		       const DAT_RMR_TRIPLET *remote)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 
 	if (!ep)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
@@ -288,7 +300,6 @@ static ALWAYS_INLINE struct work *prepare_receive(struct work_queue *queue, DAT_
 	return work;
 }
 
-/* Under the EP's lock. */
 static ALWAYS_INLINE DAT_RETURN queue_receive(struct ep *ep, uint32_t count,
 					      const DAT_LMR_TRIPLET *segments,
 					      DAT_DTO_COOKIE cookie)
@@ -302,14 +313,12 @@ static ALWAYS_INLINE DAT_RETURN queue_receive(struct ep *ep, uint32_t count,
 	return DAT_SUCCESS;
 }
 
-/* Under the EP's lock: the queue looks full, or there is no connection. */
+/* The queue looks full, or there is no connection. */
 static __attribute__((noinline)) DAT_RETURN
 place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie)
 {
 	struct work_queue *queue = &ep->receives;
 
-	if (!object_is_live(&ep->object))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
 	if (ep->config.srq)
 		return bad_state(DAT_NO_SUBTYPE);
 	if (ep->state == DAT_EP_STATE_DISCONNECTED) {
@@ -338,7 +347,7 @@ place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DA
 DAT_RETURN general_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	struct ep *ep = object_peek(handle, DAT_HANDLE_TYPE_EP);
+	LOCKED_EP(ep, handle);
 	uint64_t length;
 
 	if (unlikely(!ep))
@@ -349,7 +358,6 @@ DAT_RETURN general_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_T
 		return status;
 	if (unlikely(flags & ~COMPLETION_FLAGS))
 		return bad_argument(5);
-	ep_lock(ep);
 	if (likely(work_outstanding(&ep->receives) < ep->receives.limit))
 		status = queue_receive(ep, (uint32_t)count, segments, cookie);
 	else
@@ -358,7 +366,6 @@ DAT_RETURN general_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_T
 		ep->counters[DCNT_EP_POST_RECV]++;
 		ep->counters[DCNT_EP_POST_RECV_DATA] += length;
 	}
-	ep_unlock(ep);
 	return status;
 }
 

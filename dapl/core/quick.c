@@ -14,7 +14,7 @@
 /* The flags that make no difference to the transport. */
 #define QUICK_FLAGS (DAT_COMPLETION_SUPPRESS_FLAG | DAT_COMPLETION_UNSIGNALLED_FLAG)
 
-/* object_peek in two halves, since its NULL would cost a test. */
+/* object_peek in two halves. Every object has a lock, so the handle is checked once, under it. */
 static ALWAYS_INLINE void *object_at(DAT_HANDLE handle)
 {
 	return (void *)((uintptr_t)handle & ~(OBJECT_ALIGNMENT - 1));
@@ -29,11 +29,10 @@ static ALWAYS_INLINE bool object_is(const struct object *object, DAT_HANDLE hand
 /* ---- Posting ---- */
 
 /* Takes the endpoint's lock and returns the length, or returns 0 for an unusual post. */
-static ALWAYS_INLINE uint32_t begin_post(struct ep *ep, DAT_EP_HANDLE handle, DAT_COUNT count,
+static ALWAYS_INLINE uint32_t begin_post(struct ep *ep, DAT_COUNT count,
 					 const DAT_LMR_TRIPLET *segments, bool has_usual_flags)
 {
-	if (unlikely(count != 1) || unlikely(!object_is(&ep->object, handle, DAT_HANDLE_TYPE_EP)) ||
-	    unlikely(!segments))
+	if (unlikely(count != 1) || unlikely(!segments))
 		return 0;
 	uint32_t length = segments->segment_length;
 
@@ -43,14 +42,16 @@ static ALWAYS_INLINE uint32_t begin_post(struct ep *ep, DAT_EP_HANDLE handle, DA
 	return length;
 }
 
-static ALWAYS_INLINE bool has_room(const struct work_queue *queue)
+static ALWAYS_INLINE bool can_post(const struct ep *ep, DAT_EP_HANDLE handle,
+				   const struct work_queue *queue)
 {
-	return likely(work_outstanding(queue) < queue->limit);
+	return likely(object_is(&ep->object, handle, DAT_HANDLE_TYPE_EP)) &&
+	       likely(work_outstanding(queue) < queue->limit);
 }
 
-static ALWAYS_INLINE bool can_request(const struct ep *ep)
+static ALWAYS_INLINE bool can_request(const struct ep *ep, DAT_EP_HANDLE handle)
 {
-	return has_room(&ep->requests) && likely(!evd_is_backed_up(ep->requests.evd)) &&
+	return can_post(ep, handle, &ep->requests) && likely(!evd_is_backed_up(ep->requests.evd)) &&
 	       likely(quick_can_request(ep->transport));
 }
 
@@ -137,11 +138,11 @@ DAT_RETURN api_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_at(handle);
-	uint32_t length = begin_post(ep, handle, count, segments, !(flags & ~QUICK_FLAGS));
+	uint32_t length = begin_post(ep, count, segments, !(flags & ~QUICK_FLAGS));
 
 	if (!length)
 		return general_ep_post_send(handle, count, segments, cookie, flags);
-	if (!can_request(ep))
+	if (!can_request(ep, handle))
 		return send_after_all(handle, ep, segments, cookie, flags);
 	return request(ep, segments, cookie, NULL, flags, length);
 }
@@ -159,12 +160,11 @@ DAT_RETURN api_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR
 				  DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_at(handle);
-	uint32_t length =
-		begin_post(ep, handle, count, segments, remote && !(flags & ~QUICK_FLAGS));
+	uint32_t length = begin_post(ep, count, segments, remote && !(flags & ~QUICK_FLAGS));
 
 	if (!length)
 		return general_ep_post_rdma_write(handle, count, segments, cookie, remote, flags);
-	if (!can_request(ep))
+	if (!can_request(ep, handle))
 		return write_after_all(handle, ep, segments, cookie, remote, flags);
 	return request(ep, segments, cookie, remote, flags, length);
 }
@@ -181,11 +181,11 @@ DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
 	struct ep *ep = object_at(handle);
-	uint32_t length = begin_post(ep, handle, count, segments, !(flags & ~COMPLETION_FLAGS));
+	uint32_t length = begin_post(ep, count, segments, !(flags & ~COMPLETION_FLAGS));
 
 	if (!length)
 		return general_ep_post_recv(handle, count, segments, cookie, flags);
-	if (!has_room(&ep->receives))
+	if (!can_post(ep, handle, &ep->receives))
 		return receive_after_all(handle, ep, segments, cookie);
 	struct work *work =
 		enter(ep, &ep->receives, DAT_DTO_RECEIVE, DCNT_EP_POST_RECV, cookie, length);
@@ -300,10 +300,9 @@ DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 {
 	struct evd *evd = object_at(handle);
 
-	if (unlikely(!object_is(&evd->object, handle, DAT_HANDLE_TYPE_EVD) || !event ||
-		     !lock_try(&evd->object.lock)))
+	if (unlikely(!event || !lock_try(&evd->object.lock)))
 		return general_evd_dequeue(handle, event);
-	if (unlikely(evd->refuses_dequeue))
+	if (unlikely(!object_is(&evd->object, handle, DAT_HANDLE_TYPE_EVD) || evd->refuses_dequeue))
 		return dequeue_after_all(handle, event, evd);
 	if (!evd_count(evd)) {
 		void *source = likely(evd->cq) ? quick_source(evd->cq) : NULL;

@@ -125,8 +125,6 @@ static struct work *take_free(struct srq *srq)
 static DAT_RETURN post(struct srq *srq, uint32_t count, const DAT_LMR_TRIPLET *segments,
 		       DAT_DTO_COOKIE cookie)
 {
-	if (!object_is_live(&srq->object))
-		return bad_handle(DAT_INVALID_HANDLE_SRQ);
 	if (count > srq->max_segments)
 		return bad_argument(2);
 	if (count && !segments)
@@ -150,11 +148,10 @@ static DAT_RETURN post(struct srq *srq, uint32_t count, const DAT_LMR_TRIPLET *s
 DAT_RETURN api_srq_post_recv(DAT_SRQ_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
 			     DAT_DTO_COOKIE cookie)
 {
-	struct srq *srq = object_peek(handle, DAT_HANDLE_TYPE_SRQ);
+	struct srq *srq = object_lock(handle, DAT_HANDLE_TYPE_SRQ);
 
 	if (!srq)
 		return bad_handle(DAT_INVALID_HANDLE_SRQ);
-	lock_take(&srq->object.lock);
 	DAT_RETURN status = post(srq, (uint32_t)count, segments, cookie);
 	lock_drop(&srq->object.lock);
 	return status;

@@ -1,6 +1,6 @@
 # The core on a scripted transport.
 if HAVE_CHECK
-CORE_TESTS = test/core/loop test/core/orderings test/core/simulation
+CORE_TESTS = test/core/loop test/core/orderings test/core/races test/core/simulation
 check_PROGRAMS += $(CORE_TESTS)
 TESTS += $(CORE_TESTS)
 
@@ -9,6 +9,10 @@ test_core_loop_LDADD = libunit.la libutil.la
 SCRIPTED = test/core/scripted.c test/core/scripted.h
 test_core_orderings_SOURCES = test/core/orderings.c $(SCRIPTED)
 test_core_orderings_LDADD = libunit.la $(PROVIDER_LIBS)
+
+test_core_races_SOURCES = test/core/races.c $(SCRIPTED)
+test_core_races_LDFLAGS = -Wl,--wrap=lock_wait
+test_core_races_LDADD = libunit.la $(PROVIDER_LIBS)
 
 SIMULATED = clock_now bell_open bell_ring bell_clear thread_start pthread_join \
 	epoll_create1 epoll_ctl epoll_wait close sysinfo \

@@ -89,6 +89,8 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 				.max_iov_segments_per_rdma_read = 4 },
 		.address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) },
 		.has_immediate_data = true,
+		.has_atomics = true,
+		.has_invalidate = true,
 		.is_polled = script.is_polled,
 		.flushes_before_close = script.flushes_before_close,
 	};
