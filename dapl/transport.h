@@ -129,8 +129,8 @@ enum transport_arrival {
 /*
  * Every operation is reported, suppressed or not, until transport_disconnect. Receives complete
  * in order; requests may not, and the core sorts them. A transport need not flush: the core
- * does, and ignores flushes that come later. A failure other than a flush makes the core break
- * the connection.
+ * does. It ignores flushes that come later, and a second report of one operation. A failure other
+ * than a flush makes the core break the connection.
  */
 struct transport_completion {
 	transport_token token;

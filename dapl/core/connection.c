@@ -31,7 +31,7 @@ static int hand_over_receives(struct ep *ep)
 	int error = 0;
 
 	for (uint32_t left = work_outstanding(&ep->receives); left && !error; left--) {
-		error = transport_post_receive(ep->transport, (uintptr_t)work,
+		error = transport_post_receive(ep->transport, work_token(work),
 					       ep_early_segments(ep, work), work->segments);
 		work = work_after(&ep->receives, work);
 	}

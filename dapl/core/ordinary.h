@@ -5,10 +5,12 @@
 
 #include "dapl/core/ep.h"
 
-static inline bool work_is_ordinary(const struct work *work)
+static inline bool work_is_ordinary(transport_token token)
 {
-	return likely(work->queue->is_direct) && likely(work == work->queue->oldest) &&
-	       likely(work->operation <= DAT_DTO_RECEIVE);
+	const struct work *work = work_of(token);
+
+	return likely(work_is_outstanding(token)) && likely(work->queue->is_direct) &&
+	       likely(work == work->queue->oldest) && likely(work->operation <= DAT_DTO_RECEIVE);
 }
 
 static inline void ep_count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint32_t length)

@@ -44,6 +44,12 @@ static DAT_RETURN queue_is_full(void)
 	return out_of_memory();
 }
 
+static RARELY DAT_RETURN refuse(struct work *work, int error)
+{
+	work_withdraw(work);
+	return status_of_errno(error);
+}
+
 /* The count is argument 2 and the vector argument 3. */
 static ALWAYS_INLINE DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
 					uint32_t max_segments, uint64_t *length)
@@ -109,11 +115,11 @@ static ALWAYS_INLINE DAT_RETURN queue_request(struct ep *ep, struct transport_re
 	work->suppressed = request->flags & DAT_COMPLETION_SUPPRESS_FLAG;
 	if (kind == TRANSPORT_BIND)
 		work->rmr = rmr;
-	request->token = (uintptr_t)work;
+	request->token = work_issue(work);
 	int error = transport_post_request(ep->transport, request);
 
 	if (unlikely(error))
-		return status_of_errno(error);
+		return refuse(work, error);
 	work_commit(queue, work);
 	if (kind != TRANSPORT_BIND)
 		ep->counters[kinds[kind].counter]++;
@@ -305,10 +311,10 @@ static ALWAYS_INLINE DAT_RETURN queue_receive(struct ep *ep, uint32_t count,
 					      DAT_DTO_COOKIE cookie)
 {
 	struct work *work = prepare_receive(&ep->receives, cookie);
-	int error = transport_post_receive(ep->transport, (uintptr_t)work, segments, count);
+	int error = transport_post_receive(ep->transport, work_issue(work), segments, count);
 
 	if (unlikely(error))
-		return status_of_errno(error);
+		return refuse(work, error);
 	work_commit(&ep->receives, work);
 	return DAT_SUCCESS;
 }
@@ -337,6 +343,7 @@ place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DA
 
 	struct work *work = prepare_receive(queue, cookie);
 
+	work_issue(work);
 	work->segments = (uint8_t)count;
 	if (count)
 		memcpy(ep_early_segments(ep, work), segments, count * sizeof(*segments));

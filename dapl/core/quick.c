@@ -79,6 +79,7 @@ static DETOUR DAT_RETURN take_back(struct ep *ep, DAT_EP_COUNTERS counter, int r
 
 	if (error) {
 		queue->next = (queue->next == queue->ring ? queue->ring_end : queue->next) - 1;
+		work_withdraw(queue->next);
 		queue->posted--;
 		ep->counters[counter]--;
 		ep->counters[counter + 1] -= queue->next->length;
@@ -120,7 +121,7 @@ static ALWAYS_INLINE DAT_RETURN request(struct ep *ep, const DAT_LMR_TRIPLET *se
 	struct ep *posting __attribute__((cleanup(finish_if_cancelled))) = ep;
 
 	work->suppressed = flags & DAT_COMPLETION_SUPPRESS_FLAG;
-	int result = quick_request(posting->transport, (uintptr_t)work, segment, remote, length);
+	int result = quick_request(posting->transport, work_issue(work), segment, remote, length);
 
 	posting = NULL;
 	return conclude(ep, counter, result);
@@ -191,7 +192,7 @@ DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 		enter(ep, &ep->receives, DAT_DTO_RECEIVE, DCNT_EP_POST_RECV, cookie, length);
 
 	return conclude(ep, DCNT_EP_POST_RECV,
-			quick_receive(ep->transport, (uintptr_t)work, segments));
+			quick_receive(ep->transport, work_issue(work), segments));
 }
 
 /* ---- Dequeuing: under the EVD's lock, which whatever returns a status drops ---- */
@@ -199,11 +200,9 @@ DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 /* The operation that this completes, if it needs only an ordinary event. */
 static ALWAYS_INLINE struct work *ordinary_work(const quick_completion *done)
 {
-	struct work *work = (struct work *)(uintptr_t)quick_token(done);
-
 	if (unlikely(!quick_is_plain(done) || (quick_token(done) & TRANSPORT_TOKEN_SHARED)))
 		return NULL;
-	return work_is_ordinary(work) ? work : NULL;
+	return work_is_ordinary(quick_token(done)) ? work_of(quick_token(done)) : NULL;
 }
 
 static DETOUR void complete_unusual(struct evd *evd, const quick_completion *done)

@@ -134,10 +134,11 @@ static DAT_RETURN post(struct srq *srq, uint32_t count, const DAT_LMR_TRIPLET *s
 	if (!work)
 		return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_SRQ);
 	work->cookie = cookie;
-	int error = transport_srq_post(srq->transport, (uintptr_t)work | TRANSPORT_TOKEN_SHARED,
+	int error = transport_srq_post(srq->transport, work_issue(work) | TRANSPORT_TOKEN_SHARED,
 				       segments, count);
 
 	if (error) {
+		work_withdraw(work);
 		lock_take(&srq->counts_lock);
 		put_back(srq, work, false);
 		lock_drop(&srq->counts_lock);

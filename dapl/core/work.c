@@ -5,11 +5,6 @@
 #include "dapl/core/ordinary.h"
 #include "dapl/core/srq.h"
 
-static struct work *work_of(transport_token token)
-{
-	return (struct work *)(uintptr_t)(token & ~TRANSPORT_TOKEN_SHARED);
-}
-
 static void update_directness(struct work_queue *queue)
 {
 	queue->is_direct = queue->phase == QUEUE_OPEN && !queue->has_failed &&
@@ -161,6 +156,7 @@ static void complete_shared(const struct transport_completion *completion)
 {
 	struct work *work = work_of(completion->token);
 
+	work_close(work);
 	if (!completion->owner) {
 		srq_consume(work, NULL);
 		return;
@@ -180,6 +176,9 @@ static void complete_shared(const struct transport_completion *completion)
 static __attribute__((noinline)) void
 complete_unusual(const struct transport_completion *completion)
 {
+	/* siw can report a flushed read twice. */
+	if (!work_is_outstanding(completion->token))
+		return;
 	if (completion->token & TRANSPORT_TOKEN_SHARED) {
 		complete_shared(completion);
 		return;
@@ -198,14 +197,12 @@ complete_unusual(const struct transport_completion *completion)
 
 static inline void complete(const struct transport_completion *completion)
 {
-	struct work *work = (struct work *)(uintptr_t)completion->token;
-
 	if (unlikely((completion->token & TRANSPORT_TOKEN_SHARED) | completion->status |
 		     completion->arrival) ||
-	    !work_is_ordinary(work))
+	    !work_is_ordinary(completion->token))
 		complete_unusual(completion);
 	else
-		work_finish(work, completion->length);
+		work_finish(work_of(completion->token), completion->length);
 }
 
 void work_complete(const struct transport_completion *completions, uint32_t count)
@@ -220,7 +217,7 @@ void core_complete(const struct transport_completion *completions, uint32_t coun
 	bool shared = first->token & TRANSPORT_TOKEN_SHARED;
 
 	if (shared && !first->owner) {
-		complete_shared(first);
+		complete_unusual(first);
 		return;
 	}
 	struct evd *evd = shared ? first->owner->receives.evd : work_of(first->token)->queue->evd;

@@ -5,14 +5,18 @@
 #ifndef DAPL_CORE_WORK_H
 #define DAPL_CORE_WORK_H
 
+#include <stdalign.h>
+
 #include "dapl/core/evd.h"
 
 #define COMPLETION_BATCH 16
 
-/* Its address is its token. */
+/* The bits of a token that tell one use of a slot from the next. The rest is its address. */
+#define WORK_USE_BITS 6U
+
 struct work {
 	union {
-		struct work_queue *queue;
+		alignas(8) struct work_queue *queue;
 		struct srq *srq;
 	};
 	DAT_DTO_COOKIE cookie;
@@ -23,7 +27,8 @@ struct work {
 	uint32_t length;
 	uint8_t operation; /* DAT_DTOS or DAT_IB_DTOS */
 	bool suppressed;
-	uint8_t segments; /* of a receive that awaits its connection */
+	atomic_uchar stamp; /* counts its posts and their ends, so it is odd while outstanding */
+	uint8_t segments;   /* of a receive that awaits its connection */
 
 	/* A completion that has to wait for its turn. */
 	bool parked;
@@ -64,6 +69,47 @@ struct work_queue {
 	struct work **parked_shared_end;
 };
 
+static inline unsigned int work_stamp(const struct work *work)
+{
+	return atomic_load_explicit(&work->stamp, memory_order_relaxed);
+}
+
+/* Makes its token void. A post and its end never overlap, so neither needs a locked add. */
+static inline void work_close(struct work *work)
+{
+	atomic_store_explicit(&work->stamp, work_stamp(work) + 1, memory_order_relaxed);
+}
+
+static inline transport_token work_token(const struct work *work)
+{
+	return (uintptr_t)work | (work_stamp(work) & WORK_USE_BITS);
+}
+
+/* Makes it outstanding, and returns its token. A post that then fails withdraws it. */
+static inline transport_token work_issue(struct work *work)
+{
+	unsigned int stamp = work_stamp(work);
+
+	atomic_store_explicit(&work->stamp, stamp + 1, memory_order_relaxed);
+	return (uintptr_t)work | (stamp & WORK_USE_BITS);
+}
+
+static inline void work_withdraw(struct work *work)
+{
+	atomic_store_explicit(&work->stamp, work_stamp(work) - 1, memory_order_relaxed);
+}
+
+static inline struct work *work_of(transport_token token)
+{
+	return (struct work *)(uintptr_t)(token & ~(WORK_USE_BITS | TRANSPORT_TOKEN_SHARED));
+}
+
+/* False for work that has completed or been flushed, through its slot's next three posts too. */
+static inline bool work_is_outstanding(transport_token token)
+{
+	return (work_stamp(work_of(token)) & (WORK_USE_BITS | 1)) == ((token & WORK_USE_BITS) | 1);
+}
+
 static inline uint32_t work_outstanding(const struct work_queue *queue)
 {
 	return queue->posted - atomic_load_explicit(&queue->retired, memory_order_acquire);
@@ -83,6 +129,7 @@ static inline void work_commit(struct work_queue *queue, struct work *work)
 
 static inline void work_retire_oldest(struct work_queue *queue, struct work *oldest)
 {
+	work_close(oldest);
 	queue->oldest = work_after(queue, oldest);
 	atomic_store_explicit(&queue->retired,
 			      atomic_load_explicit(&queue->retired, memory_order_relaxed) + 1,

@@ -186,6 +186,54 @@ START_TEST(a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush)
 }
 END_TEST
 
+static void send_and_complete(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
+{
+	struct transport_ep *wire = scripted_ep(ep);
+
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(number), 0));
+	expect_nothing();
+	scripted_complete(wire, &wire->requests, 0, failed(status));
+	expect_completion(number, status);
+}
+
+START_TEST(a_doubled_flush_leaves_nothing_for_the_next_connection)
+{
+	script.flushes_before_close = true;
+	open_adapter(_i, false);
+	struct transport_ep *wire = connect_fully();
+
+	send_and_complete(0, DAT_DTO_ERR_FLUSHED);
+	ck_assert(scripted_repeat(wire, &wire->requests));
+	scripted_end(wire, TRANSPORT_CLOSED);
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+	OK(dat_ep_reset(ep));
+	connect_fully();
+	for (int i = 1; i < 2 * SCRIPTED_DEPTH; i++)
+		send_and_complete(i, DAT_DTO_SUCCESS);
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+END_TEST
+
+START_TEST(a_doubled_completion_does_not_pass_for_its_slots_next_post)
+{
+	open_adapter(_i & 1, _i & 2);
+	struct transport_ep *wire = connect_fully();
+
+	post_receive(0);
+	receive(success);
+	expect_completion(0, DAT_DTO_SUCCESS);
+	for (int i = 1; i <= 4; i++)
+		post_receive(i);
+	ck_assert(scripted_repeat(wire, scripted_receives(wire)));
+	for (int i = 1; i <= 4; i++) {
+		expect_nothing();
+		receive(success);
+		expect_completion(i, DAT_DTO_SUCCESS);
+	}
+}
+END_TEST
+
 START_TEST(a_graceful_disconnect_ends_with_nobody_polling)
 {
 	open_adapter(_i, false);
@@ -424,6 +472,9 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, a_send_that_overtakes_a_failed_read_is_flushed, 0, 2);
 	tcase_add_loop_test(tests, a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush,
 			    0, 2);
+	tcase_add_loop_test(tests, a_doubled_flush_leaves_nothing_for_the_next_connection, 0, 2);
+	tcase_add_loop_test(tests, a_doubled_completion_does_not_pass_for_its_slots_next_post, 0,
+			    4);
 	tcase_add_loop_test(tests, a_graceful_disconnect_ends_with_nobody_polling, 0, 2);
 	tcase_add_test(tests, a_late_shared_buffer_goes_back_to_its_queue);
 	tcase_add_loop_test(tests, another_stack_may_send_with_immediate_data, 0, 2);

@@ -276,6 +276,8 @@ void transport_ep_destroy(struct transport_ep *ep)
 		if (cq->entries[i].owner == ep->config.owner)
 			cq->entries[i].owner = NULL;
 	lock_drop(&cq->lock);
+	if (scripted_receives(ep)->last_ep == ep)
+		scripted_receives(ep)->last_ep = NULL;
 	list_remove(&ep->link);
 	unmake(ep);
 }
@@ -416,12 +418,32 @@ struct posted *scripted_receives(struct transport_ep *ep)
 	return ep->config.srq ? &ep->config.srq->receives : &ep->receives;
 }
 
+static struct transport_cq *cq_of(const struct transport_ep *ep, const struct posted *queue)
+{
+	return queue == &ep->requests ? ep->config.request_cq : ep->config.receive_cq;
+}
+
+static void report_last(const struct posted *queue)
+{
+	struct transport_cq *cq = cq_of(queue->last_ep, queue);
+
+	if (!script.is_polled) {
+		core_complete(&queue->last, 1);
+		return;
+	}
+	lock_take(&cq->lock);
+	if (cq->count == CQ_SIZE)
+		give_up("a CQ overran");
+	cq->entries[cq->count++] = queue->last;
+	if (cq->armed)
+		bell_ring(cq->bell);
+	cq->armed = false;
+	lock_drop(&cq->lock);
+}
+
 void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t index,
 		       struct transport_completion outcome)
 {
-	struct transport_cq *cq =
-		queue == &ep->requests ? ep->config.request_cq : ep->config.receive_cq;
-
 	if (index >= queue->count)
 		give_up("the test completed what was not posted");
 	outcome.token = queue->tokens[index];
@@ -429,18 +451,17 @@ void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t i
 	queue->count--;
 	memmove(&queue->tokens[index], &queue->tokens[index + 1],
 		(queue->count - index) * sizeof(transport_token));
-	if (!script.is_polled) {
-		core_complete(&outcome, 1);
-		return;
-	}
-	lock_take(&cq->lock);
-	if (cq->count == CQ_SIZE)
-		give_up("a CQ overran");
-	cq->entries[cq->count++] = outcome;
-	if (cq->armed)
-		bell_ring(cq->bell);
-	cq->armed = false;
-	lock_drop(&cq->lock);
+	queue->last = outcome;
+	queue->last_ep = ep;
+	report_last(queue);
+}
+
+bool scripted_repeat(struct transport_ep *ep, struct posted *queue)
+{
+	if (queue->last_ep != ep)
+		return false;
+	report_last(queue);
+	return true;
 }
 
 bool scripted_is_listening(uint16_t port)

@@ -28,6 +28,9 @@ extern struct script script;
 struct posted {
 	transport_token tokens[SCRIPTED_DEPTH];
 	uint32_t count;
+
+	struct transport_completion last; /* to complete */
+	struct transport_ep *last_ep;     /* NULL if there was none, or its endpoint is gone */
 };
 
 struct transport_ep {
@@ -58,6 +61,9 @@ struct posted *scripted_receives(struct transport_ep *ep);
 /* Completes the operation at `index`. The core's thread may not have seen it on return. */
 void scripted_complete(struct transport_ep *ep, struct posted *queue, uint32_t index,
 		       struct transport_completion outcome);
+
+/* Reports the queue's last completion again, as siw can. False if this endpoint has none there. */
+bool scripted_repeat(struct transport_ep *ep, struct posted *queue);
 
 /* Each returns once the core has acted. */
 bool scripted_call(uint16_t port); /* false if the caller was turned away */

@@ -153,6 +153,8 @@ static void report_outcomes(uint64_t schedules)
 		[SEEN_SHARED] = "of them from an SRQ",
 		[SEEN_FLUSH] = "flushed",
 		[SEEN_FAILURE] = "failed",
+		[SEEN_REPEAT] = "completions reported twice",
+		[SEEN_SUCCESS_AFTER_REPEAT] = "successes on the connection after one",
 	};
 
 	for (int i = 0; i < OUTCOMES; i++) {

@@ -48,6 +48,7 @@ struct attempt {
 	bool has_early_data;
 	bool has_failure;      /* a transfer failed in a way that breaks the connection */
 	bool core_has_failure; /* and the core cannot have missed it */
+	bool had_repeat;       /* of a completion */
 	bool was_announced;
 	DAT_EVENT_NUMBER ending; /* 0 until then */
 };
@@ -102,6 +103,8 @@ enum outcome {
 	SEEN_SHARED,
 	SEEN_FLUSH,
 	SEEN_FAILURE,
+	SEEN_REPEAT,
+	SEEN_SUCCESS_AFTER_REPEAT,
 	OUTCOMES
 };
 

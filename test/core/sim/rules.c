@@ -146,6 +146,8 @@ static void check_success(const struct endpoint *endpoint, const struct stream *
 		EXPECT(endpoint->endings == operation->attempt &&
 		       endpoint->attempts[operation->attempt].was_announced);
 	outcomes[SEEN_SUCCESS]++;
+	outcomes[SEEN_SUCCESS_AFTER_REPEAT] +=
+		operation->attempt && endpoint->attempts[operation->attempt - 1].had_repeat;
 	outcomes[SEEN_SHARED] +=
 		endpoint->shares_receives && stream == &endpoint->streams[RECEIVES];
 }

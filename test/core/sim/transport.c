@@ -66,6 +66,27 @@ static void complete_receive(struct endpoint **seat)
 	complete(*seat, RECEIVES);
 }
 
+/* It changes nothing, whether it is reaped at once, after the slot's next post or after a reset. */
+static void repeat_completion(struct endpoint **seat)
+{
+	struct attempt *attempt = present_attempt(*seat);
+
+	if (!attempt)
+		return;
+	struct transport_ep *transport = attempt->transport;
+	struct posted *queue = one_in(2) ? &transport->requests : scripted_receives(transport);
+	DAT_SRQ_PARAM counts;
+
+	if (!scripted_repeat(transport, queue))
+		return;
+	outcomes[SEEN_REPEAT]++;
+	attempt->had_repeat = true;
+	/* This reaps it. Through another CQ, a shared slot could be reused until its token recurs.
+	 */
+	if (queue->last.owner)
+		EXPECT(!dat_srq_query(world.srq, DAT_SRQ_FIELD_ALL, &counts));
+}
+
 static void establish(struct endpoint **seat)
 {
 	struct transport_ep *transport = scripted_ep((*seat)->handle);
@@ -145,6 +166,7 @@ static void pass_time(struct endpoint **seat)
 const struct move transport_moves[] = {
 	{ "complete a request", complete_request, 18, true },
 	{ "complete a receive", complete_receive, 14, true },
+	{ "repeat a completion", repeat_completion, 6, true },
 	{ "establish", establish, 12, true },
 	{ "end", end, 2, true },
 	{ "lose the adapter", lose_adapter, 1, false },
