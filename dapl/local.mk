@@ -15,6 +15,8 @@ libcore_la_SOURCES = \
 	dapl/core/counters.c \
 	dapl/core/counters.h \
 	dapl/core/cr.c \
+	dapl/core/drain.c \
+	dapl/core/drain.h \
 	dapl/core/ep.c \
 	dapl/core/ep.h \
 	dapl/core/ep_config.c \

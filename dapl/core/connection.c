@@ -140,9 +140,7 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 void connection_stop_watching(struct ep *ep)
 {
 	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
-	if (ep->watches_requests)
-		evd_unwatch(ep->requests.evd);
-	ep->watches_requests = false;
+	drain_stop(ep);
 }
 
 static void count_ending(struct ep *ep, enum ep_input input)
@@ -231,6 +229,11 @@ static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, c
 		      rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED))
 		log_failure(ep, cause ? cause : ep_input_name(input));
 	end_because(ep, input, cause, data, size);
+}
+
+void connection_give_up(struct ep *ep, enum ep_input input, const char *cause)
+{
+	end_unasked(ep, input, cause, NULL, 0);
 }
 
 /* ---- What the data path noticed ---- */
@@ -358,8 +361,8 @@ uint64_t core_reap_receives(struct ep *owner)
 
 static void time_out(struct loop_timer *timer)
 {
-	end_unasked(container_of(timer, struct ep, connect_timeout), EP_TIMED_OUT,
-		    "no accept or reject came within the timeout", NULL, 0);
+	connection_give_up(container_of(timer, struct ep, connect_timeout), EP_TIMED_OUT,
+			   "no accept or reject came within the timeout");
 }
 
 /* The timeout is argument `position`, and the private data follows it. */
@@ -459,25 +462,6 @@ DAT_RETURN api_ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR addres
 	return status ? status : connect_to(ep, &peer, timeout, size, bytes, 3);
 }
 
-static DAT_RETURN begin_draining(struct ep *ep)
-{
-	ep_lock(ep);
-	work_gather(&ep->requests);
-	/* Nobody need be polling, so the loop has to see the last request finish. */
-	bool is_busy = work_outstanding(&ep->requests) != 0;
-	int error = is_busy ? evd_watch(ep->requests.evd) : 0;
-
-	if (!error) {
-		ep->watches_requests = is_busy;
-		ep_advance(ep, EP_DISCONNECT_GRACEFUL, NULL);
-		is_busy = is_busy && work_await_drain(&ep->requests);
-	}
-	ep_unlock(ep);
-	if (!error && !is_busy)
-		connection_end(ep, EP_DRAINED, NULL, 0);
-	return status_of_errno(error);
-}
-
 DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)
 {
 	SCOPE(scope);
@@ -494,7 +478,7 @@ DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)
 	if (!rule->allowed || rule->next == ep->state)
 		return ep_permits(ep, input);
 	if (rule->next == DAT_EP_STATE_DISCONNECT_PENDING)
-		return begin_draining(ep);
+		return drain_begin(ep);
 	connection_end(ep, input, NULL, 0);
 	return DAT_SUCCESS;
 }

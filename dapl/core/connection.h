@@ -49,7 +49,10 @@ DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct tra
 /* `input` must be one that ends a connection in this state. */
 void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size);
 
-/* Cancels the timer and the watch that a connection may have. */
+/* The same, when a time has run out. It logs the cause. */
+void connection_give_up(struct ep *ep, enum ep_input input, const char *cause);
+
+/* Cancels the timers and the watch that a connection may have. */
 void connection_stop_watching(struct ep *ep);
 
 #endif

@@ -5,6 +5,7 @@
 #ifndef DAPL_CORE_EP_H
 #define DAPL_CORE_EP_H
 
+#include "dapl/core/drain.h"
 #include "dapl/core/ep_state.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/work.h"
@@ -39,7 +40,7 @@ struct ep {
 	struct sockaddr_in peer;
 	uint16_t local_port;
 	struct loop_timer connect_timeout;
-	bool watches_requests;
+	struct drain drain;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
 
 	/* What the data path has noticed, for the loop to act on. */

@@ -289,6 +289,24 @@ bool work_await_drain(struct work_queue *queue)
 	return draining;
 }
 
+struct work_summary work_summarise(struct work_queue *queue)
+{
+	struct work_summary summary = { 0 };
+
+	evd_lock(queue->evd);
+	evd_gather(queue->evd);
+	struct work *work = queue->oldest;
+
+	for (uint32_t left = work_outstanding(queue); left; left--) {
+		summary.unfinished += !work->parked;
+		if (!work->parked && work->length > summary.longest)
+			summary.longest = work->length;
+		work = work_after(queue, work);
+	}
+	evd_unlock(queue->evd);
+	return summary;
+}
+
 void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
 {
 	evd_lock(queue->evd);

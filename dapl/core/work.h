@@ -69,6 +69,11 @@ struct work_queue {
 	struct work **parked_shared_end;
 };
 
+struct work_summary {
+	uint32_t unfinished;
+	uint32_t longest;
+};
+
 static inline unsigned int work_stamp(const struct work *work)
 {
 	return atomic_load_explicit(&work->stamp, memory_order_relaxed);
@@ -150,6 +155,8 @@ void work_take_back(struct work_queue *queue);
 void work_open(struct work_queue *queue);
 /* False if nothing is outstanding; otherwise the endpoint hears when that is so. */
 bool work_await_drain(struct work_queue *queue);
+/* Of the requests that the transport has yet to report. */
+struct work_summary work_summarise(struct work_queue *queue);
 /* Completes all that is outstanding, what has not finished with `status`. */
 void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status);
 /* Completes, as flushed, an operation that never entered the queue. */

@@ -83,6 +83,8 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		.attributes = { .max_dto_per_ep = SCRIPTED_DEPTH,
 				.max_recv_per_srq = SCRIPTED_DEPTH,
 				.max_evd_qlen = MANY,
+				.max_message_size = SCRIPTED_MESSAGE,
+				.max_rdma_size = SCRIPTED_RDMA,
 				.max_srqs = MANY,
 				.max_rmrs = MANY,
 				.max_iov_segments_per_dto = 4,

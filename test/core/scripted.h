@@ -8,6 +8,8 @@
 #include "dapl/transport.h"
 
 #define SCRIPTED_DEPTH 8
+#define SCRIPTED_MESSAGE (1U << 30)
+#define SCRIPTED_RDMA (1U << 31)
 
 /* Set before scripted_open. */
 struct script {

@@ -148,6 +148,7 @@ static void report_outcomes(uint64_t schedules)
 		[SEEN_ACCEPT_ERROR] = "accepts that failed",
 		[SEEN_DISCONNECTED] = "disconnected",
 		[SEEN_DRAINED] = "of them after draining",
+		[SEEN_STALLED] = "of them after stalling",
 		[SEEN_BROKEN] = "broken",
 		[SEEN_SUCCESS] = "transfers that succeeded",
 		[SEEN_SHARED] = "of them from an SRQ",

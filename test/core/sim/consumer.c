@@ -137,6 +137,8 @@ static void disconnect(struct endpoint *endpoint, DAT_CLOSE_FLAGS flags)
 	if (dat_ep_disconnect(endpoint->handle, flags)) {
 		EXPECT(may_fail || !present_attempt(endpoint));
 	} else if (attempt && attempt->is_up && flags == DAT_CLOSE_GRACEFUL_FLAG) {
+		if (!attempt->is_draining)
+			attempt->moved_at = machine.now;
 		attempt->is_draining = true;
 	} else if (attempt) {
 		EXPECT(attempt->transport->has_ended);

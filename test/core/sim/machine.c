@@ -196,6 +196,11 @@ int simulated_epoll_wait(int epoll, struct epoll_event *events, int room, int ti
 	EXPECT(room >= DESCRIPTORS);
 	if (!timeout) /* it may hold the lock */
 		return collect(events);
+	if (machine.quiet_sleeps && timeout > 0 && !is_any_ready()) {
+		machine.quiet_sleeps--;
+		machine.now = alarm;
+		return 0;
+	}
 	do
 		is_idle = machine.now < alarm && !is_any_ready();
 	while ((is_idle || !one_in(3)) && meanwhile(is_idle));

@@ -10,7 +10,8 @@
 
 struct machine {
 	uint64_t now;
-	long blocks; /* of the heap, the pools of objects aside */
+	uint32_t quiet_sleeps; /* so many of the loop's timed sleeps pass with no move */
+	long blocks;           /* of the heap, the pools of objects aside */
 	int objects;
 	int descriptors;
 	int threads;

@@ -11,6 +11,8 @@ enum {
 	EVDS = 2,
 	PORTS = 2,
 	DEPTH = 4,
+	DRAIN_SECONDS = 7,
+	MAX_QUIET_SLEEPS = 64, /* enough for a graceful disconnect to stall */
 };
 
 enum direction {
@@ -42,6 +44,7 @@ struct stream {
 struct attempt {
 	struct transport_ep *transport;
 	uint64_t deadline;
+	uint64_t moved_at; /* when its requests last moved, or it began to drain */
 	bool is_active;
 	bool is_up;
 	bool is_draining;
@@ -98,6 +101,7 @@ enum outcome {
 	SEEN_ACCEPT_ERROR,
 	SEEN_DISCONNECTED,
 	SEEN_DRAINED,
+	SEEN_STALLED,
 	SEEN_BROKEN,
 	SEEN_SUCCESS,
 	SEEN_SHARED,

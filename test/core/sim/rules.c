@@ -77,8 +77,11 @@ static DAT_EVENT_NUMBER unasked_ending(const struct endpoint *endpoint,
 		EXPECT(attempt->has_failure || endpoint->has_had_watermark);
 		return DAT_CONNECTION_EVENT_BROKEN;
 	}
-	EXPECT(attempt->is_draining && !attempt->transport->requests.count);
-	outcomes[SEEN_DRAINED]++;
+	bool has_stalled = attempt->transport->requests.count != 0;
+
+	EXPECT(attempt->is_draining);
+	EXPECT(!has_stalled || machine.now - attempt->moved_at >= DRAIN_SECONDS * NS_PER_S);
+	outcomes[has_stalled ? SEEN_STALLED : SEEN_DRAINED]++;
 	return DAT_CONNECTION_EVENT_DISCONNECTED;
 }
 

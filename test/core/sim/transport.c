@@ -53,6 +53,8 @@ static void complete(struct endpoint *endpoint, enum direction direction)
 		operation->length = outcome.length;
 		note_completion(attempt, outcome.status);
 	}
+	if (direction == REQUESTS)
+		attempt->moved_at = machine.now;
 	scripted_complete(transport, queue, index, outcome);
 }
 
@@ -163,6 +165,20 @@ static void pass_time(struct endpoint **seat)
 	machine.now += below(4000) * NS_PER_US;
 }
 
+/* Seconds pass only where they matter, or else every connect would time out. */
+static void dawdle(struct endpoint **seat)
+{
+	struct attempt *attempt = open_attempt(*seat);
+
+	if (!attempt || !attempt->is_draining)
+		return;
+	machine.quiet_sleeps = below(MAX_QUIET_SLEEPS);
+	if (one_in(2)) {
+		attempt->transport->progress++;
+		attempt->moved_at = machine.now;
+	}
+}
+
 const struct move transport_moves[] = {
 	{ "complete a request", complete_request, 18, true },
 	{ "complete a receive", complete_receive, 14, true },
@@ -172,5 +188,6 @@ const struct move transport_moves[] = {
 	{ "lose the adapter", lose_adapter, 1, false },
 	{ "call", call, 8, false },
 	{ "pass time", pass_time, 4, false },
+	{ "dawdle over a graceful disconnect", dawdle, 3, true },
 	{ NULL, NULL, 0, false },
 };
