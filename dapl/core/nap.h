@@ -13,6 +13,7 @@
 enum {
 	NAP_BELL,
 	NAP_TRANSPORT,
+	NAP_ALARM, /* nap_take's own */
 	NAP_DESCRIPTORS
 };
 

@@ -66,6 +66,79 @@ CASE(librarys_threads_take_none)
 	}
 }
 
+/* ---- Being stopped and continued. Each wait is for something that does not come. ---- */
+
+static void wait_in_vain(DAT_EVD_FLAGS flags, DAT_TIMEOUT timeout)
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	FAILS(dat_evd_wait(make_evd(flags), timeout, 1, &event, &more), DAT_TIMEOUT_EXPIRED);
+}
+
+static void wait_for_completion(DAT_TIMEOUT timeout)
+{
+	wait_in_vain(DAT_EVD_DTO_FLAG, timeout);
+}
+
+static void wait_for_request(DAT_TIMEOUT timeout)
+{
+	wait_in_vain(DAT_EVD_CR_FLAG, timeout);
+}
+
+static void wait_for_trigger(DAT_TIMEOUT timeout)
+{
+	DAT_EVD_HANDLE evd;
+
+	FAILS(dat_cno_wait(make_cno(), timeout, &evd), DAT_QUEUE_EMPTY);
+}
+
+static void wait_for_accept(DAT_TIMEOUT timeout)
+{
+	struct pair pair = make_pair();
+
+	OK(connect_with(&pair.active, pair.listener.qual, timeout, 0, NULL));
+	expect_end(&pair.active, DAT_CONNECTION_EVENT_TIMED_OUT);
+}
+
+static const struct {
+	const char *name;
+	void (*wait)(DAT_TIMEOUT timeout);
+} timed_waits[] = {
+	{ "dto_evd", wait_for_completion },
+	{ "other_evd", wait_for_request },
+	{ "cno", wait_for_trigger },
+	{ "connect", wait_for_accept },
+};
+
+static pid_t stop_this_process(useconds_t after, useconds_t span)
+{
+	pid_t self = getpid(), child = fork();
+
+	EXPECT(child >= 0);
+	if (child)
+		return child;
+	usleep(after);
+	int failed = kill(self, SIGSTOP);
+
+	usleep(span);
+	_exit(kill(self, SIGCONT) || failed);
+}
+
+TABLE_CASE(timeout_stays_a_deadline_across_a_stop, timed_waits)
+{
+	const DAT_TIMEOUT timeout = patience() / 10, stopped = timeout / 4 * 3;
+	pid_t stopper = stop_this_process(timeout / 5, stopped);
+	uint64_t started = now();
+
+	timed_waits[row].wait(timeout);
+	uint64_t elapsed = now() - started;
+
+	expect_clean_exit(stopper);
+	ck_assert_uint_ge(elapsed, timeout);
+	ck_assert_uint_lt(elapsed, timeout + stopped / 3 * 2);
+}
+
 struct handling {
 	void (*handlers[NSIG])(int);
 	int blocked[NSIG];
