@@ -47,6 +47,8 @@ DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **
 	if (!ep)
 		return out_of_memory();
 	ep->state = DAT_EP_STATE_UNCONNECTED;
+	ep->max_message_size = ia->info.attributes.max_message_size;
+	ep->max_rdma_size = ia->info.attributes.max_rdma_size;
 	ep->soft_watermark = NO_WATERMARK;
 	ep->hard_watermark = NO_WATERMARK;
 	ia->counters[DCNT_IA_EP_CREATE]++;

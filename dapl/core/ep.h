@@ -26,6 +26,9 @@ struct ep_config {
 struct ep {
 	struct object object;
 	struct transport_ep *transport; /* NULL until there is a PZ, and after a reset */
+	/* The adapter's. Those in the attributes bind nothing, since programs leave them 0. */
+	uint32_t max_message_size;
+	uint32_t max_rdma_size;
 	struct work_queue requests;
 	struct work_queue receives;
 	uint64_t counters[DCNT_EP_ALL_COUNTERS]; /* those of arrivals, under the receive EVD's lock

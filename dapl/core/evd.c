@@ -212,8 +212,10 @@ DAT_RETURN api_evd_create(DAT_IA_HANDLE ia_handle, DAT_COUNT length, DAT_CNO_HAN
 	if (!handle)
 		return bad_argument(5);
 	struct evd *evd = NULL;
-	DAT_RETURN status = evd_create(ia, length, flags, &evd);
+	DAT_RETURN status = ia_admit(ia, DAT_HANDLE_TYPE_EVD);
 
+	if (!status)
+		status = evd_create(ia, length, flags, &evd);
 	if (!evd)
 		return status;
 	status = attach_cno(evd, cno);

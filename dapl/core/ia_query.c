@@ -1,4 +1,4 @@
-/* What an adapter reports about itself. */
+/* What an adapter reports about itself, and holding the consumer to its numbers of objects. */
 #include <stdio.h>
 #include <string.h>
 
@@ -78,6 +78,40 @@ void ia_describe(struct ia *ia)
 		attributes->extension_version = DAT_IB_EXTENSION_VERSION;
 	}
 	name_attributes(&ia->description, &ia->info);
+}
+
+static DAT_RETURN admit(DAT_COUNT count, DAT_COUNT limit, DAT_RETURN_SUBTYPE resource)
+{
+	return count < limit ? DAT_SUCCESS : failure(DAT_INSUFFICIENT_RESOURCES, resource);
+}
+
+DAT_RETURN ia_admit(const struct ia *ia, DAT_HANDLE_TYPE type)
+{
+	const DAT_IA_ATTR *limits = &ia->info.attributes;
+	DAT_COUNT count = ia->object_counts[type];
+
+	switch (type) {
+	case DAT_HANDLE_TYPE_EVD:
+		/* The adapter's own do not count. */
+		count -= (ia->own_async_evd != NULL) + (ia->sink != NULL);
+		return admit(count, limits->max_evds, DAT_RESOURCE_TEVD);
+	case DAT_HANDLE_TYPE_PZ:
+		return admit(count, limits->max_pzs, DAT_RESOURCE_PROTECTION_DOMAIN);
+	case DAT_HANDLE_TYPE_LMR:
+		return admit(count, limits->max_lmrs, DAT_RESOURCE_MEMORY_REGION);
+	case DAT_HANDLE_TYPE_RMR:
+		return admit(count, limits->max_rmrs, DAT_RESOURCE_MEMORY_REGION);
+	case DAT_HANDLE_TYPE_SRQ:
+		return admit(count, limits->max_srqs, DAT_RESOURCE_SRQ);
+	default:
+		return DAT_SUCCESS;
+	}
+}
+
+/* On TCP the number comes from the open-file limit, and an unconnected endpoint needs no file. */
+DAT_RETURN ia_admit_connection(const struct ia *ia)
+{
+	return admit(ia->connection_count, ia->info.attributes.max_eps, DAT_RESOURCE_TEP);
 }
 
 static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *attributes)

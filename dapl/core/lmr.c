@@ -62,6 +62,10 @@ static DAT_RETURN create(struct pz *pz, struct key_grant range, DAT_MEM_PRIV_FLA
 			 struct lmr **created)
 {
 	struct ia *ia = pz->object.ia;
+	DAT_RETURN status = ia_admit(ia, DAT_HANDLE_TYPE_LMR);
+
+	if (status)
+		return status;
 	struct lmr *lmr = object_create(ia, DAT_HANDLE_TYPE_LMR, sizeof(*lmr));
 	struct transport_keys keys;
 

@@ -112,6 +112,7 @@ void *object_create(struct ia *ia, DAT_HANDLE_TYPE type, size_t size)
 	if (!object)
 		return NULL;
 	list_append(&ia->objects[type], &object->link);
+	ia->object_counts[type]++;
 	ia->counters[DCNT_IA_MEM_ALLOC]++;
 	ia->counters[DCNT_IA_MEM_ALLOC_DATA] += size;
 	return object;
@@ -133,6 +134,7 @@ void object_destroy(struct object *object)
 
 	object_revoke(object);
 	list_remove(&object->link);
+	object->ia->object_counts[object->type]--;
 	object->ia->counters[DCNT_IA_MEM_FREE]++;
 	lock_take(&pools_lock);
 	list_append(&pool->freed, &object->link);

@@ -134,6 +134,7 @@ static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, struct transport_request *re
 				     const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
 				     DAT_COMPLETION_FLAGS flags, unsigned int flags_position)
 {
+	bool is_send = kind == TRANSPORT_SEND || kind == TRANSPORT_SEND_INVALIDATE;
 	uint64_t length;
 	DAT_RETURN status = measure(count, segments, ep->requests.max_segments, &length);
 
@@ -141,7 +142,7 @@ static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, struct transport_request *re
 		return status;
 	if (unlikely(flags & ~COMPLETION_FLAGS))
 		return bad_argument(flags_position);
-	if (unlikely(length > UINT32_MAX))
+	if (unlikely(length > (is_send ? ep->max_message_size : ep->max_rdma_size)))
 		return failure(DAT_LENGTH_ERROR, DAT_NO_SUBTYPE);
 	request->segments = segments;
 	request->count = (uint32_t)count;

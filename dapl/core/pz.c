@@ -11,6 +11,10 @@ DAT_RETURN api_pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE *handle)
 		return bad_handle(DAT_INVALID_HANDLE_IA);
 	if (!handle)
 		return bad_argument(2);
+	DAT_RETURN status = ia_admit(ia, DAT_HANDLE_TYPE_PZ);
+
+	if (status)
+		return status;
 	struct pz *pz = object_create(ia, DAT_HANDLE_TYPE_PZ, sizeof(*pz));
 
 	if (!pz)

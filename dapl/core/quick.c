@@ -143,7 +143,7 @@ DAT_RETURN api_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPL
 
 	if (!length)
 		return general_ep_post_send(handle, count, segments, cookie, flags);
-	if (!can_request(ep, handle))
+	if (!can_request(ep, handle) || unlikely(length > ep->max_message_size))
 		return send_after_all(handle, ep, segments, cookie, flags);
 	return request(ep, segments, cookie, NULL, flags, length);
 }
@@ -165,7 +165,7 @@ DAT_RETURN api_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR
 
 	if (!length)
 		return general_ep_post_rdma_write(handle, count, segments, cookie, remote, flags);
-	if (!can_request(ep, handle))
+	if (!can_request(ep, handle) || unlikely(length > ep->max_rdma_size))
 		return write_after_all(handle, ep, segments, cookie, remote, flags);
 	return request(ep, segments, cookie, remote, flags, length);
 }

@@ -48,6 +48,10 @@ static DAT_RETURN create(DAT_PZ_HANDLE pz_handle, DAT_RMR_SCOPE reach, DAT_RMR_H
 		return bad_argument(2);
 	if (!scope.ia->info.attributes.max_rmrs)
 		return not_supported();
+	DAT_RETURN status = ia_admit(scope.ia, DAT_HANDLE_TYPE_RMR);
+
+	if (status)
+		return status;
 	struct rmr *rmr = object_create(scope.ia, DAT_HANDLE_TYPE_RMR, sizeof(*rmr));
 
 	if (!rmr)

@@ -276,6 +276,10 @@ static bool fits_adapter(const DAT_SRQ_ATTR *wanted, const DAT_IA_ATTR *limits)
 static DAT_RETURN create(struct pz *pz, const DAT_SRQ_ATTR *wanted, DAT_SRQ_HANDLE *handle)
 {
 	struct ia *ia = pz->object.ia;
+	DAT_RETURN status = ia_admit(ia, DAT_HANDLE_TYPE_SRQ);
+
+	if (status)
+		return status;
 	struct srq *srq = object_create(ia, DAT_HANDLE_TYPE_SRQ, sizeof(*srq));
 
 	if (!srq)

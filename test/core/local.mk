@@ -1,7 +1,7 @@
 # The core on a scripted transport.
 if HAVE_CHECK
-CORE_TESTS = test/core/draining test/core/loop test/core/orderings test/core/races \
-	test/core/simulation
+CORE_TESTS = test/core/draining test/core/limits test/core/loop test/core/orderings \
+	test/core/races test/core/simulation
 check_PROGRAMS += $(CORE_TESTS)
 TESTS += $(CORE_TESTS)
 
@@ -14,6 +14,9 @@ test_core_orderings_LDADD = libunit.la $(PROVIDER_LIBS)
 test_core_draining_SOURCES = test/core/draining.c $(SCRIPTED)
 test_core_draining_LDFLAGS = -Wl,--wrap=clock_now
 test_core_draining_LDADD = libunit.la $(PROVIDER_LIBS)
+
+test_core_limits_SOURCES = test/core/limits.c $(SCRIPTED)
+test_core_limits_LDADD = libunit.la $(PROVIDER_LIBS)
 
 test_core_races_SOURCES = test/core/races.c $(SCRIPTED)
 test_core_races_LDFLAGS = -Wl,--wrap=lock_wait
