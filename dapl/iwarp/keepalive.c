@@ -16,8 +16,11 @@
 enum {
 	MS_PER_S = 1000,
 	LEAST_MS = 2000, /* the kernel probes once a second at most */
-	PROBES = 4,      /* in the time allowed */
-	LONGEST_PROBE_INTERVAL_S = 120,
+	/* Fractions of the time allowed. Many tries must fit in it, or mere loss would end it. */
+	QUIET_SHARE = 4,
+	PROBE_SHARE = 20,
+	RETRANSMIT_SHARE = 8,
+	LONGEST_INTERVAL_S = 120,
 	MOST_PROBES = 127,
 };
 
@@ -33,16 +36,22 @@ static void set_option(int fd, int level, int name, uint32_t value)
 	setsockopt(fd, level, name, &value, sizeof(value));
 }
 
-/* The kernel's own limit, a probe later than ours, covers handshakes. */
+/* In seconds. */
+static uint32_t share_of(const struct transport_adapter *adapter, uint32_t share)
+{
+	return MAX(1, MIN(adapter->keepalive_ms / MS_PER_S / share, LONGEST_INTERVAL_S));
+}
+
+/* The kernel's own limit, a little later than ours, covers handshakes. */
 void keepalive_enable(const struct transport_adapter *adapter, int fd)
 {
 	uint32_t seconds = adapter->keepalive_ms / MS_PER_S;
-	uint32_t interval = MAX(1, MIN(seconds / PROBES, LONGEST_PROBE_INTERVAL_S));
+	uint32_t interval = share_of(adapter, PROBE_SHARE);
 
 	if (!adapter->keepalive_ms)
 		return;
 	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, share_of(adapter, QUIET_SHARE));
 	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
 	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
 }
@@ -102,11 +111,14 @@ static void check(struct loop_timer *timer)
 void keepalive_watch(struct transport_ep *ep)
 {
 	uint32_t allowed = ep->adapter->keepalive_ms;
+	uint32_t quiet = share_of(ep->adapter, QUIET_SHARE);
 
 	if (!allowed)
 		return;
+	/* Thousands of connections made together would probe together, and overflow a queue. */
+	set_option(ep->fd, IPPROTO_TCP, TCP_KEEPIDLE, quiet + (uint32_t)ep->fd % quiet);
 	/* Probes of a closed window grow two minutes apart, unless Linux is 6.15 or later. */
 	set_option(ep->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
-		   MAX(MS_PER_S, MIN(allowed / PROBES, LONGEST_PROBE_INTERVAL_S * MS_PER_S)));
+		   MAX(MS_PER_S, MIN(allowed / RETRANSMIT_SHARE, LONGEST_INTERVAL_S * MS_PER_S)));
 	loop_timer_start(ep->adapter->loop, &ep->keepalive, allowed * NS_PER_MS, check);
 }

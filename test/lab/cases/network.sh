@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# Connections over a network that loses packets, is cut in two, or sends resets.
+# Connections over a network that loses or damages packets, is cut in two, or sends resets.
 # SOAK=1 runs more connections, and the slower cases on Soft-RoCE too.
 
 # shellcheck source=test/lab/storm.sh
@@ -159,3 +159,76 @@ vanishes() {
 }
 add netns 'DAPL_KEEPALIVE_MS notices a vanished peer on idle connections' vanishes
 add netns 'DAPL_KEEPALIVE_MS notices a vanished peer on busy connections' vanishes busy
+
+# The client's connections are busy, and the server's have nothing to send.
+vanishes_by_default() {
+	local began
+	connect_and_hold --rounds 1000000
+	lose 100
+	began=$SECONDS
+	signal client USR1
+	finish client
+	finish_server
+	note "noticed after about $((SECONDS - began)) s"
+	((SECONDS - began < 60)) || fail 'that is over a minute'
+	expect_tally client "$count" broken
+	expect_tally server "$count" broken
+}
+add netns 'a vanished peer is noticed with no setting' vanishes_by_default
+
+# idles_through COMMAND...: for longer than the default time.
+idles_through() {
+	connect_and_hold --rounds 1
+	"$@"
+	sleep 28
+	heal
+	signal server CONT
+	signal client USR1
+	expect_clean_run
+}
+
+stop_and_lose() {
+	signal server STOP
+	lose 10
+}
+add netns 'a stopped peer behind 10% loss is not taken for gone' idles_through stop_and_lose
+
+no_keepalive() {
+	environment=(DAPL_KEEPALIVE_MS=0)
+	idles_through lose 100
+}
+add netns 'with DAPL_KEEPALIVE_MS=0 idle connections outlast a partition' no_keepalive
+
+# damage SERVER_VARIABLE CLIENT_VARIABLE: sets a bit of the data in long packets to the server.
+# The checksum of a veth's packet is not verified, so TCP passes it on.
+damage() {
+	count=4
+	environment=("$1")
+	storm_server -b 65536
+	trap heal EXIT
+	filter 'ip protocol tcp ip length > 1200 @th,8000,1 0 @th,8000,1 set 1 counter' a
+	environment=("$2")
+	storm_client -b 65536 --rounds 200
+}
+
+damage_is_caught() {
+	damage "$@"
+	finish client
+	finish_server
+	expect server.err 'the peer sent .*CRC'
+	expect_tally server "$count" broken
+}
+add netns 'a flipped bit breaks the connection, with no setting' \
+	damage_is_caught DAPL_TCP_CRC= DAPL_TCP_CRC=
+add netns 'a flipped bit is caught if only the caller has the default' \
+	damage_is_caught DAPL_TCP_CRC=0 DAPL_TCP_CRC=
+add netns 'a flipped bit is caught if only the listener has the default' \
+	damage_is_caught DAPL_TCP_CRC= DAPL_TCP_CRC=0
+
+damage_is_delivered() {
+	damage DAPL_TCP_CRC=0 DAPL_TCP_CRC=0
+	finish server 1
+	forbid server CRC
+	expect server 'is corrupt'
+}
+add netns 'with DAPL_TCP_CRC=0 on both sides only the program sees a flipped bit' damage_is_delivered
