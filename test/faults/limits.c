@@ -1,4 +1,4 @@
-/* The limits of a process: descriptors and locked memory. */
+/* The limits of a process: descriptors and locked memory. And the longest transfer. */
 #define TOPIC "limits"
 #include <errno.h>
 #include <linux/capability.h>
@@ -12,6 +12,7 @@
 enum {
 	DESCRIPTORS = 64,
 	LOCKABLE = 256 * KIB,
+	REPEATED = 4 * MIB,
 };
 
 static int hoard[DESCRIPTORS], hoarded;
@@ -89,6 +90,79 @@ BARE_CASE(a_listener_outlasts_a_lack_of_descriptors)
 	expect_connection(&end, DAT_CONNECTION_EVENT_ESTABLISHED);
 	kill_peer(&peer);
 	expect_any_end(&end);
+}
+
+/* Both ends of each connection are this adapter's. */
+static void connect_every_endpoint(void)
+{
+	set_limit(RLIMIT_NOFILE, 2 * DESCRIPTORS);
+	for (int i = 0; i < DESCRIPTORS; i++)
+		ck_assert_int_ge(dup(STDERR_FILENO), 0);
+	open_adapter();
+	if (!is_transport("TCP"))
+		skip_case("only TCP takes a descriptor for each connection");
+	struct listener listener = make_listener();
+
+	ck_assert_int_ge(adapter.attr.max_eps, DESCRIPTORS / 2);
+	ck_assert_int_le(adapter.attr.max_ep_per_srq, adapter.attr.max_eps);
+	for (int made = 2; made <= adapter.attr.max_eps; made += 2)
+		connect_pair(&(struct pair){ make_end(), make_end(), listener });
+}
+
+BARE_CASE(max_eps_can_all_connect)
+{
+	connect_every_endpoint();
+}
+
+BARE_CASE(max_eps_can_all_connect_with_no_list_of_descriptors)
+{
+	inject_always("opendir", ENOENT);
+	connect_every_endpoint();
+}
+
+CASE(a_registration_needs_no_descriptor)
+{
+	take_all_descriptors();
+	OK(dat_lmr_free(make_buffer(MIB).lmr));
+}
+
+/* One small file, mapped over and over. */
+static struct buffer make_repeating_buffer(size_t size)
+{
+	int file = memfd_create("repeated", 0);
+	uint8_t *bytes = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	ck_assert(bytes != MAP_FAILED && size % REPEATED == 0 && !ftruncate(file, REPEATED));
+	for (size_t at = 0; at < size; at += REPEATED)
+		ck_assert(mmap(bytes + at, REPEATED, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			       file, 0) != MAP_FAILED);
+	return register_memory(bytes, size, adapter.pz, DAT_MEM_PRIV_ALL_FLAG);
+}
+
+CASE(the_longest_send_write_and_read_arrive)
+{
+	if (!is_transport("TCP"))
+		skip_case("a device would pin gigabytes");
+	struct pair pair = connected_pair();
+	size_t size = adapter.attr.max_rdma_size;
+	struct buffer near = make_repeating_buffer(size), far = make_repeating_buffer(size);
+
+	ck_assert_uint_eq(adapter.attr.max_message_size, size);
+	fill_pattern(near.bytes, REPEATED, 1);
+	OK(post_recv(&pair.passive, all_of(&far), 1));
+	OK(post_send(&pair.active, all_of(&near), 1));
+	expect_done(pair.passive.recv, 1, size);
+	expect_done(pair.active.request, 1, size);
+	expect_pattern(far.bytes, REPEATED, 1);
+
+	fill_pattern(near.bytes, REPEATED, 2);
+	OK(post_write(&pair.active, all_of(&near), remote_all(&far), 2));
+	expect_done(pair.active.request, 2, size);
+	exchange(&pair);
+	memset(near.bytes, 0, REPEATED);
+	OK(post_read(&pair.active, all_of(&near), remote_all(&far), 3));
+	expect_done(pair.active.request, 3, size);
+	expect_pattern(near.bytes, REPEATED, 2);
 }
 
 /* Root is exempt from the limit, unless it gives up this right. */

@@ -1,4 +1,4 @@
-# Failing calls, limits and the loss of a device. test/lab runs it: see its faults topic.
+# Failing calls, limits, bad memory and the loss of a device. test/lab runs it: see its faults topic.
 if HAVE_CHECK
 check_PROGRAMS += test/faults/faults
 test_faults_faults_CFLAGS = $(dattest_CFLAGS) $(RDMA_CFLAGS)
@@ -11,6 +11,7 @@ test_faults_faults_SOURCES = \
 	test/faults/life.c \
 	test/faults/life.h \
 	test/faults/limits.c \
+	test/faults/memory.c \
 	test/faults/removal.c \
 	test/faults/sweep.c \
 	test/faults/system.c \

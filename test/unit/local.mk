@@ -14,6 +14,12 @@ UNIT_TESTS += test/unit/log
 test_unit_log_LDADD = libunit.la libutil.la
 test_unit_log_LDFLAGS = -Wl,--wrap=syslog,--wrap=__syslog_chk
 
+UNIT_TESTS += test/unit/mapping
+test_unit_mapping_SOURCES = test/unit/mapping.c dapl/iwarp/mapping.c
+test_unit_mapping_CPPFLAGS = $(AM_CPPFLAGS)
+test_unit_mapping_LDADD = libunit.la
+test_unit_mapping_LDFLAGS = -Wl,--wrap=madvise,--wrap=ioctl,--wrap=fopen
+
 UNIT_TESTS += test/unit/setting
 test_unit_setting_LDADD = libunit.la libutil.la
 

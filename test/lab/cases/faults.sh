@@ -64,14 +64,14 @@ limit=300 add 'rxe siw' 'the device is removed' device_is_removed
 
 # This comes after the removal, and so shows that the device is back.
 limits_verbs() {
-	faults -- limits removal/a_dead_completion_channel_makes_nobody_spin
+	faults -- limits memory removal/a_dead_completion_channel_makes_nobody_spin
 	tap suite
 	expect suite.err 'cannot register 524288 bytes: .*\(ulimit -l\) is 262144 bytes$'
 }
 limit=300 add 'rxe siw' 'limits of the process' limits_verbs
 
 limits_tcp() {
-	faults -- limits
+	faults -- limits memory
 	tap suite
 }
 limit=300 add local 'limits of the process' limits_tcp
