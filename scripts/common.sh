@@ -97,13 +97,13 @@ test_in() {
 	} >"$results"
 	grep -hE '^(FAIL|ERROR): |^not ok ' "$1/check.txt" "$1/cases.tap"
 	# A run that broke off has failed, even if no single test did.
-	awk -v broken="$status" '
+	awk -v broken="$status" -v retries="$(grep -c '^# retry: ' "$1/cases.tap")" '
 		$1 == "PASS" { passed++; next }
 		$1 == "SKIP" { skipped++; next }
 		{ failed++ }
 		END {
 			if (!failed) failed = broken
-			printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
+			printf "%d passed, %d failed, %d skipped, %d retried\n", passed, failed, skipped, retries
 			exit failed > 0
 		}' "$results"
 }

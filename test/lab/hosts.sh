@@ -57,12 +57,15 @@ start_netns() {
 # host's memory, since the shared folder is slow, and are copied out at the end. The
 # hosts go down with the runner even if that is killed.
 start_lab() {
-	local host tool commands=()
+	local host tool watch commands=()
 	for tool in qemu-system-x86_64 busybox cpio depmod rdma apt-get; do
 		command -v "$tool" >/dev/null || { echo "$tool is not installed" && return; }
 	done
 	for host in "${hosts[@]}"; do
+		watch=
+		[ "$(device "$host")" != siw ] || watch="${lab@Q}/watch-siw \$OUT/watch-siw.out &"
 		commands+=("mount -n --bind \$OUT ${folder@Q} && mkdir /dev/shm/gcov || exit
+			$watch
 			GCOV_PREFIX=/dev/shm/gcov ${lab@Q}/agent ${folder@Q}/orders-$host
 			cp -rT /dev/shm/gcov \$OUT/gcov-$host")
 	done
@@ -112,4 +115,12 @@ order() {
 	echo "$number" >"$orders/count"
 	printf '%q ' "${@:2}" >"$orders/next"
 	mv "$orders/next" "$orders/$number"
+}
+
+# Unless the device's driver is already loaded, libibverbs loads all of its drivers in the
+# process of every case, which takes an emulated host longer than the cases do.
+# This prints what LD_PRELOAD needs to prevent that.
+device_driver() {
+	local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
+	echo "librdmacm.so.1:${drivers[0]}"
 }

@@ -16,13 +16,9 @@ over_tcp() {
 }
 limit=300 add local 'the conformance suite' over_tcp
 
-# Unless the device's driver is already loaded, libibverbs loads all of its drivers in the
-# process of every case, which takes an emulated host longer than the cases do.
 # Nobody has 192.0.2.77 on the lab's own link, and one attempt to resolve it shows that.
 over_verbs() {
-	local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
-
-	start suite a ours "LD_PRELOAD=librdmacm.so.1:${drivers[0]}" \
+	start suite a ours "LD_PRELOAD=$(device_driver)" \
 		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 DAPL_TRACE=/dev/shm/suite.trace \
 		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
 	tap suite

@@ -2,7 +2,7 @@
 # Failing calls, limits and the loss of a device, on one host that connects to itself.
 # SOAK=1 fails each call on siw too.
 
-# faults [VARIABLE=VALUE...] -- FILTER...: see dattest.sh for the preloading.
+# faults [VARIABLE=VALUE...] -- FILTER...: see device_driver for the preloading.
 faults() {
 	local environment=() drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
 	while [ "$1" != -- ]; do

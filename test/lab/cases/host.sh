@@ -5,10 +5,7 @@ host_suite() {
 	if [ "$place" = local ]; then
 		start suite a ours hosttest "$adapter"
 	else
-		# As for the conformance suite, the device's driver is loaded ahead.
-		local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
-		start suite a ours "LD_PRELOAD=librdmacm.so.1:${drivers[0]}" \
-			hosttest --timeout-scale 2 "$adapter"
+		start suite a ours "LD_PRELOAD=$(device_driver)" hosttest --timeout-scale 2 "$adapter"
 	fi
 	tap suite
 }

@@ -25,9 +25,75 @@ add local 'fails a short TAP stream' verdict 'did not print' \
 	'server system printf "1..2\nok 1\n"; tap server'
 add local 'fails in CI where a tool is absent' verdict '^not ok' 'unavailable absent'
 
-# The first line stands for a program of the reference's, as `start` would log it.
-with_reference='echo "main on a: ref@ref dtest"'
-fails_once='[ -e ../tried ] || { touch ../tried; false; }'
-add local 'gives our own case one attempt' verdict '^not ok 1' "$fails_once"
-add local 'gives the reference another' verdict '^ok 1' "$with_reference; $fails_once"
-add local 'prints each failed attempt' verdict '^# failed attempt: not ok' "$with_reference; false"
+# Retries. The programs here only print what those that meet a race do.
+
+refused='siw refused the reply: NON_PEER_REJECTED'
+loses_race="run system sh -c 'echo $refused; false'"
+first_time='[ -e ../tried ] || { touch ../tried;'
+
+# attempts TOTALS BODY: the closing line of a one-case topic.
+attempts() {
+	local first='^not ok 1'
+	[[ $1 != '1 passed'* ]] || first='^ok 1'
+	verdict "$first" "$2"
+	[ "$(tail -n 1 main.out)" = "# $1" ] || fail "the closing line is not '$1'"
+}
+add local 'does not retry a pass' attempts '1 passed, 0 failed, 0 skipped, 0 retried' \
+	"run system echo $refused"
+add local 'does not retry an unknown failure' attempts '0 passed, 1 failed, 0 skipped, 0 retried' \
+	"$first_time echo 'main on a: ref@ref dtest'; false; }"
+add local 'retries a known race' attempts '1 passed, 0 failed, 0 skipped, 1 retried' \
+	"$first_time $loses_race; }"
+add local 'gives up on a race' attempts '0 passed, 1 failed, 0 skipped, 4 retried' "$loses_race"
+add local 'stops at another failure' attempts '0 passed, 1 failed, 0 skipped, 1 retried' \
+	"$first_time $loses_race; }; false"
+add local 'does not retry our crash' attempts '0 passed, 1 failed, 0 skipped, 0 retried' \
+	"server system sh -c 'kill -SEGV \$\$'; finish server any; $loses_race"
+add local 'names the race' verdict '^# retry: .* case: siw_refuses_reply$' "$loses_race"
+add local 'prints each failed attempt' verdict '^# failed attempt: not ok' "$loses_race"
+
+# blames RACES PLACE STATUS [FILE=TEXT...]: what is found in an attempt that left those files.
+blames() {
+	local file found
+	mkdir attempt && touch attempt/case.log
+	for file in "${@:4}"; do printf '%b\n' "${file#*=}" >"attempt/${file%%=*}"; done
+	found=$(place=$2 work=$work/attempt known_races "$3") || found=nothing
+	[ "$(xargs <<<"$found")" = "$1" ] || fail "it blames $found, not $1"
+}
+unread='watch-siw.out=siw has input unread'
+timeout='client.err=timed out after 15 s'
+lost='got DAT_CONNECTION_EVENT_NON_PEER_REJECTED, not DAT_CONNECTION_EVENT_PEER_REJECTED'
+lost_in_suite="results=ok - a\nnot ok - b\n# $lost"
+add local 'blames siw for unread input' blames siw_leaves_input_unread siw,siw 1 "$unread" "$timeout"
+add local 'blames nobody for a mere timeout' blames nothing siw,siw 1 "$timeout"
+add local 'blames nobody for wrong data' blames nothing siw,siw 1 "$unread" 'client.err=is corrupt'
+add local 'blames siw for a lost reject' blames siw_loses_reject siw 0 "$lost_in_suite"
+add local 'blames nobody for a lost reject on RoCE' blames nothing rxe 0 "$lost_in_suite"
+add local 'needs a race for each failed result' blames nothing siw 0 \
+	"$lost_in_suite\nnot ok - c\n# byte 1 is wrong"
+add local "blames nobody if a suite's child crashed" blames nothing siw 0 "$lost_in_suite" \
+	'suite.out=# Received signal 11 (Segmentation fault)'
+add local 'blames nobody if the reference crashed on our library' blames nothing siw,siw 1 \
+	"$unread" "$timeout" 'server.status=139' 'case.log=server on a: ref@ours dtest'
+add local 'still blames siw if the reference crashed after it' \
+	blames siw_leaves_input_unread siw,siw 1 \
+	"$unread" "$timeout" 'server.status=139' 'case.log=server on a: ref@ref dtest'
+
+# Two sockets have input unread, and a stand-in for rdma(8) says that one of them is siw's.
+watches_sockets() {
+	mkdir bin
+	printf '#!/bin/sh\ncat %q\n' "$work/holder.out" >bin/rdma && chmod +x bin/rdma
+	start holder a system python3 -uc '
+import signal, socket
+listener = socket.create_server(("127.0.0.1", 0))
+callers = [socket.create_connection(listener.getsockname()) for _ in range(2)]
+held = [listener.accept()[0] for _ in callers]
+for caller in callers: caller.send(b"x")
+print("lqpn 1 state CONNECT src-addr %s:%d dst-addr %s:%d" % (held[0].getsockname() + held[0].getpeername()))
+signal.pause()'
+	await_text holder '^lqpn'
+	start watch a system "PATH=$work/bin:$PATH" "$lab/watch-siw" watch.out
+	await 'two reports' awk 'END { exit NR < 2 }' watch.out 2>/dev/null
+	[ "$(sort -u watch.out | sed 's/.* //')" = "$(sed 's/.*://' holder.out)" ]
+}
+add local "sees unread input on siw's sockets alone" watches_sockets
