@@ -1,7 +1,11 @@
 # shellcheck shell=bash
-# What asan and tsan share. They set $name, $flags and $left_out, and call run_sanitized.
+# What asan and tsan share. They set $name, $flags, $verbs and $left_out, and call run_sanitized.
 # shellcheck disable=SC2154,SC2034
 
+# shellcheck source=test/builds/findings.sh
+. test/builds/findings.sh
+
+top=$PWD
 scratch=$1
 failed=0
 
@@ -23,20 +27,13 @@ launch() {
 	DAT_OVERRIDE='' LD_LIBRARY_PATH=$scratch/.libs timeout 900 "${fixed[@]}" "$@"
 }
 
-# Any process that has a report writes a file, so its exit status does not matter.
-# A forked child's remark that it lacks its parent's threads is no report.
-reports() {
-	find "$scratch/reports" -type f -exec cat {} + | grep -v 'Running thread [0-9]* was not suspended'
-}
-
 # check TITLE PROGRAM [ARGUMENT...]
 check() {
 	local status
 	rm -rf "$scratch/reports" && mkdir "$scratch/reports"
 	launch "${@:2}" >"$scratch/output" 2>"$scratch/errors"
 	status=$?
-	# UBSan writes to stderr when it is linked beside ASan.
-	{ reports; grep -A20 'runtime error: ' "$scratch/errors"; } >"$scratch/found"
+	findings "$scratch/reports" "$scratch/errors" >"$scratch/found"
 	[ ! -s "$scratch/found" ] || status=1
 	result "$status" "$1"
 	tail -n 1 "$scratch/output" | grep -E '[0-9]+ passed' | sed 's/^# //' | comment
@@ -60,9 +57,8 @@ can_sanitize() {
 }
 
 build() {
-	local top=$PWD
 	cd "$scratch" || return
-	[ -f Makefile ] || "$top/configure" --without-verbs --disable-dependency-tracking \
+	[ -f Makefile ] || "$top/configure" "$verbs" --disable-dependency-tracking \
 		CC="${SANITIZER_CC:-gcc}" CFLAGS="-Og -g1 -fno-omit-frame-pointer $flags" || return
 	make -j "$(nproc)" libdapltcp.la dattest dapltest test/host/{hosttest,planted,reload} "$@"
 }
