@@ -6,6 +6,7 @@ test_host_hosttest_SOURCES = \
 	test/host/cancel.c \
 	test/host/descriptors.c \
 	test/host/fork.c \
+	test/host/lengths.c \
 	test/host/races.c \
 	test/host/signals.c \
 	test/host/threads.c \
