@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "dapl/iwarp/route.h"
@@ -12,6 +13,7 @@
 enum {
 	/* Some of them may be this host's own addresses, or have routes to themselves alone. */
 	NEIGHBOURS_TRIED = 8,
+	STRICT_FILTER = 1, /* drops what arrives by an interface that an answer would not take */
 };
 
 static bool is_in_subnet(const struct host_interface *own, struct in_addr address)
@@ -65,7 +67,8 @@ static const char *name_of(unsigned int index, char name[IF_NAMESIZE])
 	return if_indextoname(index, name) ? name : "another interface";
 }
 
-static bool is_switched_on(const char *interface, const char *option)
+/* For an option of one digit; 0 if it cannot be read. */
+static int read_option(const char *interface, const char *option)
 {
 	char path[96];
 
@@ -73,24 +76,41 @@ static bool is_switched_on(const char *interface, const char *option)
 	FILE *file = fopen(path, "re");
 
 	if (!file)
-		return false;
-	bool is_on = fgetc(file) != '0';
+		return 0;
+	int digit = fgetc(file);
 
 	fclose(file);
-	return is_on;
+	return digit == EOF ? 0 : digit - '0';
 }
 
-/* By default the rival answers ARP for our address too, and so draws packets that we miss. */
-static void warn_of_arp(const struct host_interface *own, unsigned int rival)
+static int option_in_force(unsigned int interface, const char *option)
 {
-	char room[IF_NAMESIZE];
-	const char *name = name_of(rival, room);
+	char name[IF_NAMESIZE];
+	int for_all = read_option("all", option);
+	int for_one = read_option(name_of(interface, name), option);
 
-	if (!is_switched_on("all", "arp_ignore") && !is_switched_on(name, "arp_ignore"))
+	return MAX(for_all, for_one);
+}
+
+/* Warns of the host's settings that keep a shadowed interface from getting its packets. */
+static bool can_receive(const struct host_interface *own, unsigned int rival)
+{
+	char name[IF_NAMESIZE];
+
+	if (option_in_force(own->index, "rp_filter") == STRICT_FILTER) {
+		log_once(LOG_WARN,
+			 "%s shares its subnet with %s, which carries its traffic "
+			 "until net.ipv4.conf.all.rp_filter is 2",
+			 own->name, name_of(rival, name));
+		return false;
+	}
+	/* The rival answers ARP for our address too, but only if it hears the question. */
+	if (!option_in_force(rival, "arp_ignore"))
 		log_once(LOG_WARN,
 			 "%s shares its subnet with %s; if they share a switch too, "
 			 "connections need net.ipv4.conf.all.arp_ignore=1",
-			 own->name, name);
+			 own->name, name_of(rival, name));
+	return true;
 }
 
 static void warn_of_detour(const struct host_interface *own, const struct route *route)
@@ -106,9 +126,8 @@ int path_for_listener(const struct host_interface *own, struct path *path)
 	unsigned int rival;
 	int error = find_rival(own, &rival);
 
-	*path = (struct path){ .source = own->address, .is_bound = rival };
-	if (rival)
-		warn_of_arp(own, rival);
+	*path = (struct path){ .source = own->address,
+			       .is_bound = rival && can_receive(own, rival) };
 	return error;
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154,SC2034,SC2119
 # A TCP adapter uses its own interface. Each host gets eth0 and eth1 in one subnet, and the routing
 # table prefers eth0: host A has .1 and .11, and host B .2 and .12.
 
@@ -95,6 +95,16 @@ listener_has_no_link() {
 	cannot_connect tcp-eth1 tcp-eth0
 }
 add netns 'a listener does not borrow the link of another interface' listener_has_no_link
+
+strict_filter() {
+	local host
+	two_interfaces wired wired
+	for host in a b; do on $host sysctl -q net.ipv4.conf.eth1.rp_filter=1; done
+	connects tcp-eth1 tcp-eth1
+	expect server.err 'with eth0, which carries its traffic until .*rp_filter is 2'
+	expect client.err 'with eth0, which carries its traffic until .*rp_filter is 2'
+}
+add netns 'an interface that rp_filter makes deaf is bypassed, with a warning' strict_filter
 
 aliases() {
 	local host
