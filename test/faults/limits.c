@@ -95,7 +95,7 @@ BARE_CASE(a_listener_outlasts_a_lack_of_descriptors)
 /* Both ends of each connection are this adapter's. */
 static void connect_every_endpoint(void)
 {
-	set_limit(RLIMIT_NOFILE, 2 * DESCRIPTORS);
+	set_limit(RLIMIT_NOFILE, (rlim_t)2 * DESCRIPTORS);
 	for (int i = 0; i < DESCRIPTORS; i++)
 		ck_assert_int_ge(dup(STDERR_FILENO), 0);
 	open_adapter();

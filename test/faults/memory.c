@@ -36,8 +36,9 @@ static DAT_RETURN try_memory(void *bytes, size_t size, DAT_MEM_PRIV_FLAGS rights
 
 TABLE_CASE(needs_the_rights_asked_for, requests)
 {
-	void *bytes =
-		mmap(NULL, LENGTH, requests[row].protection, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	/* For reading, Linux 6.1 pins any private mapping, but no shared one that is read-only. */
+	int sharing = requests[row].result == DAT_SUCCESS ? MAP_PRIVATE : MAP_SHARED;
+	void *bytes = mmap(NULL, LENGTH, requests[row].protection, sharing | MAP_ANONYMOUS, -1, 0);
 
 	ck_assert_ptr_ne(bytes, MAP_FAILED);
 	RETURNS(try_memory(bytes, 1, requests[row].rights), requests[row].result);
