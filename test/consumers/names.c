@@ -5,14 +5,18 @@
 #include "test/unit/unit.h"
 
 static struct host_interface infiniband[] = {
-	{ "eth0", "", 0, { 1 }, true, true },        { "eth2", "cxgb4_0", 1, { 2 }, true, true },
-	{ "ib0", "mlx4_0", 1, { 3 }, true, true },   { "ib1", "mlx4_0", 2, { 0 }, false, false },
-	{ "bond0", "mlx5_0", 1, { 4 }, true, true },
+	{ "eth0", "", 0, { 1 }, .up = true, .has_link = true },
+	{ "eth2", "cxgb4_0", 1, { 2 }, .up = true, .has_link = true },
+	{ "ib0", "mlx4_0", 1, { 3 }, .up = true, .has_link = true },
+	{ "ib1", "mlx4_0", 2, { 0 }, .up = false, .has_link = false },
+	{ "bond0", "mlx5_0", 1, { 4 }, .up = true, .has_link = true },
 };
 
 static struct host_interface renamed[] = {
-	{ "ib0", "", 0, { 1 }, true, true },          { "ens1", "mlx5_0", 1, { 0 }, true, true },
-	{ "ens1.7", "mlx5_0", 1, { 2 }, true, true }, { "ens1.7", "mlx5_0", 1, { 3 }, true, true },
+	{ "ib0", "", 0, { 1 }, .up = true, .has_link = true },
+	{ "ens1", "mlx5_0", 1, { 0 }, .up = true, .has_link = true },
+	{ "ens1.7", "mlx5_0", 1, { 2 }, true, true },
+	{ "ens1.7", "mlx5_0", 1, { 3 }, true, true },
 	{ "ens2", "mlx5_1", 1, { 4 }, true, true },
 };
 

@@ -10,10 +10,13 @@
 #define ANY_LOOPBACK 0x7f00007f /* in either byte order */
 
 static struct host_interface interfaces[] = {
-	{ "lo", "", 0, { ANY_LOOPBACK }, true, true }, { "eth0", "", 0, { 2 }, true, true },
-	{ "eth1", "", 0, { 0 }, true, true },          { "eth2", "", 0, { 3 }, false, false },
-	{ "ib0", "mlx4_0", 1, { 4 }, true, true },     { "ib1", "mlx4_0", 2, { 0 }, false, false },
-	{ "ib0", "mlx4_0", 1, { 5 }, true, true },
+	{ "lo", "", 0, { ANY_LOOPBACK }, .up = true, .has_link = true },
+	{ "eth0", "", 0, { 2 }, .up = true, .has_link = true },
+	{ "eth1", "", 0, { 0 }, .up = true, .has_link = true },
+	{ "eth2", "", 0, { 3 }, .up = false, .has_link = false },
+	{ "ib0", "mlx4_0", 1, { 4 }, .up = true, .has_link = true },
+	{ "ib1", "mlx4_0", 2, { 0 }, .up = false, .has_link = false },
+	{ "ib0", "mlx4_0", 1, { 5 }, .up = true, .has_link = true },
 };
 static const struct host_view view = { interfaces, UNIT_COUNT(interfaces), "node1", "/dev/null",
 				       "" };
