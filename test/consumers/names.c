@@ -15,9 +15,9 @@ static struct host_interface infiniband[] = {
 static struct host_interface renamed[] = {
 	{ "ib0", "", 0, { 1 }, .up = true, .has_link = true },
 	{ "ens1", "mlx5_0", 1, { 0 }, .up = true, .has_link = true },
-	{ "ens1.7", "mlx5_0", 1, { 2 }, true, true },
-	{ "ens1.7", "mlx5_0", 1, { 3 }, true, true },
-	{ "ens2", "mlx5_1", 1, { 4 }, true, true },
+	{ "ens1.7", "mlx5_0", 1, { 2 }, .up = true, .has_link = true },
+	{ "ens1.7", "mlx5_0", 1, { 3 }, .up = true, .has_link = true },
+	{ "ens2", "mlx5_1", 1, { 4 }, .up = true, .has_link = true },
 };
 
 /* The instance data on each host; empty where the name means nothing. */
