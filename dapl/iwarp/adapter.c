@@ -25,7 +25,7 @@ enum {
 	MAX_DEPTH = 1 << 16,
 	MAX_EVD_LENGTH = 1 << 22,
 	/* For the adapter itself, its listeners, and files that are open for a moment. */
-	SPARE_DESCRIPTORS = 16,
+	SPARE_DESCRIPTORS = 8,
 	REPORTED_MTU = 4096, /* programs size messages by it, and expect one of InfiniBand's */
 };
 

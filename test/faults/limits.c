@@ -11,6 +11,7 @@
 
 enum {
 	DESCRIPTORS = 64,
+	MOST_UNUSED = 8,
 	LOCKABLE = 256 * KIB,
 	REPEATED = 4 * MIB,
 };
@@ -103,10 +104,12 @@ static void connect_every_endpoint(void)
 		skip_case("only TCP takes a descriptor for each connection");
 	struct listener listener = make_listener();
 
-	ck_assert_int_ge(adapter.attr.max_eps, DESCRIPTORS / 2);
 	ck_assert_int_le(adapter.attr.max_ep_per_srq, adapter.attr.max_eps);
 	for (int made = 2; made <= adapter.attr.max_eps; made += 2)
 		connect_pair(&(struct pair){ make_end(), make_end(), listener });
+	/* OFA DAPL's dtestcm makes 1000 connections under the usual limit of 1024. */
+	for (int unused = 1; dup(STDERR_FILENO) >= 0; unused++)
+		ck_assert_int_le(unused, MOST_UNUSED);
 }
 
 BARE_CASE(max_eps_can_all_connect)
