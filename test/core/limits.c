@@ -89,7 +89,7 @@ static const struct kind {
 START_TEST(as_many_objects_can_be_made_as_are_reported)
 {
 	const struct kind *kind = &kinds[_i];
-	DAT_HANDLE made, refused;
+	DAT_HANDLE made = NULL, refused;
 
 	make_ep(); /* for which the adapter makes an EVD of its own */
 	for (DAT_COUNT count = kind->at_start; count < *kind->limit; count++)
