@@ -4,6 +4,9 @@ LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver
 check_PROGRAMS += examples/hello
 examples_hello_LDADD = libdat2.la
 
+check_LTLIBRARIES += test/lab/keep_loaded.la
+test_lab_keep_loaded_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 
