@@ -1,11 +1,9 @@
-/* Opening and closing adapters, their limits, and what they owe when the program exits. */
+/* Opening and closing adapters, and their limits. */
 #include "dapl/iwarp/adapter.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "dapl/iwarp/conn.h"
 #include "dapl/iwarp/io.h"
@@ -17,7 +15,6 @@
 #include "dapl/util/setting.h"
 #include "dapl/util/thread.h"
 
-#define EXIT_TIME (2 * NS_PER_S)
 #define MAX_MESSAGE (UINT32_C(1) << 31)
 
 enum {
@@ -28,9 +25,6 @@ enum {
 	SPARE_DESCRIPTORS = 8,
 	REPORTED_MTU = 4096, /* programs size messages by it, and expect one of InfiniBand's */
 };
-
-static struct lock adapters_lock;
-static struct list adapters = { &adapters, &adapters };
 
 static const DAT_IA_ATTR limits = {
 	.vendor_name = "dapl-ng",
@@ -118,7 +112,6 @@ static int create(struct loop *loop, const struct host_interface *interface,
 	adapter->crc = setting_number(SETTING_TCP_CRC);
 	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
 	adapter->keepalive_ms = keepalive_setting();
-	adapter->process = getpid();
 	list_init(&adapter->owing);
 	list_init(&adapter->settled);
 	adapter->rx_scratch = scratch_pool_create();
@@ -147,22 +140,14 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 	describe(&interface, info);
 	int error = create(loop, &interface, adapter);
 
-	if (error) {
+	if (error)
 		log_once(LOG_ERROR, "cannot open %s: %s", name,
 			 strerror_r(error, fault.text, sizeof(fault.text)));
-		return error;
-	}
-	lock_take(&adapters_lock);
-	list_append(&adapters, &(*adapter)->link);
-	lock_drop(&adapters_lock);
-	return 0;
+	return error;
 }
 
 void transport_close(struct transport_adapter *adapter)
 {
-	lock_take(&adapters_lock);
-	list_remove(&adapter->link);
-	lock_drop(&adapters_lock);
 	progress_stop(&adapter->progress);
 	linger_drop_all(adapter);
 	destroy(adapter);
@@ -172,62 +157,4 @@ void transport_close(struct transport_adapter *adapter)
 void transport_hurry(struct transport_adapter *adapter)
 {
 	(void)adapter;
-}
-
-/* A child has none of its parent's adapters, and may lack the thread that held the lock. */
-static void forget_adapters(void)
-{
-	adapters_lock = (struct lock){ 0 };
-	list_init(&adapters);
-}
-
-__attribute__((constructor)) static void watch_for_fork(void)
-{
-	pthread_atfork(NULL, NULL, forget_adapters);
-}
-
-/* The exit may come from a signal handler that interrupted the lock's holder. */
-static bool lock_by(struct lock *lock, uint64_t deadline)
-{
-	while (!lock_try(lock)) {
-		if (clock_now() >= deadline)
-			return false;
-		sched_yield();
-	}
-	return true;
-}
-
-static void finish_output(struct transport_adapter *adapter, uint64_t deadline)
-{
-	for (struct transport_ep *ep = adapter->eps; ep; ep = ep->next_made) {
-		if (!lock_by(&ep->lock, deadline))
-			return;
-		int fd = ep->state == CONN_CLOSED ? -1 : ep->fd;
-
-		lock_drop(&ep->lock);
-		if (fd >= 0)
-			linger_until_sent(fd, deadline);
-	}
-	if (lock_by(&adapter->linger_lock, deadline)) {
-		linger_until_all_sent(adapter, deadline);
-		lock_drop(&adapter->linger_lock);
-	}
-}
-
-/* Once the process is gone, a byte from the peer makes the kernel discard what it has not sent. */
-__attribute__((destructor)) static void finish_all_output(void)
-{
-	uint64_t deadline = clock_now() + EXIT_TIME;
-
-	/* In a child made without fork's handlers, the lock's holder may not exist. */
-	if (!lock_try(&adapters_lock))
-		return;
-	list_for_each(node, &adapters) {
-		struct transport_adapter *adapter =
-			container_of(node, struct transport_adapter, link);
-
-		if (adapter->process == getpid())
-			finish_output(adapter, deadline);
-	}
-	lock_drop(&adapters_lock);
 }

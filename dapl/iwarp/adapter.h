@@ -25,17 +25,13 @@ struct transport_adapter {
 	struct progress progress;
 	struct stag_table stags;
 
-	struct transport_ep *_Atomic eps; /* all that were ever made */
+	struct transport_ep *eps; /* all that were ever made */
 	struct transport_ep *spare_eps;
 	uint64_t ep_serial;
 
 	/* Closed connections' sockets, by whether the peer may still lack some of their bytes. */
-	struct lock linger_lock; /* also held to change these: an exit has no control lock */
 	struct list owing;
 	struct list settled;
-
-	pid_t process;
-	struct list link; /* among the open adapters, under their lock */
 };
 
 #endif

@@ -77,43 +77,30 @@ static bool set_interest(struct transport_ep *ep, uint32_t interest)
 	return true;
 }
 
-static void mind(struct loop_timer *timer);
-
-static void mind_later(struct transport_ep *ep)
+/* The data thread hears of its input at once, even while it leaves the others to pollers. */
+static void set_watched(struct transport_ep *ep, bool is_watched)
 {
-	ep->rx.has_unparked = false;
-	ep->is_in_grace = ep->rx.is_hung_up;
-	loop_timer_start(ep->adapter->loop, &ep->minder, LINGER_GRACE_TIME, mind);
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = ep };
+
+	if (unlikely(is_watched != ep->is_watched) &&
+	    !io_watch(ep->adapter->progress.batching, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+		      ep->fd, event))
+		ep->is_watched = is_watched;
 }
 
-/* A peer's close can be stuck behind input that we do not read, but a nudge then draws a reset. */
-static void mind(struct loop_timer *timer)
+static void stop_watching(struct transport_ep *ep)
 {
-	struct transport_ep *ep = container_of(timer, struct transport_ep, minder);
-
-	lock_take(&ep->lock);
-	ep->is_minded = ep->state == CONN_OPEN && (rx_is_stalled(ep) || ep->rx.is_drained);
-	if (ep->is_minded) {
-		if (!ep->rx.has_unparked && ep->is_in_grace)
-			conn_end(ep, TRANSPORT_CLOSED, "its last sends found no receive");
-		else if (!ep->rx.has_unparked)
-			tx_nudge(ep);
-		mind_later(ep);
-	}
-	lock_drop(&ep->lock);
+	set_interest(ep, 0);
+	set_watched(ep, false);
 }
 
+/* The peer may have finished other handshakes before it ended this connection. */
 static void tell_news(struct loop_task *task)
 {
 	struct transport_ep *ep = container_of(task, struct transport_ep, news);
 
-	lock_take(&ep->lock);
-	bool has_ended = ep->state == CONN_ENDED;
-
-	if (!has_ended)
-		mind_later(ep);
-	lock_drop(&ep->lock);
-	if (has_ended)
+	loop_catch_up(ep->adapter->loop);
+	if (ep->state == CONN_ENDED)
 		core_ended(ep->config.owner, ep->ending, *ep->cause ? ep->cause : NULL,
 			   ep->handshake.reject_data, ep->handshake.reject_size);
 }
@@ -129,7 +116,7 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 	va_end(arguments);
 	ep->state = CONN_ENDED;
 	ep->ending = ending;
-	set_interest(ep, 0);
+	stop_watching(ep);
 	loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
 }
 
@@ -160,58 +147,46 @@ void conn_refuse_input(struct transport_ep *ep)
 	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(ep->rx.parser.fault));
 }
 
+void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause)
+{
+	prepare_terminate(ep, WIRE_FAULT_LOCAL, frame, NULL);
+	conn_end(ep, TRANSPORT_BROKEN, "%s", cause);
+}
+
 void conn_break(struct transport_ep *ep, const char *cause)
 {
-	prepare_terminate(ep, WIRE_FAULT_LOCAL, NULL, NULL);
-	conn_end(ep, TRANSPORT_BROKEN, "%s", cause);
+	conn_break_at(ep, NULL, cause);
 }
 
 void conn_review(struct transport_ep *ep)
 {
-	struct rx *rx = &ep->rx;
-
-	if (ep->state != CONN_OPEN || !rx->is_enabled)
+	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return;
-	if (rx->is_drained && !rx->parked) {
-		conn_end(ep, TRANSPORT_CLOSED, "%s", "");
-		return;
-	}
-	bool is_held_up = rx->is_drained || rx_is_stalled(ep);
-	uint32_t interest = is_held_up ? 0 : EPOLLIN;
+	uint32_t interest =
+		EPOLLRDHUP | (rx_is_stalled(ep) ? 0 : EPOLLIN) | (ep->tx.is_blocked ? EPOLLOUT : 0);
 
-	/* Once the peer has hung up, epoll would say so without end. */
-	if (!rx->is_hung_up)
-		interest |= EPOLLRDHUP | (ep->tx.is_blocked ? EPOLLOUT : 0);
-	if (!set_interest(ep, interest)) {
+	if (set_interest(ep, interest))
+		set_watched(ep, ep->tx.is_batching);
+	else
 		conn_break(ep, "the system cannot watch another socket");
-	} else if (is_held_up && !ep->is_minded) {
-		ep->is_minded = true;
-		loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
-	}
-}
-
-/* Asks the socket, since the event may have been about an earlier user of this struct. */
-static void notice_hang_up(struct transport_ep *ep)
-{
-	if (ep->rx.is_hung_up || !linger_peer_has_closed(ep->fd))
-		return;
-	ep->rx.is_hung_up = true;
-	ep->tx.is_shut = true;
-	ep->is_minded = false;
 }
 
 bool conn_serve(struct transport_ep *ep, uint32_t events)
 {
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return false;
-	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) && ep->rx.parked)
-		notice_hang_up(ep);
+	/* It asks the socket, since the event may have been about an earlier user of this struct.
+	 */
+	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP)) && rx_is_stalled(ep))
+		ep->rx.is_hung_up = io_peer_has_closed(ep->fd);
 	bool moved = (events & ~EPOLLOUT) && rx_pull(ep);
 
+	if (!moved && events == EPOLLIN)
+		return false;
 	if (events & EPOLLOUT)
 		ep->tx.is_blocked = false;
-	if (moved || events != EPOLLIN)
-		tx_push(ep);
+	tx_push(ep);
+	confirm_by_tcp(ep);
 	return moved;
 }
 
@@ -224,6 +199,8 @@ void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
 	ep->rx.parser.checks_crc = ep->terms.uses_crc;
 	ep->tx.max_payload = ep->terms.max_payload;
 	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_kin;
+	if (ep->terms.confirmation == CONFIRM_BY_TCP && !io_report_acknowledgements(ep->fd))
+		conn_break(ep, "the system cannot report TCP's acknowledgements");
 	if (ep->terms.is_initiator)
 		tx_nudge(ep);
 	lock_drop(&ep->lock);
@@ -245,20 +222,30 @@ void transport_assume_established(struct transport_ep *ep)
 	(void)ep;
 }
 
+/* The peer is to know what was placed, and that a message of ours was cut short on purpose. */
+static bool owes_goodbye(const struct transport_ep *ep)
+{
+	const struct tx_cursor *cursor = &ep->tx.cursor;
+
+	return conn_has_acks(ep) && (cursor->owes_ack || cursor->in_request || cursor->in_response);
+}
+
 static void release_socket(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
+	uint8_t goodbye[WIRE_ACK_FRAME];
 	struct iovec last_words[] = {
 		{ tx->spill ? tx->spill + tx->spill_sent : NULL, tx->spill_size - tx->spill_sent },
+		{ goodbye, owes_goodbye(ep) ? sizeof(goodbye) : 0 },
 		{ ep->terminate, ep->terminate_size },
 	};
 
-	set_interest(ep, 0);
+	ack_compose(ep, goodbye, tx->cursor.acks, true);
+	stop_watching(ep);
 	if (tx->is_shut || !tx->max_payload || keepalive_has_expired(ep->adapter, ep->fd))
 		linger_not(ep->fd);
 	else
-		linger(ep->adapter, ep->fd, last_words, 2,
-		       ep->terms.is_kin ? &ep->rx.parser : NULL);
+		linger(ep->adapter, ep->fd, last_words, sizeof(last_words) / sizeof(*last_words));
 	ep->fd = -1;
 }
 
@@ -267,12 +254,11 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	lock_take(&ep->lock);
 	if (broken)
 		prepare_terminate(ep, WIRE_FAULT_LOCAL, NULL, NULL);
-	else if (ep->is_deferred)
+	else if (ep->tx.is_batching)
 		tx_push(ep);
 	ep->state = CONN_CLOSED;
 	mpa_cancel(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->news);
-	loop_timer_stop(ep->adapter->loop, &ep->minder);
 	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
 	if (ep->fd >= 0)
 		release_socket(ep);

@@ -1,6 +1,6 @@
 /*
  * An endpoint and its one connection. Functions here need its lock unless they say otherwise.
- * Lock order: endpoint, scratch buffers, then an SRQ's queue or a CQ's `publishing`.
+ * Lock order: endpoint, input buffer, a CQ's `publishing`, output buffer or an SRQ's queue.
  *
  * The struct is reused but not freed while the adapter is open, so a stale pointer from epoll or
  * a CQ is safe to lock: serving the wrong connection, or none, does no harm.
@@ -22,6 +22,10 @@ enum conn_state {
 
 enum {
 	CONN_INLINE = 64, /* a message of up to so many bytes is copied as it is posted */
+	/* A peer that acks is sent no more than this from a send that it may have to park. */
+	CONN_WINDOW = 128 * 1024,
+	/* Posts go one by one until so many are unconfirmed, and then no ack is held back. */
+	CONN_PROMPT_POSTS = 4,
 };
 
 struct request {
@@ -31,7 +35,11 @@ struct request {
 	uint64_t swap;
 	uint32_t remote_key;
 	uint32_t length;
-	uint32_t msn; /* of a read or an atomic, once it is sent */
+	/* These are set as it is framed. */
+	uint64_t end;      /* the position after its last frame */
+	uint32_t question; /* the MSN of the first read or atomic from here on, which may be this */
+	uint32_t send_msn; /* if it takes a receive */
+
 	uint8_t operation;
 	uint8_t flags;
 	bool is_inline; /* the message lies in place of the segments */
@@ -61,17 +69,27 @@ struct response {
 	};
 };
 
-/* How far the framing has come. It is wound back to what the socket took. */
+/*
+ * How far the framing has come. It is wound back to what the socket took. A position counts the
+ * bytes of all the frames so far.
+ */
 struct tx_cursor {
-	uint32_t requests;  /* wholly framed, from the oldest in the ring */
-	uint32_t responses; /* likewise */
-	uint32_t offset;    /* within the message that is under way */
-	uint32_t sends;     /* the last MSN of each queue */
+	uint64_t position;
+	uint64_t request_end;  /* the position after the last frame of a request */
+	uint64_t window_start; /* no send that began earlier can be parked */
+	uint32_t requests;     /* wholly framed, from the oldest in the ring */
+	uint32_t responses;    /* likewise */
+	uint32_t request_offset;
+	uint32_t response_offset;
+	uint32_t sends; /* the last MSN of each queue */
 	uint32_t reads;
 	uint32_t atomic_responses;
+	uint32_t acks;
 	bool in_request;
 	bool in_response;
 	bool responded_last;
+	bool owes_ack;
+	bool owes_empty_read;
 	bool owes_empty_write;
 };
 
@@ -79,8 +97,12 @@ struct tx {
 	struct ring requests;  /* until they complete, which they do in order */
 	struct ring responses; /* made when the first is owed */
 	struct tx_cursor cursor;
-	uint32_t handed; /* requests that the kernel has all of */
+	uint64_t confirmed; /* the sends and writes up to this position have been placed */
+	uint32_t granted;   /* as in the peer's last ack */
 	uint32_t reads_answered;
+	/* See confirm_by_tcp. */
+	uint64_t round_end;
+	uint64_t round_confirms;
 
 	/* The rest of a frame that the socket took only part of. */
 	uint8_t *spill;
@@ -88,14 +110,27 @@ struct tx {
 	uint32_t spill_sent;
 
 	uint32_t max_payload;
-	bool is_held;    /* until another stack's caller has sent a whole frame */
-	bool is_blocked; /* until the socket has room */
-	bool is_shut;    /* the peer has gone: only input remains */
+	bool is_held;     /* until another stack's caller has sent a whole frame */
+	bool is_blocked;  /* until the socket has room */
+	bool is_shut;     /* the peer has gone: only input remains */
+	bool is_corked;   /* the kernel has an ack that it has been told not to send yet */
+	bool is_batching; /* posts are waiting for the next confirmation */
 	int error;
+};
 
-	uint32_t run; /* posts in quick succession, with no input between */
-	uint64_t last_post;
-	struct volley volley;
+/* See ack.c. */
+struct ack {
+	uint64_t placed;  /* the position after the last send or write that is done */
+	uint64_t told;    /* that position, when an ack last left */
+	uint32_t untold;  /* the messages since */
+	uint32_t granted; /* as in the last ack */
+	bool is_new;      /* the input in hand calls for one */
+	bool is_urgent;
+	bool is_held;
+
+	uint64_t time; /* of the last, until a post follows it or it is given up on */
+	uint32_t streak;
+	uint32_t misses;
 };
 
 struct held_frame;
@@ -111,19 +146,22 @@ struct rx {
 	struct held_frame *parked;
 	struct held_frame *last_parked;
 	size_t parked_size;
-	bool has_unparked; /* since the control loop last looked */
 
 	struct ring receives;      /* with an SRQ, the one that was taken from it */
+	uint64_t position;         /* after the last whole frame */
+	uint64_t response_bytes;   /* that have been placed, ever */
 	uint32_t msn[WIRE_QUEUES]; /* the last that was finished */
 	uint32_t send_offset;
 	uint32_t response_offset;
 	uint32_t write_offset;
 	uint32_t write_length; /* of the last whole one: immediate data does not say it */
 
+	bool in_request;    /* its last frame has yet to come */
+	bool is_publishing; /* it holds that lock of its CQ */
+	bool has_goodbye;
 	bool is_enabled; /* the core knows that the connection is established */
 	bool has_heard;
 	bool is_hung_up; /* the peer has closed, though input may remain */
-	bool is_drained; /* and none does */
 };
 
 struct transport_ep {
@@ -139,23 +177,22 @@ struct transport_ep {
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	int fd;
 	uint32_t interest; /* as the data set has it; 0 if it is not there */
+	bool is_watched;   /* it is in the set of those that are batching */
 	struct transport_ep_config config;
 	struct stag_user user;
 	struct mpa_terms terms;
 	struct tx tx;
 	struct rx rx;
+	struct ack ack;
 	struct list srq_link; /* under the SRQ's queue lock */
 
 	enum transport_ending ending;
 	char cause[96];
 	uint8_t terminate[WIRE_MAX_TERMINATE_FRAME];
 	uint8_t terminate_size;
-	bool is_minded; /* the control loop knows that parked frames hold up the input */
 	struct loop_task news;
 
 	/* Under the control lock alone. */
-	struct loop_timer minder;
-	bool is_in_grace; /* the minder began after the peer had closed */
 	struct loop_timer keepalive;
 	struct mpa_handshake handshake;
 };
@@ -169,6 +206,34 @@ static inline bool operation_awaits_response(enum transport_operation operation)
 static inline bool request_awaits_response(const struct request *request)
 {
 	return operation_awaits_response(request->operation);
+}
+
+static inline bool request_sends(const struct request *request)
+{
+	return request->operation == TRANSPORT_SEND ||
+	       request->operation == TRANSPORT_SEND_INVALIDATE;
+}
+
+static inline bool request_writes(const struct request *request)
+{
+	return request->operation == TRANSPORT_WRITE ||
+	       request->operation == TRANSPORT_WRITE_IMMEDIATE;
+}
+
+static inline bool request_takes_receive(const struct request *request)
+{
+	return request_sends(request) || request->operation == TRANSPORT_WRITE_IMMEDIATE;
+}
+
+static inline bool conn_has_acks(const struct transport_ep *ep)
+{
+	return ep->terms.confirmation == CONFIRM_BY_ACK;
+}
+
+/* MSNs wrap around. */
+static inline bool msn_is_after(uint32_t msn, uint32_t other)
+{
+	return (int32_t)(msn - other) > 0;
 }
 
 static inline uint32_t conn_reads_outstanding(const struct transport_ep *ep)
@@ -197,16 +262,49 @@ void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
 void conn_refuse_input(struct transport_ep *ep);
 /* Ends it for a fault on this side. */
 void conn_break(struct transport_ep *ep, const char *cause);
+/* The same, where it befell a frame of the peer's. */
+void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause);
 
 /* ---- tx.c ---- */
 
-/* Sends what may be sent, and completes what has gone. */
+/* Sends what may be sent. */
 void tx_push(struct transport_ep *ep);
-/* Sends an empty Write, which a peer takes without a key and tells nobody of. */
+/* Sends a frame that the peer takes without a key and tells nobody of. */
 void tx_nudge(struct transport_ep *ep);
-/* The oldest request has had all its response. */
-void tx_answered(struct transport_ep *ep);
-void tx_complete(const struct request *request, DAT_DTO_COMPLETION_STATUS status);
+/* Gives the kernel the ack that is owed, if there is room, but does not have it sent yet. */
+void tx_cork_ack(struct transport_ep *ep);
+void tx_uncork(struct transport_ep *ep);
+
+/* ---- confirm.c: completing our own requests ---- */
+
+void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
+/* These three do nothing unless TCP is what confirms. The first comes before a post. */
+void confirm_prepare_tcp(struct transport_ep *ep);
+void confirm_by_tcp(struct transport_ep *ep);
+void confirm_by_close(struct transport_ep *ep);
+/* A response has begun, so all that was sent before its question is done. */
+void confirm_by_response(struct transport_ep *ep);
+/* After that: whom the response is for, or NULL if for an empty read that only confirms. */
+struct request *confirm_awaited(const struct transport_ep *ep);
+/* All of the response has come. */
+void confirm_answered(struct transport_ep *ep);
+/* Fails the request that the peer refused, if it can be told which. */
+void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate);
+void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status);
+
+/* ---- ack.c: confirming the requests of a peer that takes acks ---- */
+
+/* A send or write is done, up to the position `end`. */
+void ack_note_placed(struct transport_ep *ep, uint64_t end);
+/* A send of several frames has found its receive. */
+void ack_note_admitted(struct transport_ep *ep, uint32_t msn);
+void ack_note_post(struct transport_ep *ep);
+/* Ends a round of deliveries: completes its receives, and acks it now or soon. */
+void ack_settle(struct transport_ep *ep);
+/* Sends an ack that has been held for as long as it may be. False if it is to be held on. */
+bool ack_release(struct transport_ep *ep);
+/* Makes a whole frame, with the next MSN after `acks`. */
+void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is_goodbye);
 
 /* ---- rx.c ---- */
 
@@ -231,9 +329,9 @@ enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *
 /* Pins the place of some of an admitted frame's data. */
 bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
 		 uint32_t length, struct span *span);
-/* Takes an admitted frame's payload from `offset` to the end, and acts on the frame. */
+/* Takes the rest of an admitted frame, from `offset` to the position `end`, and acts on it. */
 void deliver_finish(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
-		    const uint8_t *bytes);
+		    const uint8_t *bytes, uint64_t end);
 
 /* ---- receive.c ---- */
 
@@ -242,7 +340,11 @@ bool receive_take_shared(struct transport_ep *ep);
 /* Stops waiting for the SRQ, and flushes the receive that was taken from it. */
 void receive_leave_shared(struct transport_ep *ep);
 bool receive_ring_init(struct ring *ring, const struct transport_ep_config *config);
-/* Completes the oldest. The token and owner are filled in. */
+/* Comes before a receive's last bytes are placed. */
+void receive_begin_publishing(struct transport_ep *ep);
+/* Completes the oldest, as of receive_publish. The token and owner are filled in. */
 void receive_complete(struct transport_ep *ep, struct transport_completion completion);
+void receive_publish(struct transport_ep *ep);
+bool receive_must_publish(const struct transport_ep *ep);
 
 #endif

@@ -39,22 +39,21 @@ static enum admission admit_send(struct transport_ep *ep, const struct wire_head
 	}
 	if (header->last && invalidates(header) && !stag_may_invalidate(&ep->user, header->key))
 		return refuse(ep, WIRE_FAULT_INVALIDATE, header);
+	if (!header->last)
+		ack_note_admitted(ep, header->msn);
 	return ADMITTED;
-}
-
-/* Responses come in the order of their requests, so each is for the oldest that is out. */
-static struct request *awaiting(const struct transport_ep *ep)
-{
-	struct request *oldest = ep->tx.handed ? ring_at(&ep->tx.requests, 0) : NULL;
-
-	return oldest && request_awaits_response(oldest) ? oldest : NULL;
 }
 
 static enum admission admit_read_response(struct transport_ep *ep, const struct wire_header *header)
 {
-	const struct request *request = awaiting(ep);
+	if (!conn_reads_outstanding(ep))
+		return refuse(ep, WIRE_FAULT_OPCODE, header);
+	confirm_by_response(ep);
+	const struct request *request = confirm_awaited(ep);
 
-	if (!request || request->operation != TRANSPORT_READ)
+	if (!request)
+		return header->length ? refuse(ep, WIRE_FAULT_TAGGED_RANGE, header) : ADMITTED;
+	if (request->operation != TRANSPORT_READ)
 		return refuse(ep, WIRE_FAULT_OPCODE, header);
 	uint32_t left = request->length - ep->rx.response_offset;
 	enum wire_fault fault = WIRE_FAULT_NONE;
@@ -62,11 +61,11 @@ static enum admission admit_read_response(struct transport_ep *ep, const struct 
 	if (header->length > left || (header->last && header->length < left) ||
 	    (header->length && header->offset != ep->rx.response_offset))
 		fault = WIRE_FAULT_TAGGED_RANGE;
-	else if (header->length && header->key != request->msn)
+	else if (header->length && header->key != request->question)
 		fault = WIRE_FAULT_TAGGED_KEY;
 	if (!fault)
 		return ADMITTED;
-	tx_complete(request, DAT_DTO_ERR_BAD_RESPONSE);
+	confirm_failure(request, DAT_DTO_ERR_BAD_RESPONSE);
 	return refuse(ep, fault, header);
 }
 
@@ -78,6 +77,8 @@ enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *
 		return admit_read_response(ep, header);
 	if (header->opcode == WIRE_WRITE)
 		return ADMITTED;
+	if (header->opcode == WIRE_ACK && !conn_has_acks(ep))
+		return refuse(ep, WIRE_FAULT_OPCODE, header);
 	if (header->msn != ep->rx.msn[queue] + 1)
 		return refuse(ep, WIRE_FAULT_MSN, header);
 	return queue == WIRE_QUEUE_SEND ? admit_send(ep, header) : ADMITTED;
@@ -104,18 +105,19 @@ static enum wire_fault as_tagged(const struct transport_ep *ep, enum wire_fault 
 
 static bool pin_sink(struct transport_ep *ep, uint32_t offset, uint32_t length, struct span *span)
 {
-	const struct request *request = ring_at(&ep->tx.requests, 0);
+	const struct request *request = confirm_awaited(ep);
 
-	if (span_pin_segments(span, &ep->user, request->segments, offset, length,
-			      DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
+	span->count = 0;
+	if (!request || span_pin_segments(span, &ep->user, request->segments, offset, length,
+					  DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 		return true;
-	tx_complete(request, DAT_DTO_ERR_LOCAL_PROTECTION);
+	confirm_failure(request, DAT_DTO_ERR_LOCAL_PROTECTION);
 	conn_break(ep, "a request names local memory that it may not use");
 	return false;
 }
 
-static bool pin_receive(struct transport_ep *ep, uint32_t offset, uint32_t length,
-			struct span *span)
+static bool pin_receive(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
+			uint32_t length, struct span *span)
 {
 	const struct receive *receive = ring_at(&ep->rx.receives, 0);
 
@@ -123,7 +125,7 @@ static bool pin_receive(struct transport_ep *ep, uint32_t offset, uint32_t lengt
 			      DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 		return true;
 	fail_receive(ep, DAT_DTO_ERR_LOCAL_PROTECTION);
-	conn_break(ep, "a receive names local memory that it may not use");
+	conn_break_at(ep, header, "a receive names local memory that it may not use");
 	return false;
 }
 
@@ -133,7 +135,7 @@ bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint
 	if (header->opcode == WIRE_READ_RESPONSE)
 		return pin_sink(ep, ep->rx.response_offset + offset, length, span);
 	if (header->opcode != WIRE_WRITE)
-		return pin_receive(ep, ep->rx.send_offset + offset, length, span);
+		return pin_receive(ep, header, ep->rx.send_offset + offset, length, span);
 	enum wire_fault fault = span_pin(span, &ep->user, header->key, header->offset + offset,
 					 length, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
 
@@ -156,7 +158,7 @@ static bool place_rest(struct transport_ep *ep, const struct wire_header *header
 	return true;
 }
 
-static void finish_write(struct transport_ep *ep, const struct wire_header *header)
+static void finish_write(struct transport_ep *ep, const struct wire_header *header, uint64_t end)
 {
 	struct rx *rx = &ep->rx;
 
@@ -164,20 +166,21 @@ static void finish_write(struct transport_ep *ep, const struct wire_header *head
 	if (header->last) {
 		rx->write_length = rx->write_offset;
 		rx->write_offset = 0;
-		volley_note_write_in(&ep->tx.volley);
+		ack_note_placed(ep, end);
 	}
 }
 
 static void finish_read_response(struct transport_ep *ep, const struct wire_header *header)
 {
 	ep->rx.response_offset += header->length;
+	ep->rx.response_bytes += header->length;
 	if (header->last) {
 		ep->rx.response_offset = 0;
-		tx_answered(ep);
+		confirm_answered(ep);
 	}
 }
 
-static void finish_send(struct transport_ep *ep, const struct wire_header *header)
+static void finish_send(struct transport_ep *ep, const struct wire_header *header, uint64_t end)
 {
 	struct transport_completion completion = { .length = ep->rx.send_offset + header->length };
 
@@ -190,9 +193,10 @@ static void finish_send(struct transport_ep *ep, const struct wire_header *heade
 		completion.value = header->key;
 	}
 	receive_complete(ep, completion);
+	ack_note_placed(ep, end);
 }
 
-static void take_immediate(struct transport_ep *ep, const uint8_t *payload)
+static void take_immediate(struct transport_ep *ep, const uint8_t *payload, uint64_t end)
 {
 	struct transport_completion completion = { .arrival = TRANSPORT_ARRIVAL_WRITE_IMMEDIATE,
 						   .length = ep->rx.write_length };
@@ -201,12 +205,14 @@ static void take_immediate(struct transport_ep *ep, const uint8_t *payload)
 	completion.value = le32toh(completion.value); /* as OFA DAPL sends it from x86 */
 	ep->rx.write_length = 0;
 	receive_complete(ep, completion);
+	ack_note_placed(ep, end);
 }
 
 /* The good requests before it get their answers first, if the socket will take them. */
 static void refuse_question(struct transport_ep *ep, enum wire_fault fault,
 			    const struct wire_header *header, const uint8_t *payload)
 {
+	ack_settle(ep);
 	tx_push(ep);
 	conn_refuse_frame(ep, fault, header, header->opcode == WIRE_READ_REQUEST ? payload : NULL);
 }
@@ -281,6 +287,7 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 	if (is_known && atomic.offset % sizeof(uint64_t)) {
 		/* A range fault makes our kin end the request with DAT_DTO_ERR_REMOTE_ACCESS. */
 		fault = ep->terms.is_kin ? WIRE_FAULT_RANGE : WIRE_FAULT_OPERATION;
+		ack_settle(ep);
 		tx_push(ep);
 		conn_refuse_frame_as(ep, fault, header, NULL,
 				     "an atomic on an address that is not a multiple of 8");
@@ -302,51 +309,35 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 static void take_atomic_response(struct transport_ep *ep, const struct wire_header *header,
 				 const uint8_t *payload)
 {
-	const struct request *request = awaiting(ep);
+	confirm_by_response(ep);
+	const struct request *request = confirm_awaited(ep);
 	struct span span;
 	uint64_t value;
 	uint32_t id;
 
 	wire_get_atomic_reply(payload, &id, &value);
-	if (!request || request->operation == TRANSPORT_READ || request->msn != id) {
+	if (!request || request->operation == TRANSPORT_READ || request->question != id) {
 		refuse(ep, WIRE_FAULT_OPCODE, header);
 	} else if (pin_sink(ep, 0, sizeof(value), &span)) {
 		place_scatter(&span, (const uint8_t *)&value, 0);
 		span_unpin(&span);
-		tx_answered(ep);
+		confirm_answered(ep);
 	}
 }
 
-static bool is_about_access(uint16_t fault)
+static void take_ack(struct transport_ep *ep, const struct wire_header *header,
+		     const uint8_t *payload)
 {
-	unsigned int kind = fault >> 8;
+	struct wire_ack ack;
 
-	/* RDMAP's protection errors, those again as siw garbles them, and DDP's. */
-	return kind == 0x01 || kind == 0x10 || kind == 0x11;
-}
-
-/* The request that was refused access, unless it has completed already, as most writes have. */
-static const struct request *find_refused(const struct transport_ep *ep,
-					  const struct wire_terminate *terminate)
-{
-	const struct wire_header *culprit = &terminate->culprit;
-	const struct tx *tx = &ep->tx;
-
-	if (!terminate->has_culprit)
-		return awaiting(ep);
-	for (uint32_t i = 0; i < tx->cursor.requests + tx->cursor.in_request; i++) {
-		const struct request *request = ring_at(&tx->requests, i);
-
-		if (wire_queue_of(culprit->opcode) == WIRE_QUEUE_REQUEST &&
-		    request_awaits_response(request) && request->msn == culprit->msn)
-			return request;
-		if (culprit->opcode == WIRE_WRITE && request->remote_key == culprit->key &&
-		    (request->operation == TRANSPORT_WRITE ||
-		     request->operation == TRANSPORT_WRITE_IMMEDIATE) &&
-		    culprit->offset - request->remote_address < request->length)
-			return request;
+	wire_get_ack(payload, &ack);
+	if (ack.placed > ep->tx.cursor.position) {
+		conn_refuse_frame_as(ep, WIRE_FAULT_MALFORMED, header, NULL,
+				     "an ack for more than was sent");
+		return;
 	}
-	return NULL;
+	ep->rx.has_goodbye = ack.is_goodbye;
+	confirm_by_ack(ep, &ack);
 }
 
 static void take_terminate(struct transport_ep *ep, const struct wire_header *header,
@@ -355,17 +346,13 @@ static void take_terminate(struct transport_ep *ep, const struct wire_header *he
 	struct wire_terminate terminate;
 
 	wire_get_terminate(payload, header->length, &terminate);
-	const struct request *refused =
-		is_about_access(terminate.fault) ? find_refused(ep, &terminate) : NULL;
-
-	if (refused)
-		tx_complete(refused, DAT_DTO_ERR_REMOTE_ACCESS);
+	confirm_refusal(ep, &terminate);
 	conn_end(ep, TRANSPORT_BROKEN, "the peer ended it for %s (%#06x)",
 		 wire_fault_text(terminate.fault), terminate.fault);
 }
 
 void deliver_finish(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
-		    const uint8_t *bytes)
+		    const uint8_t *bytes, uint64_t end)
 {
 	enum wire_queue queue = wire_queue_of(header->opcode);
 
@@ -374,7 +361,7 @@ void deliver_finish(struct transport_ep *ep, const struct wire_header *header, u
 	switch (header->opcode) {
 	case WIRE_WRITE:
 		if (place_rest(ep, header, offset, bytes))
-			finish_write(ep, header);
+			finish_write(ep, header, end);
 		break;
 	case WIRE_READ_RESPONSE:
 		if (place_rest(ep, header, offset, bytes))
@@ -391,15 +378,20 @@ void deliver_finish(struct transport_ep *ep, const struct wire_header *header, u
 		break;
 	case WIRE_IMMEDIATE:
 	case WIRE_IMMEDIATE_SOLICITED:
-		take_immediate(ep, bytes);
+		take_immediate(ep, bytes, end);
 		break;
 	case WIRE_TERMINATE:
 		take_terminate(ep, header, bytes);
 		break;
+	case WIRE_ACK:
+		take_ack(ep, header, bytes);
+		break;
 	default:
-		lock_take(&ep->config.receive_cq->publishing);
+		if (header->last)
+			receive_begin_publishing(ep);
 		if (place_rest(ep, header, offset, bytes))
-			finish_send(ep, header);
-		lock_drop(&ep->config.receive_cq->publishing);
+			finish_send(ep, header, end);
 	}
+	if (unlikely(receive_must_publish(ep)))
+		ack_settle(ep);
 }

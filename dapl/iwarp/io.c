@@ -1,9 +1,14 @@
 #include "dapl/iwarp/io.h"
 
 #include <errno.h>
+#include <linux/net_tstamp.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdalign.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -56,6 +61,21 @@ ssize_t io_send_bytes(int fd, const void *bytes, size_t size)
 	return outcome(syscall(SYS_sendto, fd, bytes, size, SEND_FLAGS, NULL, 0));
 }
 
+ssize_t io_send_corked(int fd, const void *bytes, size_t size)
+{
+	HAPPENS_BEFORE(sockets);
+	return outcome(syscall(SYS_sendto, fd, bytes, size, SEND_FLAGS | MSG_MORE, NULL, 0));
+}
+
+/* Setting the option pushes what is pending, even if it was set already. */
+void io_uncork(int fd)
+{
+	int on = 1;
+
+	HAPPENS_BEFORE(sockets);
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+}
+
 ssize_t io_send(int fd, const struct iovec *pieces, size_t count)
 {
 	if (count == 1)
@@ -77,12 +97,46 @@ ssize_t io_receive(int fd, const struct iovec *pieces, size_t count)
 	return size;
 }
 
-bool io_has_input(int fd)
+static int poll_once(int fd, short events)
 {
-	struct pollfd input = { .fd = fd, .events = POLLIN };
+	struct pollfd watched = { .fd = fd, .events = events };
 	struct timespec at_once = { 0 };
 
-	return syscall(SYS_ppoll, &input, 1, &at_once, NULL, 0) != 0;
+	return syscall(SYS_ppoll, &watched, 1, &at_once, NULL, 0) < 0 ? POLLERR : watched.revents;
+}
+
+bool io_has_input(int fd)
+{
+	return poll_once(fd, POLLIN) != 0;
+}
+
+bool io_peer_has_closed(int fd)
+{
+	return poll_once(fd, POLLRDHUP) & POLLRDHUP;
+}
+
+size_t io_unacknowledged(int fd)
+{
+	int size = 0;
+
+	ioctl(fd, SIOCOUTQ, &size);
+	return size;
+}
+
+bool io_report_acknowledgements(int fd)
+{
+	int flags = SOF_TIMESTAMPING_TX_ACK | SOF_TIMESTAMPING_OPT_TSONLY;
+
+	return setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPING, &flags, sizeof(flags)) == 0;
+}
+
+void io_clear_reports(int fd)
+{
+	struct msghdr report = { 0 };
+
+	while (syscall(SYS_recvmsg, fd, &report, MSG_ERRQUEUE | MSG_DONTWAIT) >= 0 &&
+	       (report.msg_flags & MSG_ERRQUEUE))
+		;
 }
 
 int io_watch(int epoll, int operation, int fd, struct epoll_event event)

@@ -94,17 +94,19 @@ bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
 	return adapter->keepalive_ms && !time_left(adapter, fd);
 }
 
+/* A peer's close can be stuck behind input that we do not read, but a nudge then draws a reset. */
 static void check(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
 	uint64_t left = time_left(ep->adapter, ep->fd);
 
-	if (left) {
+	if (left)
 		loop_timer_start(ep->adapter->loop, timer, left, check);
-		return;
-	}
 	lock_take(&ep->lock);
-	conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
+	if (!left)
+		conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
+	else if (rx_is_stalled(ep))
+		tx_nudge(ep);
 	lock_drop(&ep->lock);
 }
 

@@ -3,12 +3,16 @@ noinst_LTLIBRARIES += libiwarp.la
 libiwarp_la_CFLAGS = $(AM_CFLAGS) $(ISAL_CFLAGS) -fvisibility=hidden
 libiwarp_la_LIBADD = $(ISAL_LIBS)
 libiwarp_la_SOURCES = \
+	dapl/iwarp/ack.c \
 	dapl/iwarp/adapter.c \
 	dapl/iwarp/adapter.h \
+	dapl/iwarp/confirm.c \
 	dapl/iwarp/conn.c \
 	dapl/iwarp/conn.h \
 	dapl/iwarp/deliver.c \
 	dapl/iwarp/drive.c \
+	dapl/iwarp/frame.c \
+	dapl/iwarp/frame.h \
 	dapl/iwarp/io.c \
 	dapl/iwarp/io.h \
 	dapl/iwarp/keepalive.c \
@@ -16,7 +20,6 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/linger.c \
 	dapl/iwarp/linger.h \
 	dapl/iwarp/listen.c \
-	dapl/iwarp/moved.c \
 	dapl/iwarp/mapping.c \
 	dapl/iwarp/mapping.h \
 	dapl/iwarp/mpa.c \
@@ -36,7 +39,6 @@ libiwarp_la_SOURCES = \
 	dapl/iwarp/stag.c \
 	dapl/iwarp/stag.h \
 	dapl/iwarp/tx.c \
-	dapl/iwarp/volley.c \
 	dapl/iwarp/wire.c \
 	dapl/iwarp/wire.h
 
@@ -50,8 +52,10 @@ check_PROGRAMS += test/iwarp/wire test/iwarp/transport
 TESTS += test/iwarp/wire test/iwarp/transport
 test_iwarp_wire_LDADD = libunit.la libiwarp.la
 test_iwarp_transport_SOURCES = \
+	test/iwarp/confirmations.c \
 	test/iwarp/connections.c \
 	test/iwarp/driving.c \
+	test/iwarp/endings.c \
 	test/iwarp/floods.c \
 	test/iwarp/peer.c \
 	test/iwarp/rig.c \

@@ -117,8 +117,7 @@ static unsigned int redials_allowed(const struct transport_ep *ep, int error)
 		return handshake->is_request_sent ? 0 : REDIALS_IF_REFUSED;
 	if (error != ECONNRESET && error != EPIPE)
 		return 0;
-	if (handshake->is_request_sent &&
-	    (handshake->buffer.size || !linger_is_unconfirmed(ep->fd)))
+	if (handshake->is_request_sent && (handshake->buffer.size || !io_unacknowledged(ep->fd)))
 		return 0;
 	return REDIALS_IF_UNHEARD;
 }
@@ -167,7 +166,7 @@ static uint32_t segment_payload(int fd)
 	return MIN(segment & ~7, WIRE_MAX_PAYLOAD);
 }
 
-/* A graceful disconnect needs one, for its receipt. */
+/* At least one, to confirm sends and writes with. */
 static uint32_t wanted_reads_out(const struct transport_ep *ep)
 {
 	return MAX(1, MIN(ep->config.reads_out, ADAPTER_MAX_READS));
@@ -178,6 +177,25 @@ static bool wants_crc(const struct transport_ep *ep)
 	if (ep->adapter->crc == SETTING_CRC_BETWEEN_HOSTS)
 		return !ep->handshake.path.is_local;
 	return ep->adapter->crc == SETTING_CRC_ALWAYS;
+}
+
+/*
+ * An empty read that reaches siw while it is sending takes the length and key of that transfer, and
+ * often ends the connection. siw echoes our flags, and calls without asking for peer-to-peer mode.
+ */
+static bool may_be_siw(const struct mpa_terms *terms, const struct wire_greeting *peer)
+{
+	if (peer->is_reply)
+		return peer->flags & WIRE_ASKS_KIN;
+	return terms->peer_speaks_first;
+}
+
+static enum confirmation confirmation_for(const struct mpa_terms *terms,
+					  const struct wire_greeting *peer)
+{
+	if (terms->is_kin && (peer->flags & WIRE_ACKS))
+		return CONFIRM_BY_ACK;
+	return terms->reads_out && !may_be_siw(terms, peer) ? CONFIRM_BY_READ : CONFIRM_BY_TCP;
 }
 
 static struct mpa_terms agree(const struct transport_ep *ep, int fd,
@@ -193,8 +211,12 @@ static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 	};
 
 	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_kin;
+	/* Kin that takes no acks needs a read behind each send. */
+	if (terms.is_kin && !(peer->flags & WIRE_ACKS))
+		terms.reads_out = ADAPTER_MAX_READS;
 	if (peer->flags & WIRE_ENHANCED)
 		terms.reads_out = MIN(terms.reads_out, peer->reads_in);
+	terms.confirmation = confirmation_for(&terms, peer);
 	return terms;
 }
 
@@ -307,13 +329,13 @@ static void continue_connect(struct loop_watch *watch, uint32_t events)
 }
 
 /*
- * An empty Write follows the reply, but is not promised as "ready to receive": siw would wait for
+ * A first frame follows the reply, but is not promised as "ready to receive": siw would wait for
  * it in a state where a close, as from a connect that timed out, trips a BUG() in its kernel.
  */
 static void compose_request(struct transport_ep *ep, const void *data, uint32_t size)
 {
 	struct wire_greeting request = {
-		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN |
+		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN | WIRE_ACKS |
 			 (wants_crc(ep) ? WIRE_CRC : 0),
 		.revision = 2,
 		.reads_in = ADAPTER_MAX_READS,
@@ -486,7 +508,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	adopt_socket(ep, caller->fd, caller->local_port);
 	struct wire_greeting reply = begin_reply(&request);
 
-	reply.flags |= ep->terms.uses_crc ? WIRE_CRC : 0;
+	reply.flags |= (ep->terms.uses_crc ? WIRE_CRC : 0) | (conn_has_acks(ep) ? WIRE_ACKS : 0);
 	if (reply.reads_out != DEPTH_UNSTATED)
 		reply.reads_out = ep->terms.reads_out;
 	reply.data = data;

@@ -13,10 +13,18 @@ enum {
 	MPA_REJECT_PREFIX = 4,
 };
 
+/* How we learn that the peer has placed a send or a write. */
+enum confirmation {
+	CONFIRM_BY_ACK,  /* it says so, in a frame of our own */
+	CONFIRM_BY_READ, /* it answers a later read, an empty one if need be */
+	CONFIRM_BY_TCP,  /* its TCP acknowledges the bytes, and then some later ones */
+};
+
 /* What the two sides agreed. */
 struct mpa_terms {
 	uint32_t max_payload;
 	uint32_t reads_out;
+	enum confirmation confirmation;
 	bool uses_crc;
 	bool is_kin; /* the peer is this library, so it knows atomics and immediate data */
 	bool is_initiator;

@@ -1,19 +1,14 @@
-/* Posting requests, and telling a burst, which is worth batching, from a lone message. */
+/* Posting requests, and choosing which of them wait to go in a batch. */
 #include <endian.h>
 #include <errno.h>
 #include <string.h>
 
 #include "dapl/iwarp/conn.h"
 #include "dapl/util/log.h"
-#include "dapl/util/thread.h"
-
-#define PAUSE (50 * NS_PER_US) /* between posts: it ends a run */
 
 enum {
-	PROMPT_POSTS = 4, /* at the start of a run: enough for a payload and then its flag */
-	BURST_POSTS = 64,
-	BURST_MAX_LENGTH = 1024,
-	VOLLEY_MAX_LENGTH = 16384,
+	BATCH_POSTS = 64,
+	BATCHED_MAX_LENGTH = 1024,
 };
 
 static bool needs_kin(enum transport_operation operation)
@@ -64,21 +59,17 @@ static void enqueue(struct transport_ep *ep, const struct transport_request *pos
 	take_segments(ep, request, posted);
 }
 
-/* DAT has no flag for "more follows", so a burst is inferred from the posts' timing. */
-static bool is_in_burst(struct tx *tx)
+/*
+ * DAT has no flag for "more follows". As in Nagle's rule, small posts gather behind those that are
+ * unconfirmed, and go when the confirmation comes. TCP's own acknowledgement may be long delayed.
+ */
+static bool may_batch(const struct transport_ep *ep, uint32_t length)
 {
-	if (tx->run < PROMPT_POSTS) {
-		if (++tx->run == PROMPT_POSTS)
-			tx->last_post = clock_now();
-		return false;
-	}
-	uint64_t previous = tx->last_post;
+	const struct tx *tx = &ep->tx;
 
-	tx->last_post = clock_now();
-	if (tx->last_post - previous <= PAUSE)
-		return true;
-	tx->run = 1;
-	return false;
+	return tx->cursor.requests >= CONN_PROMPT_POSTS && length <= BATCHED_MAX_LENGTH &&
+	       tx->requests.count - tx->cursor.requests < BATCH_POSTS &&
+	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP;
 }
 
 static int bind_window(struct transport_ep *ep, struct transport_request *posted)
@@ -111,16 +102,16 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 	}
 	if (unlikely(ring_is_full(&tx->requests)))
 		return ENOMEM;
+	confirm_prepare_tcp(ep);
 	enqueue(ep, posted);
-	if (posted->length <= BURST_MAX_LENGTH && is_in_burst(tx) &&
-	    tx->requests.count - tx->cursor.requests < BURST_POSTS &&
-	    !ring_is_full(&tx->requests)) {
+	ack_note_post(ep);
+	if (!may_batch(ep, posted->length)) {
+		tx_push(ep);
+	} else if (!tx->is_batching) {
+		tx->is_batching = true;
+		conn_review(ep);
 		progress_defer(ep);
-		return 0;
 	}
-	tx_push(ep);
-	if (posted->operation == TRANSPORT_WRITE && posted->length <= VOLLEY_MAX_LENGTH)
-		volley_follow_write(ep);
 	return 0;
 }
 

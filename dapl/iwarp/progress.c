@@ -15,7 +15,7 @@
 #include "dapl/util/thread.h"
 
 #define TICK NS_PER_MS
-#define BURST_TIME (50 * NS_PER_US) /* that a burst of posts gets to grow, while nobody polls */
+#define DEFERRAL (50 * NS_PER_US) /* at most, while nobody polls */
 
 enum {
 	LEAST_PATIENCE = 4,
@@ -76,6 +76,20 @@ void progress_defer(struct transport_ep *ep)
 	push_deferred(&ep->adapter->progress, ep);
 }
 
+static bool send_deferred(struct progress *progress, struct transport_ep *ep)
+{
+	lock_take(&ep->lock);
+	bool had_posts = ep->tx.is_batching;
+
+	if (had_posts)
+		tx_push(ep);
+	ep->is_deferred = !ack_release(ep);
+	if (ep->is_deferred)
+		push_deferred(progress, ep);
+	lock_drop(&ep->lock);
+	return had_posts;
+}
+
 bool progress_send_deferred(struct progress *progress, bool all)
 {
 	bool sent = false;
@@ -85,28 +99,55 @@ bool progress_send_deferred(struct progress *progress, bool all)
 	for (struct transport_ep *ep = atomic_exchange(&progress->deferred, NULL), *next; ep;
 	     ep = next) {
 		next = ep->next_deferred;
-		if (!all && !drive_may_serve(ep)) {
+		if (all || drive_may_serve(ep))
+			sent = send_deferred(progress, ep) || sent;
+		else
 			push_deferred(progress, ep);
-			continue;
-		}
-		lock_take(&ep->lock);
-		ep->is_deferred = false;
-		tx_push(ep);
-		lock_drop(&ep->lock);
-		sent = true;
 	}
 	return sent;
 }
 
-/* Sleeps until the bell rings, `time` passes, or, if it is `watching`, a socket is ready. */
-static void rest(struct progress *progress, bool watching, uint64_t time)
+/*
+ * Sleeps until the bell rings, `time` passes, or a socket of the set `epoll` is ready. True only
+ * for the last.
+ */
+static bool rest(struct progress *progress, int epoll, uint64_t time)
 {
-	struct pollfd fds[] = { { progress->bell, POLLIN, 0 }, { progress->epoll, POLLIN, 0 } };
+	struct pollfd fds[] = { { progress->bell, POLLIN, 0 }, { epoll, POLLIN, 0 } };
 	struct timespec limit = clock_timespec(time);
 
-	if (ppoll(fds, watching ? 2 : 1, time == CLOCK_NEVER ? NULL : &limit, NULL) > 0 &&
-	    fds[0].revents)
+	if (ppoll(fds, 2, time == CLOCK_NEVER ? NULL : &limit, NULL) <= 0)
+		return false;
+	if (fds[0].revents)
 		bell_clear(progress->bell);
+	return !fds[0].revents;
+}
+
+static void send_batches(struct progress *progress)
+{
+	struct epoll_event events[SWEEP_BATCH];
+	int count = io_ready(progress->batching, events, SWEEP_BATCH);
+
+	for (int i = 0; i < count; i++) {
+		struct transport_ep *ep = events[i].data.ptr;
+
+		lock_take(&ep->lock);
+		if (!conn_serve(ep, EPOLLIN))
+			tx_push(ep);
+		lock_drop(&ep->lock);
+	}
+}
+
+/* A program may post a batch between its polls, and then make no call for a long time. */
+static void await_tick(struct progress *progress)
+{
+	uint64_t now = clock_now();
+	uint64_t deadline = now + TICK;
+
+	while (now < deadline && rest(progress, progress->batching, deadline - now)) {
+		send_batches(progress);
+		now = clock_now();
+	}
 }
 
 static void watch(struct progress *progress, struct habit *habit)
@@ -114,10 +155,10 @@ static void watch(struct progress *progress, struct habit *habit)
 	progress->timed = false;
 	if (progress->deferred) {
 		progress->timed = true;
-		rest(progress, true, BURST_TIME);
+		rest(progress, progress->epoll, DEFERRAL);
 		progress_send_deferred(progress, true);
 	} else {
-		rest(progress, true, CLOCK_NEVER);
+		rest(progress, progress->epoll, CLOCK_NEVER);
 	}
 	sweep(progress);
 	poke(&progress->moves, 0);
@@ -133,7 +174,7 @@ static void tick(struct progress *progress, struct habit *habit)
 {
 	progress->timed = true;
 	if (!progress->recalled)
-		rest(progress, false, TICK);
+		await_tick(progress);
 	bool polled = atomic_exchange(&progress->polled, false);
 	bool brisk = atomic_exchange(&progress->moves, 0) >= BRISK_MOVES;
 	bool neglected = progress_send_deferred(progress, true);
@@ -170,20 +211,25 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static void close_descriptors(const struct progress *progress)
+{
+	const int fds[] = { progress->epoll, progress->batching, progress->bell };
+
+	for (size_t i = 0; i < sizeof(fds) / sizeof(*fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
+}
+
 int progress_start(struct progress *progress)
 {
 	progress->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (progress->epoll < 0)
-		return errno;
-	progress->bell = bell_open();
+	progress->batching = progress->epoll < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
+	progress->bell = progress->batching < 0 ? -1 : bell_open();
 	int error =
 		progress->bell < 0 ? errno : thread_start(&progress->thread, NULL, run, progress);
 
-	if (error) {
-		if (progress->bell >= 0)
-			close(progress->bell);
-		close(progress->epoll);
-	}
+	if (error)
+		close_descriptors(progress);
 	return error;
 }
 
@@ -192,22 +238,21 @@ void progress_stop(struct progress *progress)
 	progress->stopping = true;
 	bell_ring(progress->bell);
 	pthread_join(progress->thread, NULL);
-	close(progress->bell);
-	close(progress->epoll);
+	close_descriptors(progress);
 	drive_free_cqs(progress);
 }
 
 /* A thread that keeps losing the race for data never leaves the kernel to see why: tell it. */
-void progress_note_poll(struct progress *progress, unsigned int moves)
+void progress_note_poll(struct progress *progress, bool moved)
 {
 	unsigned int before = peek(&progress->moves);
 
 	if (!peek(&progress->polled))
 		poke(&progress->polled, true);
-	if (!moves || before >= BRISK_MOVES)
+	if (!moved || before >= BRISK_MOVES)
 		return;
-	poke(&progress->moves, before + moves);
-	if (before + moves >= BRISK_MOVES && !peek(&progress->ticking))
+	poke(&progress->moves, before + 1);
+	if (before + 1 == BRISK_MOVES && !peek(&progress->ticking))
 		bell_ring(progress->bell);
 }
 

@@ -13,10 +13,13 @@
 enum {
 	BRISK_MOVES = 4, /* in a tick: callers are keeping up by themselves */
 	SWEEP_BATCH = 32,
+	CQ_ARRIVALS = 64,
 };
 
 struct progress {
-	int epoll; /* the established sockets, level-triggered */
+	int epoll;    /* the established sockets, level-triggered */
+	int batching; /* those of them whose posts wait for input: the thread always watches these
+		       */
 	int bell;
 	pthread_t thread;
 	atomic_bool stopping;
@@ -32,7 +35,7 @@ struct progress {
 	atomic_bool polled;
 	atomic_uint moves;
 
-	struct transport_ep *_Atomic deferred; /* a stack of those with posts held back */
+	struct transport_ep *_Atomic deferred; /* a stack of those with posts or an ack held back */
 	struct transport_cq *spare_cqs;        /* under the control lock */
 };
 
@@ -44,8 +47,7 @@ struct transport_cq {
 	struct transport_ep *_Atomic recent; /* the last to have input; only a hint */
 	atomic_uint rounds;                  /* towards the next look at all the sockets */
 	atomic_uint idle_rounds;
-	struct transport_ep *_Atomic last_writer; /* the last to post a short write */
-	atomic_bool is_crowded;                   /* other pollers share the CPU */
+	atomic_bool is_crowded; /* other pollers share the CPU */
 
 	/* Who polled it last, and in which of the data thread's rounds. */
 	atomic_uintptr_t poller;
@@ -53,6 +55,10 @@ struct transport_cq {
 
 	struct progress *progress;
 	struct transport_cq *next_spare;
+
+	/* Completed receives on their way to the core. Under `publishing`. */
+	uint32_t arrival_count;
+	struct transport_completion arrivals[CQ_ARRIVALS];
 };
 
 /* An endpoint's CQs, as a thread may read them without its lock. They can be out of date. */
@@ -60,27 +66,17 @@ struct seat {
 	struct transport_cq *_Atomic cqs[2];
 };
 
-/* See volley.c. Under the endpoint's lock. */
-struct volley {
-	uint32_t writes_in;   /* counted by the input side */
-	uint32_t writes_seen; /* at the last post */
-	uint32_t streak;
-	uint32_t misses;
-	uint64_t last_write_in;
-};
-
 /* ---- progress.c: the data thread ---- */
 
 int progress_start(struct progress *progress);
 void progress_stop(struct progress *progress);
 
-/* Has the connection's posts sent at the next empty poll or wait, or soon. Under its lock. */
+/* Has what the connection holds back sent at an empty poll or wait, or soon. Under its lock. */
 void progress_defer(struct transport_ep *ep);
-/* Sends those of all connections, or of those that drive_may_serve. True if there were any. */
+/* Sends those of all connections, or of those that drive_may_serve. True if posts went. */
 bool progress_send_deferred(struct progress *progress, bool all);
 
-/* A caller has polled, and `moves` times moved data. */
-void progress_note_poll(struct progress *progress, unsigned int moves);
+void progress_note_poll(struct progress *progress, bool moved);
 /* A caller stops driving, and what it waits for is up to the thread. */
 void progress_recall(struct progress *progress);
 
@@ -91,11 +87,5 @@ void drive_take_seat(struct transport_ep *ep);
 /* False for a connection that another thread polls for, and this one does not. */
 bool drive_may_serve(const struct transport_ep *ep);
 void drive_free_cqs(struct progress *progress);
-
-/* ---- volley.c. Under the endpoint's lock. ---- */
-
-void volley_note_write_in(struct volley *volley);
-/* A short write has just been sent. May wait briefly for the peer's, with the lock down. */
-void volley_follow_write(struct transport_ep *ep);
 
 #endif

@@ -62,14 +62,43 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	return error;
 }
 
+void receive_begin_publishing(struct transport_ep *ep)
+{
+	if (!ep->rx.is_publishing)
+		lock_take(&ep->config.receive_cq->publishing);
+	ep->rx.is_publishing = true;
+}
+
 void receive_complete(struct transport_ep *ep, struct transport_completion completion)
 {
 	const struct receive *receive = ring_at(&ep->rx.receives, 0);
+	struct transport_cq *cq = ep->config.receive_cq;
 
 	completion.token = receive->token;
 	completion.owner = ep->config.owner;
 	ring_pop(&ep->rx.receives);
-	core_complete(&completion, 1);
+	receive_begin_publishing(ep);
+	cq->arrivals[cq->arrival_count++] = completion;
+}
+
+bool receive_must_publish(const struct transport_ep *ep)
+{
+	return ep->rx.is_publishing && ep->config.receive_cq->arrival_count == CQ_ARRIVALS;
+}
+
+void receive_publish(struct transport_ep *ep)
+{
+	struct transport_cq *cq = ep->config.receive_cq;
+
+	if (!ep->rx.is_publishing)
+		return;
+	uint32_t step = ep->config.srq ? 1 : cq->arrival_count;
+
+	for (uint32_t i = 0; i < cq->arrival_count; i += step)
+		core_complete(&cq->arrivals[i], step);
+	cq->arrival_count = 0;
+	ep->rx.is_publishing = false;
+	lock_drop(&cq->publishing);
 }
 
 bool receive_take_shared(struct transport_ep *ep)
@@ -99,6 +128,7 @@ void receive_leave_shared(struct transport_ep *ep)
 	if (ep->rx.receives.count)
 		receive_complete(ep,
 				 (struct transport_completion){ .status = DAT_DTO_ERR_FLUSHED });
+	receive_publish(ep);
 	ep->config.srq = NULL;
 }
 

@@ -1,8 +1,9 @@
 /*
  * Input. Small frames are read in bulk and delivered from the scratch buffer; the data of a large
  * one is read straight into its place. A frame is held in memory of its own only if it must wait:
- * for its CRC, or, being parked, for a receive. Responses and Terminates pass what is parked.
+ * for its CRC, or, being parked, for a receive. Only requests wait behind what is parked.
  */
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -16,15 +17,19 @@ enum {
 	SHORT_READ = 2048, /* among large frames: little more than a tail and the next header */
 	LARGE_CREDIT = 2,  /* small frames that it takes to end that */
 	/* Past the first bound TCP holds the peer back, unless something we await is behind. */
-	PARK_BOUND = 128 * 1024,
+	PARK_BOUND = 320 * 1024,
 	PARK_BOUND_AWAITING = 16 * 1024 * 1024,
 };
 
 struct held_frame {
 	struct held_frame *next;
+	uint64_t end;
 	struct wire_header header;
 	uint8_t payload[];
 };
+
+static_assert(CONN_WINDOW / (WIRE_TAGGED_HEAD + 4) * sizeof(struct held_frame) < PARK_BOUND,
+	      "a peer that keeps to the window is never held back, even if its frames are empty");
 
 static size_t held_size(const struct wire_header *header)
 {
@@ -36,25 +41,21 @@ static uint32_t tail_start(const struct wire_header *header)
 	return header->length - MIN(header->length, PLACE_TAIL);
 }
 
-static bool may_pass(const struct wire_header *header)
-{
-	return header->opcode == WIRE_READ_RESPONSE || header->opcode == WIRE_ATOMIC_RESPONSE ||
-	       header->opcode == WIRE_TERMINATE;
-}
-
 static enum admission admit(struct transport_ep *ep, const struct wire_header *header)
 {
-	return ep->rx.parked && !may_pass(header) ? ADMISSION_WAITS : deliver_admit(ep, header);
+	if (ep->rx.parked && wire_is_request(header->opcode))
+		return ADMISSION_WAITS;
+	return deliver_admit(ep, header);
 }
 
-/* False if it must wait. */
+/* For the frame that has just come. False if it must wait. */
 static bool deliver(struct transport_ep *ep, const struct wire_header *header,
 		    const uint8_t *payload)
 {
 	enum admission admission = admit(ep, header);
 
 	if (admission == ADMITTED)
-		deliver_finish(ep, header, 0, payload);
+		deliver_finish(ep, header, 0, payload, ep->rx.position);
 	return admission != ADMISSION_WAITS;
 }
 
@@ -73,6 +74,7 @@ static void park(struct rx *rx, struct held_frame *frame)
 {
 	*(rx->parked ? &rx->last_parked->next : &rx->parked) = frame;
 	rx->last_parked = frame;
+	frame->end = rx->position;
 	rx->parked_size += held_size(&frame->header);
 }
 
@@ -82,7 +84,6 @@ static void drop_first_parked(struct rx *rx)
 
 	rx->parked = frame->next;
 	rx->parked_size -= held_size(&frame->header);
-	rx->has_unparked = true;
 	free(frame);
 }
 
@@ -92,9 +93,10 @@ void rx_resume(struct transport_ep *ep)
 
 	while (ep->state == CONN_OPEN && rx->parked &&
 	       deliver_admit(ep, &rx->parked->header) == ADMITTED) {
-		deliver_finish(ep, &rx->parked->header, 0, rx->parked->payload);
+		deliver_finish(ep, &rx->parked->header, 0, rx->parked->payload, rx->parked->end);
 		drop_first_parked(rx);
 	}
+	ack_settle(ep);
 	tx_push(ep);
 }
 
@@ -106,11 +108,13 @@ void rx_discard(struct transport_ep *ep)
 	ep->rx.holding = NULL;
 }
 
+/* Once the peer has closed, all that is left is in the socket's buffer. */
 bool rx_is_stalled(const struct transport_ep *ep)
 {
-	bool awaits = conn_reads_outstanding(ep) || ep->rx.is_hung_up;
+	bool awaits = !conn_has_acks(ep) && ep->tx.cursor.requests;
 
-	return ep->rx.parked_size >= (awaits ? PARK_BOUND_AWAITING : PARK_BOUND);
+	return ep->rx.parked_size >= (awaits ? PARK_BOUND_AWAITING : PARK_BOUND) &&
+	       !ep->rx.is_hung_up;
 }
 
 static void take_whole(struct transport_ep *ep, const struct wire_header *header,
@@ -178,11 +182,19 @@ static void take_end(struct transport_ep *ep, const struct wire_header *header)
 	rx->holding = NULL;
 	rx->is_streaming = false;
 	if (!frame)
-		deliver_finish(ep, header, tail_start(header), rx->tail);
+		deliver_finish(ep, header, tail_start(header), rx->tail, rx->position);
 	else if (deliver(ep, header, frame->payload))
 		free(frame);
 	else
 		park(rx, frame);
+}
+
+static void count_frame(struct transport_ep *ep, const struct wire_header *header)
+{
+	ep->rx.position += wire_frame_size(header);
+	if (wire_is_request(header->opcode))
+		ep->rx.in_request = !header->last;
+	ep->tx.is_held = false;
 }
 
 static void parse(struct transport_ep *ep, struct wire_bytes input)
@@ -195,7 +207,7 @@ static void parse(struct transport_ep *ep, struct wire_bytes input)
 		case WIRE_HUNGRY:
 			return;
 		case WIRE_WHOLE:
-			ep->tx.is_held = false;
+			count_frame(ep, &parser->header);
 			take_whole(ep, &parser->header, piece.start);
 			break;
 		case WIRE_BEGIN:
@@ -205,7 +217,7 @@ static void parse(struct transport_ep *ep, struct wire_bytes input)
 			take_piece(ep, &parser->header, piece);
 			break;
 		case WIRE_END:
-			ep->tx.is_held = false;
+			count_frame(ep, &parser->header);
 			take_end(ep, &parser->header);
 			break;
 		case WIRE_BAD:
@@ -215,7 +227,16 @@ static void parse(struct transport_ep *ep, struct wire_bytes input)
 	}
 }
 
-/* A process that ends, or a close that crosses our data, gives a reset: that is still a close. */
+static bool is_cut_short(const struct rx *rx)
+{
+	return !rx->has_goodbye &&
+	       (wire_is_in_frame(&rx->parser) || rx->in_request || rx->response_offset);
+}
+
+/*
+ * A process that ends, or a close that crosses our data, gives a reset: that is still a close. A
+ * peer that takes acks knows which of its sends were left parked; another may think them done.
+ */
 static void take_end_of_input(struct transport_ep *ep, int error)
 {
 	char text[64];
@@ -226,12 +247,18 @@ static void take_end_of_input(struct transport_ep *ep, int error)
 	}
 	if (!error)
 		error = ep->tx.error;
-	ep->rx.is_hung_up = true;
-	ep->rx.is_drained = true;
 	ep->tx.is_shut = true;
-	ep->is_minded = false;
-	if (error && error != ECONNRESET && error != EPIPE)
+	if (error && error != ECONNRESET && error != EPIPE) {
 		conn_end(ep, TRANSPORT_BROKEN, "%s", strerror_r(error, text, sizeof(text)));
+		return;
+	}
+	confirm_by_close(ep);
+	if (is_cut_short(&ep->rx))
+		conn_end(ep, TRANSPORT_BROKEN, "the peer went away in the middle of a message");
+	else if (ep->rx.parked && !conn_has_acks(ep))
+		conn_end(ep, TRANSPORT_BROKEN, "the peer closed while its sends had no receive");
+	else
+		conn_end(ep, TRANSPORT_CLOSED, "%s", "");
 }
 
 static void note_input(struct transport_ep *ep)
@@ -243,7 +270,6 @@ static void note_input(struct transport_ep *ep)
 			atomic_store_explicit(&cqs[i]->recent, ep, memory_order_release);
 	drive_take_seat(ep);
 	ep->rx.has_heard = true;
-	ep->tx.run = 0;
 }
 
 /* How much of the frame under way can be read straight into its place. */
@@ -302,9 +328,10 @@ bool rx_pull(struct transport_ep *ep)
 	bool moved = false;
 
 	for (int reads = 0; reads < READS_A_TURN && pull == PULLED_SOME; reads++) {
-		if (ep->state != CONN_OPEN || ep->rx.is_drained || rx_is_stalled(ep))
+		if (ep->state != CONN_OPEN || rx_is_stalled(ep))
 			break;
 		pull = pull_once(ep, scratch);
+		ack_settle(ep);
 		moved = moved || pull != PULLED_NOTHING;
 	}
 	scratch_return(scratch);

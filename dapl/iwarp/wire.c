@@ -27,6 +27,8 @@ enum {
 	ATOMIC_ADD = 0,
 	ATOMIC_SWAP = 2,
 
+	ACK_GOODBYE = 1,
+
 	LENGTH_SIZE = 2,
 	CRC_SIZE = 4,
 };
@@ -56,6 +58,7 @@ static const struct {
 	[WIRE_ATOMIC_REQUEST] = { WIRE_QUEUE_REQUEST, WIRE_ATOMIC_SIZE, WIRE_ATOMIC_SIZE },
 	[WIRE_ATOMIC_RESPONSE] = { WIRE_QUEUE_ATOMIC_RESPONSE, WIRE_ATOMIC_REPLY_SIZE,
 				   WIRE_ATOMIC_REPLY_SIZE },
+	[WIRE_ACK] = { WIRE_QUEUE_ACK, WIRE_ACK_SIZE, WIRE_ACK_SIZE },
 };
 
 static void put16(uint8_t *to, uint16_t value)
@@ -159,6 +162,12 @@ enum wire_queue wire_queue_of(enum wire_opcode opcode)
 bool wire_carries_data(enum wire_opcode opcode)
 {
 	return opcodes[opcode].most == UINT16_MAX;
+}
+
+bool wire_is_request(enum wire_opcode opcode)
+{
+	return opcode == WIRE_WRITE || opcodes[opcode].queue == WIRE_QUEUE_SEND ||
+	       opcodes[opcode].queue == WIRE_QUEUE_REQUEST;
 }
 
 const char *wire_fault_text(uint16_t fault)
@@ -277,6 +286,14 @@ static size_t padding(size_t length)
 	return -length & 3;
 }
 
+uint32_t wire_frame_size(const struct wire_header *header)
+{
+	bool is_tagged = wire_queue_of(header->opcode) == WIRE_TAGGED;
+
+	return (is_tagged ? WIRE_TAGGED_HEAD : WIRE_UNTAGGED_HEAD) + header->length +
+	       padding(header->length) + CRC_SIZE;
+}
+
 static uint32_t add_to_crc(uint32_t crc, const uint8_t *bytes, size_t size)
 {
 	return crc32_iscsi((unsigned char *)bytes, (int)size, crc);
@@ -365,6 +382,21 @@ void wire_get_atomic_reply(const uint8_t *from, uint32_t *id, uint64_t *value)
 {
 	*id = get32(from);
 	*value = get64(from + 4);
+}
+
+size_t wire_put_ack(uint8_t *to, const struct wire_ack *ack)
+{
+	put64(to, ack->placed);
+	put32(to + 8, ack->granted);
+	put32(to + 12, ack->is_goodbye ? ACK_GOODBYE : 0);
+	return WIRE_ACK_SIZE;
+}
+
+void wire_get_ack(const uint8_t *from, struct wire_ack *ack)
+{
+	*ack = (struct wire_ack){ .placed = get64(from),
+				  .granted = get32(from + 8),
+				  .is_goodbye = get32(from + 12) & ACK_GOODBYE };
 }
 
 static size_t put_terminate_frame(uint8_t *to, enum wire_fault fault, const uint8_t *culprit,
@@ -543,4 +575,9 @@ enum wire_event wire_parse(struct wire_parser *parser, struct wire_bytes *input,
 void wire_skip(struct wire_parser *parser, uint32_t size)
 {
 	parser->parsed += size;
+}
+
+bool wire_is_in_frame(const struct wire_parser *parser)
+{
+	return parser->stage != STAGE_HEADER || parser->gathered;
 }

@@ -24,6 +24,7 @@ enum wire_greeting_flag {
 	/* Two bits, because siw echoes the flags that it does not know. */
 	WIRE_ASKS_KIN = 0x04,
 	WIRE_ANSWERS_KIN = 0x02,
+	WIRE_ACKS = 0x01, /* counts only beside one of those two */
 };
 
 struct wire_greeting {
@@ -58,6 +59,8 @@ enum {
 	WIRE_ATOMIC_SIZE = 52,
 	WIRE_ATOMIC_REPLY_SIZE = 12,
 	WIRE_IMMEDIATE_SIZE = 8,
+	WIRE_ACK_SIZE = 16,
+	WIRE_ACK_FRAME = WIRE_UNTAGGED_HEAD + WIRE_ACK_SIZE + 4,
 	WIRE_MAX_TERMINATE_FRAME = 2 * WIRE_UNTAGGED_HEAD + 4 + WIRE_READ_SIZE + WIRE_MAX_TRAILER,
 };
 
@@ -74,6 +77,7 @@ enum wire_opcode {
 	WIRE_IMMEDIATE_SOLICITED,
 	WIRE_ATOMIC_REQUEST,
 	WIRE_ATOMIC_RESPONSE,
+	WIRE_ACK, /* our own, as is its queue */
 	WIRE_OPCODES
 };
 
@@ -82,6 +86,7 @@ enum wire_queue {
 	WIRE_QUEUE_REQUEST,
 	WIRE_QUEUE_TERMINATE,
 	WIRE_QUEUE_ATOMIC_RESPONSE,
+	WIRE_QUEUE_ACK,
 	WIRE_QUEUES,
 	WIRE_TAGGED = WIRE_QUEUES
 };
@@ -147,6 +152,12 @@ struct wire_atomic {
 	uint64_t uncompared;
 };
 
+struct wire_ack {
+	uint64_t placed;  /* the requests in so many bytes of the other side's frames are done */
+	uint32_t granted; /* the MSN of the last send that is sure of a receive */
+	bool is_goodbye;  /* the close that follows is meant, even if it cuts a message short */
+};
+
 struct wire_terminate {
 	uint16_t fault; /* a hint: siw swaps the layer and the type */
 	bool has_culprit;
@@ -156,6 +167,10 @@ struct wire_terminate {
 enum wire_queue wire_queue_of(enum wire_opcode opcode);
 /* Whether its payload is the consumer's bytes, rather than the protocol's. */
 bool wire_carries_data(enum wire_opcode opcode);
+/* Whether it begins something, rather than answering or ending it. */
+bool wire_is_request(enum wire_opcode opcode);
+/* From its length field to its CRC. */
+uint32_t wire_frame_size(const struct wire_header *header);
 const char *wire_fault_text(uint16_t fault);
 
 size_t wire_put_header(uint8_t *to, const struct wire_header *header);
@@ -171,6 +186,8 @@ size_t wire_put_atomic(uint8_t *to, const struct wire_atomic *atomic);
 bool wire_get_atomic(const uint8_t *from, struct wire_atomic *atomic);
 size_t wire_put_atomic_reply(uint8_t *to, uint32_t id, uint64_t value);
 void wire_get_atomic_reply(const uint8_t *from, uint32_t *id, uint64_t *value);
+size_t wire_put_ack(uint8_t *to, const struct wire_ack *ack);
+void wire_get_ack(const uint8_t *from, struct wire_ack *ack);
 
 /* A whole frame. `culprit` may be NULL; so may `read`, the payload of a Read Request at fault. */
 size_t wire_put_terminate_frame(uint8_t *to, enum wire_fault fault,
@@ -213,6 +230,7 @@ enum wire_event wire_parse(struct wire_parser *parser, struct wire_bytes *input,
 			   struct wire_bytes *piece);
 /* Counts payload that went straight to its place. Not with a CRC, nor the last byte. */
 void wire_skip(struct wire_parser *parser, uint32_t size);
+bool wire_is_in_frame(const struct wire_parser *parser);
 /* After WIRE_BAD: the whole Terminate frame that says why. */
 size_t wire_put_complaint(uint8_t *to, const struct wire_parser *parser);
 

@@ -21,6 +21,7 @@ struct loop {
 
 	struct epoll_event batch[BATCH];
 	int batch_size;
+	unsigned int additions;
 	unsigned int removals;
 
 	struct loop_timer *timers;
@@ -85,6 +86,7 @@ int loop_watch_add(struct loop *loop, struct loop_watch *watch, int fd, uint32_t
 	int error = control_epoll(loop, EPOLL_CTL_ADD, watch, events);
 
 	watch->ready = error ? NULL : ready;
+	loop->additions += !error;
 	return error;
 }
 
@@ -270,9 +272,8 @@ static void fetch_batch(struct loop *loop, uint64_t deadline)
 	loop->batch_size = count > 0 ? count : 0;
 }
 
-void loop_turn(struct loop *loop, uint64_t deadline)
+static void run_batch(struct loop *loop)
 {
-	fetch_batch(loop, deadline);
 	for (int i = 0; i < loop->batch_size; i++) {
 		struct loop_watch *watch = loop->batch[i].data.ptr;
 
@@ -280,6 +281,26 @@ void loop_turn(struct loop *loop, uint64_t deadline)
 			watch->ready(watch, loop->batch[i].events);
 	}
 	loop->batch_size = 0;
+}
+
+/* epoll reports those that stay ready in rotation, so one event for each watch covers them all. */
+void loop_catch_up(struct loop *loop)
+{
+	int left = (int)(loop->additions - loop->removals);
+	int count;
+
+	do {
+		count = epoll_wait(loop->epoll, loop->batch, BATCH, 0);
+		loop->batch_size = count > 0 ? count : 0;
+		run_batch(loop);
+		left -= BATCH;
+	} while (count == BATCH && left > 0);
+}
+
+void loop_turn(struct loop *loop, uint64_t deadline)
+{
+	fetch_batch(loop, deadline);
+	run_batch(loop);
 	run_timers(loop);
 	run_tasks(loop);
 }

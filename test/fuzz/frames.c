@@ -256,6 +256,7 @@ static struct {
 	uint8_t bytes[MAX_STREAM];
 	size_t size;
 	uint32_t msn[WIRE_QUEUES + 1];
+	bool has_acks;
 } seed;
 
 static void add_frame(struct wire_header header, const void *payload)
@@ -302,14 +303,34 @@ static void add_large_frames(void)
 	add_data(WIRE_WRITE, areas[AREA_WRITABLE].key, areas[AREA_WRITABLE].address, LARGE_SIZE);
 }
 
+static void add_ack(uint64_t placed, bool is_goodbye)
+{
+	uint8_t payload[WIRE_ACK_SIZE];
+
+	add_message(WIRE_ACK, payload,
+		    wire_put_ack(payload, &(struct wire_ack){ placed, 1, is_goodbye }));
+}
+
+/* Without acks, an empty read follows the write and another the send. */
 static void add_responses(void)
 {
 	uint8_t reply[WIRE_ATOMIC_REPLY_SIZE];
+	uint32_t msn = 3;
 
 	add_data(WIRE_READ_RESPONSE, 1, 0, READ_SIZE);
 	add_message(WIRE_ATOMIC_RESPONSE, reply, wire_put_atomic_reply(reply, 2, 7));
-	add_data(WIRE_READ_RESPONSE, 3, 0, READ_SIZE);
-	add_message(WIRE_ATOMIC_RESPONSE, reply, wire_put_atomic_reply(reply, 4, 8));
+	if (seed.has_acks)
+		add_ack(WIRE_ACK_FRAME, false);
+	while (!seed.has_acks && msn <= 4)
+		add_data(WIRE_READ_RESPONSE, msn++, 0, 0);
+	add_data(WIRE_READ_RESPONSE, msn, 0, READ_SIZE);
+	add_message(WIRE_ATOMIC_RESPONSE, reply, wire_put_atomic_reply(reply, msn + 1, 8));
+}
+
+static void add_unfinished_send(void)
+{
+	add_frame((struct wire_header){ .opcode = WIRE_SEND, .length = 30 }, NULL);
+	add_ack(0, true);
 }
 
 static void add_terminate(void)
@@ -360,6 +381,7 @@ static void begin_seed(unsigned int flags, uint8_t more_flags)
 	};
 
 	memset(&seed, 0, sizeof(seed));
+	seed.has_acks = more_flags & WIRE_ACKS;
 	seed.bytes[0] = flags;
 	seed.size = 2 + wire_put_greeting(seed.bytes + 2, &greeting);
 	add_data(WIRE_WRITE, 1, 0, 0);
@@ -382,24 +404,23 @@ void target_seeds(seed_fn *take)
 	static const struct {
 		void (*add)(void);
 		size_t completions;
-	} stories[] = { { add_sends, RECEIVES },
-			{ add_large_frames, 2 },
-			{ add_responses, REQUESTS },
-			{ add_overlong_send, 0 },
-			{ add_terminate, 0 } };
+	} stories[] = { { add_sends, RECEIVES },     { add_large_frames, 2 },
+			{ add_responses, REQUESTS }, { add_overlong_send, 0 },
+			{ add_unfinished_send, 0 },  { add_terminate, 0 } };
 	static const enum wire_opcode accesses[] = { WIRE_WRITE, WIRE_READ_REQUEST,
 						     WIRE_ATOMIC_REQUEST };
 
 	begin_seed(0, 0);
 	end_seed(take, 0); /* and now the window's key is known */
-	for (size_t i = 0; i < sizeof(stories) / sizeof(*stories); i++) {
-		begin_seed(MENDING_CRCS | SHARING, WIRE_CRC);
-		stories[i].add();
-		end_seed(take, stories[i].completions);
-		begin_seed(AS_INITIATOR, WIRE_LARGE_FRAMES);
-		stories[i].add();
-		end_seed(take, stories[i].completions);
-	}
+	for (size_t i = 0; i < sizeof(stories) / sizeof(*stories); i++)
+		for (uint8_t acks = 0; acks <= WIRE_ACKS; acks += WIRE_ACKS) {
+			begin_seed(MENDING_CRCS | SHARING, WIRE_CRC | acks);
+			stories[i].add();
+			end_seed(take, stories[i].completions);
+			begin_seed(AS_INITIATOR, WIRE_LARGE_FRAMES | acks);
+			stories[i].add();
+			end_seed(take, stories[i].completions);
+		}
 	for (const struct area *area = areas; area < areas + AREAS; area++)
 		for (size_t i = 0; i < sizeof(accesses) / sizeof(*accesses); i++)
 			for (int shift = -1; shift <= 1; shift++) {

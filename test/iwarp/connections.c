@@ -1,7 +1,6 @@
-/* Handshakes, listeners and endings. */
+/* Handshakes and listeners. */
 #include <errno.h>
 #include <linux/filter.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -169,8 +168,7 @@ START_TEST(a_peer_that_allows_no_reads_is_sent_none)
 	ck_assert_int_eq(rig_post(ep, &read), EINVAL);
 	ck_assert_contains(unit_stderr(), "read depth is 0");
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
-	peer_expect(&peer, WIRE_WRITE);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect_after_nudges(&peer, WIRE_SEND);
 }
 END_TEST
 
@@ -208,7 +206,7 @@ START_TEST(a_caller_is_given_time_to_finish_its_first_frame)
 	rig_transfer(ep, TRANSPORT_SEND, rig_pattern(8), NULL);
 	if (_i)
 		peer_say(peer.fd, peer.bytes + size - 1, 1);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect_after_nudges(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 END_TEST
@@ -331,7 +329,7 @@ START_TEST(a_plain_caller_is_answered_plainly_and_given_time)
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
 	if (_i)
 		peer_send(&peer, &(struct wire_header){ .last = true }, NULL);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect_after_nudges(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 END_TEST
@@ -469,184 +467,6 @@ START_TEST(a_forked_child_keeps_no_connection_or_port_alive)
 }
 END_TEST
 
-START_TEST(a_failure_is_not_taken_for_a_close)
-{
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
-
-	rig_join(a, b);
-	rig_disconnect(a, true);
-	rig_expect_ending(b, TRANSPORT_BROKEN);
-	ck_assert_contains(b->cause, "a local failure");
-	rig_transfer(b, TRANSPORT_SEND, rig_pattern(8), NULL);
-	ck_assert(a->ending == RIG_NO_ENDING && !b->requests.added);
-}
-END_TEST
-
-START_TEST(a_reset_is_a_close)
-{
-	struct ep *ep = rig_ep(NULL);
-
-	peer_join(&peer, ep, 0);
-	rig_transfer(ep, TRANSPORT_SEND, rig_pattern(1 << 24), NULL);
-	ck_assert(peer_has_input(peer.fd, 20000));
-	close(peer.fd);
-	rig_expect_ending(ep, TRANSPORT_CLOSED);
-}
-END_TEST
-
-/* Posts until the socket is full. Returns how many completed. */
-static unsigned int flood(struct ep *ep, const struct memory *memory)
-{
-	for (int i = 0; i < RIG_DEPTH; i++)
-		rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
-	rig_sleep(100);
-	return ep->requests.added;
-}
-
-/* The peer keeps talking, which would draw a reset from a socket that was simply closed. */
-static void expect_sends(unsigned int count)
-{
-	ck_assert_uint_gt(count, 0);
-	while (peer.header.msn < count || !peer.header.last) {
-		struct wire_header empty = { .last = true };
-
-		send(peer.fd, peer.bytes, peer_compose(&peer, &empty, NULL), MSG_NOSIGNAL);
-		peer_expect(&peer, WIRE_OPCODES);
-	}
-}
-
-START_TEST(what_completed_arrives_after_a_disconnect)
-{
-	struct ep *ep = rig_ep(NULL);
-	struct memory *memory = rig_pattern(100000);
-
-	peer_join(&peer, ep, 0);
-	flood(ep, memory);
-	rig_disconnect(ep, _i);
-	rig_deregister(memory);
-	CONTROLLED(ck_assert(transport_is_lingering(rig.adapter)));
-	expect_sends(ep->requests.added);
-	if (_i)
-		peer_expect_terminate(&peer, WIRE_FAULT_LOCAL);
-}
-END_TEST
-
-static void flood_and_exit(const struct sockaddr_in *address, int report, bool disconnects)
-{
-	rig_open();
-	struct ep *ep = rig_ep(NULL);
-
-	rig_connect(ep, address, NULL, 0);
-	AWAIT(ep->is_established);
-	unsigned int count = flood(ep, rig_pattern(100000));
-
-	if (disconnects)
-		rig_disconnect(ep, false);
-	exit(write(report, &count, sizeof(count)) != sizeof(count));
-}
-
-START_TEST(what_completed_arrives_after_an_exit)
-{
-	struct sockaddr_in address;
-	int listener = peer_listen(&address);
-	unsigned int count;
-	int report[2];
-
-	rig_close();
-	ck_assert_int_eq(pipe(report), 0);
-	pid_t child = fork();
-
-	if (!child)
-		flood_and_exit(&address, report[1], _i);
-	peer.fd = accept(listener, NULL, NULL);
-	peer_hear_greeting(&peer, false);
-	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
-	ck_assert_int_eq(read(report[0], &count, sizeof(count)), sizeof(count));
-	rig_sleep(100);
-	expect_sends(count);
-	close(peer.fd);
-	waitpid(child, NULL, 0);
-	rig_open();
-}
-END_TEST
-
-START_TEST(sends_parked_at_a_close_can_still_be_received)
-{
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
-	struct memory *source = rig_pattern(100000);
-	struct memory *sink = rig_memory(100000, RIG_RIGHTS);
-
-	rig_join(a, b);
-	for (int i = 0; i < 3; i++) {
-		rig_transfer(a, TRANSPORT_SEND, source, NULL);
-		rig_expect(&a->requests, DAT_DTO_SUCCESS);
-	}
-	rig_disconnect(a, false);
-	rig_sleep(20);
-	/* With one left over, the close is reported all the same. */
-	for (int i = _i; i < 3; i++) {
-		rig_receive(b, sink);
-		rig_expect(&b->receives, DAT_DTO_SUCCESS);
-	}
-	ck_assert(!memcmp(sink->bytes, source->bytes, sink->size));
-	rig_expect_ending(b, TRANSPORT_CLOSED);
-}
-END_TEST
-
-START_TEST(a_close_stuck_behind_parked_sends_is_noticed)
-{
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
-
-	rig_join(a, b);
-	ck_assert_uint_lt(flood(a, rig_pattern(1 << 20)), RIG_DEPTH / 2);
-	rig_disconnect(a, false);
-	rig_expect_ending(b, TRANSPORT_CLOSED);
-}
-END_TEST
-
-static bool is_reset_after_a_nudge(void)
-{
-	struct wire_header empty = { .last = true };
-
-	send(peer.fd, peer.bytes, peer_compose(&peer, &empty, NULL), MSG_NOSIGNAL);
-	return poll(&(struct pollfd){ peer.fd, 0, 0 }, 1, 50) == 1;
-}
-
-/* A peer that is only slow would be given longer than this test waits. */
-START_TEST(kin_that_posts_no_receive_is_reset_after_the_grace_time)
-{
-	struct ep *ep = rig_ep(NULL);
-
-	peer_join(&peer, ep, WIRE_ASKS_KIN);
-	flood(ep, rig_pattern(100000));
-	uint64_t start = clock_now();
-
-	rig_disconnect(ep, false);
-	AWAIT(is_reset_after_a_nudge());
-	ck_assert_uint_ge(clock_now() - start, 500 * NS_PER_MS);
-}
-END_TEST
-
-/* Both before the disconnect and after it, the peer's window is shut for longer than the setting.
- */
-START_TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
-{
-	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
-	struct ep *ep = rig_ep(NULL);
-
-	peer_join(&peer, ep, 0);
-	flood(ep, rig_pattern(100000));
-	rig_sleep(2500);
-	ck_assert_int_eq(ep->ending, RIG_NO_ENDING);
-	rig_disconnect(ep, false);
-	rig_sleep(3200);
-	expect_sends(ep->requests.added);
-}
-END_TEST
-
 START_TEST(an_absent_interface_is_named)
 {
 	struct transport_adapter *adapter;
@@ -688,13 +508,5 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, a_listener_outlives_a_shortage_of_descriptors);
 	tcase_add_test(tests, a_listener_has_its_own_address_only);
 	tcase_add_test(tests, a_forked_child_keeps_no_connection_or_port_alive);
-	tcase_add_test(tests, a_failure_is_not_taken_for_a_close);
-	tcase_add_test(tests, a_reset_is_a_close);
-	tcase_add_loop_test(tests, what_completed_arrives_after_a_disconnect, 0, 2);
-	tcase_add_loop_test(tests, what_completed_arrives_after_an_exit, 0, 2);
-	tcase_add_loop_test(tests, sends_parked_at_a_close_can_still_be_received, 0, 2);
-	tcase_add_test(tests, a_close_stuck_behind_parked_sends_is_noticed);
-	tcase_add_test(tests, kin_that_posts_no_receive_is_reset_after_the_grace_time);
-	tcase_add_test(tests, a_peer_that_pauses_is_neither_gone_nor_cut_short);
 	tcase_add_test(tests, an_absent_interface_is_named);
 }

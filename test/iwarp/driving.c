@@ -17,11 +17,11 @@ static void join(void)
 	rig_join(a, b);
 }
 
-static void drive_until_arrival(struct ep *ep)
+static void drive_until_done(struct ep *ep, struct inbox *inbox)
 {
-	while (ep->receives.added == ep->receives.taken)
+	while (inbox->added == inbox->taken)
 		transport_drive(rig.adapter, ep->cq);
-	rig_expect(&ep->receives, DAT_DTO_SUCCESS);
+	rig_expect(inbox, DAT_DTO_SUCCESS);
 }
 
 static void poll_until_the_thread_steps_back(void)
@@ -33,8 +33,8 @@ static void poll_until_the_thread_steps_back(void)
 		rig_receive(b, sink);
 		rig_transfer(a, TRANSPORT_SEND, source, NULL);
 		transport_drive(rig.adapter, a->cq);
-		drive_until_arrival(b);
-		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+		drive_until_done(b, &b->receives);
+		drive_until_done(a, &a->requests);
 	} while (!rig.adapter->progress.ticking);
 }
 
@@ -102,7 +102,8 @@ START_TEST(a_burst_arrives_whole_and_in_order)
 	struct memory *source = rig_memory(1, RIG_RIGHTS);
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, 0);
+	peer_join(&peer, a, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
 	for (int i = 0; i < COUNT; i++) {
 		source->bytes[0] = i;
 		rig_transfer(a, TRANSPORT_SEND, source, NULL);
@@ -112,7 +113,6 @@ START_TEST(a_burst_arrives_whole_and_in_order)
 	for (int i = 0; i < COUNT; i++) {
 		peer_expect(&peer, WIRE_SEND);
 		ck_assert_int_eq(peer.payload[0], i);
-		rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	}
 }
 END_TEST
@@ -204,32 +204,28 @@ START_TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 }
 END_TEST
 
-static uint32_t misses_after_a_write(struct memory *source, struct memory *sink, uint32_t streak)
+/* With no deferral to fall back on, only the data thread's watch on the socket can send it. */
+START_TEST(a_batch_goes_when_the_confirmation_comes)
 {
-	struct volley *volley = &a->transport->tx.volley;
-
-	lock_take(&a->transport->lock);
-	a->transport->tx.run = 0;
-	volley->streak = streak;
-	volley_note_write_in(volley);
-	lock_drop(&a->transport->lock);
-	rig_transfer(a, TRANSPORT_WRITE, source, sink);
-	rig_expect(&a->requests, DAT_DTO_SUCCESS);
-	return volley->misses;
-}
-
-START_TEST(a_post_waits_for_an_answer_only_in_a_volley_and_not_for_long)
-{
-	struct memory *source = rig_pattern(8), *sink = rig_memory(8, RIG_RIGHTS);
+	struct ep *sender = rig_ep(NULL);
+	struct memory *source = rig_pattern(8);
 
 	join();
-	for (int i = 0; i < 20; i++)
-		ck_assert_uint_eq(misses_after_a_write(source, sink, 0), 0);
-	for (int tries = 0; !misses_after_a_write(source, sink, 8); tries++)
-		ck_assert_int_lt(tries, 10000);
-	for (int i = 0; i < 20; i++)
-		ck_assert_uint_eq(misses_after_a_write(source, sink, 8), 1);
-	rig_exchange(a, b);
+	peer_join(&peer, sender, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
+	poll_until_the_thread_steps_back();
+	lock_take(&sender->transport->lock);
+	sender->transport->is_deferred = true;
+	lock_drop(&sender->transport->lock);
+	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++)
+		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(&peer, WIRE_SEND);
+	ck_assert(!peer_has_input(peer.fd, 0));
+	ck_assert(sender->transport->is_watched);
+	peer_ack(&peer, peer.heard, CONN_PROMPT_POSTS);
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(&peer, WIRE_SEND);
 }
 END_TEST
 
@@ -244,5 +240,5 @@ void add_driving_tests(Suite *suite)
 	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
 	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
 	tcase_add_test(tests, a_poller_leaves_alone_what_another_thread_polls_for);
-	tcase_add_test(tests, a_post_waits_for_an_answer_only_in_a_volley_and_not_for_long);
+	tcase_add_test(tests, a_batch_goes_when_the_confirmation_comes);
 }

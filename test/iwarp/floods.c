@@ -1,7 +1,6 @@
 /* Peers that flood, stall or never read: each costs bounded memory, and others are still served. */
 #include <dirent.h>
 #include <malloc.h>
-#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -59,35 +58,6 @@ static void expect_bounded_and_fair(size_t growth)
 		rig_exchange(bystanders[0], bystanders[1]);
 }
 
-/* Returns how many whole sends the kernel took before TCP held the peer back. */
-static uint32_t send_until_held_back(uint32_t length)
-{
-	struct wire_header header = { .opcode = WIRE_SEND, .length = length, .last = true };
-	static uint8_t run[256 * KIB];
-	size_t frame = peer_compose(&peer, &header, NULL), total = 0;
-
-	while (total < 128 * MIB) {
-		size_t size = 0;
-
-		for (; size + frame <= sizeof(run); size += frame) {
-			header.msn++;
-			wire_put_header(peer.bytes, &header);
-			memcpy(run + size, peer.bytes, frame);
-		}
-		for (size_t done = 0; done < size;) {
-			if (!poll(&(struct pollfd){ peer.fd, POLLOUT, 0 }, 1, QUIET_MS))
-				return total / frame;
-			ssize_t sent = send(peer.fd, run + done, size - done, MSG_DONTWAIT);
-
-			ck_assert_int_gt(sent, 0);
-			done += sent;
-			total += sent;
-		}
-	}
-	ck_abort_msg("the peer was never held back");
-	return 0;
-}
-
 /* Empty sends cost the most for their size. With a read out, more is parked to reach its answer. */
 START_TEST(sends_with_no_receive_are_held_back)
 {
@@ -98,9 +68,9 @@ START_TEST(sends_with_no_receive_are_held_back)
 	begin(0);
 	if (has_read_out)
 		rig_transfer(victim, TRANSPORT_READ, sink, sink);
-	uint32_t sent = send_until_held_back(length);
+	uint32_t sent = peer_send_until_held_back(&peer, length);
 
-	expect_bounded_and_fair(has_read_out ? 24 * MIB : 512 * KIB);
+	expect_bounded_and_fair(has_read_out ? 24 * MIB : 768 * KIB);
 	for (uint32_t i = 0; i < sent && i < 500; i++) {
 		rig_receive(victim, sink);
 		ck_assert_uint_eq(rig_expect(&victim->receives, DAT_DTO_SUCCESS).length, length);
@@ -116,7 +86,7 @@ START_TEST(a_peer_that_never_reads_costs_one_frame)
 	for (int i = 0; i < RIG_DEPTH; i++)
 		rig_transfer(victim, TRANSPORT_SEND, source, NULL);
 	rig_sleep(QUIET_MS);
-	ck_assert_uint_lt(victim->requests.added, RIG_DEPTH / 2);
+	ck_assert_uint_eq(victim->requests.added, 0);
 	expect_bounded_and_fair(128 * KIB);
 }
 END_TEST

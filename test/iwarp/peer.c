@@ -1,5 +1,6 @@
 /* The scripted peer of rig.h. */
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -7,7 +8,8 @@
 #include "test/iwarp/rig.h"
 
 enum {
-	PATIENCE_MS = 20000
+	PATIENCE_MS = 20000,
+	QUIET_MS = 200,
 };
 
 int peer_dial(void)
@@ -64,6 +66,7 @@ void peer_hear_greeting(struct peer *peer, bool is_reply)
 	hear(peer->fd, peer->bytes + WIRE_GREETING_HEAD, size - WIRE_GREETING_HEAD);
 	wire_get_greeting(peer->bytes, &peer->greeting);
 	peer->uses_crc = peer->greeting.flags & WIRE_CRC;
+	setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 }
 
 void peer_join(struct peer *peer, struct ep *ep, uint8_t flags)
@@ -73,7 +76,7 @@ void peer_join(struct peer *peer, struct ep *ep, uint8_t flags)
 						      .revision = 2,
 						      .peer_to_peer = true,
 						      .ready_by_write = true,
-						      .reads_in = 2 });
+						      .reads_in = peer->allows_no_reads ? 0 : 2 });
 	rig_accept(ep, NULL, 0);
 	peer_hear_greeting(peer, true);
 	peer_send(peer, &(struct wire_header){ .opcode = WIRE_WRITE, .last = true }, NULL);
@@ -95,6 +98,56 @@ size_t peer_compose(struct peer *peer, const struct wire_header *header, const v
 void peer_send(struct peer *peer, const struct wire_header *header, const void *payload)
 {
 	peer_say(peer->fd, peer->bytes, peer_compose(peer, header, payload));
+	peer->position += wire_frame_size(header);
+}
+
+void peer_ack(struct peer *peer, uint64_t placed, uint32_t granted)
+{
+	uint8_t payload[WIRE_ACK_SIZE];
+
+	wire_put_ack(payload, &(struct wire_ack){ placed, granted, false });
+	peer_send(peer,
+		  &(struct wire_header){ 0, 0, ++peer->acks, sizeof(payload), WIRE_ACK, true },
+		  payload);
+}
+
+void peer_confirm(struct peer *peer)
+{
+	struct wire_read read;
+
+	peer_expect(peer, WIRE_READ_REQUEST);
+	wire_get_read(peer->payload, &read);
+	ck_assert_uint_eq(read.length, 0);
+	peer_send(peer, &(struct wire_header){ 0, read.sink_key, 0, 0, WIRE_READ_RESPONSE, true },
+		  NULL);
+}
+
+uint32_t peer_send_until_held_back(struct peer *peer, uint32_t length)
+{
+	struct wire_header header = { .opcode = WIRE_SEND, .length = length, .last = true };
+	static uint8_t run[1 << 18];
+	size_t frame = peer_compose(peer, &header, NULL), total = 0;
+
+	while (total < 1 << 27) {
+		size_t size = 0;
+
+		for (; size + frame <= sizeof(run); size += frame) {
+			header.msn++;
+			wire_put_header(peer->bytes, &header);
+			memcpy(run + size, peer->bytes, frame);
+		}
+		for (size_t done = 0; done < size;) {
+			if (!poll(&(struct pollfd){ peer->fd, POLLOUT, 0 }, 1, QUIET_MS))
+				return total / frame;
+			ssize_t sent = send(peer->fd, run + done, size - done, MSG_DONTWAIT);
+
+			ck_assert_int_gt(sent, 0);
+			done += sent;
+			total += sent;
+		}
+	}
+	ck_abort_msg("the peer was never held back");
+	return 0;
 }
 
 void peer_expect(struct peer *peer, enum wire_opcode opcode)
@@ -110,8 +163,17 @@ void peer_expect(struct peer *peer, enum wire_opcode opcode)
 	ck_assert_int_eq(wire_parse(&parser, &input, &payload), WIRE_WHOLE);
 	ck_assert_msg(opcode == WIRE_OPCODES || parser.header.opcode == opcode, "opcode %d, not %d",
 		      parser.header.opcode, opcode);
+	peer->heard += size;
 	peer->header = parser.header;
 	peer->payload = payload.start;
+}
+
+void peer_expect_after_nudges(struct peer *peer, enum wire_opcode opcode)
+{
+	do
+		peer_expect(peer, WIRE_OPCODES);
+	while (peer->header.opcode == WIRE_WRITE && !peer->header.length);
+	ck_assert_int_eq(peer->header.opcode, opcode);
 }
 
 void peer_expect_close(int fd)

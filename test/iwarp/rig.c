@@ -58,6 +58,7 @@ static void keep_data(struct ep *ep, const void *data, uint32_t size)
 void core_established(struct ep *owner, const void *data, uint32_t size)
 {
 	keep_data(owner, data, size);
+	rig.established++;
 	owner->is_established = true;
 }
 
@@ -68,6 +69,7 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 		keep_data(owner, data, size);
 	snprintf(owner->cause, sizeof(owner->cause), "%s", cause ? cause : "");
 	transport_disconnect(owner->transport, ending == TRANSPORT_BROKEN);
+	owner->established_before_ending = rig.established;
 	owner->ending = ending;
 }
 
@@ -348,7 +350,9 @@ Suite *unit_suite(void)
 	Suite *suite = suite_create("iwarp");
 
 	add_connection_tests(suite);
+	add_ending_tests(suite);
 	add_transfer_tests(suite);
+	add_confirmation_tests(suite);
 	add_driving_tests(suite);
 	add_violation_tests(suite);
 	add_flood_tests(suite);

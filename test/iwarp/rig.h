@@ -27,6 +27,7 @@ struct ep {
 	atomic_bool is_established;
 	atomic_int ending;
 	char cause[128];
+	unsigned int established_before_ending; /* of all the endpoints */
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 	uint32_t size;
 	struct ep *next;
@@ -51,6 +52,7 @@ extern struct rig {
 
 	struct transport_caller *_Atomic caller; /* the latest, until it is taken */
 	atomic_uint calls;
+	unsigned int established;
 	bool refuses;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 	uint32_t size;
@@ -112,9 +114,17 @@ void rig_exchange(struct ep *a, struct ep *b);
 
 /* ---- A scripted peer on a plain socket ---- */
 
+enum {
+	PEER_TAKES_ACKS = WIRE_ASKS_KIN | WIRE_ACKS
+};
+
 struct peer {
 	int fd;
 	bool uses_crc;
+	bool allows_no_reads;
+	uint32_t acks;                 /* that it has sent */
+	uint64_t position;             /* the size of all that went by peer_send */
+	uint64_t heard;                /* and of all the frames that it has heard */
 	struct wire_greeting greeting; /* the last that it heard */
 	struct wire_header header;     /* of the last frame that it heard */
 	const uint8_t *payload;
@@ -133,15 +143,23 @@ void peer_join(struct peer *peer, struct ep *ep, uint8_t flags);
 /* Into the peer's own bytes. With no `payload`, it is all ones. */
 size_t peer_compose(struct peer *peer, const struct wire_header *header, const void *payload);
 void peer_send(struct peer *peer, const struct wire_header *header, const void *payload);
+void peer_ack(struct peer *peer, uint64_t placed, uint32_t granted);
+/* Expects an empty read, and answers it. */
+void peer_confirm(struct peer *peer);
+/* Returns how many whole sends the kernel took before TCP held the peer back. */
+uint32_t peer_send_until_held_back(struct peer *peer, uint32_t length);
 /* WIRE_OPCODES stands for any. */
 void peer_expect(struct peer *peer, enum wire_opcode opcode);
+void peer_expect_after_nudges(struct peer *peer, enum wire_opcode opcode);
 /* Passes over the frames before it, and expects a close after it. */
 void peer_expect_terminate(struct peer *peer, enum wire_fault fault);
 void peer_expect_close(int fd);
 bool peer_has_input(int fd, int milliseconds);
 
 void add_connection_tests(Suite *suite);
+void add_ending_tests(Suite *suite);
 void add_transfer_tests(Suite *suite);
+void add_confirmation_tests(Suite *suite);
 void add_driving_tests(Suite *suite);
 void add_violation_tests(Suite *suite);
 void add_flood_tests(Suite *suite);

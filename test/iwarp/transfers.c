@@ -60,9 +60,8 @@ static void move(enum transport_operation operation, uint32_t size, unsigned int
 	request.count = scatter(remote == sink ? source : sink, segments, seed);
 	ck_assert_int_eq(rig_post(a, &request), 0);
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
-	if (operation == TRANSPORT_WRITE) {
-		rig_exchange(a, b);
-	} else if (operation != TRANSPORT_READ) {
+	ck_assert_msg(are_equal(source, sink), "%u bytes differ", size);
+	if (operation == TRANSPORT_SEND || operation == TRANSPORT_WRITE_IMMEDIATE) {
 		struct transport_completion arrival = rig_expect(&b->receives, DAT_DTO_SUCCESS);
 
 		ck_assert_uint_eq(arrival.length, size);
@@ -70,7 +69,6 @@ static void move(enum transport_operation operation, uint32_t size, unsigned int
 			  (arrival.arrival == TRANSPORT_ARRIVAL_WRITE_IMMEDIATE &&
 			   arrival.value == 0x01020304));
 	}
-	ck_assert_msg(are_equal(source, sink), "%u bytes differ", size);
 }
 
 START_TEST(every_byte_arrives)
@@ -244,6 +242,7 @@ START_TEST(a_receive_in_freed_memory_fails)
 	rig_deregister(sink);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(100), NULL);
 	rig_expect(&b->receives, DAT_DTO_ERR_LOCAL_PROTECTION);
+	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_RESPONDER);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert(rig_is_blank(sink));
 }
@@ -305,29 +304,6 @@ START_TEST(reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them)
 }
 END_TEST
 
-START_TEST(parked_sends_hold_back_requests_but_not_responses)
-{
-	struct memory *source = rig_pattern(1 << 22);
-	struct memory *received = rig_memory(1 << 22, RIG_RIGHTS);
-	struct memory *small = rig_pattern(100);
-	struct memory *written = rig_memory(100, RIG_RIGHTS);
-	struct memory *fetched = rig_memory(100, RIG_RIGHTS);
-
-	join();
-	rig_transfer(a, TRANSPORT_SEND, source, NULL);
-	rig_transfer(a, TRANSPORT_WRITE, small, written);
-	rig_sleep(50);
-	for (int i = 0; i < 2; i++) {
-		rig_transfer(b, TRANSPORT_READ, fetched, small);
-		rig_expect(&b->requests, DAT_DTO_SUCCESS);
-	}
-	ck_assert(are_equal(small, fetched) && rig_is_blank(written));
-	rig_receive(b, received);
-	rig_expect(&b->receives, DAT_DTO_SUCCESS);
-	ck_assert(are_equal(source, received) && are_equal(small, written));
-}
-END_TEST
-
 static void post_shared(struct transport_srq *srq, uint64_t number, const struct memory *memory)
 {
 	DAT_LMR_TRIPLET segment = rig_segment(memory, 0, memory->size);
@@ -382,7 +358,7 @@ START_TEST(a_shared_receive_that_was_taken_is_flushed)
 	peer_join(&peer, a, 0);
 	peer_send(&peer, &(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, false }, NULL);
 	shutdown(peer.fd, SHUT_WR);
-	rig_expect_ending(a, TRANSPORT_CLOSED);
+	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert_uint_eq(rig_expect(&a->receives, DAT_DTO_ERR_FLUSHED).token >> 2, 1);
 	ck_assert_uint_eq(a->receives.added, 1);
 	CONTROLLED(transport_srq_destroy(srq));
@@ -423,6 +399,7 @@ static void invalidate(uint32_t key)
 	struct transport_completion arrival = rig_expect(&b->receives, DAT_DTO_SUCCESS);
 
 	ck_assert(arrival.arrival == TRANSPORT_ARRIVAL_SEND_INVALIDATE && arrival.value == key);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 }
 
 START_TEST(a_window_grants_only_what_was_bound_while_it_is_bound)
@@ -436,7 +413,7 @@ START_TEST(a_window_grants_only_what_was_bound_while_it_is_bound)
 	struct memory middle = bind_middle(window, memory);
 
 	rig_transfer(a, TRANSPORT_WRITE, source, &middle);
-	rig_exchange(a, b);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	ck_assert(are_equal(source, &middle));
 	memset(middle.bytes, 0, middle.size);
 	if (_i == REBOUND)
@@ -449,6 +426,7 @@ START_TEST(a_window_grants_only_what_was_bound_while_it_is_bound)
 		join();
 	middle.bytes += _i == OVERRUN;
 	rig_transfer(a, TRANSPORT_WRITE, source, &middle);
+	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert(rig_is_blank(memory));
 	CONTROLLED(transport_window_destroy(window));
@@ -495,7 +473,6 @@ void add_transfer_tests(Suite *suite)
 	tcase_add_loop_test(tests, a_request_whose_memory_is_freed_under_it_fails, 0, 2);
 	tcase_add_loop_test(tests, a_refused_read_or_unfinished_write_says_so, 0, 2);
 	tcase_add_test(tests, reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them);
-	tcase_add_test(tests, parked_sends_hold_back_requests_but_not_responses);
 	tcase_add_test(tests, a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows);
 	tcase_add_test(tests, a_shared_receive_that_was_taken_is_flushed);
 	tcase_add_loop_test(tests, a_window_grants_only_what_was_bound_while_it_is_bound, 0,

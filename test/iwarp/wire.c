@@ -93,6 +93,22 @@ START_TEST(the_crc_covers_the_padding)
 }
 END_TEST
 
+START_TEST(an_ack_has_the_documented_layout)
+{
+	struct wire_header header = { 0, 0, 7, WIRE_ACK_SIZE, WIRE_ACK, true };
+	struct wire_ack ack = { 0x1122334455667788, 0xa1a2a3a4, true };
+	uint8_t bytes[WIRE_ACK_FRAME];
+	size_t size = wire_put_header(bytes, &header);
+
+	assert_bytes(bytes, size, "\0\x22\x41\x4c\0\0\0\0\0\0\0\x04\0\0\0\x07\0\0\0\0");
+	size = wire_put_ack(bytes, &ack);
+	assert_bytes(bytes, size, "\x11\x22\x33\x44\x55\x66\x77\x88\xa1\xa2\xa3\xa4\0\0\0\1");
+	ack = (struct wire_ack){ 0 };
+	wire_get_ack(bytes, &ack);
+	ck_assert(ack.placed == 0x1122334455667788 && ack.granted == 0xa1a2a3a4 && ack.is_goodbye);
+}
+END_TEST
+
 START_TEST(a_read_request_has_the_standard_layout)
 {
 	struct wire_read read = {
@@ -181,6 +197,8 @@ static uint32_t payload_length(enum wire_opcode opcode, unsigned int *seed)
 		return WIRE_ATOMIC_SIZE;
 	case WIRE_ATOMIC_RESPONSE:
 		return WIRE_ATOMIC_REPLY_SIZE;
+	case WIRE_ACK:
+		return WIRE_ACK_SIZE;
 	case WIRE_TERMINATE:
 	case WIRE_IMMEDIATE:
 	case WIRE_IMMEDIATE_SOLICITED:
@@ -210,7 +228,9 @@ static size_t make_stream(uint8_t *stream, bool with_crc, unsigned int *seed, st
 		for (uint32_t j = 0; j < header.length; j++)
 			made->payloads[made->size + j] = frame[used++] = rand_r(seed);
 		record(made, &header);
-		size += used + wire_put_trailer(frame, used, with_crc);
+		used += wire_put_trailer(frame, used, with_crc);
+		ck_assert_uint_eq(wire_frame_size(&header), used);
+		size += used;
 	}
 	return size;
 }
@@ -300,6 +320,7 @@ Suite *unit_suite(void)
 	tcase_add_loop_test(tests, a_bad_greeting_has_no_size, 0, UNIT_COUNT(bad_greetings));
 	tcase_add_test(tests, headers_have_the_standard_layout);
 	tcase_add_test(tests, the_crc_covers_the_padding);
+	tcase_add_test(tests, an_ack_has_the_documented_layout);
 	tcase_add_test(tests, a_read_request_has_the_standard_layout);
 	tcase_add_loop_test(
 		tests, an_atomic_has_the_standard_masks_and_its_reserved_bits_are_ignored, 0, 2);
