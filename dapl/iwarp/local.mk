@@ -63,4 +63,8 @@ test_iwarp_transport_SOURCES = \
 	test/iwarp/transfers.c \
 	test/iwarp/violations.c
 test_iwarp_transport_LDADD = libunit.la libiwarp.la libutil.la
+
+check_PROGRAMS += test/iwarp/kernel
+test_iwarp_kernel_CFLAGS = $(dattest_CFLAGS)
+test_iwarp_kernel_LDADD = $(dattest_LDADD)
 endif

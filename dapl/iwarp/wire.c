@@ -247,7 +247,8 @@ static int payload_size(const uint8_t *from)
 	return get16(from) + LENGTH_SIZE - (int)head_size(from);
 }
 
-static enum wire_fault get_header(const uint8_t *from, struct wire_header *header)
+/* All but the length. */
+static enum wire_fault get_fields(const uint8_t *from, struct wire_header *header)
 {
 	uint16_t control = get16(from + 2);
 	unsigned int opcode = control & CONTROL_OPCODE;
@@ -261,19 +262,27 @@ static enum wire_fault get_header(const uint8_t *from, struct wire_header *heade
 		return WIRE_FAULT_OPCODE;
 	if (!tagged && get32(from + 8) != opcodes[opcode].queue)
 		return WIRE_FAULT_QUEUE;
-	int length = payload_size(from);
-
-	if (length < opcodes[opcode].least)
-		return WIRE_FAULT_MALFORMED;
-	if (length > opcodes[opcode].most)
-		return WIRE_FAULT_TOO_LONG;
 	*header = (struct wire_header){ .offset = tagged ? get64(from + 8) : get32(from + 16),
 					.key = get32(from + 4),
 					.msn = tagged ? 0 : get32(from + 12),
-					.length = length,
 					.opcode = opcode,
 					.last = control & CONTROL_LAST };
-	if (wire_carries_data(opcode))
+	return WIRE_FAULT_NONE;
+}
+
+static enum wire_fault get_header(const uint8_t *from, struct wire_header *header)
+{
+	enum wire_fault fault = get_fields(from, header);
+	int length = payload_size(from);
+
+	if (fault)
+		return fault;
+	if (length < opcodes[header->opcode].least)
+		return WIRE_FAULT_MALFORMED;
+	if (length > opcodes[header->opcode].most)
+		return WIRE_FAULT_TOO_LONG;
+	header->length = length;
+	if (wire_carries_data(header->opcode))
 		return WIRE_FAULT_NONE;
 	if (header->offset)
 		return WIRE_FAULT_OFFSET;
@@ -448,7 +457,7 @@ void wire_get_terminate(const uint8_t *from, uint32_t size, struct wire_terminat
 	*terminate = (struct wire_terminate){ .fault = get16(from) };
 	size -= TERMINATE_SIZE;
 	if (size >= WIRE_TAGGED_HEAD && size >= head_size(culprit))
-		terminate->has_culprit = !get_header(culprit, &terminate->culprit);
+		terminate->has_culprit = !get_fields(culprit, &terminate->culprit);
 }
 
 static struct wire_bytes take(struct wire_bytes *input, size_t most)

@@ -161,7 +161,7 @@ struct wire_ack {
 struct wire_terminate {
 	uint16_t fault; /* a hint: siw swaps the layer and the type */
 	bool has_culprit;
-	struct wire_header culprit;
+	struct wire_header culprit; /* without its length, which siw gets wrong */
 };
 
 enum wire_queue wire_queue_of(enum wire_opcode opcode);

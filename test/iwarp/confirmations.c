@@ -302,9 +302,12 @@ START_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before)
 	peer_expect(&peer, WIRE_READ_REQUEST);
 	rig_transfer(a, refusals[_i].operation, memory, memory);
 	peer_expect(&peer, WIRE_OPCODES);
-	peer_say(peer.fd, peer.bytes,
-		 wire_put_terminate_frame(peer.bytes, refusals[_i].fault, &peer.header, NULL,
-					  false));
+	size_t size =
+		wire_put_terminate_frame(peer.bytes, refusals[_i].fault, &peer.header, NULL, false);
+
+	/* siw quotes the payload's length, where the frame's belongs. */
+	peer.bytes[WIRE_UNTAGGED_HEAD + 5] = 8;
+	peer_say(peer.fd, peer.bytes, size);
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	rig_expect(&a->requests, refusals[_i].status);
 }

@@ -37,6 +37,12 @@ for crc in 0 1; do
 	done
 done
 
+placed_on_siw() {
+	start suite a ours "LD_PRELOAD=$(device_driver)" test/iwarp/kernel --timeout-scale 2 "$adapter"
+	tap suite
+}
+limit=600 add siw 'requests to siw succeed once they are placed' placed_on_siw
+
 # Payloads are dtest's own, so the dissectors of protocols that ride on iWARP are kept out.
 decode() {
 	tshark -r run.pcapng -o tcp.try_heuristic_first:TRUE --disable-protocol rpcordma \
