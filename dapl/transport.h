@@ -289,7 +289,7 @@ uint16_t transport_local_port(const struct transport_ep *ep);
  * Ends the connection, or withdraws the attempt, whichever side began the ending. On return
  * posted memory is not touched again, all that succeeded is in the CQs or has been through
  * core_complete, and no more connection news comes. Telling the peer goes on in the background,
- * past transport_ep_destroy if need be; what completed still reaches it. If `broken`, the peer
+ * past transport_ep_destroy if need be. If `broken`, the peer
  * should see a failure rather than a close, where the wire can say so.
  */
 void transport_disconnect(struct transport_ep *ep, bool broken);
