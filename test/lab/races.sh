@@ -2,7 +2,7 @@
 # The races outside this project that earn a case another attempt. docs/testing.md has their causes.
 # Part of test/lab/run, which sets $place and the $work folder of the attempt that failed.
 
-races=(siw_leaves_input_unread siw_refuses_reply siw_loses_reject)
+races=(siw_leaves_input_unread siw_refuses_reply siw_loses_reject siw_fails_last_send)
 
 # Each race is a function that knows its signature. $failure is the text of one failure.
 
@@ -22,6 +22,12 @@ siw_loses_reject() {
 	[[ $place == *siw* ]] || return
 	failure_says 'NON_PEER_REJECTED\)?, (but we expected |not DAT_CONNECTION_EVENT_)PEER_REJECTED' ||
 		failure_says 'a_reject_arrives_whole.*ep->ending == ending'
+}
+
+# The suites give DAT_DTO_ERR_LOCAL_EP as a number.
+siw_fails_last_send() {
+	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' &&
+		failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0'
 }
 
 # Any program but the reference's own, on its own libraries, may have crashed in our code.

@@ -69,6 +69,10 @@ add local 'blames nobody for a mere timeout' blames nothing siw,siw 1 "$timeout"
 add local 'blames nobody for wrong data' blames nothing siw,siw 1 "$unread" 'client.err=is corrupt'
 add local 'blames siw for a lost reject' blames siw_loses_reject siw 0 "$lost_in_suite"
 add local 'blames nobody for a lost reject on RoCE' blames nothing rxe 0 "$lost_in_suite"
+failed_send='quit.err=the endpoint refused the operation (LOCAL_EP)'
+add local 'blames siw for a send that a close overtook' blames siw_fails_last_send siw,siw 1 \
+	"$failed_send\nlocal work queue catastrophic error"
+add local 'blames nobody for a mere failed send' blames nothing siw,siw 1 "$failed_send"
 add local 'needs a race for each failed result' blames nothing siw 0 \
 	"$lost_in_suite\nnot ok - c\n# byte 1 is wrong"
 add local "blames nobody if a suite's child crashed" blames nothing siw 0 "$lost_in_suite" \
