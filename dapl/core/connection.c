@@ -66,10 +66,7 @@ DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct tra
 			    struct transport_caller *caller, struct private_data data)
 {
 	struct trace_note note = trace_note_now(&ep->object.ia->trace, data.size);
-	DAT_RETURN status = ia_admit_connection(ep->object.ia);
 
-	if (status)
-		return status;
 	ep_lock(ep);
 	int error = start_transport(ep, &tie->peer, caller, data);
 
@@ -78,7 +75,6 @@ DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct tra
 		ep->early_segments = NULL;
 		ep->peer = tie->peer;
 		ep->tie = *tie;
-		ep->object.ia->connection_count++;
 		ep->counters[DCNT_EP_CONNECT]++;
 		ep_advance(ep, input, &note);
 	}
@@ -180,7 +176,6 @@ static void end_because(struct ep *ep, enum ep_input input, const char *cause, c
 
 	if (event != DAT_CONNECTION_EVENT_PEER_REJECTED)
 		size = 0;
-	ep->object.ia->connection_count--;
 	count_ending(ep, input);
 	connection_stop_watching(ep);
 	ep_lock(ep);

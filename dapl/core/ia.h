@@ -32,7 +32,6 @@ struct ia {
 	struct ia_description description;
 	struct list objects[OBJECT_TYPES];
 	DAT_COUNT object_counts[OBJECT_TYPES];
-	DAT_COUNT connection_count; /* those being made or ended too */
 
 	DAT_EVD_HANDLE async_handle; /* stale if it was borrowed and its own IA has closed */
 	bool async_is_hidden;        /* the consumer was not given it */
@@ -58,7 +57,6 @@ void ia_describe(struct ia *ia);
 
 /* Whether the limits that queries report allow the consumer one more. Under the control lock. */
 DAT_RETURN ia_admit(const struct ia *ia, DAT_HANDLE_TYPE type);
-DAT_RETURN ia_admit_connection(const struct ia *ia);
 
 /* The small integer by which the consumer knows it. */
 DAT_IA_HANDLE ia_public_handle(const struct ia *ia);

@@ -108,12 +108,6 @@ DAT_RETURN ia_admit(const struct ia *ia, DAT_HANDLE_TYPE type)
 	}
 }
 
-/* On TCP the number comes from the open-file limit, and an unconnected endpoint needs no file. */
-DAT_RETURN ia_admit_connection(const struct ia *ia)
-{
-	return admit(ia->connection_count, ia->info.attributes.max_eps, DAT_RESOURCE_TEP);
-}
-
 static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *attributes)
 {
 	const DAT_PROVIDER_INFO *registered = &ia->provider->info;

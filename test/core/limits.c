@@ -100,29 +100,6 @@ START_TEST(as_many_objects_can_be_made_as_are_reported)
 }
 END_TEST
 
-START_TEST(as_many_endpoints_can_have_a_connection_as_are_reported)
-{
-	DAT_EP_HANDLE last = NULL, spare = make_ep();
-	DAT_PSP_HANDLE psp;
-	DAT_EVENT event;
-
-	for (DAT_COUNT count = 0; count < limits.max_eps; count++) {
-		last = make_ep();
-		OK(try_connect(last));
-	}
-	OK(dat_psp_create(ia, PORT, evd, DAT_PSP_CONSUMER_FLAG, &psp));
-	ck_assert(scripted_call(PORT));
-	OK(dat_evd_dequeue(evd, &event));
-	DAT_CR_HANDLE request = event.event_data.cr_arrival_event_data.cr_handle;
-
-	ck_assert_uint_eq(DAT_GET_TYPE(try_connect(spare)), DAT_INSUFFICIENT_RESOURCES);
-	ck_assert_uint_eq(DAT_GET_TYPE(dat_cr_accept(request, spare, 0, NULL)),
-			  DAT_INSUFFICIENT_RESOURCES);
-	scripted_end(scripted_ep(last), TRANSPORT_REFUSED);
-	OK(dat_cr_accept(request, spare, 0, NULL));
-}
-END_TEST
-
 enum post {
 	SEND,
 	SEND_WITH_INVALIDATE,
@@ -173,7 +150,6 @@ Suite *unit_suite(void)
 	tcase_add_checked_fixture(tests, open_adapter, close_adapter);
 	tcase_add_loop_test(tests, as_many_objects_can_be_made_as_are_reported, 0,
 			    sizeof(kinds) / sizeof(kinds[0]));
-	tcase_add_test(tests, as_many_endpoints_can_have_a_connection_as_are_reported);
 	tcase_add_loop_test(tests, a_request_may_be_as_long_as_is_reported, 0, POSTS);
 	return suite;
 }
