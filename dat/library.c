@@ -92,6 +92,7 @@ bool library_is_installed(const char *name)
 /*
  * OFA DAPL's providers call libdat2 without naming it as a dependency, so it must be in the
  * global scope however the program opened it. Providers stay local: they all export the same names.
+ * They also stay loaded, because OFA DAPL's do not wait for their threads to end.
  */
 void *library_open(const char *name, char *cause, size_t cause_size)
 {
@@ -101,7 +102,7 @@ void *library_open(const char *name, char *cause, size_t cause_size)
 
 	if (self)
 		dlclose(self);
-	library = dlopen(locate(name, path), RTLD_NOW | RTLD_LOCAL);
+	library = dlopen(locate(name, path), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	if (!library) {
 		snprintf(cause, cause_size, "%s does not load: %s", name, dlerror());
 	} else if (!dlsym(library, DAT_PROVIDER_INIT_FUNC_STR)) {
