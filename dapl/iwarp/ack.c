@@ -1,6 +1,6 @@
 /*
  * Telling a peer that its requests have been placed. An ack goes to the kernel before the receives
- * that it covers complete, so that a program may exit on seeing one; but corked, so that it leaves
+ * that it covers complete, so that the close at an exit sends it; but corked, so that it leaves
  * after them. In a segment of its own it would double a dialogue's latency. So while the program
  * has been replying promptly it stays corked, for the reply to carry.
  */

@@ -220,13 +220,31 @@ void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *termi
 	}
 }
 
-uint64_t transport_progress(struct transport_ep *ep)
+static bool may_lack_receive(const struct transport_ep *ep)
 {
 	const struct tx *tx = &ep->tx;
 
+	if (!tx->cursor.requests && !tx->cursor.in_request)
+		return false;
+	const struct request *oldest = ring_at(&tx->requests, 0);
+	bool has_begun_send =
+		tx->cursor.requests ? request_takes_receive(oldest) : request_sends(oldest);
+
+	/* Only our kin parks a send, and without acks it grants none. */
+	return ep->terms.is_kin && has_begun_send &&
+	       (!conn_has_acks(ep) || msn_is_after(oldest->send_msn, tx->granted));
+}
+
+/*
+ * A request, or its answer, may be queued behind the peer's own transfers, so all traffic counts.
+ * But no traffic of the peer's helps a send that has no receive.
+ */
+uint64_t transport_progress(struct transport_ep *ep)
+{
 	lock_take(&ep->lock);
 	uint64_t sent = position_received(ep);
-	uint64_t moved = MIN(sent, tx->cursor.request_end) + tx->confirmed + ep->rx.response_bytes;
+	uint64_t moved = may_lack_receive(ep) ? MIN(sent, ep->tx.cursor.request_end)
+					      : sent + ep->rx.position;
 
 	lock_drop(&ep->lock);
 	return moved;

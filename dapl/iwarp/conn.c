@@ -185,8 +185,8 @@ bool conn_serve(struct transport_ep *ep, uint32_t events)
 		return false;
 	if (events & EPOLLOUT)
 		ep->tx.is_blocked = false;
-	tx_push(ep);
 	confirm_by_tcp(ep);
+	tx_push(ep);
 	return moved;
 }
 

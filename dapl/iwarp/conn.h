@@ -149,7 +149,6 @@ struct rx {
 
 	struct ring receives;      /* with an SRQ, the one that was taken from it */
 	uint64_t position;         /* after the last whole frame */
-	uint64_t response_bytes;   /* that have been placed, ever */
 	uint32_t msn[WIRE_QUEUES]; /* the last that was finished */
 	uint32_t send_offset;
 	uint32_t response_offset;

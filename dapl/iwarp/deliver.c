@@ -173,7 +173,6 @@ static void finish_write(struct transport_ep *ep, const struct wire_header *head
 static void finish_read_response(struct transport_ep *ep, const struct wire_header *header)
 {
 	ep->rx.response_offset += header->length;
-	ep->rx.response_bytes += header->length;
 	if (header->last) {
 		ep->rx.response_offset = 0;
 		confirm_answered(ep);

@@ -413,7 +413,7 @@ void target_seeds(seed_fn *take)
 	begin_seed(0, 0);
 	end_seed(take, 0); /* and now the window's key is known */
 	for (size_t i = 0; i < sizeof(stories) / sizeof(*stories); i++)
-		for (uint8_t acks = 0; acks <= WIRE_ACKS; acks += WIRE_ACKS) {
+		for (int acks = 0; acks <= WIRE_ACKS; acks += WIRE_ACKS) {
 			begin_seed(MENDING_CRCS | SHARING, WIRE_CRC | acks);
 			stories[i].add();
 			end_seed(take, stories[i].completions);

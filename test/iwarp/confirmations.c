@@ -330,6 +330,23 @@ START_TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
 }
 END_TEST
 
+START_TEST(bad_local_memory_fails_once_what_came_before_is_confirmed)
+{
+	struct memory *good = rig_pattern(8), bad = *good;
+
+	bad.key ^= 1;
+	peer.allows_no_reads = true;
+	join_peer(0);
+	/* Outlasts the timer that ends the hold on our output, which would look at the queue too.
+	 */
+	rig_sleep(600);
+	rig_transfer(a, TRANSPORT_WRITE, good, good);
+	rig_transfer(a, TRANSPORT_WRITE, &bad, good);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	rig_expect(&a->requests, DAT_DTO_ERR_LOCAL_PROTECTION);
+}
+END_TEST
+
 static void join_siw(bool is_its_call)
 {
 	struct sockaddr_in address;
@@ -374,7 +391,7 @@ static uint64_t progress(void)
 	return moved;
 }
 
-START_TEST(progress_is_that_of_our_own_requests)
+START_TEST(a_send_with_no_receive_makes_no_progress)
 {
 	join(NULL);
 	uint64_t before = progress();
@@ -389,6 +406,36 @@ START_TEST(progress_is_that_of_our_own_requests)
 	rig_receive(b, rig_memory(LONG_MESSAGE, RIG_RIGHTS));
 	expect_successes(1);
 	ck_assert_uint_ne(progress(), stuck);
+}
+END_TEST
+
+START_TEST(a_request_behind_the_peers_transfer_makes_progress_with_it)
+{
+	struct memory *memory = rig_memory(LONG_MESSAGE, RIG_RIGHTS);
+	struct wire_header write = {
+		(uintptr_t)memory->bytes, memory->key, 0, 8, WIRE_WRITE, false
+	};
+	struct wire_read read = { 0, write.offset, 0, write.key, memory->size };
+	uint8_t payload[WIRE_READ_SIZE];
+
+	join_peer(PEER_TAKES_ACKS);
+	if (_i) {
+		wire_put_read(payload, &read);
+		peer_send(
+			&peer,
+			&(struct wire_header){ 0, 0, 1, sizeof(payload), WIRE_READ_REQUEST, true },
+			payload);
+		peer_expect(&peer, WIRE_READ_RESPONSE);
+	}
+	rig_transfer(a, _i ? TRANSPORT_SEND : TRANSPORT_READ, rig_pattern(8), memory);
+	rig_sleep(4 * QUIET_MS);
+	uint64_t before = progress();
+
+	if (!_i)
+		peer_send(&peer, &write, NULL);
+	for (uint64_t start = peer.heard; _i && peer.heard - start < LONG_MESSAGE / 4;)
+		peer_expect(&peer, WIRE_READ_RESPONSE);
+	AWAIT(progress() != before);
 }
 END_TEST
 
@@ -412,6 +459,9 @@ void add_confirmation_tests(Suite *suite)
 	tcase_add_loop_test(tests, a_terminate_fails_its_culprit_and_confirms_what_came_before, 0,
 			    UNIT_COUNT(refusals));
 	tcase_add_test(tests, with_no_reads_allowed_tcps_acknowledgement_is_awaited);
+	tcase_add_test(tests, bad_local_memory_fails_once_what_came_before_is_confirmed);
 	tcase_add_loop_test(tests, siw_is_sent_no_empty_read, 0, 2);
-	tcase_add_test(tests, progress_is_that_of_our_own_requests);
+	tcase_add_test(tests, a_send_with_no_receive_makes_no_progress);
+	tcase_add_loop_test(tests, a_request_behind_the_peers_transfer_makes_progress_with_it, 0,
+			    2);
 }
