@@ -233,10 +233,10 @@ add local 'the server survives bad messages' survives_bad_messages
 
 # reports_damage SENDER FRAME REPORTER WHAT OPERATION. Each side's first long frame is its table.
 reports_damage() {
-	serve ours
+	serve 'ours DAPL_TCP_CRC=0'
 	start relay b system "$lab/spoil" "$client_address" "$server_address" 62000,62001 "$1" "$2"
 	await_text relay ready
-	client ours dapltest -T T -D "$adapter" -s "$client_address" -i 5 -V "${@:5}"
+	client ours DAPL_TCP_CRC=0 dapltest -T T -D "$adapter" -s "$client_address" -i 5 -V "${@:5}"
 	finish client 1
 	dismiss ours 1
 	expect relay 'flipped a bit'

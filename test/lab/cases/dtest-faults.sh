@@ -14,10 +14,11 @@ other_end() { [ "$1" = server ] && echo client || echo server; }
 corrupts() {
 	local port=45248
 	[ "$5" != dtestx ] || port=31112
-	serve ours "${@:5}"
+	server ours DAPL_TCP_CRC=0 "$5" -P "$adapter" "${@:6}"
+	await_ready "$5"
 	start relay b system "$lab/spoil" "$client_address" "$server_address" "$port" "$1" "$2"
 	await_text relay ready
-	client ours "$5" -P "$adapter" -h "$client_address" "${@:6}"
+	client ours DAPL_TCP_CRC=0 "$5" -P "$adapter" -h "$client_address" "${@:6}"
 	finish "$3" 1
 	expect relay 'flipped a bit'
 	expect "$3.err" "with 192\.0\.2\.[12]: $4 is corrupt: byte [0-9]+ is 0x.., not 0x.."
