@@ -4,6 +4,7 @@
  */
 #include "dapl/iwarp/conn.h"
 #include "dapl/iwarp/io.h"
+#include "dapl/util/thread.h"
 
 enum {
 	RETIRED_AT_ONCE = 32,
@@ -44,6 +45,7 @@ static void retire_some(struct tx *tx)
 		done[count++] = take_oldest(tx);
 	while (count < RETIRED_AT_ONCE && is_placed(tx, 0));
 	core_complete(done, count);
+	tx->confirmed_at = clock_now();
 }
 
 static void confirm_up_to(struct tx *tx, uint64_t position)

@@ -98,6 +98,7 @@ struct tx {
 	struct ring responses; /* made when the first is owed */
 	struct tx_cursor cursor;
 	uint64_t confirmed; /* the sends and writes up to this position have been placed */
+	uint64_t confirmed_at;
 	uint32_t granted;   /* as in the peer's last ack */
 	uint32_t reads_answered;
 	/* See confirm_by_tcp. */

@@ -142,8 +142,6 @@ int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
 	struct progress *progress = &adapter->progress;
 
 	progress_send_deferred(progress, false);
-	if (can_drive && !progress->ticking)
-		return -1;
 	if (can_drive && !atomic_exchange(&progress->lent, true))
 		return progress->epoll;
 	progress_recall(progress);

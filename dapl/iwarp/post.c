@@ -5,6 +5,10 @@
 
 #include "dapl/iwarp/conn.h"
 #include "dapl/util/log.h"
+#include "dapl/util/thread.h"
+
+/* A peer that has confirmed nothing for so long may be asleep, and slow to confirm. */
+#define PEER_AWAKE (50 * NS_PER_US)
 
 enum {
 	BATCH_POSTS = 64,
@@ -69,7 +73,8 @@ static bool may_batch(const struct transport_ep *ep, uint32_t length)
 
 	return tx->cursor.requests >= CONN_PROMPT_POSTS && length <= BATCHED_MAX_LENGTH &&
 	       tx->requests.count - tx->cursor.requests < BATCH_POSTS &&
-	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP;
+	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP &&
+	       (tx->is_batching || clock_now() - tx->confirmed_at < PEER_AWAKE);
 }
 
 static int bind_window(struct transport_ep *ep, struct transport_request *posted)
