@@ -74,7 +74,7 @@ static bool may_batch(const struct transport_ep *ep, uint32_t length)
 	return tx->cursor.requests >= CONN_PROMPT_POSTS && length <= BATCHED_MAX_LENGTH &&
 	       tx->requests.count - tx->cursor.requests < BATCH_POSTS &&
 	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP &&
-	       (tx->is_batching || clock_now() - tx->confirmed_at < PEER_AWAKE);
+	       (tx->is_batching || clock_now() < tx->confirmed_at + PEER_AWAKE);
 }
 
 static int bind_window(struct transport_ep *ep, struct transport_request *posted)

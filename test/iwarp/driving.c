@@ -76,15 +76,14 @@ END_TEST
 
 START_TEST(one_sleeper_is_lent_the_sockets)
 {
-	int descriptor = -1;
-
 	join();
-	while (descriptor < 0) {
+	if (_i)
 		poll_until_the_thread_steps_back();
-		descriptor = transport_sleep_begin(rig.adapter, true);
-	}
+	int descriptor = transport_sleep_begin(rig.adapter, true);
+
+	ck_assert_int_ge(descriptor, 0);
 	ck_assert_int_eq(transport_sleep_begin(rig.adapter, true), -1);
-	ck_assert_int_eq(poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, 0), 0);
+	AWAIT(poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, 0) == 0);
 	transport_sleep_end(rig.adapter, -1);
 	transport_sleep_end(rig.adapter, descriptor);
 	transport_drive(rig.adapter, b->cq);
@@ -216,6 +215,7 @@ START_TEST(a_batch_goes_when_the_confirmation_comes)
 	poll_until_the_thread_steps_back();
 	lock_take(&sender->transport->lock);
 	sender->transport->is_deferred = true;
+	sender->transport->tx.confirmed_at = CLOCK_NEVER - NS_PER_S; /* ever so recently */
 	lock_drop(&sender->transport->lock);
 	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++)
 		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
@@ -229,16 +229,32 @@ START_TEST(a_batch_goes_when_the_confirmation_comes)
 }
 END_TEST
 
+START_TEST(nothing_waits_for_a_peer_that_may_be_asleep)
+{
+	struct ep *sender = rig_ep(NULL);
+	struct memory *source = rig_pattern(8);
+
+	peer_join(&peer, sender, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
+	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++) {
+		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
+		ck_assert(!sender->transport->tx.is_batching);
+		peer_expect(&peer, WIRE_SEND);
+	}
+}
+END_TEST
+
 void add_driving_tests(Suite *suite)
 {
 	TCase *tests = rig_case(suite, "driving");
 
 	tcase_add_test(tests, an_idle_adapter_uses_no_cpu);
 	tcase_add_loop_test(tests, data_still_moves_when_the_polling_stops, 0, 2);
-	tcase_add_test(tests, one_sleeper_is_lent_the_sockets);
+	tcase_add_loop_test(tests, one_sleeper_is_lent_the_sockets, 0, 2);
 	tcase_add_loop_test(tests, a_burst_arrives_whole_and_in_order, 0, 2);
 	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
 	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
 	tcase_add_test(tests, a_poller_leaves_alone_what_another_thread_polls_for);
 	tcase_add_test(tests, a_batch_goes_when_the_confirmation_comes);
+	tcase_add_test(tests, nothing_waits_for_a_peer_that_may_be_asleep);
 }
