@@ -2,7 +2,7 @@
 # Libraries are named at the top level so that all of them land in one folder,
 # as they do once installed: libdat2 looks for providers beside itself.
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/dat/include
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/dat/include $(ASSERTION_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 
 lib_LTLIBRARIES =
@@ -16,36 +16,40 @@ TESTS =
 CLEANFILES =
 EXTRA_DIST =
 
-include dapl/util/local.mk
+include util/local.mk
 include dat/include/local.mk
 include dat/local.mk
 include dat/v1/local.mk
 include dapl/local.mk
-include dapl/iwarp/local.mk
+include dapl/tcp/local.mk
 include test/local.mk
 include test/unit/local.mk
-include test/core/local.mk
+include test/unit/core/local.mk
+include test/unit/tcp/local.mk
 include man/local.mk
 include debian/local.mk
 
 if HAVE_VERBS
 include dapl/verbs/local.mk
+include test/unit/verbs/local.mk
 endif
 
 # The tools, and the tests that may use their code.
 if HAVE_TOOLS
-include test/common/local.mk
+include tools/lib/local.mk
+include tools/datinfo/local.mk
+include tools/dattest/local.mk
 include test/dtest/local.mk
 include test/dapltest/local.mk
-include test/api/local.mk
-include test/datinfo/local.mk
-include test/host/local.mk
-include test/storm/local.mk
+include test/system/consumers/local.mk
+include test/system/datinfo/local.mk
+include test/system/host/local.mk
+include test/system/siw/local.mk
+include test/system/storm/local.mk
 include test/fuzz/local.mk
-include test/consumers/local.mk
 include test/bench/local.mk
 if HAVE_VERBS
-include test/faults/local.mk
+include test/system/faults/local.mk
 endif
 endif
 

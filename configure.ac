@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([dapl-ng], [0.2.0])
-AC_CONFIG_SRCDIR([dapl/util/log.h])
+AC_CONFIG_SRCDIR([util/log.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux])
 AC_CONFIG_HEADERS([config.h])
@@ -39,6 +39,11 @@ AC_ARG_ENABLE([werror],
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
+
+AC_ARG_ENABLE([assertions],
+	[AS_HELP_STRING([--enable-assertions], [check how locks are used, and crash on a fault; for tests])])
+AS_IF([test "$enable_assertions" = yes], [ASSERTION_CPPFLAGS=-DLOCK_ASSERTIONS])
+AC_SUBST([ASSERTION_CPPFLAGS])
 
 AC_CONFIG_FILES([Makefile dapl-ng.spec dat/dat.pc dat/dat2.pc])
 AC_OUTPUT

@@ -20,7 +20,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "dapl/util/loop.h"
+#include "util/loop.h"
 
 /* The transport defines these. */
 struct transport_adapter;

@@ -6,12 +6,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
 #include "dat/library.h"
 #include "dat/lock.h"
 #include "dat/status.h"
 #include "dat/strerror.h"
 #include "dat/survey.h"
+#include "util/log.h"
 
 /*
  * Under the load lock: the last key that led to one of our own providers, and its entry. A fork

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "dapl/util/log.h"
-#include "dapl/util/setting.h"
+#include "util/log.h"
+#include "util/setting.h"
 
 #define FIRST_CAPACITY 16384
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
+#include "util/log.h"
 
 #define BLANKS " \t\f\v"
 #define DIGITS "0123456789"

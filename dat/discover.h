@@ -2,8 +2,8 @@
 #ifndef DAT_DISCOVER_H
 #define DAT_DISCOVER_H
 
-#include "dapl/util/resolve.h"
 #include "dat/entry.h"
+#include "util/resolve.h"
 
 /* Appends RDMA adapters, then TCP ones, with tcp-lo last. False if memory is short. */
 bool discover(const struct host_view *view, struct entry_list *list);

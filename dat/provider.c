@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
 #include "dat/library.h"
 #include "dat/lock.h"
 #include "dat/status.h"
+#include "util/log.h"
 
 static struct provider *providers;
 

@@ -10,15 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
-#include "dapl/util/setting.h"
-#include "dapl/util/shortage.h"
 #include "dat/conf.h"
 #include "dat/discover.h"
 #include "dat/library.h"
 #include "dat/lock.h"
 #include "dat/status.h"
 #include "dat/v1/names.h"
+#include "util/log.h"
+#include "util/setting.h"
+#include "util/shortage.h"
 
 #define MAX_SUGGESTIONS 12
 

@@ -5,8 +5,8 @@
 #ifndef DAT_SURVEY_H
 #define DAT_SURVEY_H
 
-#include "dapl/util/resolve.h"
 #include "dat/entry.h"
+#include "util/resolve.h"
 
 #define MESSAGE_SIZE 1024
 

@@ -50,5 +50,5 @@ uninstall-man-links:
 
 # The test reads the pages as they are installed.
 stage.stamp: $(dist_man_MANS)
-TESTS += test/manual/run
-EXTRA_DIST += test/manual
+TESTS += test/release/manual/run
+EXTRA_DIST += test/release/manual

@@ -56,14 +56,14 @@ configure_in() {
 
 make_in() { make -s --no-print-directory -C "$1" -j "$cores" "${@:2}"; }
 
-# run_builds FOLDER: each program in test/builds builds the tree its own way, in a scratch folder,
+# run_builds FOLDER: each program in test/release/builds builds the tree its own way, in a scratch folder,
 # and prints TAP. Their lines join those of the cases.
 run_builds() {
 	local script name status=0
-	for script in test/builds/*; do
+	for script in test/release/builds/*; do
 		[ -x "$script" ] || continue
 		name=${script##*/}
-		say "Running test/builds/$name"
+		say "Running test/release/builds/$name"
 		rm -rf "$1/builds/$name" && mkdir -p "$1/builds/$name"
 		"$script" "$PWD/$1/builds/$name" "$PWD/$1" 2>&1 | tee -a "$1/cases.tap"
 		((PIPESTATUS[0] == 0)) || status=1

@@ -15,7 +15,7 @@ check-lab: test-programs
 
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
-TESTS += test/abi/run test/abi/stable
+TESTS += test/release/abi/run test/release/abi/stable
 check_DATA = stage.stamp
 AM_TESTS_ENVIRONMENT = export STAGE='$(abs_builddir)/stage' BINDIR='$(bindir)' \
 	LIBDIR='$(libdir)' INCLUDEDIR='$(includedir)' MANDIR='$(mandir)' \
@@ -28,7 +28,7 @@ stage.stamp: Makefile $(LTLIBRARIES) $(PROGRAMS) $(HEADERS) $(check_LTLIBRARIES)
 
 update-abi: stage.stamp
 	$(top_srcdir)/test/tools/abi-diff --record 'stage$(includedir)' 'stage$(libdir)' >abi.new
-	mv abi.new $(top_srcdir)/test/abi/baseline
+	mv abi.new $(top_srcdir)/test/release/abi/baseline
 
 clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
@@ -37,5 +37,5 @@ clean-local:
 .PHONY: test-programs check-lab soak-fuzz update-abi update-states
 
 dist_doc_DATA += docs/reliability.md docs/testing.md
-EXTRA_DIST += docs scripts test/abi/baseline test/abi/macros.c test/abi/run test/abi/stable \
-	test/builds test/lab test/tap.sh test/tools
+EXTRA_DIST += docs scripts test/release/abi/baseline test/release/abi/macros.c test/release/abi/run test/release/abi/stable \
+	test/release/builds test/lab test/tap.sh test/tools

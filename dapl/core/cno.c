@@ -5,7 +5,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/nap.h"
-#include "dapl/util/thread.h"
+#include "util/thread.h"
 
 struct cno {
 	struct object object;
@@ -48,7 +48,7 @@ static void call_agent(struct cno *cno, bool closing)
 {
 	struct loop *loop = cno->object.ia->loop;
 
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	DAT_OS_WAIT_PROXY_AGENT agent = cno->agent;
 	DAT_EVD_HANDLE evd = closing ? DAT_HANDLE_NULL : cno->agent_evd;
 	bool due = agent.proxy_agent_func && (closing || evd);
@@ -77,7 +77,7 @@ void cno_dismiss_agent(struct object *object)
 
 void cno_trigger(struct cno *cno, struct evd *evd)
 {
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	cno->triggered = true;
 	if (!list_is_linked(&evd->trigger))
 		list_append(&cno->announcers, &evd->trigger);
@@ -125,7 +125,7 @@ void cno_attach(struct cno *cno)
 
 bool cno_detach(struct cno *cno, struct evd *evd)
 {
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	bool was_triggering = list_is_linked(&evd->trigger);
 
 	list_remove(&evd->trigger);
@@ -141,7 +141,7 @@ void cno_release_waiters_if_unused(struct cno *cno)
 {
 	if (cno->object.users)
 		return;
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	cno->releases++;
 	wake(cno, cno->waiters);
 	lock_drop(&cno->object.lock);
@@ -151,7 +151,7 @@ static void waiter_cancelled(struct object *object)
 {
 	struct cno *cno = container_of(object, struct cno, object);
 
-	lock_take(&object->lock);
+	lock_take(&object->lock, RANK_TABLE);
 	cno->waiters--;
 	wake(cno, cno->waiters); /* the wake-up that it took may have been the only one */
 	object_leave(object);
@@ -169,7 +169,7 @@ static void spin(struct cno *cno, uint64_t deadline)
 	do
 		transport_drive(cno->object.ia->adapter, NULL);
 	while (!cno->triggered && clock_now() < until);
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 }
 
 /* Likewise. */
@@ -190,7 +190,7 @@ static DAT_RETURN await_trigger(struct cno *cno, struct nap *nap, DAT_EVD_HANDLE
 		nap->value = cno->wakeups;
 		lock_drop(&cno->object.lock);
 		nap_take(nap);
-		lock_take(&cno->object.lock);
+		lock_take(&cno->object.lock, RANK_TABLE);
 	}
 }
 
@@ -235,7 +235,7 @@ DAT_RETURN api_cno_trigger(DAT_CNO_HANDLE handle, DAT_EVD_HANDLE *evd)
 		return bad_handle(DAT_INVALID_HANDLE_CNO);
 	if (!evd)
 		return bad_argument(2);
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	*evd = take_trigger(cno);
 	lock_drop(&cno->object.lock);
 	return DAT_SUCCESS;
@@ -311,7 +311,7 @@ DAT_RETURN api_cno_modify_agent(DAT_CNO_HANDLE handle, DAT_OS_WAIT_PROXY_AGENT a
 		return bad_handle(DAT_INVALID_HANDLE_CNO);
 	if (!is_agent_valid(agent))
 		return bad_argument(2);
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	cno->agent = agent;
 	lock_drop(&cno->object.lock);
 	return DAT_SUCCESS;
@@ -343,7 +343,7 @@ void cno_evict(struct object *object)
 {
 	struct cno *cno = container_of(object, struct cno, object);
 
-	lock_take(&object->lock);
+	lock_take(&object->lock, RANK_TABLE);
 	object_revoke(object);
 	wake(cno, cno->waiters);
 	lock_drop(&object->lock);
@@ -367,7 +367,7 @@ DAT_RETURN api_cno_free(DAT_CNO_HANDLE handle)
 
 	if (!cno)
 		return bad_handle(DAT_INVALID_HANDLE_CNO);
-	lock_take(&cno->object.lock);
+	lock_take(&cno->object.lock, RANK_TABLE);
 	bool in_use = cno->object.users || cno->waiters;
 
 	if (!in_use)

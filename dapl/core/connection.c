@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "dapl/core/api.h"
-#include "dapl/util/log.h"
+#include "util/log.h"
 
 /* ---- Beginning ---- */
 

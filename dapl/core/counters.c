@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "dapl/core/ep.h"
-#include "dapl/util/log.h"
+#include "util/log.h"
 
 #define NAMED(counter) [DCNT_##counter] = "DCNT_" #counter
 
@@ -143,8 +143,8 @@ struct counter_set {
 	uint64_t *values;
 	const char *const *names;
 	int count;
-	struct lock *outer; /* the locks that guard the values, beside the control lock */
-	struct lock *inner;
+	struct lock *ep_lock; /* the locks that guard the values, beside the control lock */
+	struct lock *evd_lock;
 };
 
 static bool find_set(struct object *object, struct counter_set *set)
@@ -163,8 +163,8 @@ static bool find_set(struct object *object, struct counter_set *set)
 					     &object->lock, &ep->receives.evd->object.lock };
 		return true;
 	case DAT_HANDLE_TYPE_EVD:
-		*set = (struct counter_set){ evd->counters, evd_names, DCNT_EVD_ALL_COUNTERS,
-					     &object->lock, NULL };
+		*set = (struct counter_set){ evd->counters, evd_names, DCNT_EVD_ALL_COUNTERS, NULL,
+					     &object->lock };
 		return true;
 	default:
 		return false;
@@ -179,10 +179,10 @@ static bool is_chosen(const struct counter_set *set, int index, int choice)
 
 static void copy_out(const struct counter_set *set, int choice, uint64_t *values, bool reset)
 {
-	if (set->outer)
-		lock_take(set->outer);
-	if (set->inner)
-		lock_take(set->inner);
+	if (set->ep_lock)
+		lock_take(set->ep_lock, RANK_POSTING);
+	if (set->evd_lock)
+		lock_take(set->evd_lock, RANK_EVD);
 	for (int i = 0; i < set->count; i++) {
 		if (!is_chosen(set, i, choice))
 			continue;
@@ -190,10 +190,10 @@ static void copy_out(const struct counter_set *set, int choice, uint64_t *values
 		if (reset)
 			set->values[i] = 0;
 	}
-	if (set->inner)
-		lock_drop(set->inner);
-	if (set->outer)
-		lock_drop(set->outer);
+	if (set->evd_lock)
+		lock_drop(set->evd_lock);
+	if (set->ep_lock)
+		lock_drop(set->ep_lock);
 }
 
 static DAT_RETURN read_set(DAT_HANDLE handle, int choice, uint64_t *values, bool reset,

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "dapl/core/connection.h"
-#include "dapl/util/thread.h"
+#include "util/thread.h"
 
 /* dat_ep_connect(3) states the times that these add up to. */
 #define PATIENCE (7 * NS_PER_S)

@@ -4,7 +4,7 @@
 
 #include <dat2/udat.h>
 
-#include "dapl/util/loop.h"
+#include "util/loop.h"
 
 struct ep;
 

@@ -4,7 +4,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/connection.h"
 #include "dapl/core/srq.h"
-#include "dapl/util/log.h"
+#include "util/log.h"
 
 /* Past this many outstanding requests a post reaps for itself, so that no CQ need be deeper. */
 enum {

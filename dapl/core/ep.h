@@ -66,7 +66,7 @@ struct ep {
 
 static inline void ep_lock(struct ep *ep)
 {
-	lock_take(&ep->object.lock);
+	lock_take(&ep->object.lock, RANK_POSTING);
 }
 
 static inline void ep_unlock(struct ep *ep)

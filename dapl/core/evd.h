@@ -55,7 +55,7 @@ struct evd {
 
 static inline void evd_lock(struct evd *evd)
 {
-	lock_take(&evd->object.lock);
+	lock_take(&evd->object.lock, RANK_EVD);
 }
 
 static inline void evd_unlock(struct evd *evd)

@@ -7,8 +7,8 @@
 #include "dapl/core/quick.h"
 #include "dapl/core/srq.h"
 #include "dapl/core/work.h"
-#include "dapl/util/log.h"
-#include "dapl/util/thread.h"
+#include "util/log.h"
+#include "util/thread.h"
 
 bool evd_reserve(struct evd *evd, uint32_t capacity)
 {

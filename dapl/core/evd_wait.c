@@ -5,7 +5,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/evd.h"
 #include "dapl/core/nap.h"
-#include "dapl/util/thread.h"
+#include "util/thread.h"
 
 /* Everything here holds the EVD's lock, and may drop it for a time. */
 

@@ -11,9 +11,9 @@
 #include "dapl/core/listen.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/srq.h"
-#include "dapl/util/log.h"
-#include "dapl/util/setting.h"
-#include "dapl/util/thread.h"
+#include "util/log.h"
+#include "util/setting.h"
+#include "util/thread.h"
 
 /* How long a close waits, for all its peers together, to get their last bytes to them. */
 #define CLOSE_LINGER_NS (1000 * NS_PER_MS)

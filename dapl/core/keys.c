@@ -15,7 +15,7 @@ void keys_init(struct key_table *table)
 void keys_add(struct key_table *table, struct key *key, uint32_t value,
 	      const struct key_grant *grant)
 {
-	lock_take(&table->lock);
+	lock_take(&table->lock, RANK_TABLE);
 	key->value = value;
 	key->grant = *grant;
 	key->invalidated = false;
@@ -25,7 +25,7 @@ void keys_add(struct key_table *table, struct key *key, uint32_t value,
 
 void keys_remove(struct key_table *table, struct key *key)
 {
-	lock_take(&table->lock);
+	lock_take(&table->lock, RANK_TABLE);
 	list_remove(&key->link);
 	lock_drop(&table->lock);
 }
@@ -46,7 +46,7 @@ static struct key *search(struct key_table *table, uint32_t value)
 
 void keys_invalidate(struct key_table *table, uint32_t value)
 {
-	lock_take(&table->lock);
+	lock_take(&table->lock, RANK_TABLE);
 	struct key *key = search(table, value);
 
 	if (key)
@@ -56,7 +56,7 @@ void keys_invalidate(struct key_table *table, uint32_t value)
 
 bool keys_find(struct key_table *table, uint32_t value, struct key_grant *grant)
 {
-	lock_take(&table->lock);
+	lock_take(&table->lock, RANK_TABLE);
 	const struct key *key = search(table, value);
 
 	if (key)

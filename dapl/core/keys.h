@@ -4,8 +4,8 @@
 
 #include <dat2/udat.h>
 
-#include "dapl/util/list.h"
-#include "dapl/util/lock.h"
+#include "util/list.h"
+#include "util/lock.h"
 
 #define KEY_BUCKETS 256
 

@@ -7,7 +7,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "dapl/util/thread.h"
+#include "util/thread.h"
 
 /*
  * The timeout of ppoll stands still while the process is stopped, so it is trusted only this far.

@@ -84,7 +84,7 @@ static struct object *take_slot(struct pool *pool, size_t size)
 static struct object *create(struct ia *ia, const DAT_PROVIDER *table, DAT_HANDLE_TYPE type,
 			     size_t size)
 {
-	lock_take(&pools_lock);
+	lock_take(&pools_lock, RANK_POOLS);
 	struct object *object = take_slot(&pools[type], size);
 	lock_drop(&pools_lock);
 
@@ -136,7 +136,7 @@ void object_destroy(struct object *object)
 	list_remove(&object->link);
 	object->ia->object_counts[object->type]--;
 	object->ia->counters[DCNT_IA_MEM_FREE]++;
-	lock_take(&pools_lock);
+	lock_take(&pools_lock, RANK_POOLS);
 	list_append(&pool->freed, &object->link);
 	pool->freed_count++;
 	lock_drop(&pools_lock);
@@ -158,7 +158,7 @@ void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 /* The lock keeps an IA that closes meanwhile from being reused. */
 void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *context)
 {
-	lock_take(&pools_lock);
+	lock_take(&pools_lock, RANK_POOLS);
 	for (struct chunk *chunk = pools[DAT_HANDLE_TYPE_IA].chunks; chunk; chunk = chunk->next)
 		for (size_t i = 0; i < chunk->used; i++)
 			if (slot_at(chunk, i)->tag)
@@ -184,13 +184,13 @@ void object_await_visitors(struct object *object)
 	     seen = object->visitors)
 		futex_sleep(&object->visitors, seen);
 	/* The last may have left while it still held the lock. */
-	lock_take(&object->lock);
+	lock_take(&object->lock, object_rank(object->type));
 	lock_drop(&object->lock);
 }
 
 void objects_before_fork(void)
 {
-	lock_take(&pools_lock);
+	lock_take(&pools_lock, RANK_POOLS);
 }
 
 /* The parent's threads may have held any slot's lock, so the child uses none of them again. */
@@ -215,7 +215,7 @@ void objects_after_fork(bool in_child)
 /* A pointer left in a dead object would hide a leak from the check at exit, which skips poison. */
 __attribute__((destructor)) static void poison_the_dead(void)
 {
-	if (!lock_try(&pools_lock))
+	if (!lock_try(&pools_lock, RANK_POOLS))
 		return;
 	for (struct pool *pool = pools; pool < pools + OBJECT_TYPES; pool++) {
 		for (; pool->freed_count; pool->freed_count--) {
@@ -234,7 +234,7 @@ void scope_begin(struct scope *scope, struct ia *ia)
 {
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &scope->cancel_state);
 	scope->ia = ia;
-	lock_take(&ia->object.lock);
+	lock_take(&ia->object.lock, RANK_CONTROL);
 }
 
 void scope_leave(struct scope *scope)

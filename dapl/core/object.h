@@ -10,8 +10,8 @@
 #include <stdint.h>
 
 #include "dapl/core/status.h"
-#include "dapl/util/list.h"
-#include "dapl/util/lock.h"
+#include "util/list.h"
+#include "util/lock.h"
 
 #define OBJECT_GENERATIONS 8
 #define OBJECT_ALIGNMENT (OBJECT_GENERATIONS * sizeof(void *))
@@ -40,6 +40,15 @@ static inline uintptr_t object_tag(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 	return (uintptr_t)handle + (type + 1) * OBJECT_ALIGNMENT;
 }
 
+static inline enum lock_rank object_rank(DAT_HANDLE_TYPE type)
+{
+	if (type == DAT_HANDLE_TYPE_EP || type == DAT_HANDLE_TYPE_SRQ)
+		return RANK_POSTING;
+	if (type == DAT_HANDLE_TYPE_IA)
+		return RANK_CONTROL;
+	return type == DAT_HANDLE_TYPE_EVD ? RANK_EVD : RANK_TABLE;
+}
+
 /* The object, or NULL if it is stale or of another type. Only for a call's first argument, which
  * the registry has shown to be ours. */
 static inline void *object_peek(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
@@ -62,7 +71,7 @@ static inline void *object_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 
 	if (unlikely(!object))
 		return NULL;
-	lock_take(&object->lock);
+	lock_take(&object->lock, object_rank(type));
 	if (likely(object_peek(handle, type)))
 		return object;
 	lock_drop(&object->lock);

@@ -7,8 +7,8 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/object.h"
-#include "dapl/util/descriptor.h"
-#include "dapl/util/log.h"
+#include "util/descriptor.h"
+#include "util/log.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -106,7 +106,7 @@ static struct provider *providers;
 
 static void before_fork(void)
 {
-	lock_take(&providers_lock);
+	lock_take(&providers_lock, RANK_TABLE);
 	objects_before_fork();
 	descriptors_before_fork();
 }
@@ -161,7 +161,7 @@ static struct provider *find_or_add(const DAT_PROVIDER_INFO *info, const char *i
 
 void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data)
 {
-	lock_take(&providers_lock);
+	lock_take(&providers_lock, RANK_TABLE);
 	struct provider *provider = find_or_add(info, instance_data ? instance_data : "");
 	lock_drop(&providers_lock);
 
@@ -179,7 +179,7 @@ void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data)
 
 static struct provider *newest(void)
 {
-	lock_take(&providers_lock);
+	lock_take(&providers_lock, RANK_TABLE);
 	struct provider *provider = providers;
 	lock_drop(&providers_lock);
 	return provider;

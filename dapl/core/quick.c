@@ -37,7 +37,7 @@ static ALWAYS_INLINE uint32_t begin_post(struct ep *ep, DAT_COUNT count,
 	uint32_t length = segments->segment_length;
 
 	if (unlikely(!length) || unlikely(!has_usual_flags) ||
-	    unlikely(!lock_try(&ep->object.lock)))
+	    unlikely(!lock_try(&ep->object.lock, RANK_POSTING)))
 		return 0;
 	return length;
 }
@@ -299,7 +299,7 @@ DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 {
 	struct evd *evd = object_at(handle);
 
-	if (unlikely(!event || !lock_try(&evd->object.lock)))
+	if (unlikely(!event || !lock_try(&evd->object.lock, RANK_EVD)))
 		return general_evd_dequeue(handle, event);
 	if (unlikely(!object_is(&evd->object, handle, DAT_HANDLE_TYPE_EVD) || evd->refuses_dequeue))
 		return dequeue_after_all(handle, event, evd);

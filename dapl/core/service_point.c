@@ -3,7 +3,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/listen.h"
-#include "dapl/util/log.h"
+#include "util/log.h"
 
 enum {
 	FIRST_UNPRIVILEGED_PORT = 1024

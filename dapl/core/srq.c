@@ -41,7 +41,7 @@ static void report_low(struct loop_task *task)
 {
 	struct srq *srq = container_of(task, struct srq, low_alert);
 
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	bool is_armed_again = srq->is_armed;
 	lock_drop(&srq->counts_lock);
 
@@ -86,7 +86,7 @@ void srq_consume(struct work *work, struct ep *holder)
 {
 	struct srq *srq = work->srq;
 
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	put_back(srq, work, holder);
 	if (has_run_low(srq))
 		loop_task_defer(srq->object.ia->loop, &srq->low_alert, report_low);
@@ -102,14 +102,14 @@ void srq_release_held(struct ep *holder)
 	struct srq *srq = holder->config.srq;
 
 	holder->held--;
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	srq->outstanding--;
 	lock_drop(&srq->counts_lock);
 }
 
 static struct work *take_free(struct srq *srq)
 {
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	struct work *work = srq->available < srq->depth ? srq->free : NULL;
 
 	if (work) {
@@ -139,7 +139,7 @@ static DAT_RETURN post(struct srq *srq, uint32_t count, const DAT_LMR_TRIPLET *s
 
 	if (error) {
 		work_withdraw(work);
-		lock_take(&srq->counts_lock);
+		lock_take(&srq->counts_lock, RANK_TABLE);
 		put_back(srq, work, false);
 		lock_drop(&srq->counts_lock);
 	}
@@ -255,7 +255,7 @@ static void add_block(struct srq *srq, struct work_block *block, uint32_t count)
 	block->next = srq->blocks;
 	srq->blocks = block;
 	srq->capacity += count;
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	for (struct work *work = block->works; work < block->works + count; work++) {
 		*work = (struct work){ .srq = srq,
 				       .next = srq->free,
@@ -344,7 +344,7 @@ DAT_RETURN api_srq_query(DAT_SRQ_HANDLE handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ
 		.max_recv_iov = (DAT_COUNT)srq->max_segments,
 		.low_watermark = (DAT_COUNT)srq->low_watermark,
 	};
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	parameters->available_dto_count = (DAT_COUNT)srq->available;
 	parameters->outstanding_dto_count = (DAT_COUNT)srq->outstanding;
 	lock_drop(&srq->counts_lock);
@@ -358,7 +358,7 @@ static int grow(struct srq *srq, uint32_t depth)
 
 	if (!block)
 		return ENOMEM;
-	lock_take(&srq->object.lock);
+	lock_take(&srq->object.lock, RANK_POSTING);
 	int error = transport_srq_grow(srq->transport, depth);
 	lock_drop(&srq->object.lock);
 
@@ -383,7 +383,7 @@ DAT_RETURN api_srq_resize(DAT_SRQ_HANDLE handle, DAT_COUNT wanted)
 
 	if (error)
 		return status_of_errno(error);
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	bool fits =
 		depth >= srq->depth || (depth >= srq->outstanding && depth >= srq->low_watermark);
 
@@ -403,7 +403,7 @@ DAT_RETURN api_srq_set_lw(DAT_SRQ_HANDLE handle, DAT_COUNT watermark)
 	if (watermark < 0 || (uint32_t)watermark > srq->depth)
 		return bad_argument(2);
 	gather(srq);
-	lock_take(&srq->counts_lock);
+	lock_take(&srq->counts_lock, RANK_TABLE);
 	srq->low_watermark = (uint32_t)watermark;
 	srq->is_armed = watermark != DAT_SRQ_LW_DEFAULT;
 	bool is_low = has_run_low(srq);
@@ -420,7 +420,7 @@ void srq_destroy(struct object *object)
 {
 	struct srq *srq = container_of(object, struct srq, object);
 
-	lock_take(&object->lock);
+	lock_take(&object->lock, RANK_POSTING);
 	object_revoke(object);
 	lock_drop(&object->lock);
 	transport_srq_destroy(srq->transport);

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "dapl/core/ep.h"
-#include "dapl/util/log.h"
-#include "dapl/util/setting.h"
-#include "dapl/util/thread.h"
+#include "util/log.h"
+#include "util/setting.h"
+#include "util/thread.h"
 
 enum {
 	DETAIL_SIZE = 256,

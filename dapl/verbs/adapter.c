@@ -6,12 +6,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "dapl/util/descriptor.h"
-#include "dapl/util/host.h"
-#include "dapl/util/log.h"
-#include "dapl/util/node.h"
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/descriptor.h"
+#include "util/host.h"
+#include "util/log.h"
+#include "util/node.h"
+#include "util/thread.h"
 
 enum {
 	PADDING_ENTRIES = 32768 /* 1 MiB */
@@ -67,7 +67,7 @@ void transport_close(struct transport_adapter *adapter)
 {
 	pthread_t thread;
 
-	lock_take(&adapter->dial_lock);
+	lock_take(&adapter->dial_lock, RANK_TABLE);
 	adapter->is_closed = true;
 	lock_drop(&adapter->dial_lock);
 	events_stop(adapter);

@@ -5,8 +5,8 @@
  */
 #include <sys/epoll.h>
 
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/thread.h"
 
 #define PAUSE (2 * NS_PER_MS)
 

@@ -1,8 +1,8 @@
 /* The active side, until its request is sent: the address, the route, then the connect. */
 #include <string.h>
 
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/thread.h"
 
 /* On iWARP, rdma_cm picks a local port without asking TCP whether it is free. */
 enum {
@@ -134,7 +134,7 @@ static void *dial(void *argument)
 	struct transport_adapter *adapter = ep->adapter;
 
 	ep->call.error = send_request(ep);
-	lock_take(&adapter->dial_lock);
+	lock_take(&adapter->dial_lock, RANK_TABLE);
 	if (!adapter->is_closed)
 		loop_task_defer(adapter->loop, &ep->call.dialed, handle_dialed);
 	lock_drop(&adapter->dial_lock);

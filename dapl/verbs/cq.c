@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "dapl/util/descriptor.h"
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/descriptor.h"
+#include "util/thread.h"
 
 /* An EVD's length only hints at what will be attached. */
 enum {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/setting.h"
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/setting.h"
+#include "util/thread.h"
 
 enum {
 	/* What each connection message has room for, after rdma_cm's header. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
 #include "dapl/verbs/verbs.h"
+#include "util/log.h"
 
 /* How long a sender that finds no receive is asked to wait: 0.64 ms. rdma_cm's is 655 ms. */
 enum {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "dapl/util/log.h"
 #include "dapl/verbs/verbs.h"
+#include "util/log.h"
 
 /* How many of rdma_cm's events are taken before timers and other threads get a turn. */
 enum {

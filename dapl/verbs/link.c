@@ -4,8 +4,8 @@
  */
 #include <string.h>
 
-#include "dapl/util/thread.h"
 #include "dapl/verbs/verbs.h"
+#include "util/thread.h"
 
 #define CONFIRMATION_TIME (250 * NS_PER_MS)
 

@@ -29,15 +29,3 @@ libverbs_la_SOURCES = \
 	dapl/verbs/srq.c \
 	dapl/verbs/verbs.h \
 	dapl/verbs/window.c
-
-# It needs a device, so test/lab runs it.
-if HAVE_CHECK
-check_PROGRAMS += test/verbs/transport
-test_verbs_transport_SOURCES = \
-	test/verbs/connections.c \
-	test/verbs/keepalive.c \
-	test/verbs/rig.c \
-	test/verbs/rig.h \
-	test/verbs/transfers.c
-test_verbs_transport_LDADD = libunit.la libverbs.la libutil.la
-endif

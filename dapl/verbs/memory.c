@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "dapl/util/log.h"
 #include "dapl/verbs/verbs.h"
+#include "util/log.h"
 
 int transport_pz_create(struct transport_adapter *adapter, struct transport_pz **pz)
 {

@@ -1,6 +1,6 @@
 /* Reaping completions: the data path. */
-#include "dapl/util/log.h"
 #include "dapl/verbs/quick.h"
+#include "util/log.h"
 
 enum {
 	BATCH = 32,

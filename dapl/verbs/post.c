@@ -1,6 +1,6 @@
 /* Posting work: the data path. */
-#include "dapl/util/log.h"
 #include "dapl/verbs/quick.h"
+#include "util/log.h"
 
 /* Some devices read a length of 0 as 2 GiB, but siw needs one segment, if only an empty one. */
 static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool is_iwarp,

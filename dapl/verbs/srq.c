@@ -1,8 +1,8 @@
 /* Shared receive queues. */
 #include <stdlib.h>
 
-#include "dapl/util/log.h"
 #include "dapl/verbs/verbs.h"
+#include "util/log.h"
 
 /* Where the device cannot resize one, it starts with room to grow. */
 enum {

@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 #include "dapl/transport.h"
-#include "dapl/util/shortage.h"
+#include "util/shortage.h"
 
 /* Opens a consumer's reject, and no other: the DAT version, then the provider's. */
 #define REJECT_WORD "\2\0\2\0"

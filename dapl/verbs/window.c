@@ -74,7 +74,7 @@ void transport_window_destroy(struct transport_window *window)
 {
 	struct transport_adapter *adapter = window->pz->adapter;
 
-	lock_take(&adapter->binding_lock);
+	lock_take(&adapter->binding_lock, RANK_TABLE);
 	if (window->binding)
 		dissolve(window->binding);
 	lock_drop(&adapter->binding_lock);
@@ -229,7 +229,7 @@ static int unbind(struct transport_ep *ep, struct transport_request *request)
 
 int window_bind(struct transport_ep *ep, struct transport_request *request)
 {
-	lock_take(&ep->adapter->binding_lock);
+	lock_take(&ep->adapter->binding_lock, RANK_TABLE);
 	int error = request->bind.length ? rebind(ep, request) : unbind(ep, request);
 
 	lock_drop(&ep->adapter->binding_lock);
@@ -248,7 +248,7 @@ void window_bind_reaped(struct transport_adapter *adapter, transport_token token
 {
 	int cancellation = cancellation_hold();
 
-	lock_take(&adapter->binding_lock);
+	lock_take(&adapter->binding_lock, RANK_TABLE);
 	list_for_each(node, &adapter->pending_bindings) {
 		struct binding *binding = container_of(node, struct binding, pending_link);
 
@@ -264,7 +264,7 @@ void window_bind_reaped(struct transport_adapter *adapter, transport_token token
 /* A queue pair cannot be destroyed while a window is tied to it. */
 void windows_leave_ep(struct transport_ep *ep)
 {
-	lock_take(&ep->adapter->binding_lock);
+	lock_take(&ep->adapter->binding_lock, RANK_TABLE);
 	list_for_each(node, &ep->bindings) {
 		struct binding *binding = container_of(node, struct binding, ep_link);
 
@@ -282,7 +282,7 @@ void windows_leave_region(struct transport_region *region)
 {
 	struct transport_adapter *adapter = region->adapter;
 
-	lock_take(&adapter->binding_lock);
+	lock_take(&adapter->binding_lock, RANK_TABLE);
 	list_for_each(node, &adapter->pending_bindings) {
 		struct binding *binding = container_of(node, struct binding, pending_link);
 

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
-#include "dapl/util/setting.h"
+#include "util/log.h"
+#include "util/setting.h"
 
 #define LIBRARY "libdat2.so.2"
 #define SYMBOL_VERSION "DAT_2.0"

@@ -2,8 +2,8 @@
 #ifndef DAT_V1_NAMES_H
 #define DAT_V1_NAMES_H
 
-#include "dapl/util/resolve.h"
 #include "dat/entry.h"
+#include "util/resolve.h"
 
 #define V1_MAJOR 1
 #define V1_MINOR 2

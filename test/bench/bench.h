@@ -1,12 +1,12 @@
 /* One run of one measure, as a server or as its client. The client prints "figure value" lines. */
-#ifndef BENCH_BENCH_H
-#define BENCH_BENCH_H
+#ifndef TEST_BENCH_BENCH_H
+#define TEST_BENCH_BENCH_H
 
 #include <stdnoreturn.h>
 
 #include "test/bench/stack.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 struct settings {
 	const char *adapter;

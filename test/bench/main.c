@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "test/bench/bench.h"
-#include "test/common/address.h"
-#include "test/common/channel.h"
-#include "test/common/options.h"
+#include "tools/lib/address.h"
+#include "tools/lib/channel.h"
+#include "tools/lib/options.h"
 
 struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1 };
 

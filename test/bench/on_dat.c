@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "test/bench/bench.h"
-#include "test/common/call.h"
+#include "tools/lib/call.h"
 
 #define MUST(function, ...) must(#function, function(__VA_ARGS__))
 #define PATIENCE_US 300000000

@@ -2,8 +2,8 @@
  * What a contender provides. The measures are written once, on these calls, and linked with DAT,
  * with raw verbs, or with raw sockets. Any failure ends the program.
  */
-#ifndef BENCH_STACK_H
-#define BENCH_STACK_H
+#ifndef TEST_BENCH_STACK_H
+#define TEST_BENCH_STACK_H
 
 #include <netinet/in.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 #include "test/dapltest/area.h"
 
-#include "test/common/report.h"
+#include "tools/lib/report.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* The memory of one operation: equal segments with gaps between them, within a buffer. */
-#ifndef DAPLTEST_AREA_H
-#define DAPLTEST_AREA_H
+#ifndef TEST_DAPLTEST_AREA_H
+#define TEST_DAPLTEST_AREA_H
 
-#include "test/common/objects.h"
 #include "test/dapltest/command.h"
+#include "tools/lib/objects.h"
 
 struct area {
 	const struct buffer *buffer;

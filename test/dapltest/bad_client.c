@@ -2,10 +2,10 @@
  * Sends a dapltest server what no client should: bad_client -T Q -D ADAPTER -s HOST.
  * It prints TAP, and leaves the server running.
  */
-#include "test/common/pattern.h"
-#include "test/common/report.h"
 #include "test/dapltest/client.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 #include "test/dapltest/client.h"
 
-#include "test/common/address.h"
-#include "test/common/channel.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/settings.h"
 #include "test/dapltest/tests.h"
+#include "tools/lib/address.h"
+#include "tools/lib/channel.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
 
 #include <stdio.h>
 

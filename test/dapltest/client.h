@@ -1,6 +1,6 @@
 /* Finding a server and asking it for a test. */
-#ifndef DAPLTEST_CLIENT_H
-#define DAPLTEST_CLIENT_H
+#ifndef TEST_DAPLTEST_CLIENT_H
+#define TEST_DAPLTEST_CLIENT_H
 
 #include "test/dapltest/control.h"
 #include "test/dapltest/protocol.h"

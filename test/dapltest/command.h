@@ -1,6 +1,6 @@
 /* What a client asks of a server: the same whether it came from a command line or off the wire. */
-#ifndef DAPLTEST_COMMAND_H
-#define DAPLTEST_COMMAND_H
+#ifndef TEST_DAPLTEST_COMMAND_H
+#define TEST_DAPLTEST_COMMAND_H
 
 #include <stdbool.h>
 #include <stdint.h>

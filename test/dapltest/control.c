@@ -1,9 +1,9 @@
 #include "test/dapltest/control.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
 #include "test/dapltest/protocol.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <string.h>
 

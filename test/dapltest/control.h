@@ -1,6 +1,6 @@
 /* The connection on the server's own qualifier, over which a client asks for a test. */
-#ifndef DAPLTEST_CONTROL_H
-#define DAPLTEST_CONTROL_H
+#ifndef TEST_DAPLTEST_CONTROL_H
+#define TEST_DAPLTEST_CONTROL_H
 
 #include "test/dapltest/area.h"
 #include "test/dapltest/link.h"

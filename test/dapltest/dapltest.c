@@ -1,10 +1,10 @@
 /* dapltest: a server, the tests that clients run against it, and tests of one host alone. */
 #include "test/dapltest/dapltest.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/self.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/self.h"
 
 static void run_both_ends(void)
 {

@@ -1,8 +1,8 @@
 /* What each letter of -T runs. They report their own failures. */
-#ifndef DAPLTEST_DAPLTEST_H
-#define DAPLTEST_DAPLTEST_H
+#ifndef TEST_DAPLTEST_DAPLTEST_H
+#define TEST_DAPLTEST_DAPLTEST_H
 
-#include "test/common/adapter.h"
+#include "tools/lib/adapter.h"
 
 #define USUAL_ADAPTER "ofa-v2-ib0"
 

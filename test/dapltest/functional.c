@@ -1,11 +1,11 @@
 #include "test/dapltest/functional.h"
 
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <string.h>

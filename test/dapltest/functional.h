@@ -1,6 +1,6 @@
 /* The functional cases: single calls, rightly and wrongly made, on one host. */
-#ifndef DAPLTEST_FUNCTIONAL_H
-#define DAPLTEST_FUNCTIONAL_H
+#ifndef TEST_DAPLTEST_FUNCTIONAL_H
+#define TEST_DAPLTEST_FUNCTIONAL_H
 
 #include "test/dapltest/link.h"
 

@@ -1,6 +1,6 @@
 /* The cases of "-f queryinfo": a query tells what the object was made with, and refuses nulls. */
-#include "test/common/report.h"
 #include "test/dapltest/functional.h"
+#include "tools/lib/report.h"
 
 #include <string.h>
 

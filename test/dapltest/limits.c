@@ -2,12 +2,12 @@
  * The limits test: makes objects of one kind until the library refuses or -m is reached, and frees
  * them. A refusal is a result. Making none, or failing to free one, is a failure.
  */
-#include "test/common/report.h"
-#include "test/common/results.h"
 #include "test/dapltest/area.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/link.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,9 +1,9 @@
 #include "test/dapltest/link.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <sys/param.h>
 

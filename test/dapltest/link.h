@@ -1,9 +1,9 @@
 /* Connecting and disconnecting, and a connection with EVDs of its own. */
-#ifndef DAPLTEST_LINK_H
-#define DAPLTEST_LINK_H
+#ifndef TEST_DAPLTEST_LINK_H
+#define TEST_DAPLTEST_LINK_H
 
-#include "test/common/objects.h"
-#include "test/common/wait.h"
+#include "tools/lib/objects.h"
+#include "tools/lib/wait.h"
 
 /* A server, as its clients know it. */
 struct target {

@@ -1,6 +1,6 @@
 #include "test/dapltest/listeners.h"
 
-#include "test/common/report.h"
+#include "tools/lib/report.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 /* The qualifiers that a server gives to its tests: those just above its own, in turn. */
-#ifndef DAPLTEST_LISTENERS_H
-#define DAPLTEST_LISTENERS_H
+#ifndef TEST_DAPLTEST_LISTENERS_H
+#define TEST_DAPLTEST_LISTENERS_H
 
-#include "test/common/objects.h"
+#include "tools/lib/objects.h"
 
 struct listener {
 	DAT_EVD_HANDLE requests;

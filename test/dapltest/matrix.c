@@ -3,15 +3,15 @@
  * under --self a server, and watches them. After a case fails, hangs or crashes, they are replaced
  * and the run goes on with the next.
  */
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dapltest/client.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* One case of the test matrix: a value on each axis, and what came of running it. */
-#ifndef DAPLTEST_MATRIX_CASE_H
-#define DAPLTEST_MATRIX_CASE_H
+#ifndef TEST_DAPLTEST_MATRIX_CASE_H
+#define TEST_DAPLTEST_MATRIX_CASE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 #include "test/dapltest/matrix_completion.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <dlfcn.h>
 #include <poll.h>

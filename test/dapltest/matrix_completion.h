@@ -1,6 +1,6 @@
 /* The ways in which a case of the matrix learns of a completion. */
-#ifndef DAPLTEST_MATRIX_COMPLETION_H
-#define DAPLTEST_MATRIX_COMPLETION_H
+#ifndef TEST_DAPLTEST_MATRIX_COMPLETION_H
+#define TEST_DAPLTEST_MATRIX_COMPLETION_H
 
 #include "test/dapltest/matrix_session.h"
 

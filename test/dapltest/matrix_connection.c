@@ -1,8 +1,8 @@
 /* The matrix's connection cases: one request, its private data, and what becomes of it. */
-#include "test/common/pattern.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
 #include "test/dapltest/matrix_session.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The matrix's results as JUnit XML. */
-#include "test/common/options.h"
-#include "test/common/report.h"
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/outputs.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
 
 #include <errno.h>
 #include <libxml/xmlwriter.h>

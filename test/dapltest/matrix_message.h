@@ -1,6 +1,6 @@
 /* What the two ends of the matrix say to each other. No I/O happens here. */
-#ifndef DAPLTEST_MATRIX_MESSAGE_H
-#define DAPLTEST_MATRIX_MESSAGE_H
+#ifndef TEST_DAPLTEST_MATRIX_MESSAGE_H
+#define TEST_DAPLTEST_MATRIX_MESSAGE_H
 
 #include "test/dapltest/matrix_case.h"
 #include "test/dapltest/protocol.h"

@@ -1,7 +1,7 @@
 #include "test/dapltest/matrix_report.h"
 
-#include "test/common/report.h"
-#include "test/common/results.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What a run of the matrix shows: a grid, the JSON results and a JUnit file. */
-#ifndef DAPLTEST_MATRIX_REPORT_H
-#define DAPLTEST_MATRIX_REPORT_H
+#ifndef TEST_DAPLTEST_MATRIX_REPORT_H
+#define TEST_DAPLTEST_MATRIX_REPORT_H
 
 #include "test/dapltest/plan.h"
 

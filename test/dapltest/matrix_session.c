@@ -1,10 +1,10 @@
 #include "test/dapltest/matrix_session.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/matrix_message.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <sys/param.h>
 

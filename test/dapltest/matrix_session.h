@@ -4,8 +4,8 @@
  * trading steps where one must wait for the other, and the server sends its verdict.
  * A failed case ends the session, so that nothing it left behind can touch the next.
  */
-#ifndef DAPLTEST_MATRIX_SESSION_H
-#define DAPLTEST_MATRIX_SESSION_H
+#ifndef TEST_DAPLTEST_MATRIX_SESSION_H
+#define TEST_DAPLTEST_MATRIX_SESSION_H
 
 #include "test/dapltest/control.h"
 #include "test/dapltest/matrix_case.h"

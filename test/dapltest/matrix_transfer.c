@@ -4,9 +4,9 @@
  * the data of a send, the immediate data of a write, or else a note that follows the operation.
  * Every turn has memory of its own, laid out alike at both ends, and all receives are posted first.
  */
-#include "test/common/pattern.h"
-#include "test/common/report.h"
 #include "test/dapltest/matrix_completion.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
 
 #include <endian.h>
 #include <stdatomic.h>

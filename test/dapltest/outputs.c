@@ -1,7 +1,7 @@
 #include "test/dapltest/outputs.h"
 
-#include "test/common/report.h"
 #include "test/dapltest/script.h"
+#include "tools/lib/report.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* Keeps the files that dapltest writes apart from those that it reads. */
-#ifndef DAPLTEST_OUTPUTS_H
-#define DAPLTEST_OUTPUTS_H
+#ifndef TEST_DAPLTEST_OUTPUTS_H
+#define TEST_DAPLTEST_OUTPUTS_H
 
 #include <stdbool.h>
 

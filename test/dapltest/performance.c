@@ -1,11 +1,11 @@
 /* The performance test: the client times RDMA on memory that the server lends it. */
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dapltest/area.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/protocol.h"
 #include "test/dapltest/tests.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Plans: JSON whose blocks cross values into cases. docs/matrix.md has the format. */
-#ifndef DAPLTEST_PLAN_H
-#define DAPLTEST_PLAN_H
+#ifndef TEST_DAPLTEST_PLAN_H
+#define TEST_DAPLTEST_PLAN_H
 
 #include "test/dapltest/matrix_case.h"
 

@@ -1,6 +1,6 @@
 #include "test/dapltest/plan_json.h"
 
-#include "test/common/report.h"
+#include "tools/lib/report.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The syntax of a plan: strict JSON in which no object has a key twice. */
-#ifndef DAPLTEST_PLAN_JSON_H
-#define DAPLTEST_PLAN_JSON_H
+#ifndef TEST_DAPLTEST_PLAN_JSON_H
+#define TEST_DAPLTEST_PLAN_JSON_H
 
 #include <json.h>
 #include <stdbool.h>

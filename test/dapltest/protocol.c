@@ -1,7 +1,7 @@
 #include "test/dapltest/protocol.h"
 
-#include "test/common/report.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/report.h"
 
 #include <stdio.h>
 #include <string.h>

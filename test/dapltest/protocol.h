@@ -1,9 +1,9 @@
 /* The messages of OFA DAPL's dapltest, version 6. No I/O happens here. */
-#ifndef DAPLTEST_PROTOCOL_H
-#define DAPLTEST_PROTOCOL_H
+#ifndef TEST_DAPLTEST_PROTOCOL_H
+#define TEST_DAPLTEST_PROTOCOL_H
 
-#include "test/common/call.h"
 #include "test/dapltest/command.h"
+#include "tools/lib/call.h"
 
 #include <endian.h>
 

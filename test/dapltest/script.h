@@ -1,6 +1,6 @@
 /* Script files: arguments with any white space between them, and comments from # on. */
-#ifndef DAPLTEST_SCRIPT_H
-#define DAPLTEST_SCRIPT_H
+#ifndef TEST_DAPLTEST_SCRIPT_H
+#define TEST_DAPLTEST_SCRIPT_H
 
 #include <stdbool.h>
 

@@ -3,19 +3,19 @@
  * is slow, silent or wrong holds up no other. Only a transaction or performance test that starts
  * and then fails counts against the server's exit status: the matrix's verdict is its client's.
  */
-#include "test/common/address.h"
-#include "test/common/channel.h"
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/self.h"
-#include "test/common/timing.h"
 #include "test/dapltest/client.h"
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
 #include "test/dapltest/tests.h"
+#include "tools/lib/address.h"
+#include "tools/lib/channel.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/self.h"
+#include "tools/lib/timing.h"
 
 #include <poll.h>
 #include <pthread.h>

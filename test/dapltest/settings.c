@@ -1,11 +1,11 @@
 /* Each test has its own options, so -T is found first. Operands may be followed by more options. */
 #include "test/dapltest/settings.h"
 
-#include "test/common/options.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
 #include "test/dapltest/outputs.h"
 #include "test/dapltest/script.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* The command line, read. */
-#ifndef DAPLTEST_SETTINGS_H
-#define DAPLTEST_SETTINGS_H
+#ifndef TEST_DAPLTEST_SETTINGS_H
+#define TEST_DAPLTEST_SETTINGS_H
 
-#include "test/common/call.h"
 #include "test/dapltest/command.h"
+#include "tools/lib/call.h"
 
 /* In the order of -T's letters. */
 enum test {

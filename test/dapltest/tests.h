@@ -1,6 +1,6 @@
 /* The tests that run between a client and a server, behind one interface. */
-#ifndef DAPLTEST_TESTS_H
-#define DAPLTEST_TESTS_H
+#ifndef TEST_DAPLTEST_TESTS_H
+#define TEST_DAPLTEST_TESTS_H
 
 #include "test/dapltest/command.h"
 #include "test/dapltest/link.h"

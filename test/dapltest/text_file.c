@@ -1,6 +1,6 @@
 #include "test/dapltest/text_file.h"
 
-#include "test/common/report.h"
+#include "tools/lib/report.h"
 
 #include <errno.h>
 #include <stdio.h>

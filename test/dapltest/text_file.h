@@ -1,6 +1,6 @@
 /* The small UTF-8 files that users write. */
-#ifndef DAPLTEST_TEXT_FILE_H
-#define DAPLTEST_TEXT_FILE_H
+#ifndef TEST_DAPLTEST_TEXT_FILE_H
+#define TEST_DAPLTEST_TEXT_FILE_H
 
 /* Returns the text without any byte-order mark, to be freed; or reports bad usage. */
 char *text_file_read(const char *path);

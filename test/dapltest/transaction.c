@@ -2,14 +2,14 @@
  * The transaction test. Each thread (a crew) runs the list of operations on all of its endpoints
  * (lanes) in step. One receive is always posted on each lane, so a lost peer shows as a flush.
  */
-#include "test/common/pattern.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dapltest/area.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/protocol.h"
 #include "test/dapltest/tests.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

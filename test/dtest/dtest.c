@@ -1,10 +1,10 @@
 /* dtest: one connection, its private data, every kind of transfer, and a timed teardown. */
 #include "test/dtest/dtest.h"
 
-#include "test/common/address.h"
-#include "test/common/report.h"
-#include "test/common/timing.h"
 #include "test/dtest/greeting.h"
+#include "tools/lib/address.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <sys/param.h>

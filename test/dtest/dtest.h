@@ -1,6 +1,6 @@
 /* What the parts of dtest share. */
-#ifndef DTEST_DTEST_H
-#define DTEST_DTEST_H
+#ifndef TEST_DTEST_DTEST_H
+#define TEST_DTEST_DTEST_H
 
 #include "test/dtest/link.h"
 

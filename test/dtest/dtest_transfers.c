@@ -6,10 +6,10 @@
  */
 #include "test/dtest/dtest.h"
 
-#include "test/common/pattern.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <string.h>

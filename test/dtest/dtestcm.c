@@ -1,10 +1,10 @@
 /* dtestcm: makes many connections in bursts, ends them, and reports how long each step took. */
-#include "test/common/address.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dtest/greeting.h"
 #include "test/dtest/side_channel.h"
+#include "tools/lib/address.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* dtestsrq: bursts of messages on many connections, received through one shared queue. */
-#include "test/common/address.h"
-#include "test/common/pattern.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dtest/session.h"
+#include "tools/lib/address.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <endian.h>
 #include <stdlib.h>

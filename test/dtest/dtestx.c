@@ -1,12 +1,12 @@
 /* dtestx: the IB extensions. Each end writes with immediate data, then runs atomics on the other.
  */
-#include "test/common/address.h"
-#include "test/common/pattern.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/timing.h"
 #include "test/dtest/link.h"
 #include "test/dtest/side_channel.h"
+#include "tools/lib/address.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "test/dtest/greeting.h"
 
-#include "test/common/pattern.h"
-#include "test/common/report.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/report.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * The private data of dtest and dtestcm: the client greets with the bytes 1, 2, 3 and so on,
  * and the server's accept or reject answers with 2, 3, 4 and so on.
  */
-#ifndef DTEST_GREETING_H
-#define DTEST_GREETING_H
+#ifndef TEST_DTEST_GREETING_H
+#define TEST_DTEST_GREETING_H
 
 #include "test/dtest/session.h"
 

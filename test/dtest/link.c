@@ -1,7 +1,7 @@
 #include "test/dtest/link.h"
 
-#include "test/common/report.h"
-#include "test/common/timing.h"
+#include "tools/lib/report.h"
+#include "tools/lib/timing.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The one connection of dtest or dtestx, and the descriptors that its two ends trade. */
-#ifndef DTEST_LINK_H
-#define DTEST_LINK_H
+#ifndef TEST_DTEST_LINK_H
+#define TEST_DTEST_LINK_H
 
 #include "test/dtest/session.h"
 

@@ -1,11 +1,11 @@
 #include "test/dtest/session.h"
 
-#include "test/common/address.h"
-#include "test/common/report.h"
-#include "test/common/results.h"
-#include "test/common/self.h"
-#include "test/common/timing.h"
 #include "test/dtest/side_channel.h"
+#include "tools/lib/address.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/self.h"
+#include "tools/lib/timing.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

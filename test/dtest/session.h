@@ -2,12 +2,12 @@
  * The frame around dtest, dtestcm, dtestsrq and dtestx: it opens the adapter, brings a server
  * and a client together, runs the test and tears down.
  */
-#ifndef DTEST_SESSION_H
-#define DTEST_SESSION_H
+#ifndef TEST_DTEST_SESSION_H
+#define TEST_DTEST_SESSION_H
 
-#include "test/common/objects.h"
-#include "test/common/options.h"
-#include "test/common/wait.h"
+#include "tools/lib/objects.h"
+#include "tools/lib/options.h"
+#include "tools/lib/wait.h"
 
 enum {
 	TERMS_SIZE = 160

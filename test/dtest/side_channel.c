@@ -1,9 +1,9 @@
 #include "test/dtest/side_channel.h"
 
-#include "test/common/address.h"
-#include "test/common/channel.h"
-#include "test/common/report.h"
 #include "test/dtest/session.h"
+#include "tools/lib/address.h"
+#include "tools/lib/channel.h"
+#include "tools/lib/report.h"
 
 #include <endian.h>
 #include <poll.h>

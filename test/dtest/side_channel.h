@@ -10,8 +10,8 @@
  *	here				at each point where the test needs both to have arrived
  *	passed, or failed CAUSE		last, from each
  */
-#ifndef DTEST_SIDE_CHANNEL_H
-#define DTEST_SIDE_CHANNEL_H
+#ifndef TEST_DTEST_SIDE_CHANNEL_H
+#define TEST_DTEST_SIDE_CHANNEL_H
 
 #include <stdbool.h>
 

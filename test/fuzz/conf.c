@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/util/log.h"
 #include "dat/conf.h"
 #include "test/fuzz/fuzz.h"
+#include "util/log.h"
 
 static struct entry_list parse(const void *text, size_t size)
 {
@@ -144,7 +144,7 @@ void target_run(const uint8_t *data, size_t size)
 	entry_list_free(&list);
 }
 
-/* test/builds/fuzz adds what datinfo --conf writes. */
+/* test/release/builds/fuzz adds what datinfo --conf writes. */
 void target_seeds(seed_fn *take)
 {
 	static const char *const texts[] = {

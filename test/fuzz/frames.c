@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "dapl/iwarp/wire.h"
+#include "dapl/tcp/wire.h"
 #include "test/fuzz/fuzz.h"
 #include "test/fuzz/stack.h"
 
@@ -373,7 +373,8 @@ static void begin_seed(unsigned int flags, uint8_t more_flags)
 {
 	struct wire_greeting greeting = {
 		.is_reply = flags & AS_INITIATOR,
-		.flags = WIRE_ENHANCED | WIRE_ASKS_KIN | WIRE_ANSWERS_KIN | more_flags,
+		.flags = WIRE_ENHANCED | more_flags |
+			 (flags & AS_INITIATOR ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
 		.revision = 2,
 		.reads_in = 8,
 		.data = (const uint8_t *)"data",

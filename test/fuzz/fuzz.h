@@ -1,9 +1,9 @@
 /*
- * Fuzz targets. Each is linked either with libFuzzer, by test/builds/fuzz, or with replay.c.
- * A property that does not hold aborts.
+ * Fuzz targets. Each is linked either with libFuzzer, by test/release/builds/fuzz, or with
+ * replay.c. A property that does not hold aborts.
  */
-#ifndef FUZZ_FUZZ_H
-#define FUZZ_FUZZ_H
+#ifndef TEST_FUZZ_FUZZ_H
+#define TEST_FUZZ_FUZZ_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-# Fuzz targets. As built here they replay inputs; test/builds/fuzz links them with libFuzzer.
+# Fuzz targets. As built here they replay inputs; test/release/builds/fuzz links them with libFuzzer.
 FUZZ_MAIN = libfuzzreplay.la
 FUZZ_LIBS = $(FUZZ_MAIN) libfuzz.la
 
@@ -13,7 +13,7 @@ TESTS += $(FUZZ_TARGETS)
 test_fuzz_conf_LDADD = $(FUZZ_LIBS) libsurvey.la
 
 test_fuzz_frames_SOURCES = test/fuzz/frames.c test/fuzz/stack.c test/fuzz/stack.h
-test_fuzz_frames_LDADD = $(FUZZ_LIBS) libiwarp.la libutil.la
+test_fuzz_frames_LDADD = $(FUZZ_LIBS) libtcp.la libutil.la
 test_fuzz_frames_LDFLAGS = -Wl,--wrap=socket,--wrap=bind,--wrap=connect,--wrap=listen \
 	-Wl,--wrap=accept4,--wrap=setsockopt,--wrap=getrandom,--wrap=clock_now,--wrap=thread_start
 
@@ -25,9 +25,9 @@ test_fuzz_plans_LDADD = $(FUZZ_LIBS) libdapltest.la $(TOOL_LIBS)
 test_fuzz_plans_LDFLAGS = -Wl,--wrap=exit,--wrap=results_open
 
 test_fuzz_traces_SOURCES = test/fuzz/traces.c dapl/core/ep_state.c \
-	test/datinfo/output.c test/datinfo/record.c test/datinfo/timeline.c test/datinfo/trace.c
+	tools/datinfo/output.c tools/datinfo/record.c tools/datinfo/timeline.c tools/datinfo/trace.c
 test_fuzz_traces_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 test_fuzz_traces_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS) libsurvey.la
 
 soak-fuzz: test-programs
-	cd $(top_srcdir) && test/builds/fuzz '$(abs_builddir)/soak-fuzz.d' '$(abs_builddir)' 1800
+	cd $(top_srcdir) && test/release/builds/fuzz '$(abs_builddir)/soak-fuzz.d' '$(abs_builddir)' 1800

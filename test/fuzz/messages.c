@@ -9,11 +9,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "test/common/report.h"
 #include "test/dapltest/matrix_message.h"
 #include "test/dtest/greeting.h"
 #include "test/dtest/side_channel.h"
 #include "test/fuzz/fuzz.h"
+#include "tools/lib/report.h"
 
 enum kind {
 	KIND_COMMAND, /* the used part of the client's first message, then its second */

@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "test/common/options.h"
-#include "test/common/report.h"
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/protocol.h"
 #include "test/dapltest/settings.h"
 #include "test/fuzz/fuzz.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
 
 enum {
 	FEW_CASES = 128, /* more would only slow the costly checks */
@@ -243,7 +243,7 @@ void target_run(const uint8_t *data, size_t size)
 	try_as_script(data, size);
 }
 
-/* test/builds/fuzz adds the full plan. */
+/* test/release/builds/fuzz adds the full plan. */
 void target_seeds(seed_fn *take)
 {
 	static const char *const scripts[] = {

@@ -8,9 +8,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "dapl/util/log.h"
-#include "dapl/util/thread.h"
 #include "test/fuzz/fuzz.h"
+#include "util/log.h"
+#include "util/thread.h"
 
 #define ARENA_ADDRESS UINT64_C(0x60000000) /* free with and without a sanitizer */
 
@@ -311,7 +311,7 @@ void stack_open(void)
 	struct transport_info info;
 
 	log_configure(LOG_ERROR | LOG_WARN | LOG_CM, 0);
-	lock_take(&control);
+	lock_take(&control, RANK_CONTROL);
 	REQUIRE(!loop_create(&control, &loop));
 	REQUIRE(!transport_open("fuzz", "lo 0", NULL, loop, &info, &adapter));
 	REQUIRE(!transport_pz_create(adapter, &pz) && !transport_cq_create(adapter, BIND, &cq));

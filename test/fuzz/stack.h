@@ -2,8 +2,8 @@
  * The real TCP transport on one end of a socket pair, with no thread, a clock that stands still,
  * and the same keys and addresses in every process. So an input always does the same.
  */
-#ifndef FUZZ_STACK_H
-#define FUZZ_STACK_H
+#ifndef TEST_FUZZ_STACK_H
+#define TEST_FUZZ_STACK_H
 
 #include "dapl/transport.h"
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "test/datinfo/record.h"
 #include "test/fuzz/fuzz.h"
+#include "tools/datinfo/record.h"
 
 struct request request;
 
@@ -117,7 +117,7 @@ void target_run(const uint8_t *data, size_t size)
 	REQUIRE(memcmp(&totals, &again, sizeof(totals)) == 0);
 }
 
-/* Each cause in each state. test/builds/fuzz adds the traces of real runs. */
+/* Each cause in each state. test/release/builds/fuzz adds the traces of real runs. */
 void target_seeds(seed_fn *take)
 {
 	char line[512];

@@ -163,7 +163,7 @@ stop_programs() {
 # Goes past libtool's wrapper script, which would force our libraries on the program.
 built_program() {
 	local path
-	for path in "$build/$1" "$build"/{test/*,examples}/"$1"; do
+	for path in "$build/$1" "$build"/{test/*,test/{unit,system}/*,examples}/"$1"; do
 		[[ -f $path && -x $path ]] || continue
 		[ ! -x "${path%/*}/.libs/${path##*/}" ] || path=${path%/*}/.libs/${path##*/}
 		echo "$path"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Steps for the cases that run test/storm/storm. A case sets $count, the number of connections,
+# Steps for the cases that run test/system/storm/storm. A case sets $count, the number of connections,
 # and may set the array $environment for both programs.
 
 # sized QUICK LONG: prints the first, or with SOAK set the second.

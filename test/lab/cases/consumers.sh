@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The middleware that uses uDAPL, as test/consumers plays it, and libdat.so.1 itself.
+# The middleware that uses uDAPL, as test/system/consumers plays it, and libdat.so.1 itself.
 
 # consumer_entry NAME API LIBRARY INTERFACE [THREADS]
 consumer_entry() { echo "$1 $2 ${5:-nonthreadsafe} default $3 dapl.${2#u} \"$4 0\" \"\"" >>dat.conf; }
@@ -8,8 +8,8 @@ consumer_entry() { echo "$1 $2 ${5:-nonthreadsafe} default $3 dapl.${2#u} \"$4 0
 consumer() {
 	local conf=
 	[ ! -e dat.conf ] || conf=$work/dat.conf
-	run ours "LD_LIBRARY_PATH=$build/.libs:$build/test/consumers/.libs" "DAT_OVERRIDE=$conf" \
-		"test/consumers/$1" "${@:2}"
+	run ours "LD_LIBRARY_PATH=$build/.libs:$build/test/system/consumers/.libs" "DAT_OVERRIDE=$conf" \
+		"test/system/consumers/$1" "${@:2}"
 }
 
 consumer_needs_no_system_file() {
@@ -50,7 +50,7 @@ consumer_symbols() { nm -D "$@" | sed -nE 's/.* (dats?_\w+)@+DAT_1\.2$/\1/p' | s
 
 consumer_uses_every_call() {
 	consumer_symbols --defined-only "$build/.libs/libdat.so.1" >exported
-	consumer_symbols --undefined-only "$(built_program test/consumers/dat1)" >used
+	consumer_symbols --undefined-only "$(built_program test/system/consumers/dat1)" >used
 	[ "$(wc -l <exported)" = 73 ]
 	diff exported used
 }
@@ -79,7 +79,7 @@ done
 
 # consumer_links PROGRAM LIBRARIES
 consumer_links() {
-	[ "$(readelf -d "$(built_program "test/consumers/$1")" | grep -o 'libdat[^]]*' | xargs)" = "$2" ]
+	[ "$(readelf -d "$(built_program "test/system/consumers/$1")" | grep -o 'libdat[^]]*' | xargs)" = "$2" ]
 	consumer_loads "$1" local plugin1.so plugin2.so
 }
 add local 'a program linked with -ldat -ldat2' consumer_links linked12 'libdat.so.1 libdat2.so.2'
@@ -93,7 +93,7 @@ consumer_copied_tree() {
 	echo 'no library' >decoy/libdat2.so.2
 	consumer_site
 	run ours "LD_LIBRARY_PATH=$work/decoy" "DAT_OVERRIDE=$work/dat.conf" \
-		test/consumers/closed local links/libdat.so tree/libdat2.so.2
+		test/system/consumers/closed local links/libdat.so tree/libdat2.so.2
 	consumer_both_passed
 }
 add local 'libdat finds the libdat2 beside it' consumer_copied_tree
@@ -104,7 +104,7 @@ consumer_foreign_libdat2() {
 	cp "$build/.libs/libdat.so.1" "$reference/lib/libdat2.so.2" tree
 	consumer_site
 	start main a ours "LD_LIBRARY_PATH=$work/tree" "DAT_OVERRIDE=$work/dat.conf" \
-		test/consumers/dat1 calls OpenIB-cma
+		test/system/consumers/dat1 calls OpenIB-cma
 	finish main 1
 	expect main.err "^dapl-ng: DAT 1.2 needs dapl-ng's libdat2.so.2: .*another's"
 	expect main.err '0x800a0062 \(no usable libdat2.so.2 \).* dat_ia_open'
@@ -160,7 +160,7 @@ add rxe "lines that name 1.2's providers" consumer_old_lines
 consumer_interface_goes() {
 	consumer_entry gone u2.0 libdapltcp.so.2 198.51.100.7
 	run system ip address add 198.51.100.7/32 dev ib0
-	start opener a ours "DAT_OVERRIDE=$work/dat.conf" test/consumers/dat2 registry gone gone pause gone
+	start opener a ours "DAT_OVERRIDE=$work/dat.conf" test/system/consumers/dat2 registry gone gone pause gone
 	await_text opener '^paused$'
 	run system ip address del 198.51.100.7/32 dev ib0
 	touch resume

@@ -11,7 +11,7 @@ faults() {
 	done
 	shift
 	[ "$place" = local ] || environment+=("LD_PRELOAD=${drivers[0]}")
-	start suite a ours "${environment[@]}" test/faults/faults --timeout-scale 8 \
+	start suite a ours "${environment[@]}" test/system/faults/faults --timeout-scale 8 \
 		"${@/#/--filter=}" "$adapter"
 }
 

@@ -91,7 +91,7 @@ add local 'the limits of a script' script_limits
 trace() { capped "$@" datinfo --trace --quiet -; }
 
 trace_limits() {
-	cp "$source_tree/test/datinfo/version-1.trace" good
+	cp "$source_tree/test/system/datinfo/version-1.trace" good
 	head -n 1 good | tr -d '\n' >line
 	pad line 8192
 	trace 0 '^Records: 11\.' 'cat line; echo; tail -n +2 good'
@@ -112,8 +112,8 @@ trace_limits() {
 limit=400 add local 'the limits of a trace' trace_limits
 
 reads_numbers_with_fractions() {
-	sed -E 's/:([0-9]+)([,}])/:\1.0\2/g' "$source_tree/test/datinfo/version-1.trace" >points
-	run ours datinfo --trace "$source_tree/test/datinfo/version-1.trace"
+	sed -E 's/:([0-9]+)([,}])/:\1.0\2/g' "$source_tree/test/system/datinfo/version-1.trace" >points
+	run ours datinfo --trace "$source_tree/test/system/datinfo/version-1.trace"
 	cp main.out expected
 	run ours datinfo --trace points
 	diff expected main.out

@@ -140,4 +140,4 @@ no_port_left() {
 }
 add netns 'a connect with no port left fails at once' no_port_left
 
-add local "the TCP provider's limits hold, and one more is refused" run ours test/storm/limits
+add local "the TCP provider's limits hold, and one more is refused" run ours test/system/storm/limits

@@ -38,7 +38,7 @@ for crc in 0 1; do
 done
 
 placed_on_siw() {
-	start suite a ours "LD_PRELOAD=$(device_driver)" test/iwarp/kernel --timeout-scale 2 "$adapter"
+	start suite a ours "LD_PRELOAD=$(device_driver)" test/system/siw/kernel --timeout-scale 2 "$adapter"
 	tap suite
 }
 limit=600 add siw 'requests to siw succeed once they are placed' placed_on_siw

@@ -2,7 +2,7 @@
 # DAPL_TRACE, and datinfo --trace. The conformance suite's traces are checked where it runs.
 
 # A trace of dtest --self in format version 1, which every later datinfo must read.
-sample=$source_tree/test/datinfo/version-1.trace
+sample=$source_tree/test/system/datinfo/version-1.trace
 
 # show STATUS ARGUMENT...
 show() {

@@ -1,0 +1,125 @@
+/*
+ * Telling a peer that its requests have been placed. An ack goes to the kernel before the receives
+ * that it covers complete, so that the close at an exit sends it; but corked, so that it leaves
+ * after them. In a segment of its own it would double a dialogue's latency. So while the program
+ * has been replying promptly it stays corked, for the reply to carry.
+ */
+#include "dapl/tcp/conn.h"
+#include "util/thread.h"
+
+#define PROMPT (20 * NS_PER_US)
+
+enum {
+	LEAST_STREAK = 4, /* of prompt replies, before an ack is held */
+	MOST_MISSES = 10, /* each doubles that */
+	STREAK_TO_FORGIVE = 64,
+};
+
+void ack_note_placed(struct transport_ep *ep, uint64_t end)
+{
+	struct ack *ack = &ep->ack;
+
+	if (!conn_has_acks(ep))
+		return;
+	if (!ack->is_new && !ep->tx.is_corked) {
+		ack->told = ack->placed;
+		ack->untold = 0;
+	}
+	ack->placed = end;
+	ack->untold++;
+	ack->is_new = true;
+}
+
+void ack_note_admitted(struct transport_ep *ep, uint32_t msn)
+{
+	if (conn_has_acks(ep) && msn_is_after(msn, ep->ack.granted)) {
+		ep->ack.is_new = true;
+		ep->ack.is_urgent = true;
+	}
+}
+
+static uint32_t streak_needed(const struct ack *ack)
+{
+	return LEAST_STREAK << ack->misses;
+}
+
+static bool is_recent(const struct ack *ack)
+{
+	return clock_now() - ack->time < PROMPT;
+}
+
+static void note_no_reply(struct transport_ep *ep)
+{
+	struct ack *ack = &ep->ack;
+
+	ack->misses += ep->tx.is_corked && ack->misses < MOST_MISSES;
+	ack->streak = 0;
+	ack->time = 0;
+}
+
+void ack_note_post(struct transport_ep *ep)
+{
+	struct ack *ack = &ep->ack;
+
+	if (!ack->time)
+		return;
+	if (!is_recent(ack))
+		note_no_reply(ep);
+	else if (ack->streak < streak_needed(ack) + STREAK_TO_FORGIVE)
+		ack->streak++;
+	else
+		ack->misses = 0;
+	ack->time = 0;
+}
+
+/* Never one that the peer may be waiting for, to send a batch or to move its window. */
+static bool may_hold(const struct ack *ack)
+{
+	return ack->streak >= streak_needed(ack) && !ack->is_urgent &&
+	       ack->untold < CONN_PROMPT_POSTS && ack->placed - ack->told <= CONN_WINDOW / 4;
+}
+
+void ack_settle(struct transport_ep *ep)
+{
+	struct ack *ack = &ep->ack;
+
+	if (ack->is_new) {
+		ep->tx.cursor.owes_ack = true;
+		tx_cork_ack(ep);
+	}
+	receive_publish(ep);
+	if (!ack->is_new)
+		return;
+	if (may_hold(ack))
+		progress_defer(ep);
+	else
+		tx_uncork(ep);
+	ack->time = clock_now();
+	ack->is_new = false;
+	ack->is_urgent = false;
+}
+
+bool ack_release(struct transport_ep *ep)
+{
+	if (ep->tx.is_corked && ep->ack.time) {
+		if (is_recent(&ep->ack))
+			return false;
+		note_no_reply(ep);
+	}
+	tx_uncork(ep);
+	return true;
+}
+
+void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is_goodbye)
+{
+	struct wire_header header = {
+		.opcode = WIRE_ACK, .msn = acks + 1, .length = WIRE_ACK_SIZE, .last = true
+	};
+	size_t size = wire_put_header(frame, &header);
+
+	/* A posted receive is never taken back, nor is one that has left a shared queue. */
+	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + ep->rx.receives.count;
+	size += wire_put_ack(frame + size,
+			     &(struct wire_ack){ ep->ack.placed, ep->ack.granted, is_goodbye });
+	wire_put_trailer(frame, size, ep->terms.uses_crc);
+}

@@ -1,0 +1,253 @@
+/*
+ * Completing requests. As on InfiniBand, a send or write succeeds only once the peer has placed it,
+ * and every way of learning that comes down to a position in our stream.
+ */
+#include "dapl/tcp/conn.h"
+#include "dapl/tcp/io.h"
+#include "util/thread.h"
+
+enum {
+	RETIRED_AT_ONCE = 32,
+};
+
+void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status)
+{
+	core_complete(&(struct transport_completion){ .token = request->token, .status = status },
+		      1);
+}
+
+static struct transport_completion take_oldest(struct tx *tx)
+{
+	const struct request *request = ring_at(&tx->requests, 0);
+	struct transport_completion done = { .token = request->token };
+
+	ring_pop(&tx->requests);
+	tx->cursor.requests--;
+	return done;
+}
+
+static bool is_placed(const struct tx *tx, uint32_t index)
+{
+	if (index >= tx->cursor.requests)
+		return false;
+	const struct request *request = ring_at(&tx->requests, index);
+
+	return request->end <= tx->confirmed && !request_awaits_response(request);
+}
+
+/* The oldest, and those after it that have been placed. */
+static void retire_some(struct tx *tx)
+{
+	struct transport_completion done[RETIRED_AT_ONCE];
+	uint32_t count = 0;
+
+	do
+		done[count++] = take_oldest(tx);
+	while (count < RETIRED_AT_ONCE && is_placed(tx, 0));
+	core_complete(done, count);
+	tx->confirmed_at = clock_now();
+}
+
+static void confirm_up_to(struct tx *tx, uint64_t position)
+{
+	tx->confirmed = MAX(tx->confirmed, position);
+	while (is_placed(tx, 0))
+		retire_some(tx);
+}
+
+void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack)
+{
+	ep->tx.granted = ack->granted;
+	confirm_up_to(&ep->tx, ack->placed);
+}
+
+/* A read or an atomic will confirm those before it. */
+static bool has_unconfirmed(const struct tx *tx)
+{
+	if (!tx->cursor.requests)
+		return false;
+	const struct request *last = ring_at(&tx->requests, tx->cursor.requests - 1);
+
+	return !request_awaits_response(last) && last->end > tx->confirmed;
+}
+
+/* How much of our stream the peer's host has. */
+static uint64_t position_received(const struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+	uint64_t lacking = tx->spill_size - tx->spill_sent + io_unacknowledged(ep->fd);
+
+	return tx->cursor.position - MIN(lacking, tx->cursor.position);
+}
+
+/*
+ * Two small segments draw an acknowledgement at once, where one can wait 40 ms. The empty one goes
+ * first: left unread by a peer that closes on seeing the request, it would draw a reset instead.
+ */
+void confirm_prepare_tcp(struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+
+	if (unlikely(ep->terms.confirmation == CONFIRM_BY_TCP) &&
+	    tx->cursor.requests == tx->requests.count)
+		tx_nudge(ep);
+}
+
+/*
+ * TCP can acknowledge bytes just before they are placed or refused, but it takes later ones only
+ * after that. So each round confirms what the round before saw acknowledged.
+ */
+void confirm_by_tcp(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+
+	if (likely(ep->terms.confirmation != CONFIRM_BY_TCP) || ep->state != CONN_OPEN)
+		return;
+	io_clear_reports(ep->fd);
+	uint64_t received = position_received(ep);
+	bool is_quiet = received == tx->cursor.position;
+
+	if (received >= tx->round_end)
+		confirm_up_to(tx, tx->round_confirms);
+	else if (!is_quiet)
+		return;
+	tx->round_confirms = received;
+	tx->round_end = tx->cursor.position + 1;
+	if (is_quiet && has_unconfirmed(tx)) {
+		tx_nudge(ep);
+		tx_nudge(ep);
+	}
+}
+
+/* No further round can follow, and a refusal would have come first. */
+void confirm_by_close(struct transport_ep *ep)
+{
+	if (ep->terms.confirmation == CONFIRM_BY_TCP)
+		confirm_up_to(&ep->tx, position_received(ep));
+}
+
+static bool is_due(const struct tx *tx, const struct request *request)
+{
+	return request->question == tx->reads_answered + 1;
+}
+
+void confirm_by_response(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+	uint64_t position = 0;
+
+	for (uint32_t i = 0; i < tx->cursor.requests; i++) {
+		const struct request *request = ring_at(&tx->requests, i);
+
+		if (!conn_reads_outstanding(ep) || !is_due(tx, request))
+			break;
+		position = request->end;
+	}
+	confirm_up_to(tx, position);
+}
+
+struct request *confirm_awaited(const struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+	struct request *oldest = tx->cursor.requests ? ring_at(&tx->requests, 0) : NULL;
+
+	return oldest && request_awaits_response(oldest) && is_due(tx, oldest) ? oldest : NULL;
+}
+
+void confirm_answered(struct transport_ep *ep)
+{
+	if (confirm_awaited(ep))
+		retire_some(&ep->tx);
+	ep->tx.reads_answered++;
+	confirm_up_to(&ep->tx, 0);
+}
+
+static bool made_frame(const struct request *request, const struct wire_header *frame)
+{
+	switch (wire_queue_of(frame->opcode)) {
+	case WIRE_QUEUE_SEND:
+		return request_takes_receive(request) && request->send_msn == frame->msn;
+	case WIRE_QUEUE_REQUEST:
+		return request_awaits_response(request) && request->question == frame->msn;
+	default:
+		return frame->opcode == WIRE_WRITE && request_writes(request) &&
+		       request->remote_key == frame->key &&
+		       frame->offset - request->remote_address < request->length;
+	}
+}
+
+/* Layers and types are compared either way round, since siw swaps them. */
+static bool is_of_kind(uint16_t fault, enum wire_fault sample)
+{
+	unsigned int kind = fault >> 8;
+
+	return kind == sample >> 8 || (uint8_t)(kind << 4 | kind >> 4) == sample >> 8;
+}
+
+static bool is_about_access(uint16_t fault)
+{
+	return is_of_kind(fault, WIRE_FAULT_KEY) || is_of_kind(fault, WIRE_FAULT_TAGGED_KEY);
+}
+
+static DAT_DTO_COMPLETION_STATUS status_of_refusal(uint16_t fault)
+{
+	if (is_about_access(fault))
+		return DAT_DTO_ERR_REMOTE_ACCESS;
+	if (is_of_kind(fault, WIRE_FAULT_NO_BUFFER) &&
+	    (uint8_t)fault == (uint8_t)WIRE_FAULT_NO_BUFFER)
+		return DAT_DTO_ERR_RECEIVER_NOT_READY;
+	return DAT_DTO_ERR_REMOTE_RESPONDER;
+}
+
+/* A peer takes frames in order. Of writes that look alike, blaming the first claims the least. */
+void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate)
+{
+	struct tx *tx = &ep->tx;
+	uint64_t before = 0;
+
+	if (!terminate->has_culprit) {
+		if (confirm_awaited(ep) && is_about_access(terminate->fault))
+			confirm_failure(confirm_awaited(ep), DAT_DTO_ERR_REMOTE_ACCESS);
+		return;
+	}
+	for (uint32_t i = 0; i < tx->cursor.requests + tx->cursor.in_request; i++) {
+		const struct request *request = ring_at(&tx->requests, i);
+
+		if (!is_placed(tx, i) && made_frame(request, &terminate->culprit)) {
+			confirm_up_to(tx, before);
+			confirm_failure(request, status_of_refusal(terminate->fault));
+			return;
+		}
+		before = request->end;
+	}
+}
+
+static bool may_lack_receive(const struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+
+	if (!tx->cursor.requests && !tx->cursor.in_request)
+		return false;
+	const struct request *oldest = ring_at(&tx->requests, 0);
+	bool has_begun_send =
+		tx->cursor.requests ? request_takes_receive(oldest) : request_sends(oldest);
+
+	/* Only our kin parks a send, and without acks it grants none. */
+	return ep->terms.is_kin && has_begun_send &&
+	       (!conn_has_acks(ep) || msn_is_after(oldest->send_msn, tx->granted));
+}
+
+/*
+ * A request, or its answer, may be queued behind the peer's own transfers, so all traffic counts.
+ * But no traffic of the peer's helps a send that has no receive.
+ */
+uint64_t transport_progress(struct transport_ep *ep)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	uint64_t sent = position_received(ep);
+	uint64_t moved = may_lack_receive(ep) ? MIN(sent, ep->tx.cursor.request_end)
+					      : sent + ep->rx.position;
+
+	lock_drop(&ep->lock);
+	return moved;
+}

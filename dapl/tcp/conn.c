@@ -1,0 +1,273 @@
+/* An endpoint's life: creation, establishment, what it waits for, and its one ending. */
+#include "dapl/tcp/conn.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "dapl/tcp/io.h"
+#include "dapl/tcp/keepalive.h"
+#include "dapl/tcp/linger.h"
+#include "util/thread.h"
+
+static struct transport_ep *find_spare(struct transport_adapter *adapter)
+{
+	struct transport_ep *ep = adapter->spare_eps;
+
+	if (ep) {
+		adapter->spare_eps = ep->next_spare;
+		return ep;
+	}
+	ep = calloc(1, sizeof(*ep));
+	if (ep) {
+		ep->adapter = adapter;
+		ep->next_made = adapter->eps;
+		adapter->eps = ep;
+	}
+	return ep;
+}
+
+int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
+			struct transport_ep **ep)
+{
+	size_t vector_size = MAX(config->request_segments * sizeof(DAT_LMR_TRIPLET), CONN_INLINE);
+	struct transport_ep *made = find_spare(adapter);
+
+	if (!made)
+		return ENOMEM;
+	lock_take(&made->lock, RANK_CONNECTION);
+	memset((char *)made + offsetof(struct transport_ep, state), 0,
+	       sizeof(*made) - offsetof(struct transport_ep, state));
+	made->state = CONN_NEW;
+	made->fd = -1;
+	made->config = *config;
+	made->user = (struct stag_user){ config->pz, ++adapter->ep_serial };
+	list_init(&made->srq_link);
+	bool has_queues = ring_init(&made->tx.requests, config->request_depth,
+				    sizeof(struct request) + vector_size) &&
+			  receive_ring_init(&made->rx.receives, config);
+
+	lock_drop(&made->lock);
+	if (!has_queues) {
+		transport_ep_destroy(made);
+		return ENOMEM;
+	}
+	*ep = made;
+	return 0;
+}
+
+void transport_ep_destroy(struct transport_ep *ep)
+{
+	transport_disconnect(ep, false);
+	ep->next_spare = ep->adapter->spare_eps;
+	ep->adapter->spare_eps = ep;
+}
+
+static bool set_interest(struct transport_ep *ep, uint32_t interest)
+{
+	if (likely(interest == ep->interest))
+		return true;
+	struct epoll_event event = { .events = interest, .data.ptr = ep };
+	int change = ep->interest ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (io_watch(ep->adapter->progress.epoll, interest ? change : EPOLL_CTL_DEL, ep->fd, event))
+		return false;
+	ep->interest = interest;
+	return true;
+}
+
+/* The data thread hears of its input at once, even while it leaves the others to pollers. */
+static void set_watched(struct transport_ep *ep, bool is_watched)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = ep };
+
+	if (unlikely(is_watched != ep->is_watched) &&
+	    !io_watch(ep->adapter->progress.batching, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+		      ep->fd, event))
+		ep->is_watched = is_watched;
+}
+
+static void stop_watching(struct transport_ep *ep)
+{
+	set_interest(ep, 0);
+	set_watched(ep, false);
+}
+
+/* The peer may have finished other handshakes before it ended this connection. */
+static void tell_news(struct loop_task *task)
+{
+	struct transport_ep *ep = container_of(task, struct transport_ep, news);
+
+	loop_catch_up(ep->adapter->loop);
+	if (ep->state == CONN_ENDED)
+		core_ended(ep->config.owner, ep->ending, *ep->cause ? ep->cause : NULL,
+			   ep->handshake.reject_data, ep->handshake.reject_size);
+}
+
+void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
+{
+	va_list arguments;
+
+	if (ep->state != CONN_NEW && ep->state != CONN_OPEN)
+		return;
+	va_start(arguments, format);
+	vsnprintf(ep->cause, sizeof(ep->cause), format, arguments);
+	va_end(arguments);
+	ep->state = CONN_ENDED;
+	ep->ending = ending;
+	stop_watching(ep);
+	loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
+}
+
+static void prepare_terminate(struct transport_ep *ep, enum wire_fault fault,
+			      const struct wire_header *culprit, const uint8_t *read)
+{
+	if (ep->state == CONN_OPEN)
+		ep->terminate_size = wire_put_terminate_frame(ep->terminate, fault, culprit, read,
+							      ep->terms.uses_crc);
+}
+
+void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
+			  const struct wire_header *culprit, const uint8_t *read, const char *what)
+{
+	prepare_terminate(ep, fault, culprit, read);
+	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", what);
+}
+
+void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
+		       const struct wire_header *culprit, const uint8_t *read)
+{
+	conn_refuse_frame_as(ep, fault, culprit, read, wire_fault_text(fault));
+}
+
+void conn_refuse_input(struct transport_ep *ep)
+{
+	ep->terminate_size = wire_put_complaint(ep->terminate, &ep->rx.parser);
+	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(ep->rx.parser.fault));
+}
+
+void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause)
+{
+	prepare_terminate(ep, WIRE_FAULT_LOCAL, frame, NULL);
+	conn_end(ep, TRANSPORT_BROKEN, "%s", cause);
+}
+
+void conn_break(struct transport_ep *ep, const char *cause)
+{
+	conn_break_at(ep, NULL, cause);
+}
+
+void conn_review(struct transport_ep *ep)
+{
+	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
+		return;
+	uint32_t interest =
+		EPOLLRDHUP | (rx_is_stalled(ep) ? 0 : EPOLLIN) | (ep->tx.is_blocked ? EPOLLOUT : 0);
+
+	if (set_interest(ep, interest))
+		set_watched(ep, ep->tx.is_batching);
+	else
+		conn_break(ep, "the system cannot watch another socket");
+}
+
+bool conn_serve(struct transport_ep *ep, uint32_t events)
+{
+	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
+		return false;
+	/* It asks the socket, since the event may have been about an earlier user of this struct.
+	 */
+	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP)) && rx_is_stalled(ep))
+		ep->rx.is_hung_up = io_peer_has_closed(ep->fd);
+	bool moved = (events & ~EPOLLOUT) && rx_pull(ep);
+
+	if (!moved && events == EPOLLIN)
+		return false;
+	if (events & EPOLLOUT)
+		ep->tx.is_blocked = false;
+	confirm_by_tcp(ep);
+	tx_push(ep);
+	return moved;
+}
+
+void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
+{
+	uint64_t serial = ep->user.ep;
+
+	lock_take(&ep->lock, RANK_CONNECTION);
+	ep->state = CONN_OPEN;
+	ep->rx.parser.checks_crc = ep->terms.uses_crc;
+	ep->tx.max_payload = ep->terms.max_payload;
+	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_kin;
+	if (ep->terms.confirmation == CONFIRM_BY_TCP && !io_report_acknowledgements(ep->fd))
+		conn_break(ep, "the system cannot report TCP's acknowledgements");
+	if (ep->terms.is_initiator)
+		tx_nudge(ep);
+	lock_drop(&ep->lock);
+	keepalive_watch(ep);
+
+	core_established(ep->config.owner, data, size);
+
+	lock_take(&ep->lock, RANK_CONNECTION);
+	if (ep->user.ep == serial) {
+		ep->rx.is_enabled = true;
+		conn_review(ep);
+	}
+	lock_drop(&ep->lock);
+}
+
+/* Nothing is delivered before core_established, so the core has no cause to call this. */
+void transport_assume_established(struct transport_ep *ep)
+{
+	(void)ep;
+}
+
+/* The peer is to know what was placed, and that a message of ours was cut short on purpose. */
+static bool owes_goodbye(const struct transport_ep *ep)
+{
+	const struct tx_cursor *cursor = &ep->tx.cursor;
+
+	return conn_has_acks(ep) && (cursor->owes_ack || cursor->in_request || cursor->in_response);
+}
+
+static void release_socket(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+	uint8_t goodbye[WIRE_ACK_FRAME];
+	struct iovec last_words[] = {
+		{ tx->spill ? tx->spill + tx->spill_sent : NULL, tx->spill_size - tx->spill_sent },
+		{ goodbye, owes_goodbye(ep) ? sizeof(goodbye) : 0 },
+		{ ep->terminate, ep->terminate_size },
+	};
+
+	ack_compose(ep, goodbye, tx->cursor.acks, true);
+	stop_watching(ep);
+	if (tx->is_shut || !tx->max_payload || keepalive_has_expired(ep->adapter, ep->fd))
+		linger_not(ep->fd);
+	else
+		linger(ep->adapter, ep->fd, last_words, sizeof(last_words) / sizeof(*last_words));
+	ep->fd = -1;
+}
+
+void transport_disconnect(struct transport_ep *ep, bool broken)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	if (broken)
+		prepare_terminate(ep, WIRE_FAULT_LOCAL, NULL, NULL);
+	else if (ep->tx.is_batching)
+		tx_push(ep);
+	ep->state = CONN_CLOSED;
+	mpa_cancel(ep);
+	loop_task_cancel(ep->adapter->loop, &ep->news);
+	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
+	if (ep->fd >= 0)
+		release_socket(ep);
+	receive_leave_shared(ep);
+	rx_discard(ep);
+	ring_destroy(&ep->rx.receives);
+	ring_destroy(&ep->tx.requests);
+	ring_destroy(&ep->tx.responses);
+	free(ep->tx.spill);
+	ep->tx.spill = NULL;
+	lock_drop(&ep->lock);
+}

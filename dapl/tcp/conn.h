@@ -1,0 +1,350 @@
+/*
+ * An endpoint and its one connection. Functions here need its lock unless they say otherwise.
+ * Lock order: endpoint, input buffer, a CQ's `publishing`, output buffer or an SRQ's queue.
+ *
+ * The struct is reused but not freed while the adapter is open, so a stale pointer from epoll or
+ * a CQ is safe to lock: serving the wrong connection, or none, does no harm.
+ */
+#ifndef DAPL_TCP_CONN_H
+#define DAPL_TCP_CONN_H
+
+#include "dapl/tcp/adapter.h"
+#include "dapl/tcp/mpa.h"
+#include "dapl/tcp/place.h"
+#include "dapl/tcp/ring.h"
+
+enum conn_state {
+	CONN_CLOSED,
+	CONN_NEW, /* up to the end of the handshake */
+	CONN_OPEN,
+	CONN_ENDED, /* and the core has yet to answer */
+};
+
+enum {
+	CONN_INLINE = 64, /* a message of up to so many bytes is copied as it is posted */
+	/* A peer that acks is sent no more than this from a send that it may have to park. */
+	CONN_WINDOW = 128 * 1024,
+	/* Posts go one by one until so many are unconfirmed, and then no ack is held back. */
+	CONN_PROMPT_POSTS = 4,
+};
+
+struct request {
+	transport_token token;
+	uint64_t remote_address;
+	uint64_t compare_or_add; /* or the immediate data, in its first bytes */
+	uint64_t swap;
+	uint32_t remote_key;
+	uint32_t length;
+	/* These are set as it is framed. */
+	uint64_t end;      /* the position after its last frame */
+	uint32_t question; /* the MSN of the first read or atomic from here on, which may be this */
+	uint32_t send_msn; /* if it takes a receive */
+
+	uint8_t operation;
+	uint8_t flags;
+	bool is_inline; /* the message lies in place of the segments */
+	bool is_doomed; /* its local memory is bad: it fails when its turn to complete comes */
+	DAT_LMR_TRIPLET segments[];
+};
+
+struct receive {
+	transport_token token;
+	uint32_t capacity;
+	uint32_t count;
+	DAT_LMR_TRIPLET segments[];
+};
+
+/* What we owe for a peer's read or atomic. */
+struct response {
+	bool is_atomic;
+	union {
+		struct {
+			struct wire_read read;
+			uint32_t msn;
+		};
+		struct {
+			uint64_t value;
+			uint32_t id;
+		};
+	};
+};
+
+/*
+ * How far the framing has come. It is wound back to what the socket took. A position counts the
+ * bytes of all the frames so far.
+ */
+struct tx_cursor {
+	uint64_t position;
+	uint64_t request_end;  /* the position after the last frame of a request */
+	uint64_t window_start; /* no send that began earlier can be parked */
+	uint32_t requests;     /* wholly framed, from the oldest in the ring */
+	uint32_t responses;    /* likewise */
+	uint32_t request_offset;
+	uint32_t response_offset;
+	uint32_t sends; /* the last MSN of each queue */
+	uint32_t reads;
+	uint32_t atomic_responses;
+	uint32_t acks;
+	bool in_request;
+	bool in_response;
+	bool responded_last;
+	bool owes_ack;
+	bool owes_empty_read;
+	bool owes_empty_write;
+};
+
+struct tx {
+	struct ring requests;  /* until they complete, which they do in order */
+	struct ring responses; /* made when the first is owed */
+	struct tx_cursor cursor;
+	uint64_t confirmed; /* the sends and writes up to this position have been placed */
+	uint64_t confirmed_at;
+	uint32_t granted; /* as in the peer's last ack */
+	uint32_t reads_answered;
+	/* See confirm_by_tcp. */
+	uint64_t round_end;
+	uint64_t round_confirms;
+
+	/* The rest of a frame that the socket took only part of. */
+	uint8_t *spill;
+	uint32_t spill_size;
+	uint32_t spill_sent;
+
+	uint32_t max_payload;
+	bool is_held;     /* until another stack's caller has sent a whole frame */
+	bool is_blocked;  /* until the socket has room */
+	bool is_shut;     /* the peer has gone: only input remains */
+	bool is_corked;   /* the kernel has an ack that it has been told not to send yet */
+	bool is_batching; /* posts are waiting for the next confirmation */
+	int error;
+};
+
+/* See ack.c. */
+struct ack {
+	uint64_t placed;  /* the position after the last send or write that is done */
+	uint64_t told;    /* that position, when an ack last left */
+	uint32_t untold;  /* the messages since */
+	uint32_t granted; /* as in the last ack */
+	bool is_new;      /* the input in hand calls for one */
+	bool is_urgent;
+	bool is_held;
+
+	uint64_t time; /* of the last, until a post follows it or it is given up on */
+	uint32_t streak;
+	uint32_t misses;
+};
+
+struct held_frame;
+
+struct rx {
+	struct wire_parser parser;
+	bool is_streaming; /* the frame under way goes to its place as it comes, but for `tail` */
+	uint8_t large_credit;
+	uint8_t tail[PLACE_TAIL];
+	struct held_frame *holding; /* or else it is collected here */
+
+	/* A send that found no receive, and the requests behind it. */
+	struct held_frame *parked;
+	struct held_frame *last_parked;
+	size_t parked_size;
+
+	struct ring receives;      /* with an SRQ, the one that was taken from it */
+	uint64_t position;         /* after the last whole frame */
+	uint32_t msn[WIRE_QUEUES]; /* the last that was finished */
+	uint32_t send_offset;
+	uint32_t response_offset;
+	uint32_t write_offset;
+	uint32_t write_length; /* of the last whole one: immediate data does not say it */
+
+	bool in_request;    /* its last frame has yet to come */
+	bool is_publishing; /* it holds that lock of its CQ */
+	bool has_goodbye;
+	bool is_enabled; /* the core knows that the connection is established */
+	bool has_heard;
+	bool is_hung_up; /* the peer has closed, though input may remain */
+};
+
+struct transport_ep {
+	/* These outlast reuse. */
+	struct lock lock;
+	struct transport_adapter *adapter;
+	struct transport_ep *next_made;
+	struct transport_ep *next_spare;
+	struct transport_ep *next_deferred;
+	bool is_deferred;
+	struct seat seat;
+
+	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
+	int fd;
+	uint32_t interest; /* as the data set has it; 0 if it is not there */
+	bool is_watched;   /* it is in the set of those that are batching */
+	struct transport_ep_config config;
+	struct stag_user user;
+	struct mpa_terms terms;
+	struct tx tx;
+	struct rx rx;
+	struct ack ack;
+	struct list srq_link; /* under the SRQ's queue lock */
+
+	enum transport_ending ending;
+	char cause[96];
+	uint8_t terminate[WIRE_MAX_TERMINATE_FRAME];
+	uint8_t terminate_size;
+	struct loop_task news;
+
+	/* Under the control lock alone. */
+	struct loop_timer keepalive;
+	struct mpa_handshake handshake;
+};
+
+static inline bool operation_awaits_response(enum transport_operation operation)
+{
+	return operation == TRANSPORT_READ || operation == TRANSPORT_FETCH_ADD ||
+	       operation == TRANSPORT_COMPARE_SWAP;
+}
+
+static inline bool request_awaits_response(const struct request *request)
+{
+	return operation_awaits_response(request->operation);
+}
+
+static inline bool request_sends(const struct request *request)
+{
+	return request->operation == TRANSPORT_SEND ||
+	       request->operation == TRANSPORT_SEND_INVALIDATE;
+}
+
+static inline bool request_writes(const struct request *request)
+{
+	return request->operation == TRANSPORT_WRITE ||
+	       request->operation == TRANSPORT_WRITE_IMMEDIATE;
+}
+
+static inline bool request_takes_receive(const struct request *request)
+{
+	return request_sends(request) || request->operation == TRANSPORT_WRITE_IMMEDIATE;
+}
+
+static inline bool conn_has_acks(const struct transport_ep *ep)
+{
+	return ep->terms.confirmation == CONFIRM_BY_ACK;
+}
+
+/* MSNs wrap around. */
+static inline bool msn_is_after(uint32_t msn, uint32_t other)
+{
+	return (int32_t)(msn - other) > 0;
+}
+
+static inline uint32_t conn_reads_outstanding(const struct transport_ep *ep)
+{
+	return ep->tx.cursor.reads - ep->tx.reads_answered;
+}
+
+/* ---- conn.c ---- */
+
+/* The handshake is over. From a loop callback, without the endpoint's lock. */
+void conn_establish(struct transport_ep *ep, const void *data, uint32_t size);
+/* Moves what epoll's `events` allow, in any state. True if anything moved. */
+bool conn_serve(struct transport_ep *ep, uint32_t events);
+/* After anything that changes what the connection waits for. */
+void conn_review(struct transport_ep *ep);
+/* Stops all traffic and has the core told. Only the first ending counts. */
+void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Ends it for a fault of the peer's, with a Terminate as wire_put_terminate_frame makes it. */
+void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
+		       const struct wire_header *culprit, const uint8_t *read);
+/* The same, where the log can say more than the fault's code. */
+void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
+			  const struct wire_header *culprit, const uint8_t *read, const char *what);
+/* Ends an open one for the fault that its parser found. */
+void conn_refuse_input(struct transport_ep *ep);
+/* Ends it for a fault on this side. */
+void conn_break(struct transport_ep *ep, const char *cause);
+/* The same, where it befell a frame of the peer's. */
+void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause);
+
+/* ---- tx.c ---- */
+
+/* Sends what may be sent. */
+void tx_push(struct transport_ep *ep);
+/* Sends a frame that the peer takes without a key and tells nobody of. */
+void tx_nudge(struct transport_ep *ep);
+/* Gives the kernel the ack that is owed, if there is room, but does not have it sent yet. */
+void tx_cork_ack(struct transport_ep *ep);
+void tx_uncork(struct transport_ep *ep);
+
+/* ---- confirm.c: completing our own requests ---- */
+
+void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
+/* These three do nothing unless TCP is what confirms. The first comes before a post. */
+void confirm_prepare_tcp(struct transport_ep *ep);
+void confirm_by_tcp(struct transport_ep *ep);
+void confirm_by_close(struct transport_ep *ep);
+/* A response has begun, so all that was sent before its question is done. */
+void confirm_by_response(struct transport_ep *ep);
+/* After that: whom the response is for, or NULL if for an empty read that only confirms. */
+struct request *confirm_awaited(const struct transport_ep *ep);
+/* All of the response has come. */
+void confirm_answered(struct transport_ep *ep);
+/* Fails the request that the peer refused, if it can be told which. */
+void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate);
+void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status);
+
+/* ---- ack.c: confirming the requests of a peer that takes acks ---- */
+
+/* A send or write is done, up to the position `end`. */
+void ack_note_placed(struct transport_ep *ep, uint64_t end);
+/* A send of several frames has found its receive. */
+void ack_note_admitted(struct transport_ep *ep, uint32_t msn);
+void ack_note_post(struct transport_ep *ep);
+/* Ends a round of deliveries: completes its receives, and acks it now or soon. */
+void ack_settle(struct transport_ep *ep);
+/* Sends an ack that has been held for as long as it may be. False if it is to be held on. */
+bool ack_release(struct transport_ep *ep);
+/* Makes a whole frame, with the next MSN after `acks`. */
+void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is_goodbye);
+
+/* ---- rx.c ---- */
+
+/* Reads and delivers a bounded amount. True if there was any. */
+bool rx_pull(struct transport_ep *ep);
+/* A receive may have become available. */
+void rx_resume(struct transport_ep *ep);
+/* Whether so much is parked that no more is read. */
+bool rx_is_stalled(const struct transport_ep *ep);
+void rx_discard(struct transport_ep *ep);
+
+/* ---- deliver.c. A failure has ended the connection. ---- */
+
+enum admission {
+	ADMITTED,
+	ADMISSION_WAITS, /* for a receive; nothing has changed */
+	ADMISSION_FAILED,
+};
+
+/* Checks that the frame is the one that is due, and finds its receive. */
+enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *header);
+/* Pins the place of some of an admitted frame's data. */
+bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
+		 uint32_t length, struct span *span);
+/* Takes the rest of an admitted frame, from `offset` to the position `end`, and acts on it. */
+void deliver_finish(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
+		    const uint8_t *bytes, uint64_t end);
+
+/* ---- receive.c ---- */
+
+/* Moves a receive from the SRQ to the endpoint, or else has rx_resume called when there is one. */
+bool receive_take_shared(struct transport_ep *ep);
+/* Stops waiting for the SRQ, and flushes the receive that was taken from it. */
+void receive_leave_shared(struct transport_ep *ep);
+bool receive_ring_init(struct ring *ring, const struct transport_ep_config *config);
+/* Comes before a receive's last bytes are placed. */
+void receive_begin_publishing(struct transport_ep *ep);
+/* Completes the oldest, as of receive_publish. The token and owner are filled in. */
+void receive_complete(struct transport_ep *ep, struct transport_completion completion);
+void receive_publish(struct transport_ep *ep);
+bool receive_must_publish(const struct transport_ep *ep);
+
+#endif

@@ -1,0 +1,371 @@
+#include "dapl/tcp/frame.h"
+
+#include <string.h>
+
+enum {
+	COPY_LIMIT = 2048, /* a shorter payload costs less to copy than to point to */
+	EMPTY_KEY = 1,     /* for an empty write or read: nobody looks it up, but some refuse 0 */
+};
+
+static bool has_room(const struct transport_ep *ep, const struct batch *batch)
+{
+	return batch->size < BATCH_SIZE &&
+	       batch->piece_count + TRANSPORT_MAX_SEGMENTS + 2 <= BATCH_PIECES &&
+	       batch->copied + WIRE_UNTAGGED_HEAD + ep->tx.max_payload + WIRE_MAX_TRAILER <=
+		       BATCH_COPIED;
+}
+
+/* Adds the next `size` of the batch's own bytes, which have been written. */
+static void add_copied(struct batch *batch, size_t size)
+{
+	uint8_t *start = batch->bytes + batch->copied;
+	struct iovec *last = &batch->pieces[batch->piece_count ? batch->piece_count - 1 : 0];
+
+	if (batch->piece_count && (uint8_t *)last->iov_base + last->iov_len == start)
+		last->iov_len += size;
+	else
+		batch->pieces[batch->piece_count++] = (struct iovec){ start, size };
+	batch->copied += size;
+	batch->size += size;
+}
+
+static void add_frame(const struct transport_ep *ep, struct batch *batch,
+		      const struct wire_header *header, const struct span *payload)
+{
+	uint8_t *frame = batch->bytes + batch->copied;
+	size_t size = wire_put_header(frame, header);
+
+	place_gather(frame + size, payload);
+	size += header->length;
+	add_copied(batch, size + wire_put_trailer(frame, size, ep->terms.uses_crc));
+}
+
+static void add_own_frame(const struct transport_ep *ep, struct batch *batch,
+			  const struct wire_header *header, const void *payload)
+{
+	struct span span;
+
+	span.count = header->length ? 1 : 0;
+	span.pieces[0] = (struct iovec){ (void *)payload, header->length };
+	add_frame(ep, batch, header, &span);
+}
+
+/* Takes over the pins. A CRC is of a private copy, since the owner may be changing the source. */
+static void add_pinned_frame(const struct transport_ep *ep, struct batch *batch,
+			     const struct wire_header *header, struct span *payload)
+{
+	if (ep->terms.uses_crc || header->length <= COPY_LIMIT) {
+		add_frame(ep, batch, header, payload);
+		span_unpin(payload);
+		return;
+	}
+	add_copied(batch, wire_put_header(batch->bytes + batch->copied, header));
+	for (uint32_t i = 0; i < payload->count; i++) {
+		batch->pieces[batch->piece_count++] = payload->pieces[i];
+		batch->pins[batch->pin_count++] = payload->pins[i];
+	}
+	batch->size += header->length;
+	add_copied(batch, wire_put_blank_trailer(batch->bytes + batch->copied, header->length));
+}
+
+/* Sizes the next frame of a message. The last is never so short as to split the tail. */
+static void cut(const struct transport_ep *ep, uint32_t left, struct wire_header *header)
+{
+	header->last = left <= ep->tx.max_payload;
+	header->length = header->last ? left : MIN(ep->tx.max_payload, left - PLACE_TAIL);
+}
+
+static enum wire_opcode send_opcode(const struct request *request)
+{
+	bool is_solicited = request->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG;
+
+	if (request->operation == TRANSPORT_WRITE_IMMEDIATE)
+		return is_solicited ? WIRE_IMMEDIATE_SOLICITED : WIRE_IMMEDIATE;
+	if (request->operation == TRANSPORT_SEND_INVALIDATE)
+		return is_solicited ? WIRE_SEND_SOLICITED_INVALIDATE : WIRE_SEND_INVALIDATE;
+	return is_solicited ? WIRE_SEND_SOLICITED : WIRE_SEND;
+}
+
+static bool are_sends_granted(const struct tx *tx, const struct tx_cursor *cursor)
+{
+	return !msn_is_after(cursor->sends, tx->granted);
+}
+
+static void begin_send(const struct tx *tx, struct tx_cursor *cursor, struct request *request)
+{
+	if (are_sends_granted(tx, cursor))
+		cursor->window_start = cursor->position;
+	request->send_msn = ++cursor->sends;
+}
+
+/* After its last frame has been added. */
+static void end_request(const struct transport_ep *ep, struct batch *batch, struct request *request)
+{
+	struct tx_cursor *cursor = &batch->cursor;
+	bool is_question = request_awaits_response(request);
+
+	request->end = ep->tx.cursor.position + batch->size;
+	request->question = cursor->reads + !is_question;
+	cursor->requests++;
+	cursor->request_offset = 0;
+	cursor->in_request = false;
+	cursor->responded_last = false;
+	cursor->owes_empty_read = !is_question && ep->terms.confirmation == CONFIRM_BY_READ;
+}
+
+static bool frame_data(struct transport_ep *ep, struct batch *batch, struct request *request)
+{
+	struct tx_cursor *cursor = &batch->cursor;
+	bool is_send = request_sends(request);
+
+	if (is_send && !cursor->in_request)
+		begin_send(&ep->tx, cursor, request);
+	struct wire_header header = { .opcode = is_send ? send_opcode(request) : WIRE_WRITE,
+				      .key = request->remote_key,
+				      .offset = request->remote_address + cursor->request_offset,
+				      .msn = cursor->sends };
+	struct span span;
+
+	cut(ep, request->length - cursor->request_offset, &header);
+	if (request->is_inline) {
+		add_own_frame(ep, batch, &header, request->segments);
+	} else if (span_pin_segments(&span, &ep->user, request->segments, cursor->request_offset,
+				     header.length, DAT_MEM_PRIV_LOCAL_READ_FLAG)) {
+		add_pinned_frame(ep, batch, &header, &span);
+	} else {
+		request->is_doomed = true;
+		return false;
+	}
+	cursor->request_offset += header.length;
+	cursor->in_request = true;
+	if (header.last && request->operation != TRANSPORT_WRITE_IMMEDIATE)
+		end_request(ep, batch, request);
+	return true;
+}
+
+static void frame_immediate(struct transport_ep *ep, struct batch *batch, struct request *request)
+{
+	begin_send(&ep->tx, &batch->cursor, request);
+	struct wire_header header = { .opcode = send_opcode(request),
+				      .msn = request->send_msn,
+				      .length = WIRE_IMMEDIATE_SIZE,
+				      .last = true };
+
+	add_own_frame(ep, batch, &header, &request->compare_or_add);
+	end_request(ep, batch, request);
+}
+
+/* The sink that a read names is only its MSN: no key of ours is shown, and it may be scattered. */
+static void frame_read(struct transport_ep *ep, struct batch *batch, struct wire_read read)
+{
+	struct wire_header header = { .opcode = WIRE_READ_REQUEST,
+				      .msn = ++batch->cursor.reads,
+				      .last = true };
+	uint8_t payload[WIRE_READ_SIZE];
+
+	read.sink_key = header.msn;
+	header.length = wire_put_read(payload, &read);
+	add_own_frame(ep, batch, &header, payload);
+}
+
+static void frame_atomic(struct transport_ep *ep, struct batch *batch,
+			 const struct request *request)
+{
+	struct wire_header header = { .opcode = WIRE_ATOMIC_REQUEST,
+				      .msn = ++batch->cursor.reads,
+				      .last = true };
+	bool is_swap = request->operation == TRANSPORT_COMPARE_SWAP;
+	struct wire_atomic atomic = {
+		.is_swap = is_swap,
+		.id = header.msn,
+		.key = request->remote_key,
+		.offset = request->remote_address,
+		.add_or_swap = is_swap ? request->swap : request->compare_or_add,
+		.compare = is_swap ? request->compare_or_add : 0,
+	};
+	uint8_t payload[WIRE_ATOMIC_SIZE];
+
+	header.length = wire_put_atomic(payload, &atomic);
+	add_own_frame(ep, batch, &header, payload);
+}
+
+static void frame_question(struct transport_ep *ep, struct batch *batch, struct request *request)
+{
+	if (request->operation == TRANSPORT_READ)
+		frame_read(ep, batch,
+			   (struct wire_read){ .length = request->length,
+					       .source_key = request->remote_key,
+					       .source_offset = request->remote_address });
+	else
+		frame_atomic(ep, batch, request);
+	end_request(ep, batch, request);
+}
+
+static bool frame_request(struct transport_ep *ep, struct batch *batch)
+{
+	struct tx_cursor *cursor = &batch->cursor;
+	struct request *request = ring_at(&ep->tx.requests, cursor->requests);
+
+	if (request_awaits_response(request))
+		frame_question(ep, batch, request);
+	else if (cursor->in_request && cursor->request_offset == request->length)
+		frame_immediate(ep, batch, request);
+	else if (!frame_data(ep, batch, request))
+		return false;
+	cursor->request_end = ep->tx.cursor.position + batch->size;
+	return true;
+}
+
+static bool frame_response(struct transport_ep *ep, struct batch *batch)
+{
+	struct tx_cursor *cursor = &batch->cursor;
+	const struct response *response = ring_at(&ep->tx.responses, cursor->responses);
+	struct wire_header header = { .last = true };
+
+	if (response->is_atomic) {
+		uint8_t payload[WIRE_ATOMIC_REPLY_SIZE];
+
+		header.opcode = WIRE_ATOMIC_RESPONSE;
+		header.msn = ++cursor->atomic_responses;
+		header.length = wire_put_atomic_reply(payload, response->id, response->value);
+		add_own_frame(ep, batch, &header, payload);
+	} else {
+		const struct wire_read *read = &response->read;
+		struct span span;
+
+		header.opcode = WIRE_READ_RESPONSE;
+		header.key = read->sink_key;
+		header.offset = read->sink_offset + cursor->response_offset;
+		cut(ep, read->length - cursor->response_offset, &header);
+		batch->fault = span_pin(&span, &ep->user, read->source_key,
+					read->source_offset + cursor->response_offset,
+					header.length, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+		if (batch->fault)
+			return false;
+		add_pinned_frame(ep, batch, &header, &span);
+	}
+	cursor->in_response = !header.last;
+	cursor->response_offset = header.last ? 0 : cursor->response_offset + header.length;
+	cursor->responses += header.last;
+	cursor->responded_last = true;
+	return true;
+}
+
+/* Keeping to it means that the peer never stops reading, whatever it has to park. */
+static bool is_in_window(const struct transport_ep *ep, const struct tx_cursor *cursor,
+			 const struct request *request)
+{
+	const struct tx *tx = &ep->tx;
+
+	if (are_sends_granted(tx, cursor))
+		return true;
+	uint32_t payload = MIN(request->length - cursor->request_offset, tx->max_payload);
+	uint32_t frame = WIRE_UNTAGGED_HEAD + MAX(payload, WIRE_ATOMIC_SIZE) + WIRE_MAX_TRAILER;
+
+	return cursor->position + frame - MAX(cursor->window_start, tx->confirmed) <= CONN_WINDOW;
+}
+
+static bool may_ask(const struct transport_ep *ep, const struct tx_cursor *cursor)
+{
+	return cursor->reads - ep->tx.reads_answered < ep->terms.reads_out;
+}
+
+/* NULL unless a frame of it may go now. */
+static const struct request *next_request(const struct transport_ep *ep,
+					  const struct tx_cursor *cursor)
+{
+	if (cursor->requests == ep->tx.requests.count)
+		return NULL;
+	const struct request *request = ring_at(&ep->tx.requests, cursor->requests);
+	bool is_fenced = (request->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG) &&
+			 cursor->reads != ep->tx.reads_answered;
+
+	if (request->is_doomed || is_fenced ||
+	    (request_awaits_response(request) && !may_ask(ep, cursor)))
+		return NULL;
+	if (conn_has_acks(ep))
+		return is_in_window(ep, cursor, request) ? request : NULL;
+	/* Our kin may park it, and with it the read that is to confirm the earlier ones. */
+	if (cursor->owes_empty_read && ep->terms.is_kin && request_takes_receive(request))
+		return NULL;
+	return request;
+}
+
+enum turn {
+	TURN_NONE,
+	TURN_ACK,
+	TURN_EMPTY_READ,
+	TURN_EMPTY_WRITE,
+	TURN_REQUEST,
+	TURN_RESPONSE,
+};
+
+/*
+ * Requests and responses take turns, a whole message at a time: siw cannot follow a mixture. A peer
+ * that takes acks can, so nothing waits behind a request that has reached the end of its window.
+ */
+static enum turn next_turn(const struct transport_ep *ep, const struct tx_cursor *cursor)
+{
+	if (cursor->owes_ack)
+		return TURN_ACK;
+	if (cursor->in_response)
+		return TURN_RESPONSE;
+	const struct request *request = next_request(ep, cursor);
+
+	if (cursor->in_request && (request || !conn_has_acks(ep)))
+		return request ? TURN_REQUEST : TURN_NONE;
+	if (cursor->owes_empty_write)
+		return TURN_EMPTY_WRITE;
+	if (cursor->owes_empty_read && may_ask(ep, cursor) &&
+	    !(request && request_awaits_response(request)))
+		return TURN_EMPTY_READ;
+	if (cursor->responses < ep->tx.responses.count && (!cursor->responded_last || !request))
+		return TURN_RESPONSE;
+	return request ? TURN_REQUEST : TURN_NONE;
+}
+
+bool frame_is_due(const struct transport_ep *ep)
+{
+	return next_turn(ep, &ep->tx.cursor) != TURN_NONE;
+}
+
+static bool frame_next(struct transport_ep *ep, struct batch *batch)
+{
+	static const struct wire_header empty_write = { .opcode = WIRE_WRITE,
+							.key = EMPTY_KEY,
+							.last = true };
+	struct tx_cursor *cursor = &batch->cursor;
+
+	switch (next_turn(ep, cursor)) {
+	case TURN_ACK:
+		ack_compose(ep, batch->bytes + batch->copied, cursor->acks++, false);
+		add_copied(batch, WIRE_ACK_FRAME);
+		cursor->owes_ack = false;
+		return true;
+	case TURN_EMPTY_READ:
+		frame_read(ep, batch, (struct wire_read){ .source_key = EMPTY_KEY });
+		cursor->owes_empty_read = false;
+		return true;
+	case TURN_EMPTY_WRITE:
+		add_own_frame(ep, batch, &empty_write, NULL);
+		cursor->owes_empty_write = false;
+		return true;
+	case TURN_REQUEST:
+		return frame_request(ep, batch);
+	case TURN_RESPONSE:
+		return frame_response(ep, batch);
+	default:
+		return false;
+	}
+}
+
+void frame_batch(struct transport_ep *ep, struct batch *batch, uint32_t most)
+{
+	memset(batch, 0, offsetof(struct batch, frames));
+	batch->cursor = ep->tx.cursor;
+	while (batch->frame_count < most && has_room(ep, batch) && frame_next(ep, batch)) {
+		batch->cursor.position = ep->tx.cursor.position + batch->size;
+		batch->frames[batch->frame_count].end = batch->size;
+		batch->frames[batch->frame_count++].cursor = batch->cursor;
+	}
+}

@@ -1,0 +1,126 @@
+#include "dapl/tcp/keepalive.h"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "dapl/tcp/conn.h"
+#include "util/setting.h"
+#include "util/thread.h"
+
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44
+#endif
+
+#define RECHECK_TIME (250 * NS_PER_MS)
+
+enum {
+	MS_PER_S = 1000,
+	LEAST_MS = 2000, /* the kernel probes once a second at most */
+	/* Fractions of the time allowed. Many tries must fit in it, or mere loss would end it. */
+	QUIET_SHARE = 4,
+	PROBE_SHARE = 20,
+	RETRANSMIT_SHARE = 8,
+	LONGEST_INTERVAL_S = 120,
+	MOST_PROBES = 127,
+};
+
+uint32_t keepalive_setting(void)
+{
+	uint32_t asked = setting_number_on_tcp(SETTING_KEEPALIVE_MS);
+
+	return asked ? MAX(asked, LEAST_MS) : 0;
+}
+
+static void set_option(int fd, int level, int name, uint32_t value)
+{
+	setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* In seconds. */
+static uint32_t share_of(const struct transport_adapter *adapter, uint32_t share)
+{
+	return MAX(1, MIN(adapter->keepalive_ms / MS_PER_S / share, LONGEST_INTERVAL_S));
+}
+
+/* The kernel's own limit, a little later than ours, covers handshakes. */
+void keepalive_enable(const struct transport_adapter *adapter, int fd)
+{
+	uint32_t seconds = adapter->keepalive_ms / MS_PER_S;
+	uint32_t interval = share_of(adapter, PROBE_SHARE);
+
+	if (!adapter->keepalive_ms)
+		return;
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, share_of(adapter, QUIET_SHARE));
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
+}
+
+static struct tcp_info inquire(int fd)
+{
+	struct tcp_info info = { 0 };
+	socklen_t size = sizeof(info);
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
+	return info;
+}
+
+/* The answer to a single probe may just be on its way. */
+static bool is_unanswered(const struct tcp_info *info)
+{
+	return info->tcpi_retransmits || info->tcpi_probes > 1;
+}
+
+bool keepalive_is_unanswered(int fd)
+{
+	struct tcp_info info = inquire(fd);
+
+	return is_unanswered(&info);
+}
+
+/* 0 once the peer counts as gone. */
+static uint64_t time_left(const struct transport_adapter *adapter, int fd)
+{
+	struct tcp_info info = inquire(fd);
+	uint32_t silence = MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
+
+	if (silence < adapter->keepalive_ms)
+		return (adapter->keepalive_ms - silence) * NS_PER_MS;
+	return is_unanswered(&info) ? 0 : RECHECK_TIME;
+}
+
+bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
+{
+	return adapter->keepalive_ms && !time_left(adapter, fd);
+}
+
+/* A peer's close can be stuck behind input that we do not read, but a nudge then draws a reset. */
+static void check(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
+	uint64_t left = time_left(ep->adapter, ep->fd);
+
+	if (left)
+		loop_timer_start(ep->adapter->loop, timer, left, check);
+	lock_take(&ep->lock, RANK_CONNECTION);
+	if (!left)
+		conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
+	else if (rx_is_stalled(ep))
+		tx_nudge(ep);
+	lock_drop(&ep->lock);
+}
+
+void keepalive_watch(struct transport_ep *ep)
+{
+	uint32_t allowed = ep->adapter->keepalive_ms;
+	uint32_t quiet = share_of(ep->adapter, QUIET_SHARE);
+
+	if (!allowed)
+		return;
+	/* Thousands of connections made together would probe together, and overflow a queue. */
+	set_option(ep->fd, IPPROTO_TCP, TCP_KEEPIDLE, quiet + (uint32_t)ep->fd % quiet);
+	/* Probes of a closed window grow two minutes apart, unless Linux is 6.15 or later. */
+	set_option(ep->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
+		   MAX(MS_PER_S, MIN(allowed / RETRANSMIT_SHARE, LONGEST_INTERVAL_S * MS_PER_S)));
+	loop_timer_start(ep->adapter->loop, &ep->keepalive, allowed * NS_PER_MS, check);
+}

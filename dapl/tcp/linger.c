@@ -1,0 +1,166 @@
+#include "dapl/tcp/linger.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "dapl/tcp/adapter.h"
+#include "dapl/tcp/io.h"
+#include "dapl/tcp/keepalive.h"
+#include "util/descriptor.h"
+#include "util/thread.h"
+
+#define CHECK_TIME (3 * NS_PER_S)
+
+enum {
+	/* A peer that answers, but takes nothing for so many checks, is left to the kernel. */
+	PATIENT_CHECKS = 10,
+};
+
+struct lingerer {
+	struct transport_adapter *adapter;
+	struct list link;
+	struct loop_watch watch;
+	struct loop_timer timer;
+	uint8_t idle_checks;
+	size_t last_owed;
+	size_t sent;
+	size_t size;
+	uint8_t last_words[];
+};
+
+void linger_not(int fd)
+{
+	shutdown(fd, SHUT_RDWR);
+	descriptor_close(fd);
+}
+
+static void finish(struct lingerer *lingerer)
+{
+	loop_watch_remove(lingerer->adapter->loop, &lingerer->watch);
+	loop_timer_stop(lingerer->adapter->loop, &lingerer->timer);
+	list_remove(&lingerer->link);
+	linger_not(lingerer->watch.fd);
+	free(lingerer);
+}
+
+/* The FIN, which counts as one byte, is not worth waiting for. */
+static size_t owed(const struct lingerer *lingerer)
+{
+	size_t size = lingerer->size - lingerer->sent + io_unacknowledged(lingerer->watch.fd);
+
+	return size > 1 ? size : 0;
+}
+
+/* True once there is no more to say. */
+static bool speak(struct lingerer *lingerer)
+{
+	if (lingerer->sent < lingerer->size) {
+		size_t left = lingerer->size - lingerer->sent;
+		ssize_t sent = io_send_bytes(lingerer->watch.fd,
+					     lingerer->last_words + lingerer->sent, left);
+
+		if (sent != -EAGAIN)
+			lingerer->sent += sent < 0 ? left : (size_t)sent;
+		if (lingerer->sent < lingerer->size)
+			return false;
+	}
+	shutdown(lingerer->watch.fd, SHUT_WR);
+	return true;
+}
+
+/* False once there is nothing to wait for. */
+static bool discard_input(struct lingerer *lingerer)
+{
+	struct iovec room = { scratch_take(lingerer->adapter->rx_scratch, RANK_INPUT),
+			      SCRATCH_SIZE };
+	ssize_t size = io_receive(lingerer->watch.fd, &room, 1);
+
+	scratch_return(room.iov_base);
+	io_clear_reports(lingerer->watch.fd);
+	return size > 0 || size == -EAGAIN;
+}
+
+static void attend(struct loop_watch *watch, uint32_t events)
+{
+	struct lingerer *lingerer = container_of(watch, struct lingerer, watch);
+
+	if ((events & EPOLLOUT) && speak(lingerer))
+		loop_watch_change(lingerer->adapter->loop, watch, EPOLLIN);
+	if (!discard_input(lingerer))
+		finish(lingerer);
+}
+
+/* The kernel tries an unreachable peer for a quarter of an hour, but only if the socket is open. */
+static bool is_worth_keeping(const struct lingerer *lingerer)
+{
+	int fd = lingerer->watch.fd;
+
+	if (keepalive_is_unanswered(fd))
+		return !keepalive_has_expired(lingerer->adapter, fd);
+	return io_unacknowledged(fd) && lingerer->idle_checks < PATIENT_CHECKS;
+}
+
+static void check_progress(struct loop_timer *timer)
+{
+	struct lingerer *lingerer = container_of(timer, struct lingerer, timer);
+	size_t left = owed(lingerer);
+
+	if (left < lingerer->last_owed)
+		lingerer->idle_checks = 0;
+	else if (lingerer->idle_checks < PATIENT_CHECKS)
+		lingerer->idle_checks++;
+	lingerer->last_owed = left;
+	if (is_worth_keeping(lingerer))
+		loop_timer_start(lingerer->adapter->loop, timer, CHECK_TIME, check_progress);
+	else
+		finish(lingerer);
+}
+
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words, size_t count)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += last_words[i].iov_len;
+	struct lingerer *lingerer = malloc(sizeof(*lingerer) + size);
+
+	if (!lingerer) {
+		linger_not(fd);
+		return;
+	}
+	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd };
+	for (size_t i = 0; i < count; lingerer->size += last_words[i++].iov_len)
+		if (last_words[i].iov_len)
+			memcpy(lingerer->last_words + lingerer->size, last_words[i].iov_base,
+			       last_words[i].iov_len);
+	list_append(&adapter->owing, &lingerer->link);
+	uint32_t events = speak(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
+
+	lingerer->last_owed = owed(lingerer);
+	loop_timer_start(adapter->loop, &lingerer->timer, CHECK_TIME, check_progress);
+	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, attend))
+		finish(lingerer);
+}
+
+bool transport_is_lingering(struct transport_adapter *adapter)
+{
+	list_for_each(node, &adapter->owing) {
+		struct lingerer *lingerer = container_of(node, struct lingerer, link);
+
+		if (owed(lingerer))
+			return true;
+		list_remove(node);
+		list_append(&adapter->settled, node);
+	}
+	return false;
+}
+
+void linger_drop_all(struct transport_adapter *adapter)
+{
+	list_for_each(node, &adapter->owing)
+		finish(container_of(node, struct lingerer, link));
+	list_for_each(node, &adapter->settled)
+		finish(container_of(node, struct lingerer, link));
+}

@@ -1,0 +1,48 @@
+# The iWARP transport over ordinary TCP sockets. It must not link rdma-core.
+noinst_LTLIBRARIES += libtcp.la
+libtcp_la_CFLAGS = $(AM_CFLAGS) $(ISAL_CFLAGS) -fvisibility=hidden
+libtcp_la_LIBADD = $(ISAL_LIBS)
+libtcp_la_SOURCES = \
+	dapl/tcp/ack.c \
+	dapl/tcp/adapter.c \
+	dapl/tcp/adapter.h \
+	dapl/tcp/confirm.c \
+	dapl/tcp/conn.c \
+	dapl/tcp/conn.h \
+	dapl/tcp/deliver.c \
+	dapl/tcp/drive.c \
+	dapl/tcp/frame.c \
+	dapl/tcp/frame.h \
+	dapl/tcp/io.c \
+	dapl/tcp/io.h \
+	dapl/tcp/keepalive.c \
+	dapl/tcp/keepalive.h \
+	dapl/tcp/linger.c \
+	dapl/tcp/linger.h \
+	dapl/tcp/listen.c \
+	dapl/tcp/mapping.c \
+	dapl/tcp/mapping.h \
+	dapl/tcp/mpa.c \
+	dapl/tcp/mpa.h \
+	dapl/tcp/path.c \
+	dapl/tcp/path.h \
+	dapl/tcp/place.c \
+	dapl/tcp/place.h \
+	dapl/tcp/post.c \
+	dapl/tcp/progress.c \
+	dapl/tcp/progress.h \
+	dapl/tcp/receive.c \
+	dapl/tcp/ring.h \
+	dapl/tcp/route.c \
+	dapl/tcp/route.h \
+	dapl/tcp/rx.c \
+	dapl/tcp/stag.c \
+	dapl/tcp/stag.h \
+	dapl/tcp/tx.c \
+	dapl/tcp/wire.c \
+	dapl/tcp/wire.h
+
+lib_LTLIBRARIES += libdapltcp.la
+libdapltcp_la_SOURCES =
+libdapltcp_la_LDFLAGS = $(PROVIDER_LDFLAGS)
+libdapltcp_la_LIBADD = libtcp.la $(PROVIDER_LIBS)

@@ -1,0 +1,187 @@
+/*
+ * A small range is faulted in, as a device would do, which is one exact system call. A large one
+ * must stay as sparse as it is, so it is compared with the kernel's list of mappings.
+ */
+#include "dapl/tcp/mapping.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* Linux 6.11's PROCMAP_QUERY, which older headers lack. */
+struct query {
+	uint64_t size, flags, address;
+	uint64_t start, end, rights, page_size, offset, inode;
+	uint64_t unused[4];
+};
+
+#define QUERY_MAPPING _IOWR('f', 17, struct query)
+
+enum {
+	QUERY_READABLE = 1,
+	QUERY_WRITABLE = 2,
+	LONGEST_POPULATED = 256 << 10,
+};
+
+/* Whole pages. */
+struct range {
+	uintptr_t start, end;
+	bool for_writing;
+};
+
+struct mapping {
+	uintptr_t start, end;
+	bool is_readable, is_writable, has_file;
+};
+
+enum verdict {
+	USABLE,
+	UNUSABLE,
+	UNSURE,
+};
+
+static uintptr_t page_size(void)
+{
+	return (uintptr_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Linux has it since 5.14. qemu-user reports success for any advice, even on the null page. */
+static bool can_populate(void)
+{
+	static atomic_int known; /* 1 if so, -1 if not */
+
+	if (!known)
+		known = madvise(NULL, page_size(), MADV_POPULATE_READ) && errno == ENOMEM &&
+					!madvise(NULL, 0, MADV_POPULATE_READ)
+				? 1
+				: -1;
+	return known > 0;
+}
+
+static bool populate(uintptr_t start, uintptr_t length, bool for_writing)
+{
+	return !madvise((void *)start, length,
+			for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+/* Any kernel reads a futex's word to compare it, and here it then wakes and moves nobody. */
+static bool can_read(uintptr_t page)
+{
+	uint32_t other = 0;
+
+	return syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &other, 0) >= 0 ||
+	       errno != EFAULT;
+}
+
+static bool query_mapping(FILE *maps, uintptr_t address, struct mapping *mapping)
+{
+	struct query query = { .size = sizeof(query), .address = address };
+
+	if (ioctl(fileno(maps), QUERY_MAPPING, &query))
+		return false;
+	*mapping = (struct mapping){ query.start, query.end, query.rights & QUERY_READABLE,
+				     query.rights & QUERY_WRITABLE, query.inode };
+	return true;
+}
+
+/* "START-END RIGHTS OFFSET DEVICE INODE PATH" */
+static struct mapping parse_mapping(char *line)
+{
+	struct mapping mapping = { .start = strtoull(line, &line, 16) };
+
+	if (*line == '-')
+		mapping.end = strtoull(line + 1, &line, 16);
+	mapping.is_readable = line[0] && line[1] == 'r';
+	mapping.is_writable = line[0] && line[1] && line[2] == 'w';
+	for (int field = 0; field < 3 && *line; field++)
+		line = strchrnul(line + 1, ' ');
+	mapping.has_file = strtoull(line, NULL, 10);
+	return mapping;
+}
+
+/* The list ascends, so each search goes on from the last. */
+static bool read_mapping(FILE *maps, uintptr_t address, struct mapping *mapping)
+{
+	char *line = NULL;
+	size_t size = 0;
+
+	*mapping = (struct mapping){ 0 };
+	while (mapping->end <= address && getline(&line, &size, maps) > 0)
+		*mapping = parse_mapping(line);
+	free(line);
+	return mapping->start <= address && address < mapping->end;
+}
+
+/* If any page is past the end of the file, the last one is. */
+static bool serves(const struct mapping *mapping, const struct range *range)
+{
+	if (!(range->for_writing ? mapping->is_writable : mapping->is_readable))
+		return false;
+	return !mapping->has_file || can_read(MIN(mapping->end, range->end) - page_size());
+}
+
+/* A gap proves nothing: the list is empty once the main thread has ended, and emulators skip. */
+static enum verdict check_mappings(const struct range *range)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	enum verdict verdict = USABLE;
+	struct mapping mapping = { .end = range->start };
+
+	if (!maps)
+		return UNSURE;
+	while (verdict == USABLE && mapping.end < range->end) {
+		uintptr_t next = mapping.end;
+
+		if (!query_mapping(maps, next, &mapping) && !read_mapping(maps, next, &mapping))
+			verdict = UNSURE;
+		else if (!serves(&mapping, range))
+			verdict = UNUSABLE;
+	}
+	fclose(maps);
+	return verdict;
+}
+
+static bool is_page_usable(uintptr_t page, bool for_writing)
+{
+	return can_populate() ? populate(page, page_size(), for_writing) : can_read(page);
+}
+
+/* With no list, or no descriptor to read it. An asynchronous msync only looks for holes. */
+static bool seems_usable(const struct range *range)
+{
+	if (msync((void *)range->start, range->end - range->start, MS_ASYNC) && errno == ENOMEM)
+		return false;
+	return is_page_usable(range->start, range->for_writing) &&
+	       is_page_usable(range->end - page_size(), range->for_writing);
+}
+
+bool mapping_is_usable(const void *address, size_t length, bool for_writing)
+{
+	uintptr_t mask = page_size() - 1;
+	struct range range = { (uintptr_t)address & ~mask,
+			       ((uintptr_t)address + length + mask) & ~mask, for_writing };
+
+	if (!length)
+		return true;
+	if (range.end <= range.start) /* it ends in the last page of the address space */
+		return false;
+	if (length <= LONGEST_POPULATED && can_populate())
+		return populate(range.start, range.end - range.start, for_writing);
+	enum verdict verdict = check_mappings(&range);
+
+	return verdict == UNSURE ? seems_usable(&range) : verdict == USABLE;
+}

@@ -1,0 +1,557 @@
+/* Connecting, accepting and rejecting. */
+#include "dapl/tcp/mpa.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "dapl/tcp/conn.h"
+#include "dapl/tcp/io.h"
+#include "dapl/tcp/keepalive.h"
+#include "dapl/tcp/linger.h"
+#include "util/descriptor.h"
+#include "util/setting.h"
+#include "util/shortage.h"
+#include "util/thread.h"
+
+/* How long a peer that should speak first is given to become ready, if it stays silent. */
+#define HOLD_TIME (500 * NS_PER_MS)
+#define FIRST_NUDGE_TIME (10 * NS_PER_MS)
+#define FIRST_REDIAL_TIME (3 * NS_PER_MS)
+
+enum {
+	NUDGES = 4,
+	REDIALS_IF_REFUSED = 3,
+	REDIALS_IF_UNHEARD = 10,
+	REDIAL_GROWTHS = 5,      /* each fourfold, up to about 3 s */
+	DEPTH_UNSTATED = 0x3fff, /* a read depth that is left to the consumers */
+	LEAST_SEGMENT = 536,
+};
+
+static const uint8_t reject_prefix[MPA_REJECT_PREFIX] = { 2, 0, 2, 0 };
+
+int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path, uint16_t port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = path->source };
+	int fd = descriptor_open_socket();
+	int on = 1;
+
+	if (fd < 0)
+		return -1;
+	address.sin_port = htons(port);
+	/* On callers too, or the port that one last used could not be listened on for a minute. */
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	keepalive_enable(adapter, fd);
+	path_bind_interface(&adapter->interface, path, fd);
+	if (!port)
+		setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof(on));
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+		return fd;
+	int error = errno;
+
+	descriptor_close(fd);
+	errno = error;
+	return -1;
+}
+
+int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply)
+{
+	for (;;) {
+		size_t wanted = buffer->size < WIRE_GREETING_HEAD
+					? WIRE_GREETING_HEAD
+					: wire_greeting_size(buffer->bytes, is_reply);
+
+		if (!wanted)
+			return EPROTO;
+		if (buffer->size == wanted)
+			return 0;
+		struct iovec rest = { buffer->bytes + buffer->size, wanted - buffer->size };
+		ssize_t size = io_receive(fd, &rest, 1);
+
+		if (size <= 0)
+			return size ? (int)-size : ECONNRESET;
+		buffer->size += size;
+	}
+}
+
+/* A new socket has room for any greeting, and siw wants it in one piece. */
+static int send_greeting(int fd, const struct mpa_buffer *buffer)
+{
+	ssize_t sent = io_send_bytes(fd, buffer->bytes, buffer->size);
+
+	if (sent < 0)
+		return (int)-sent;
+	return sent == buffer->size ? 0 : ENOBUFS;
+}
+
+void mpa_cancel(struct transport_ep *ep)
+{
+	loop_watch_remove(ep->adapter->loop, &ep->handshake.watch);
+	loop_timer_stop(ep->adapter->loop, &ep->handshake.timer);
+	loop_task_cancel(ep->adapter->loop, &ep->handshake.task);
+}
+
+static void give_up(struct transport_ep *ep, enum transport_ending ending, const char *cause)
+{
+	mpa_cancel(ep);
+	lock_take(&ep->lock, RANK_CONNECTION);
+	conn_end(ep, ending, "%s", cause);
+	lock_drop(&ep->lock);
+}
+
+static void redial(struct loop_timer *timer);
+
+/*
+ * Some servers, OFA DAPL's dtest among them, give out their address just before they listen, and
+ * count on a connect being slow. So a refusal is believed only after a few more tries. A listener
+ * that hangs up before it has the request has not refused at all: its backlog was full, or it
+ * tired of waiting.
+ */
+static unsigned int redials_allowed(const struct transport_ep *ep, int error)
+{
+	const struct mpa_handshake *handshake = &ep->handshake;
+
+	if (error == ECONNREFUSED)
+		return handshake->is_request_sent ? 0 : REDIALS_IF_REFUSED;
+	if (error != ECONNRESET && error != EPIPE)
+		return 0;
+	if (handshake->is_request_sent && (handshake->buffer.size || !io_unacknowledged(ep->fd)))
+		return 0;
+	return REDIALS_IF_UNHEARD;
+}
+
+static bool plan_redial(struct transport_ep *ep, int error)
+{
+	struct mpa_handshake *handshake = &ep->handshake;
+
+	if (handshake->redials >= redials_allowed(ep, error))
+		return false;
+	/* No byte of a reply has overwritten the request. */
+	handshake->buffer.size = wire_greeting_size(handshake->buffer.bytes, false);
+	handshake->is_request_sent = false;
+	loop_watch_remove(ep->adapter->loop, &handshake->watch);
+	loop_timer_start(ep->adapter->loop, &handshake->timer,
+			 FIRST_REDIAL_TIME << (2 * MIN(handshake->redials, REDIAL_GROWTHS)),
+			 redial);
+	handshake->redials++;
+	return true;
+}
+
+static void fail_connect(struct transport_ep *ep, int error)
+{
+	char text[64];
+
+	if (plan_redial(ep, error))
+		return;
+	if (error == EPROTO)
+		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
+	else if (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE ||
+		 is_shortage(error))
+		give_up(ep, TRANSPORT_REFUSED, strerror_r(error, text, sizeof(text)));
+	else /* EINVAL is for an address that cannot be reached from loopback. */
+		give_up(ep, TRANSPORT_UNREACHABLE,
+			strerror_r(error == EINVAL ? ENETUNREACH : error, text, sizeof(text)));
+}
+
+/* Adapters may need each frame to fit a TCP segment. */
+static uint32_t segment_payload(int fd)
+{
+	int segment = 0;
+	socklen_t size = sizeof(segment);
+
+	getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &segment, &size);
+	segment = MAX(segment, LEAST_SEGMENT) - WIRE_UNTAGGED_HEAD - WIRE_MAX_TRAILER;
+	return MIN(segment & ~7, WIRE_MAX_PAYLOAD);
+}
+
+/* At least one, to confirm sends and writes with. */
+static uint32_t wanted_reads_out(const struct transport_ep *ep)
+{
+	return MAX(1, MIN(ep->config.reads_out, ADAPTER_MAX_READS));
+}
+
+static bool wants_crc(const struct transport_ep *ep)
+{
+	if (ep->adapter->crc == SETTING_CRC_BETWEEN_HOSTS)
+		return !ep->handshake.path.is_local;
+	return ep->adapter->crc == SETTING_CRC_ALWAYS;
+}
+
+/*
+ * An empty read that reaches siw while it is sending takes the length and key of that transfer, and
+ * often ends the connection. siw echoes our flags, and calls without asking for peer-to-peer mode.
+ */
+static bool may_be_siw(const struct mpa_terms *terms, const struct wire_greeting *peer)
+{
+	if (peer->is_reply)
+		return peer->flags & WIRE_ASKS_KIN;
+	return terms->peer_speaks_first;
+}
+
+static enum confirmation confirmation_for(const struct mpa_terms *terms,
+					  const struct wire_greeting *peer)
+{
+	if (terms->is_kin && (peer->flags & WIRE_ACKS))
+		return CONFIRM_BY_ACK;
+	return terms->reads_out && !may_be_siw(terms, peer) ? CONFIRM_BY_READ : CONFIRM_BY_TCP;
+}
+
+static struct mpa_terms agree(const struct transport_ep *ep, int fd,
+			      const struct wire_greeting *peer)
+{
+	struct mpa_terms terms = {
+		.max_payload =
+			peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD : segment_payload(fd),
+		.reads_out = wanted_reads_out(ep),
+		.uses_crc = wants_crc(ep) || (peer->flags & WIRE_CRC),
+		.is_kin = peer->flags & (peer->is_reply ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
+		.is_initiator = peer->is_reply,
+	};
+
+	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_kin;
+	/* Kin that takes no acks needs a read behind each send. */
+	if (terms.is_kin && !(peer->flags & WIRE_ACKS))
+		terms.reads_out = ADAPTER_MAX_READS;
+	if (peer->flags & WIRE_ENHANCED)
+		terms.reads_out = MIN(terms.reads_out, peer->reads_in);
+	terms.confirmation = confirmation_for(&terms, peer);
+	return terms;
+}
+
+static void adopt_socket(struct transport_ep *ep, int fd, uint16_t local_port)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	ep->fd = fd;
+	lock_drop(&ep->lock);
+	ep->handshake.local_port = local_port;
+}
+
+uint16_t transport_local_port(const struct transport_ep *ep)
+{
+	return ep->handshake.local_port;
+}
+
+/* ---- The initiator ---- */
+
+/* siw begins to read just after it replies, and overlooks what came before until more comes. */
+static void nudge(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	lock_take(&ep->lock, RANK_CONNECTION);
+	if (!ep->rx.has_heard) {
+		tx_nudge(ep);
+		if (++ep->handshake.nudges < NUDGES)
+			loop_timer_start(ep->adapter->loop, timer,
+					 FIRST_NUDGE_TIME << (2 * ep->handshake.nudges), nudge);
+	}
+	lock_drop(&ep->lock);
+}
+
+static bool is_consumers_reject(const struct wire_greeting *reply)
+{
+	return (reply->flags & WIRE_REJECT) && reply->size >= MPA_REJECT_PREFIX &&
+	       memcmp(reply->data, reject_prefix, MPA_REJECT_PREFIX) == 0;
+}
+
+static void refuse_terms(struct transport_ep *ep, const struct wire_greeting *reply,
+			 enum wire_fault fault, const char *cause)
+{
+	uint8_t frame[WIRE_MAX_TERMINATE_FRAME];
+
+	io_send_bytes(ep->fd, frame,
+		      wire_put_terminate_frame(frame, fault, NULL, NULL,
+					       agree(ep, ep->fd, reply).uses_crc));
+	give_up(ep, TRANSPORT_REFUSED, cause);
+}
+
+static void take_reply(struct transport_ep *ep)
+{
+	struct wire_greeting reply;
+
+	wire_get_greeting(ep->handshake.buffer.bytes, &reply);
+	if (is_consumers_reject(&reply)) {
+		ep->handshake.reject_data = reply.data + MPA_REJECT_PREFIX;
+		ep->handshake.reject_size = reply.size - MPA_REJECT_PREFIX;
+		give_up(ep, TRANSPORT_REJECTED, "");
+	} else if (reply.flags & WIRE_REJECT) {
+		give_up(ep, TRANSPORT_REFUSED, "the peer's provider turned it away");
+	} else if (reply.flags & WIRE_MARKERS) {
+		give_up(ep, TRANSPORT_REFUSED,
+			"the peer needs MPA markers, which are not supported");
+	} else if (reply.reads_out > ADAPTER_MAX_READS && reply.reads_out != DEPTH_UNSTATED) {
+		refuse_terms(ep, &reply, WIRE_FAULT_READ_DEPTH,
+			     "the peer wants more reads in flight than it was offered");
+	} else if (reply.peer_to_peer && !reply.ready_by_write) {
+		refuse_terms(ep, &reply, WIRE_FAULT_READY_FRAME,
+			     "the peer does not take an empty write as \"ready to receive\"");
+	} else {
+		mpa_cancel(ep);
+		ep->terms = agree(ep, ep->fd, &reply);
+		if (!ep->terms.is_kin)
+			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, FIRST_NUDGE_TIME,
+					 nudge);
+		conn_establish(ep, reply.data, reply.size);
+	}
+}
+
+/* EAGAIN while TCP is still connecting. */
+static int send_request(struct mpa_handshake *handshake, int fd)
+{
+	int error = send_greeting(fd, &handshake->buffer);
+
+	if (!error) {
+		handshake->is_request_sent = true;
+		handshake->buffer.size = 0;
+	}
+	return error;
+}
+
+static void continue_connect(struct loop_watch *watch, uint32_t events)
+{
+	struct transport_ep *ep = container_of(watch, struct transport_ep, handshake.watch);
+	int error;
+
+	(void)events;
+	if (ep->handshake.is_request_sent) {
+		error = mpa_read(ep->fd, &ep->handshake.buffer, true);
+		if (!error)
+			take_reply(ep);
+	} else {
+		error = send_request(&ep->handshake, ep->fd);
+		if (!error)
+			error = loop_watch_change(ep->adapter->loop, watch, EPOLLIN);
+	}
+	if (error && error != EAGAIN)
+		fail_connect(ep, error);
+}
+
+/*
+ * A first frame follows the reply, but is not promised as "ready to receive": siw would wait for
+ * it in a state where a close, as from a connect that timed out, trips a BUG() in its kernel.
+ */
+static void compose_request(struct transport_ep *ep, const void *data, uint32_t size)
+{
+	struct wire_greeting request = {
+		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN | WIRE_ACKS |
+			 (wants_crc(ep) ? WIRE_CRC : 0),
+		.revision = 2,
+		.reads_in = ADAPTER_MAX_READS,
+		.reads_out = wanted_reads_out(ep),
+		.data = data,
+		.size = size,
+	};
+
+	ep->handshake.buffer.size = wire_put_greeting(ep->handshake.buffer.bytes, &request);
+}
+
+static uint16_t port_of(int fd)
+{
+	struct sockaddr_in address = { 0 };
+	socklen_t size = sizeof(address);
+
+	getsockname(fd, (struct sockaddr *)&address, &size);
+	return ntohs(address.sin_port);
+}
+
+static int dial(struct transport_ep *ep)
+{
+	const struct sockaddr_in *peer = &ep->handshake.peer;
+	int refused = ep->handshake.redials ? ep->fd : -1;
+	int fd = mpa_open_socket(ep->adapter, &ep->handshake.path, 0);
+
+	if (fd < 0)
+		return errno;
+	int error = connect(fd, (const struct sockaddr *)peer, sizeof(*peer)) ? errno : 0;
+
+	if (error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM) {
+		descriptor_close(fd);
+		return error == EADDRNOTAVAIL ? EAGAIN : error; /* no port is left */
+	}
+	adopt_socket(ep, fd, port_of(fd));
+	if (refused >= 0)
+		descriptor_close(refused);
+	if (!error || error == EINPROGRESS)
+		error = send_request(&ep->handshake, fd);
+	if (!error || error == EAGAIN)
+		return loop_watch_add(ep->adapter->loop, &ep->handshake.watch, fd,
+				      error ? EPOLLOUT : EPOLLIN, continue_connect);
+	fail_connect(ep, error);
+	return 0;
+}
+
+static void redial(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	if (dial(ep))
+		give_up(ep, TRANSPORT_REFUSED, "Connection refused");
+}
+
+int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
+		      uint32_t size)
+{
+	int error = path_to_listener(&ep->adapter->interface, peer->sin_addr, &ep->handshake.path);
+
+	if (error)
+		return error;
+	ep->handshake.peer = *peer;
+	ep->handshake.redials = 0;
+	compose_request(ep, data, size);
+	return dial(ep);
+}
+
+/* ---- The responder ---- */
+
+/* In the form that was asked. */
+static struct wire_greeting begin_reply(const struct wire_greeting *request)
+{
+	bool by_read = request->ready_by_read && !request->ready_by_write;
+
+	return (struct wire_greeting){
+		.is_reply = true,
+		.flags = (request->flags & (WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_CRC)) |
+			 (request->flags & WIRE_ASKS_KIN ? WIRE_ANSWERS_KIN : 0),
+		.revision = request->revision,
+		.peer_to_peer = request->peer_to_peer,
+		.ready_by_write = request->peer_to_peer && !by_read,
+		.ready_by_read = request->peer_to_peer && by_read,
+		.reads_in =
+			request->reads_out == DEPTH_UNSTATED ? DEPTH_UNSTATED : ADAPTER_MAX_READS,
+		.reads_out = request->reads_in == DEPTH_UNSTATED ? DEPTH_UNSTATED : 0,
+	};
+}
+
+static int send_reply(const struct transport_caller *caller, const struct wire_greeting *reply)
+{
+	struct mpa_buffer buffer;
+
+	buffer.size = wire_put_greeting(buffer.bytes, reply);
+	return send_greeting(caller->fd, &buffer);
+}
+
+/* 1 if a byte waits, 0 if none does yet, -1 if none will come. */
+static int peek_input(int fd)
+{
+	uint8_t byte;
+	ssize_t size = recv(fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
+
+	if (size > 0)
+		return 1;
+	return size < 0 && errno == EAGAIN ? 0 : -1;
+}
+
+static void release_hold(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	lock_take(&ep->lock, RANK_CONNECTION);
+	ep->tx.is_held = false;
+	tx_push(ep);
+	lock_drop(&ep->lock);
+}
+
+/* The "ready to receive" frame is an empty Write or Read, which the data path takes as any. */
+static void continue_accept(struct transport_ep *ep)
+{
+	int input = peek_input(ep->fd);
+
+	if (input < 0) {
+		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
+	} else if (input || ep->terms.peer_speaks_first) {
+		mpa_cancel(ep);
+		if (!ep->terms.is_kin)
+			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, HOLD_TIME,
+					 release_hold);
+		conn_establish(ep, NULL, 0);
+	}
+}
+
+static void hear_caller(struct loop_watch *watch, uint32_t events)
+{
+	(void)events;
+	continue_accept(container_of(watch, struct transport_ep, handshake.watch));
+}
+
+static void assume_caller_ready(struct loop_task *task)
+{
+	continue_accept(container_of(task, struct transport_ep, handshake.task));
+}
+
+/* The caller's frame may be there, if it is this process that was held up. */
+static void abandon_accept(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
+
+	if (peek_input(ep->fd))
+		continue_accept(ep);
+	else
+		give_up(ep, TRANSPORT_UNREACHABLE, "the caller did not finish the handshake");
+}
+
+int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
+		     uint32_t size)
+{
+	struct mpa_handshake *handshake = &ep->handshake;
+	struct loop *loop = ep->adapter->loop;
+	struct wire_greeting request;
+	int error = loop_watch_add(loop, &handshake->watch, caller->fd, EPOLLIN, hear_caller);
+
+	if (error)
+		return error;
+	wire_get_greeting(caller->request.bytes, &request);
+	handshake->path =
+		path_from_caller(&ep->adapter->interface, caller->fd, caller->peer.sin_addr);
+	ep->terms = agree(ep, caller->fd, &request);
+	adopt_socket(ep, caller->fd, caller->local_port);
+	struct wire_greeting reply = begin_reply(&request);
+
+	reply.flags |= (ep->terms.uses_crc ? WIRE_CRC : 0) | (conn_has_acks(ep) ? WIRE_ACKS : 0);
+	if (reply.reads_out != DEPTH_UNSTATED)
+		reply.reads_out = ep->terms.reads_out;
+	reply.data = data;
+	reply.size = size;
+	if (send_reply(caller, &reply))
+		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
+	else if (ep->terms.peer_speaks_first)
+		loop_task_defer(loop, &handshake->task, assume_caller_ready);
+	else
+		loop_timer_start(loop, &handshake->timer, ep->adapter->handshake_time,
+				 abandon_accept);
+	free(caller);
+	return 0;
+}
+
+static void turn_away(struct transport_caller *caller, const uint8_t *data, uint32_t size)
+{
+	struct wire_greeting request;
+
+	wire_get_greeting(caller->request.bytes, &request);
+	struct wire_greeting reply = begin_reply(&request);
+
+	reply.flags |= WIRE_REJECT;
+	reply.data = data;
+	reply.size = size;
+	/* A caller sends nothing until it is answered, so closing at once cannot draw a reset. */
+	send_reply(caller, &reply);
+	linger_not(caller->fd);
+	free(caller);
+}
+
+int transport_reject(struct transport_caller *caller, const void *data, uint32_t size)
+{
+	uint8_t prefixed[MPA_MAX_DATA];
+
+	memcpy(prefixed, reject_prefix, MPA_REJECT_PREFIX);
+	if (size)
+		memcpy(prefixed + MPA_REJECT_PREFIX, data, size);
+	turn_away(caller, prefixed, MPA_REJECT_PREFIX + size);
+	return 0;
+}
+
+void transport_refuse(struct transport_caller *caller)
+{
+	turn_away(caller, NULL, 0);
+}

@@ -1,0 +1,80 @@
+/* The MPA handshake. All of it runs under the control lock. */
+#ifndef DAPL_TCP_MPA_H
+#define DAPL_TCP_MPA_H
+
+#include "dapl/tcp/path.h"
+#include "dapl/tcp/wire.h"
+#include "dapl/transport.h"
+
+enum {
+	/* siw takes 255 bytes, the read depths among them. */
+	MPA_MAX_DATA = 255 - WIRE_GREETING_DEPTHS,
+	/* A consumer's reject begins with the DAT and provider versions. */
+	MPA_REJECT_PREFIX = 4,
+};
+
+/* How we learn that the peer has placed a send or a write. */
+enum confirmation {
+	CONFIRM_BY_ACK,  /* it says so, in a frame of our own */
+	CONFIRM_BY_READ, /* it answers a later read, an empty one if need be */
+	CONFIRM_BY_TCP,  /* its TCP acknowledges the bytes, and then some later ones */
+};
+
+/* What the two sides agreed. */
+struct mpa_terms {
+	uint32_t max_payload;
+	uint32_t reads_out;
+	enum confirmation confirmation;
+	bool uses_crc;
+	bool is_kin; /* the peer is this library, so it knows atomics and immediate data */
+	bool is_initiator;
+	bool peer_speaks_first; /* it will send no "ready to receive", and may not be ready yet */
+};
+
+/* A greeting on its way in or out. */
+struct mpa_buffer {
+	uint32_t size;
+	uint8_t bytes[WIRE_GREETING_MAX];
+};
+
+struct mpa_handshake {
+	struct loop_watch watch;
+	struct loop_timer timer;
+	struct loop_task task;
+	struct mpa_buffer buffer;
+	bool is_request_sent;
+	uint8_t nudges;
+	uint8_t redials;
+	struct sockaddr_in peer; /* of an initiator */
+	struct path path;
+	uint16_t local_port;
+	const uint8_t *reject_data;
+	uint32_t reject_size;
+};
+
+struct transport_caller {
+	struct transport_adapter *adapter;
+	int fd;
+	struct sockaddr_in peer;
+	uint16_t local_port;
+	struct mpa_buffer request;
+
+	/* Until it is announced. */
+	struct transport_listener *listener;
+	struct list link;
+	struct loop_watch watch;
+	struct loop_timer deadline;
+	uint64_t arrival;
+};
+
+/* A socket bound as the path says, or -1 with errno set. */
+int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path,
+		    uint16_t port);
+
+/* Reads no byte past the greeting. 0 once it is whole; EAGAIN, EPROTO, or the socket's error. */
+int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply);
+
+/* Stops an endpoint's handshake, and what follows one. */
+void mpa_cancel(struct transport_ep *ep);
+
+#endif

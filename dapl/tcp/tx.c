@@ -1,0 +1,187 @@
+/*
+ * Output. If the socket takes only part of a batch, the frame that was cut is copied aside and the
+ * later ones are framed again next time. So between turns no frame depends on the consumer's
+ * memory.
+ */
+#include <assert.h>
+#include <errno.h>
+#include <string.h>
+
+#include "dapl/tcp/frame.h"
+#include "dapl/tcp/io.h"
+
+enum {
+	BATCHES_A_TURN = 4,
+};
+
+static_assert(sizeof(struct batch) <= SCRATCH_SIZE, "a batch is made in a scratch buffer");
+
+/* How many bytes went. The ending is left to the input side, where a Terminate may wait. */
+static size_t account(struct transport_ep *ep, ssize_t result)
+{
+	if (result >= 0) {
+		ep->tx.is_corked = false;
+		return result;
+	}
+	if (result == -EFAULT || result == -ENOMEM || result == -ENOBUFS) {
+		conn_break(ep, result == -EFAULT ? "registered memory is not mapped"
+						 : "the system is out of memory");
+	} else if (result != -EAGAIN) {
+		ep->tx.is_shut = true;
+		ep->tx.error = (int)-result;
+	}
+	return 0;
+}
+
+static void spill(struct transport_ep *ep, const struct batch *batch, size_t start, size_t size)
+{
+	uint8_t *to = malloc(size);
+
+	if (!to) {
+		conn_end(ep, TRANSPORT_BROKEN, "out of memory");
+		return;
+	}
+	ep->tx.spill = to;
+	ep->tx.spill_size = size;
+	for (const struct iovec *piece = batch->pieces; size; piece++) {
+		size_t skipped = MIN(start, piece->iov_len);
+		size_t taken = MIN(size, piece->iov_len - skipped);
+
+		to = mempcpy(to, (uint8_t *)piece->iov_base + skipped, taken);
+		start -= skipped;
+		size -= taken;
+	}
+}
+
+static void commit(struct transport_ep *ep, const struct batch *batch, size_t sent)
+{
+	struct tx *tx = &ep->tx;
+	uint32_t whole = batch->frame_count;
+
+	while (whole && batch->frames[whole - 1].end > sent)
+		whole--;
+	if (whole)
+		tx->cursor = batch->frames[whole - 1].cursor;
+	if (sent > (whole ? batch->frames[whole - 1].end : 0)) {
+		spill(ep, batch, sent, batch->frames[whole].end - sent);
+		tx->cursor = batch->frames[whole].cursor;
+	}
+	for (; tx->cursor.responses; tx->cursor.responses--)
+		ring_pop(&tx->responses);
+	tx->is_blocked = sent < batch->size;
+}
+
+/* The memory was freed after the request came. The Terminate names the part that is left. */
+static void refuse_read(struct transport_ep *ep, enum wire_fault fault)
+{
+	const struct response *response = ring_at(&ep->tx.responses, 0);
+	struct wire_read left = response->read;
+	uint8_t payload[WIRE_READ_SIZE];
+
+	left.sink_offset += ep->tx.cursor.response_offset;
+	left.source_offset += ep->tx.cursor.response_offset;
+	left.length -= ep->tx.cursor.response_offset;
+	struct wire_header header = { .opcode = WIRE_READ_REQUEST,
+				      .msn = response->msn,
+				      .length = wire_put_read(payload, &left),
+				      .last = true };
+
+	conn_refuse_frame(ep, fault, &header, payload);
+}
+
+static void send_batch(struct transport_ep *ep)
+{
+	struct batch *batch = scratch_take(ep->adapter->tx_scratch, RANK_OUTPUT);
+
+	frame_batch(ep, batch, BATCH_FRAMES);
+	if (batch->size)
+		commit(ep, batch, account(ep, io_send(ep->fd, batch->pieces, batch->piece_count)));
+	for (uint32_t i = 0; i < batch->pin_count; i++)
+		stag_unpin(batch->pins[i]);
+	if (batch->fault && !ep->tx.is_blocked)
+		refuse_read(ep, batch->fault);
+	scratch_return(batch);
+}
+
+static void send_spill(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+
+	tx->spill_sent += account(ep, io_send_bytes(ep->fd, tx->spill + tx->spill_sent,
+						    tx->spill_size - tx->spill_sent));
+	tx->is_blocked = tx->spill_sent < tx->spill_size;
+	if (tx->is_blocked)
+		return;
+	free(tx->spill);
+	tx->spill = NULL;
+	tx->spill_size = 0;
+	tx->spill_sent = 0;
+}
+
+/* It fails in its turn, so that those before it can still succeed. */
+static void fail_doomed(struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+
+	if (tx->cursor.requests == tx->requests.count || ep->state != CONN_OPEN)
+		return;
+	const struct request *next = ring_at(&tx->requests, tx->cursor.requests);
+
+	if (unlikely(next->is_doomed) && (!tx->cursor.requests || tx->cursor.in_request)) {
+		confirm_failure(next, DAT_DTO_ERR_LOCAL_PROTECTION);
+		conn_break(ep, "a request names local memory that it may not use");
+	}
+}
+
+static bool can_send(const struct transport_ep *ep)
+{
+	const struct tx *tx = &ep->tx;
+
+	return ep->state == CONN_OPEN && !tx->is_blocked && !tx->is_held && !tx->is_shut;
+}
+
+void tx_push(struct transport_ep *ep)
+{
+	ep->tx.is_batching = false;
+	if (ep->state != CONN_OPEN)
+		return;
+	for (int batches = 0; can_send(ep) && (ep->tx.spill || frame_is_due(ep)); batches++) {
+		/* Coming back by way of epoll gives input and other connections their turn. */
+		if (batches == BATCHES_A_TURN)
+			ep->tx.is_blocked = true;
+		else if (ep->tx.spill)
+			send_spill(ep);
+		else
+			send_batch(ep);
+	}
+	fail_doomed(ep);
+	conn_review(ep);
+}
+
+void tx_nudge(struct transport_ep *ep)
+{
+	if (conn_has_acks(ep))
+		ep->tx.cursor.owes_ack = true;
+	else
+		ep->tx.cursor.owes_empty_write = true;
+	tx_push(ep);
+}
+
+void tx_cork_ack(struct transport_ep *ep)
+{
+	if (!can_send(ep) || ep->tx.spill)
+		return;
+	struct batch *batch = scratch_take(ep->adapter->tx_scratch, RANK_OUTPUT);
+
+	frame_batch(ep, batch, 1);
+	commit(ep, batch, account(ep, io_send_corked(ep->fd, batch->bytes, batch->size)));
+	ep->tx.is_corked = true;
+	scratch_return(batch);
+}
+
+void tx_uncork(struct transport_ep *ep)
+{
+	if (ep->tx.is_corked && ep->state == CONN_OPEN)
+		io_uncork(ep->fd);
+	ep->tx.is_corked = false;
+}

@@ -1,0 +1,494 @@
+/* The core under orderings and faults that a device produces only by chance. */
+#include <dat2/dat_ib_extensions.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/unit/core/scripted.h"
+#include "test/unit/unit.h"
+
+#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
+
+enum {
+	PORT = 1,
+	EVD_LENGTH = 4,
+	PATIENCE_US = 30000000
+};
+
+static DAT_IA_HANDLE ia;
+static DAT_EVD_HANDLE async_evd, evd;
+static DAT_PZ_HANDLE pz;
+static DAT_SRQ_HANDLE srq;
+static DAT_EP_HANDLE ep;
+
+static const struct transport_completion success = { .length = 5 };
+
+static struct transport_completion failed(DAT_DTO_COMPLETION_STATUS status)
+{
+	return (struct transport_completion){ .status = status };
+}
+
+static DAT_DTO_COOKIE cookie(uint64_t number)
+{
+	return (DAT_DTO_COOKIE){ .as_64 = number };
+}
+
+/* Tests that loop run once with pushed completions and once with polled ones. */
+static void open_adapter(bool is_polled, bool shares_receives)
+{
+	const DAT_EP_ATTR attributes = { .max_recv_dtos = 4, .max_request_dtos = 4 };
+	DAT_SRQ_ATTR shared = { .max_recv_dtos = 4 };
+	DAT_PSP_HANDLE psp;
+
+	script.is_polled = is_polled;
+	OK(scripted_open(&async_evd, &ia));
+	OK(dat_pz_create(ia, &pz));
+	OK(dat_evd_create(ia, EVD_LENGTH, NULL, DAT_EVD_DEFAULT_FLAG, &evd));
+	OK(dat_psp_create(ia, PORT, evd, DAT_PSP_CONSUMER_FLAG, &psp));
+	if (shares_receives) {
+		OK(dat_srq_create(ia, pz, &shared, &srq));
+		OK(dat_ep_create_with_srq(ia, pz, evd, evd, evd, srq, &attributes, &ep));
+	} else {
+		OK(dat_ep_create(ia, pz, evd, evd, evd, &attributes, &ep));
+	}
+}
+
+static void close_adapter(void)
+{
+	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
+	ck_assert_int_eq(script.live_objects, 0);
+}
+
+static DAT_EVENT expect_on(DAT_EVD_HANDLE source, int number)
+{
+	DAT_EVENT event;
+	DAT_COUNT more;
+
+	OK(dat_evd_wait(source, PATIENCE_US, 1, &event, &more));
+	ck_assert_int_eq(event.event_number, number);
+	return event;
+}
+
+static DAT_EVENT expect(int number)
+{
+	return expect_on(evd, number);
+}
+
+static void expect_completion(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
+{
+	DAT_EVENT event = expect(DAT_DTO_COMPLETION_EVENT);
+
+	ck_assert_uint_eq(event.event_data.dto_completion_event_data.user_cookie.as_64, number);
+	ck_assert_int_eq(event.event_data.dto_completion_event_data.status, status);
+}
+
+static void expect_nothing(void)
+{
+	DAT_EVENT event;
+
+	scripted_settle();
+	ck_assert_uint_eq(DAT_GET_TYPE(dat_evd_dequeue(evd, &event)), DAT_QUEUE_EMPTY);
+}
+
+static DAT_RETURN try_connect(void)
+{
+	struct sockaddr_in peer = { .sin_family = AF_INET,
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	return dat_ep_connect(ep, (DAT_IA_ADDRESS_PTR)&peer, PORT, DAT_TIMEOUT_INFINITE, 0, NULL, 0,
+			      0);
+}
+
+static struct transport_ep *connect_fully(void)
+{
+	OK(try_connect());
+	scripted_establish(scripted_ep(ep));
+	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+	return scripted_ep(ep);
+}
+
+static DAT_CR_HANDLE take_call(void)
+{
+	scripted_call(PORT);
+	return expect(DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data.cr_handle;
+}
+
+static void post_receive(uint64_t number)
+{
+	OK(srq ? dat_srq_post_recv(srq, 0, NULL, cookie(number))
+	       : dat_ep_post_recv(ep, 0, NULL, cookie(number), 0));
+}
+
+static void receive(struct transport_completion outcome)
+{
+	scripted_complete(scripted_ep(ep), scripted_receives(scripted_ep(ep)), 0, outcome);
+}
+
+START_TEST(data_that_overtakes_the_handshake_establishes_the_passive_side)
+{
+	open_adapter(_i & 1, _i & 2);
+	post_receive(1);
+	OK(dat_cr_accept(take_call(), ep, 0, NULL));
+	receive(success);
+	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_completion(1, DAT_DTO_SUCCESS);
+	ck_assert_int_eq(script.assumptions, 1);
+	scripted_establish(scripted_ep(ep));
+	expect_nothing();
+}
+END_TEST
+
+START_TEST(the_active_side_keeps_early_data_until_its_event)
+{
+	open_adapter(_i & 1, _i & 2);
+	post_receive(1);
+	post_receive(2);
+	OK(try_connect());
+	receive(success);
+	receive(success);
+	expect_nothing();
+	scripted_establish(scripted_ep(ep));
+	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_completion(1, DAT_DTO_SUCCESS);
+	expect_completion(2, DAT_DTO_SUCCESS);
+}
+END_TEST
+
+START_TEST(a_send_that_overtakes_a_failed_read_is_flushed)
+{
+	const DAT_RMR_TRIPLET remote = { 0 };
+
+	open_adapter(_i, false);
+	struct transport_ep *wire = connect_fully();
+
+	OK(dat_ep_post_rdma_read(ep, 0, NULL, cookie(1), &remote, 0));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(2), 0));
+	scripted_complete(wire, &wire->requests, 1, success);
+	expect_nothing();
+	scripted_complete(wire, &wire->requests, 0, failed(DAT_DTO_ERR_REMOTE_ACCESS));
+	expect_completion(1, DAT_DTO_ERR_REMOTE_ACCESS);
+	expect_completion(2, DAT_DTO_ERR_FLUSHED);
+	expect(DAT_CONNECTION_EVENT_BROKEN);
+	ck_assert(wire->ended_broken);
+}
+END_TEST
+
+START_TEST(a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush)
+{
+	script.flushes_before_close = _i;
+	open_adapter(true, false);
+	struct transport_ep *wire = connect_fully();
+
+	post_receive(1);
+	receive(failed(DAT_DTO_ERR_FLUSHED));
+	scripted_end(wire, TRANSPORT_CLOSED);
+	expect_completion(1, DAT_DTO_ERR_FLUSHED);
+	expect(_i ? DAT_CONNECTION_EVENT_DISCONNECTED : DAT_CONNECTION_EVENT_BROKEN);
+}
+END_TEST
+
+static void send_and_complete(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
+{
+	struct transport_ep *wire = scripted_ep(ep);
+
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(number), 0));
+	expect_nothing();
+	scripted_complete(wire, &wire->requests, 0, failed(status));
+	expect_completion(number, status);
+}
+
+START_TEST(a_doubled_flush_leaves_nothing_for_the_next_connection)
+{
+	script.flushes_before_close = true;
+	open_adapter(_i, false);
+	struct transport_ep *wire = connect_fully();
+
+	send_and_complete(0, DAT_DTO_ERR_FLUSHED);
+	ck_assert(scripted_repeat(wire, &wire->requests));
+	scripted_end(wire, TRANSPORT_CLOSED);
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+	OK(dat_ep_reset(ep));
+	connect_fully();
+	for (int i = 1; i < 2 * SCRIPTED_DEPTH; i++)
+		send_and_complete(i, DAT_DTO_SUCCESS);
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+END_TEST
+
+START_TEST(a_doubled_completion_does_not_pass_for_its_slots_next_post)
+{
+	open_adapter(_i & 1, _i & 2);
+	struct transport_ep *wire = connect_fully();
+
+	post_receive(0);
+	receive(success);
+	expect_completion(0, DAT_DTO_SUCCESS);
+	for (int i = 1; i <= 4; i++)
+		post_receive(i);
+	ck_assert(scripted_repeat(wire, scripted_receives(wire)));
+	for (int i = 1; i <= 4; i++) {
+		expect_nothing();
+		receive(success);
+		expect_completion(i, DAT_DTO_SUCCESS);
+	}
+}
+END_TEST
+
+START_TEST(a_graceful_disconnect_ends_with_nobody_polling)
+{
+	open_adapter(_i, false);
+	struct transport_ep *wire = connect_fully();
+
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(1), DAT_COMPLETION_SUPPRESS_FLAG));
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_GRACEFUL_FLAG));
+	scripted_settle();
+	ck_assert(!wire->has_ended);
+	scripted_complete(wire, &wire->requests, 0, success);
+	scripted_settle();
+	ck_assert(wire->has_ended);
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+}
+END_TEST
+
+START_TEST(a_late_shared_buffer_goes_back_to_its_queue)
+{
+	DAT_SRQ_PARAM counts;
+
+	open_adapter(true, true);
+	connect_fully();
+	post_receive(1);
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	receive(failed(DAT_DTO_ERR_FLUSHED));
+	OK(dat_ep_free(ep));
+	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &counts));
+	ck_assert_int_eq(counts.available_dto_count, 0);
+	ck_assert_int_eq(counts.outstanding_dto_count, 0);
+}
+END_TEST
+
+START_TEST(another_stack_may_send_with_immediate_data)
+{
+	DAT_IB_EXTENSION_EVENT_DATA extension;
+
+	open_adapter(_i, false);
+	connect_fully();
+	post_receive(1);
+	receive((struct transport_completion){ .value = 77,
+					       .arrival = TRANSPORT_ARRIVAL_SEND_IMMEDIATE });
+	DAT_EVENT event = expect(DAT_IB_DTO_EVENT);
+
+	memcpy(&extension, event.event_extension_data, sizeof(extension));
+	ck_assert_int_eq(event.event_data.dto_completion_event_data.operation,
+			 DAT_IB_DTO_RECV_MSG_IMMED);
+	ck_assert_int_eq(extension.type, DAT_IB_RDMA_WRITE_IMMED_DATA);
+	ck_assert_uint_eq(extension.val.immed.data, 77);
+}
+END_TEST
+
+START_TEST(a_failed_accept_keeps_the_request_and_the_receives)
+{
+	open_adapter(true, false);
+	post_receive(1);
+	DAT_CR_HANDLE request = take_call();
+
+	script.calls_until_failure = _i;
+	ck_assert_uint_eq(dat_cr_accept(request, ep, 0, NULL), DAT_INSUFFICIENT_RESOURCES);
+	OK(dat_cr_accept(request, ep, 0, NULL));
+	receive(success);
+	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
+	expect_completion(1, DAT_DTO_SUCCESS);
+}
+END_TEST
+
+START_TEST(a_lost_adapter_breaks_its_connections_and_says_so_once)
+{
+	DAT_EVENT event;
+
+	open_adapter(_i, false);
+	connect_fully();
+	post_receive(1);
+	scripted_lose_adapter();
+	scripted_lose_adapter();
+	expect_completion(1, DAT_DTO_ERR_FLUSHED);
+	expect(DAT_CONNECTION_EVENT_BROKEN);
+	event = expect_on(async_evd, DAT_ASYNC_ERROR_IA_CATASTROPHIC);
+	ck_assert_ptr_eq(event.event_data.asynch_error_event_data.dat_handle, ia);
+	ck_assert_uint_eq(DAT_GET_TYPE(dat_evd_dequeue(async_evd, &event)), DAT_QUEUE_EMPTY);
+}
+END_TEST
+
+START_TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
+{
+	uint64_t posted = 0;
+
+	open_adapter(false, false);
+	struct transport_ep *wire = connect_fully();
+
+	for (; posted < 1000 && !dat_ep_post_send(ep, 0, NULL, cookie(posted), 0); posted++)
+		scripted_complete(wire, &wire->requests, 0, success);
+	ck_assert_uint_eq(posted, 2 * EVD_LENGTH + 8);
+	for (uint64_t i = 0; i < posted; i++)
+		expect_completion(i, DAT_DTO_SUCCESS);
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(0), 0));
+}
+END_TEST
+
+START_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint)
+{
+	DAT_EVD_HANDLE requests;
+	DAT_RSP_HANDLE rsp;
+
+	open_adapter(false, false);
+	OK(dat_evd_create(ia, 1, NULL, DAT_EVD_CR_FLAG, &requests));
+	int objects = script.live_objects;
+
+	OK(dat_rsp_create(ia, PORT + 1, _i ? ep : NULL, requests, &rsp));
+	scripted_call(PORT + 1);
+	OK(dat_rsp_free(rsp));
+	ck_assert_int_eq(script.refusals, 0);
+	OK(dat_evd_free(requests));
+	ck_assert_int_eq(script.refusals, 1);
+	ck_assert_int_le(script.live_objects, objects + 1); /* the CQ for unwanted events */
+	connect_fully();
+}
+END_TEST
+
+START_TEST(a_failure_breaks_a_connection_that_has_no_request_evd)
+{
+	open_adapter(_i, false);
+	OK(dat_ep_modify(ep, DAT_EP_FIELD_REQUEST_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
+	struct transport_ep *wire = connect_fully();
+
+	OK(dat_ep_post_send(ep, 0, NULL, cookie(1), 0));
+	scripted_complete(wire, &wire->requests, 0, failed(DAT_DTO_ERR_REMOTE_ACCESS));
+	scripted_settle();
+	ck_assert(wire->has_ended);
+	expect(DAT_CONNECTION_EVENT_BROKEN);
+}
+END_TEST
+
+START_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue)
+{
+	open_adapter(_i, true);
+	OK(dat_ep_modify(ep, DAT_EP_FIELD_RECV_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
+	connect_fully();
+	for (int i = 0; i < 2 * SCRIPTED_DEPTH; i++) {
+		post_receive(1);
+		receive(success);
+		scripted_settle();
+	}
+}
+END_TEST
+
+START_TEST(a_soft_watermark_passed_by_a_flush_is_reported)
+{
+	DAT_EVENT event;
+
+	open_adapter(_i, true);
+	OK(dat_ep_set_watermark(ep, 0, DAT_WATERMARK_INFINITE));
+	post_receive(1);
+	OK(try_connect());
+	receive(success);
+	scripted_settle();
+	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	scripted_settle();
+	expect_on(async_evd, DAT_ASYNC_ERROR_EP_BROKEN);
+	OK(dat_evd_dequeue(async_evd, &event));
+	ck_assert_int_eq(event.event_data.asynch_error_event_data.reason,
+			 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
+}
+END_TEST
+
+START_TEST(a_close_is_logged_only_if_it_has_a_cause)
+{
+	setenv("DAPL_DBG_TYPE", "0x3", 1);
+	script.cause = _i ? "sends were dropped" : NULL;
+	unit_capture_stderr();
+	open_adapter(false, false);
+	scripted_end(connect_fully(), TRANSPORT_CLOSED);
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
+	ck_assert_int_eq(strstr(unit_stderr(), _i ? script.cause : "connection") != NULL, _i);
+}
+END_TEST
+
+START_TEST(low_memory_is_reported_when_asked_for)
+{
+	setenv("DAPL_DBG_TYPE", "0x800000", 1);
+	setenv("DAPL_DBG_SYS_MEM", _i ? "100" : "0", 1);
+	unit_capture_stderr();
+	open_adapter(false, false);
+	ck_assert_int_eq(strstr(unit_stderr(), "of this host's memory is free") != NULL, _i);
+}
+END_TEST
+
+static DAT_RETURN build_everything(void)
+{
+	static char memory[64];
+	DAT_SRQ_ATTR shared = { .max_recv_dtos = 1 };
+	DAT_HANDLE made;
+	DAT_RETURN status;
+
+	if ((status = dat_pz_create(ia, &pz)) ||
+	    (status = dat_evd_create(ia, 1, NULL, DAT_EVD_DEFAULT_FLAG, &evd)) ||
+	    (status = dat_psp_create(ia, PORT, evd, DAT_PSP_CONSUMER_FLAG, &made)) ||
+	    (status = dat_rmr_create(pz, &made)) ||
+	    (status = dat_lmr_create(ia, DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){ memory },
+				     sizeof(memory), pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA,
+				     &made, NULL, NULL, NULL, NULL)) ||
+	    (status = dat_srq_create(ia, pz, &shared, &srq)) || (status = dat_srq_resize(srq, 2)) ||
+	    (status = dat_srq_post_recv(srq, 0, NULL, cookie(0))) ||
+	    (status = dat_ep_create(ia, pz, NULL, NULL, evd, NULL, &ep)))
+		return status;
+	return try_connect();
+}
+
+START_TEST(any_transport_call_may_fail_without_a_leak)
+{
+	int failures = 0;
+
+	for (DAT_RETURN status = DAT_ABORT; status; failures++) {
+		script.calls_until_failure = failures + 1;
+		status = scripted_open(&async_evd, &ia);
+		if (!status) {
+			status = build_everything();
+			close_adapter();
+		}
+		ck_assert_uint_eq(status, script.calls_until_failure ? DAT_SUCCESS
+								     : DAT_INSUFFICIENT_RESOURCES);
+	}
+	ck_assert_int_gt(failures, 10);
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("orderings");
+	TCase *tests = unit_case(suite, "orderings");
+
+	tcase_add_checked_fixture(tests, NULL, close_adapter);
+	tcase_add_loop_test(tests, data_that_overtakes_the_handshake_establishes_the_passive_side,
+			    0, 4);
+	tcase_add_loop_test(tests, the_active_side_keeps_early_data_until_its_event, 0, 4);
+	tcase_add_loop_test(tests, a_send_that_overtakes_a_failed_read_is_flushed, 0, 2);
+	tcase_add_loop_test(tests, a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush,
+			    0, 2);
+	tcase_add_loop_test(tests, a_doubled_flush_leaves_nothing_for_the_next_connection, 0, 2);
+	tcase_add_loop_test(tests, a_doubled_completion_does_not_pass_for_its_slots_next_post, 0,
+			    4);
+	tcase_add_loop_test(tests, a_graceful_disconnect_ends_with_nobody_polling, 0, 2);
+	tcase_add_test(tests, a_late_shared_buffer_goes_back_to_its_queue);
+	tcase_add_loop_test(tests, another_stack_may_send_with_immediate_data, 0, 2);
+	tcase_add_loop_test(tests, a_failed_accept_keeps_the_request_and_the_receives, 1, 3);
+	tcase_add_loop_test(tests, a_lost_adapter_breaks_its_connections_and_says_so_once, 0, 2);
+	tcase_add_test(tests, a_program_that_never_dequeues_is_refused_before_memory_runs_out);
+	tcase_add_loop_test(
+		tests, a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2);
+	tcase_add_loop_test(tests, a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2);
+	tcase_add_loop_test(tests, an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue,
+			    0, 2);
+	tcase_add_loop_test(tests, a_soft_watermark_passed_by_a_flush_is_reported, 0, 2);
+	tcase_add_loop_test(tests, a_close_is_logged_only_if_it_has_a_cause, 0, 2);
+	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
+	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
+	return suite;
+}

@@ -1,0 +1,230 @@
+/*
+ * Calls that are overtaken just before they get their lock. A test holds that lock, so the call
+ * comes to lock_wait, which the linker diverts here: there the other thread's part is played out.
+ */
+#include <dat2/dat_ib_extensions.h>
+
+#include "dapl/core/ia.h"
+#include "test/unit/core/scripted.h"
+#include "test/unit/unit.h"
+
+#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
+
+enum {
+	SEGMENTS = 4,
+	MAX_REUSE_DELAY = 1000, /* objects that come and go before a slot is used again */
+};
+
+static const DAT_EP_ATTR attributes = { .max_recv_iov = SEGMENTS, .max_request_iov = SEGMENTS };
+static const DAT_DTO_COOKIE cookie;
+static const DAT_RMR_TRIPLET remote;
+static DAT_LMR_TRIPLET segments[SEGMENTS] = { { .segment_length = 8 } };
+
+static DAT_IA_HANDLE ia;
+static DAT_EVD_HANDLE async_evd, evd;
+static DAT_PZ_HANDLE pz;
+
+static DAT_HANDLE target;
+static DAT_HANDLE_TYPE target_type;
+
+static _Thread_local struct lock *contested;
+static void (*overtake)(void);
+
+void diverted_lock_wait(struct lock *lock) __asm__("__wrap_lock_wait");
+void real_lock_wait(struct lock *lock) __asm__("__real_lock_wait");
+
+void diverted_lock_wait(struct lock *lock)
+{
+	if (lock == contested) {
+		contested = NULL;
+		lock->state = LOCK_FREE;
+		overtake();
+	}
+	real_lock_wait(lock);
+}
+
+static void contest(struct object *object, void (*action)(void))
+{
+	object->lock.state = LOCK_HELD; /* as by another thread */
+	contested = &object->lock;
+	overtake = action;
+}
+
+static void open_adapter(void)
+{
+	OK(scripted_open(&async_evd, &ia));
+	OK(dat_pz_create(ia, &pz));
+	OK(dat_evd_create(ia, 1, NULL, DAT_EVD_DEFAULT_FLAG, &evd));
+}
+
+static void close_adapter(void)
+{
+	ck_assert_msg(!contested, "the call did not take the lock");
+	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
+}
+
+static DAT_HANDLE make(DAT_HANDLE_TYPE type)
+{
+	DAT_SRQ_ATTR shared = { .max_recv_dtos = 1 };
+	DAT_HANDLE made;
+
+	if (type == DAT_HANDLE_TYPE_EP)
+		OK(dat_ep_create(ia, pz, evd, evd, evd, &attributes, &made));
+	else if (type == DAT_HANDLE_TYPE_SRQ)
+		OK(dat_srq_create(ia, pz, &shared, &made));
+	else if (type == DAT_HANDLE_TYPE_EVD)
+		OK(dat_evd_create(ia, 1, NULL, DAT_EVD_SOFTWARE_FLAG, &made));
+	else
+		OK(dat_cno_create(ia, DAT_OS_WAIT_PROXY_AGENT_NULL, &made));
+	return made;
+}
+
+static DAT_RETURN free_target(void)
+{
+	switch (target_type) {
+	case DAT_HANDLE_TYPE_EP:
+		return dat_ep_free(target);
+	case DAT_HANDLE_TYPE_SRQ:
+		return dat_srq_free(target);
+	case DAT_HANDLE_TYPE_EVD:
+		return dat_evd_free(target);
+	default:
+		return dat_cno_free(target);
+	}
+}
+
+static void give_the_slot_to_another(void)
+{
+	const void *slot = object_peek(target, target_type);
+
+	for (int i = 0; i < MAX_REUSE_DELAY; i++) {
+		OK(free_target());
+		target = make(target_type);
+		if (object_peek(target, target_type) == slot)
+			return;
+	}
+	ck_abort_msg("the slot was never used again");
+}
+
+/* The posts come first, and those with a vector first of all. */
+enum call {
+	RECEIVE,
+	SEND,
+	SEND_WITH_INVALIDATE,
+	WRITE,
+	WRITE_IMMEDIATE,
+	READ,
+	READ_TO_RMR,
+	FETCH_ADD,
+	COMPARE_SWAP,
+	SRQ_RECEIVE,
+	DEQUEUE,
+	WAIT,
+	POST_EVENT,
+	CNO_WAIT,
+	CALLS
+};
+
+static DAT_HANDLE_TYPE type_for(enum call call)
+{
+	if (call < SRQ_RECEIVE)
+		return DAT_HANDLE_TYPE_EP;
+	if (call == SRQ_RECEIVE)
+		return DAT_HANDLE_TYPE_SRQ;
+	return call < CNO_WAIT ? DAT_HANDLE_TYPE_EVD : DAT_HANDLE_TYPE_CNO;
+}
+
+static DAT_RETURN make_call(enum call call, DAT_HANDLE on)
+{
+	DAT_EVENT event = { .event_number = DAT_SOFTWARE_EVENT };
+	DAT_COUNT more;
+
+	switch (call) {
+	case RECEIVE:
+		return dat_ep_post_recv(on, SEGMENTS, segments, cookie, 0);
+	case SEND:
+		return dat_ep_post_send(on, SEGMENTS, segments, cookie, 0);
+	case SEND_WITH_INVALIDATE:
+		return dat_ep_post_send_with_invalidate(on, SEGMENTS, segments, cookie, 0, DAT_TRUE,
+							1);
+	case WRITE:
+		return dat_ep_post_rdma_write(on, SEGMENTS, segments, cookie, &remote, 0);
+	case WRITE_IMMEDIATE:
+		return dat_ib_post_rdma_write_immed(on, SEGMENTS, segments, cookie, &remote, 1, 0);
+	case READ:
+		return dat_ep_post_rdma_read(on, SEGMENTS, segments, cookie, &remote, 0);
+	case READ_TO_RMR:
+		return dat_ep_post_rdma_read_to_rmr(on, &remote, cookie, &remote, 0);
+	case FETCH_ADD:
+		return dat_ib_post_fetch_and_add(on, UINT64_C(1), segments, cookie, &remote, 0);
+	case COMPARE_SWAP:
+		return dat_ib_post_cmp_and_swap(on, UINT64_C(1), UINT64_C(2), segments, cookie,
+						&remote, 0);
+	case SRQ_RECEIVE:
+		return dat_srq_post_recv(on, 1, segments, cookie);
+	case DEQUEUE:
+		return dat_evd_dequeue(on, &event);
+	case WAIT:
+		return dat_evd_wait(on, 0, 1, &event, &more);
+	case POST_EVENT:
+		return dat_evd_post_se(on, &event);
+	default:
+		return dat_cno_wait(on, 0, &event.evd_handle);
+	}
+}
+
+START_TEST(a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object)
+{
+	target_type = type_for((enum call)_i);
+	target = make(target_type);
+	contest(object_peek(target, target_type), give_the_slot_to_another);
+	ck_assert_uint_eq(DAT_GET_TYPE(make_call((enum call)_i, target)), DAT_INVALID_HANDLE);
+}
+END_TEST
+
+/* A bind stands for the calls that take the control lock. */
+START_TEST(a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint)
+{
+	DAT_RMR_CONTEXT context;
+	DAT_RMR_HANDLE rmr;
+
+	OK(dat_rmr_create(pz, &rmr));
+	target_type = DAT_HANDLE_TYPE_EP;
+	target = make(target_type);
+	contest(&((struct object *)object_peek(target, target_type))->ia->object,
+		give_the_slot_to_another);
+	ck_assert_uint_eq(dat_rmr_bind(rmr, NULL, &segments[1], 0, DAT_VA_TYPE_VA, target, cookie,
+				       0, &context),
+			  bad_handle(DAT_INVALID_HANDLE_EP));
+}
+END_TEST
+
+static void allow_one_segment(void)
+{
+	const DAT_EP_PARAM wanted = { .ep_attr = { .max_recv_iov = 1, .max_request_iov = 1 } };
+
+	OK(dat_ep_modify(target,
+			 DAT_EP_FIELD_EP_ATTR_MAX_RECV_IOV | DAT_EP_FIELD_EP_ATTR_MAX_REQUEST_IOV,
+			 &wanted));
+}
+
+START_TEST(a_post_that_a_modify_overtakes_meets_the_new_limit)
+{
+	target = make(DAT_HANDLE_TYPE_EP);
+	contest(object_peek(target, DAT_HANDLE_TYPE_EP), allow_one_segment);
+	ck_assert_uint_eq(make_call((enum call)_i, target), bad_argument(2));
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("races");
+	TCase *tests = unit_case(suite, "races");
+
+	tcase_add_checked_fixture(tests, open_adapter, close_adapter);
+	tcase_add_loop_test(
+		tests, a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object, 0, CALLS);
+	tcase_add_test(tests, a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint);
+	tcase_add_loop_test(tests, a_post_that_a_modify_overtakes_meets_the_new_limit, 0, READ + 1);
+	return suite;
+}

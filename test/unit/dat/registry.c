@@ -1,0 +1,583 @@
+/*
+ * Tests of the registry through libdat2's exports. Each test installs libdat2 in a folder of its
+ * own, with the mock provider beside it under whatever names the test needs.
+ */
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test/unit/dat/loaded.h"
+#include "test/unit/dat/mock_provider.h"
+#include "test/unit/unit.h"
+
+#define MOCK_FILE BUILD_FOLDER "/test/unit/dat/.libs/mock_provider.so"
+#define ENTRY(key, library, data) key " " library " dapl.2.0 \"" data "\" \"\"\n"
+#define PLAIN " u2.0 nonthreadsafe default"
+#define MOCK(name, data) ENTRY(name PLAIN, "libmock.so", data)
+
+#define NOT_FOUND 0x800a0064
+#define BAD_IA 0x8005000b
+#define BAD_HANDLE1 0x8005001b
+#define BAD_ARGUMENT(position) (0x80060024 + (position))
+#define LAST_NUMBER 65535
+
+#define expect(call, status) ck_assert_uint_eq(call, status)
+#define expect_success(call) expect(call, DAT_SUCCESS)
+
+static char notes[1024];
+static sem_t waiting, resume;
+static DAT_IA_HANDLE ia;
+
+void mock_note(const char *format, ...)
+{
+	size_t used = strlen(notes);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(notes + used, sizeof(notes) - used, format, arguments);
+	va_end(arguments);
+}
+
+void mock_wait(void)
+{
+	sem_post(&waiting);
+	sem_wait(&resume);
+}
+
+static void install(const char *name)
+{
+	ck_assert_int_eq(symlink(MOCK_FILE, name), 0);
+}
+
+static void install_libdat2(void)
+{
+	unit_capture_stderr();
+	ck_assert_int_eq(chdir(unit_folder()), 0);
+	ck_assert_int_eq(symlink(BUILD_FOLDER "/.libs/libdat2.so.2", "libdat2.so.2"), 0);
+	install("libmock.so");
+	unsetenv("DAT_DBG_TYPE");
+	unsetenv("DAT_DBG_DEST");
+	setenv("DAT_OVERRIDE", "dat.conf", 1);
+	libdat2 = dlopen("./libdat2.so.2", RTLD_NOW | RTLD_LOCAL);
+	ck_assert_ptr_nonnull(libdat2);
+}
+
+static void configure(const char *text)
+{
+	unit_write("dat.conf", text);
+}
+
+static bool mock_is_loaded(void)
+{
+	void *mock = dlopen(MOCK_FILE, RTLD_NOW | RTLD_NOLOAD);
+
+	return mock && dlclose(mock) == 0;
+}
+
+static DAT_RETURN open_version(char *name, DAT_UINT32 major, DAT_UINT32 minor, DAT_BOOLEAN safe)
+{
+	return DAT(ia_openv)(name, 8, &(DAT_EVD_HANDLE){ NULL }, &ia, major, minor, safe);
+}
+
+static DAT_RETURN open_ia(char *name)
+{
+	return open_version(name, 2, 0, DAT_FALSE);
+}
+
+static DAT_RETURN close_ia(DAT_IA_HANDLE handle)
+{
+	return DAT(ia_close)(handle, DAT_CLOSE_ABRUPT_FLAG);
+}
+
+static DAT_RETURN translate(DAT_IA_HANDLE handle, DAT_IA_HANDLE *other)
+{
+	return ((__typeof__(&dats_get_ia_handle))dlsym(libdat2, "dats_get_ia_handle"))(handle,
+										       other);
+}
+
+/* The open fails with this code, says so in one line the first time only, and leaves nothing. */
+static void expect_failure(char *name, DAT_RETURN status, const char *words)
+{
+	const char *report;
+
+	expect(open_ia(name), status);
+	report = unit_stderr();
+	ck_assert_contains(report, words);
+	ck_assert_str_eq(strchr(report, '\n'), "\n");
+	expect(open_ia(name), status);
+	ck_assert_str_eq(unit_stderr(), "");
+	ck_assert(!mock_is_loaded());
+}
+
+static const char *listed(DAT_COUNT room)
+{
+	static DAT_PROVIDER_INFO infos[256], *pointers[256];
+	static char text[8192];
+	DAT_COUNT count;
+	size_t used = 0;
+
+	for (int i = 0; i < room; i++)
+		pointers[i] = &infos[i];
+	expect_success(DAT(registry_list_providers)(room, &count, pointers));
+	*text = '\0';
+	for (int i = 0; i < count; i++)
+		used += snprintf(text + used, sizeof(text) - used, "%s %u.%u%s;", infos[i].ia_name,
+				 infos[i].dapl_version_major, infos[i].dapl_version_minor,
+				 infos[i].is_thread_safe ? "t" : "");
+	return text;
+}
+
+START_TEST(a_provider_is_loaded_from_the_first_open_to_the_last_close)
+{
+	DAT_IA_HANDLE first, second;
+
+	configure(MOCK("a", "x 0") MOCK("b", "untidy"));
+	ck_assert_ptr_null(dlsym(RTLD_DEFAULT, "dat_registry_add_provider"));
+	expect_success(open_ia("a"));
+	first = ia;
+	expect_success(open_ia("a"));
+	second = ia;
+	expect_success(open_ia("b"));
+	expect_success(close_ia(first));
+	expect(DAT(ia_close)(second, DAT_CLOSE_GRACEFUL_FLAG), 0x80070000);
+	ck_assert_str_eq(notes, "+a 2.0 x 0;+b 2.0 untidy;");
+	expect_success(close_ia(second));
+	ck_assert(mock_is_loaded());
+	expect_success(close_ia(ia));
+	ck_assert(!mock_is_loaded());
+	expect_success(open_ia("b"));
+	ck_assert_str_eq(notes, "+a 2.0 x 0;+b 2.0 untidy;-a;-b;+b 2.0 untidy;");
+	ck_assert_str_eq(unit_stderr(), "");
+}
+END_TEST
+
+START_TEST(providers_are_found_beside_libdat2_after_a_chdir)
+{
+	setenv("DAT_OVERRIDE", unit_write("elsewhere/dat.conf", MOCK("a", "x")), 1);
+	ck_assert_int_eq(chdir("elsewhere"), 0);
+	expect_success(open_ia("a"));
+}
+END_TEST
+
+START_TEST(handles_translate_both_ways_until_the_close)
+{
+	DAT_IA_HANDLE object, number;
+
+	configure(MOCK("a", "x"));
+	expect_success(open_ia("a"));
+	ck_assert_uint_eq((uintptr_t)ia, 1);
+	expect_success(translate(ia, &object));
+	expect_success(translate(object, &number));
+	ck_assert(object != ia && number == ia);
+	expect(translate(ia, NULL), BAD_ARGUMENT(2));
+	expect(translate(NULL, &number), BAD_IA);
+	expect(close_ia(NULL), BAD_IA);
+	expect(close_ia(&number), BAD_IA);
+	expect_success(close_ia(ia));
+	expect(translate(ia, &number), BAD_IA);
+	expect(translate(object, &number), BAD_IA);
+	expect_success(open_ia("a"));
+	expect(close_ia(number), BAD_IA);
+}
+END_TEST
+
+static DAT_RETURN open_anything(DAT_NAME_PTR name, DAT_COUNT length, DAT_EVD_HANDLE *evd,
+				DAT_IA_HANDLE *object)
+{
+	(void)name, (void)length, (void)evd;
+	*object = &ia;
+	return DAT_SUCCESS;
+}
+
+static DAT_RETURN close_anything(DAT_IA_HANDLE object, DAT_CLOSE_FLAGS flags)
+{
+	(void)object, (void)flags;
+	return DAT_SUCCESS;
+}
+
+/* Few assertions, as each costs a system call. */
+START_TEST(a_number_comes_back_only_after_all_the_others)
+{
+	DAT_IA_HANDLE second = NULL;
+	uintptr_t next = 1;
+	DAT_PROVIDER table = { .ia_open_func = open_anything, .ia_close_func = close_anything };
+
+	expect_success(
+		DAT(registry_add_provider)(&table, &(DAT_PROVIDER_INFO){ "a", 2, 0, DAT_FALSE }));
+	while (next <= LAST_NUMBER && open_ia("a") == DAT_SUCCESS && (uintptr_t)ia == next) {
+		if (next == 2)
+			second = ia;
+		next++;
+	}
+	ck_assert_uint_eq(next, LAST_NUMBER + 1);
+	expect(open_ia("a"), 0x80030002);
+	expect_success(close_ia(second));
+	expect_success(open_ia("a"));
+	ck_assert_ptr_eq(ia, second);
+}
+END_TEST
+
+START_TEST(bad_arguments_are_refused_in_silence)
+{
+	char long_name[DAT_NAME_MAX_LENGTH + 1] = "";
+	DAT_EVD_HANDLE evd = NULL;
+
+	configure(MOCK("a", "x"));
+	expect(open_ia(NULL), BAD_ARGUMENT(1));
+	expect(open_ia(memset(long_name, 'a', DAT_NAME_MAX_LENGTH)), BAD_ARGUMENT(1));
+	expect(DAT(ia_openv)("a", 0, &evd, &ia, 2, 0, DAT_FALSE), BAD_ARGUMENT(2));
+	expect(DAT(ia_openv)("a", 8, NULL, &ia, 2, 0, DAT_FALSE), BAD_ARGUMENT(3));
+	expect(DAT(ia_openv)("a", 8, &evd, NULL, 2, 0, DAT_FALSE), BAD_ARGUMENT(4));
+	evd = (DAT_EVD_HANDLE)4;
+	expect(DAT(ia_openv)("a", 8, &evd, &ia, 2, 0, DAT_FALSE), 0x80050018);
+	ck_assert(!mock_is_loaded());
+	ck_assert_str_eq(unit_stderr(), "");
+	evd = DAT_EVD_ASYNC_EXISTS;
+	expect_success(DAT(ia_openv)("a", 8, &evd, &ia, 2, 0, DAT_FALSE));
+}
+END_TEST
+
+START_TEST(the_list_is_the_file_in_order)
+{
+	DAT_PROVIDER_INFO info, *pointers[] = { &info, NULL };
+	DAT_COUNT count;
+
+	install("libdapltcp.so.2");
+	configure(MOCK("b", "") ENTRY("k k2.0 threadsafe default", "l", "") MOCK("b", "again")
+			  ENTRY("n u2.0 threadsafe nondefault", "l", "")
+				  ENTRY("b u1.2 threadsafe default", "l", "") MOCK("a", ""));
+	ck_assert_str_eq(listed(8), "b 2.0;b 1.2t;a 2.0;");
+	ck_assert_str_eq(listed(2), "b 2.0;b 1.2t;");
+	expect(DAT(registry_list_providers)(-1, &count, pointers), BAD_ARGUMENT(1));
+	expect(DAT(registry_list_providers)(0, &count, NULL), BAD_ARGUMENT(1));
+	ck_assert_int_eq(count, 3);
+	expect(DAT(registry_list_providers)(2, NULL, pointers), BAD_ARGUMENT(2));
+	expect(DAT(registry_list_providers)(2, &count, NULL), BAD_ARGUMENT(3));
+	expect(DAT(registry_list_providers)(2, &count, pointers), BAD_ARGUMENT(3));
+	ck_assert_str_eq(notes, "");
+}
+END_TEST
+
+START_TEST(an_exact_key_goes_first_and_a_better_one_serves)
+{
+	configure(ENTRY("a u2.1 threadsafe default", "libmock.so", "better") MOCK("a", "exact")
+			  ENTRY("b u2.1 threadsafe default", "libmock.so", "better"));
+	expect_success(open_ia("a"));
+	expect_success(open_ia("b"));
+	ck_assert_str_eq(notes, "+a 2.0 exact;+b 2.1t better;");
+	expect(open_version("b", 2, 2, DAT_FALSE), NOT_FOUND);
+	ck_assert_contains(unit_stderr(), "for DAT 2.1 and the program asks for 2.2 (dat.conf:3)");
+}
+END_TEST
+
+START_TEST(entries_with_one_key_are_tried_until_one_loads)
+{
+	configure(ENTRY("a" PLAIN, "libnone.so", "") MOCK("a", "absent") MOCK("a", "good")
+			  MOCK("b", "refuses") MOCK("b", "good"));
+	expect_failure("b", 0x30003,
+		       "answers DAT_INSUFFICIENT_RESOURCES DAT_RESOURCE_DEVICE for \"refuses\"");
+	*notes = '\0';
+	expect_success(open_ia("a"));
+	ck_assert_str_eq(notes, "+a 2.0 absent;+a 2.0 good;");
+	ck_assert_str_eq(unit_stderr(), "");
+}
+END_TEST
+
+START_TEST(each_failure_has_its_own_words)
+{
+	unit_write("libtext.so", "text");
+	configure(MOCK("data", "absent") ENTRY("none" PLAIN, "libnone.so", "") ENTRY(
+		"text" PLAIN, "libtext.so", "") ENTRY("libc" PLAIN, "libc.so.6", "")
+			  ENTRY("old u1.2 nonthreadsafe default", "libmock.so",
+				"") ENTRY("kernel k2.0 nonthreadsafe default", "libmock.so", "")
+				  ENTRY("hidden u2.0 nonthreadsafe nondefault", "libmock.so", ""));
+	expect_failure("data", NOT_FOUND,
+		       "did not accept the instance data \"absent\" (dat.conf:1)");
+	expect_failure("none", NOT_FOUND, "libnone.so: cannot open shared object file");
+	expect_failure("text", NOT_FOUND, "libtext.so: file too short (dat.conf:3)");
+	expect_failure("libc", NOT_FOUND, "libc.so.6 is not a DAT provider");
+	expect_failure("old", NOT_FOUND, "is for DAT 1.2 and the program asks for 2.0");
+	expect_failure("kernel", NOT_FOUND, "is for the kernel's API");
+	expect_failure("hidden", NOT_FOUND, "is marked nondefault (dat.conf:7)");
+	expect_failure("a\nb", NOT_FOUND, "cannot open \"a\\x0ab\": it is not in dat.conf; ");
+	expect(open_version("data", 2, 0, DAT_TRUE), NOT_FOUND);
+	ck_assert_contains(unit_stderr(), "is nonthreadsafe and the program asks for threadsafe");
+}
+END_TEST
+
+START_TEST(our_providers_are_not_loaded_for_what_the_host_lacks)
+{
+	install("libdaplofa.so.2");
+	install("libdapltcp.so.2");
+	configure(ENTRY("ofa-v2-none0" PLAIN, "libdaplofa.so.2", "none0 0")
+			  ENTRY("ucm" PLAIN, "/absent/libdaploucm.so.2", "none_0 1")
+				  ENTRY("empty" PLAIN, "libdaplofa.so.2", "")
+					  ENTRY("mine" PLAIN, "libdapltcp.so.2", "127.0.0.1"));
+	expect_failure("ofa-v2-none0", DAT_INVALID_ADDRESS,
+		       "dapl-ng: cannot open \"ofa-v2-none0\": this host has no interface or RDMA "
+		       "device named none0 (dat.conf:1); names that would work: mine, ");
+	expect_failure("ucm", DAT_INTERNAL_ERROR, "device named none_0 (dat.conf:2)");
+	expect_failure("empty", NOT_FOUND, "names no interface");
+	expect_failure("ofa-v2-none1", NOT_FOUND,
+		       "not in dat.conf, and this host has no interface");
+	ck_assert_str_eq(notes, "");
+}
+END_TEST
+
+START_TEST(an_installed_scm_library_is_used)
+{
+	install("libdaplofa.so.2");
+	install("libdaploscm.so.2");
+	configure(ENTRY("scm" PLAIN, "libdaploscm.so.2", "none_0 1"));
+	expect_success(open_ia("scm"));
+	ck_assert_str_eq(notes, "+scm 2.0 none_0 1;");
+}
+END_TEST
+
+START_TEST(discovered_names_open_beside_a_file)
+{
+	install("libdapltcp.so.2");
+	configure(ENTRY("tcp-lo u1.2 nonthreadsafe default", "libmock.so", "old"));
+	expect_success(open_ia("tcp-lo"));
+	expect_success(close_ia(ia));
+	expect_success(open_version("tcp-lo", 2, 0, DAT_TRUE));
+	ck_assert_str_eq(notes, "+tcp-lo 2.0 lo 0;-tcp-lo;+tcp-lo 2.0t lo 0;");
+	expect(open_version("tcp-lo", 3, 0, DAT_TRUE), NOT_FOUND);
+	ck_assert_contains(unit_stderr(), "for DAT 2.0 and the program asks for 3.0");
+}
+END_TEST
+
+START_TEST(a_name_in_the_file_never_falls_back_to_discovery)
+{
+	install("libdapltcp.so.2");
+	configure(ENTRY("tcp-lo" PLAIN, "libnone.so", "lo 0"));
+	expect_failure("tcp-lo", NOT_FOUND, "libnone.so does not load");
+	expect(open_version("tcp-lo", 2, 0, DAT_TRUE), NOT_FOUND);
+	expect(open_ia("other"), NOT_FOUND);
+	ck_assert_ptr_null(strstr(strstr(unit_stderr(), "other\""), "tcp-lo"));
+}
+END_TEST
+
+START_TEST(a_bad_override_lists_nothing)
+{
+	install("libdapltcp.so.2");
+	ck_assert_str_eq(listed(8), "");
+	ck_assert_contains(unit_stderr(), "dat.conf: cannot read it: No such file");
+	expect_failure("a", NOT_FOUND, "dat.conf could not be read; names that would work: ");
+	expect_success(open_ia("tcp-lo"));
+}
+END_TEST
+
+START_TEST(the_debug_mask_chooses_what_is_said)
+{
+	setenv("DAT_DBG_TYPE", "0xc", 1);
+	configure(MOCK("a", "x") "bad\n");
+	expect(open_ia("b"), NOT_FOUND);
+	expect_success(open_ia("a"));
+	ck_assert_str_eq(
+		unit_stderr(),
+		"dapl-ng: entries in dat.conf: 1\ndapl-ng: a: loaded libmock.so with \"x\"\n");
+}
+END_TEST
+
+START_TEST(a_program_may_register_a_provider)
+{
+	DAT_PROVIDER_INFO info = { "a", 2, 0, DAT_FALSE };
+	DAT_PROVIDER table = { 0 };
+
+	configure(MOCK("a", "x"));
+	expect(DAT(registry_add_provider)(NULL, &info), BAD_ARGUMENT(1));
+	expect(DAT(registry_add_provider)(&table, NULL), BAD_ARGUMENT(2));
+	expect(DAT(registry_remove_provider)(NULL, &info), BAD_ARGUMENT(1));
+	expect(DAT(registry_remove_provider)(&table, NULL), BAD_ARGUMENT(2));
+	expect_success(DAT(registry_add_provider)(&table, &info));
+	expect(DAT(registry_add_provider)(&table, &info), 0x80100000);
+	expect_success(DAT(registry_remove_provider)(&table, &info));
+	expect(DAT(registry_remove_provider)(&table, &info), NOT_FOUND);
+	expect_success(open_ia("a"));
+	expect(DAT(registry_remove_provider)(&table, &info), 0x80110000);
+}
+END_TEST
+
+START_TEST(extension_calls_get_their_arguments)
+{
+	DAT_IA_HANDLE seen;
+	int operation;
+
+	configure(MOCK("a", "x"));
+	expect_success(open_ia("a"));
+	expect_success(DAT(extension_op)(ia, -1, &operation, &seen));
+	ck_assert(operation == -1 && seen == ia);
+	expect(DAT(extension_op)(NULL, 4), BAD_HANDLE1);
+	expect(DAT(extension_op)((DAT_HANDLE)2, 4), BAD_HANDLE1);
+	expect(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP), BAD_HANDLE1);
+}
+END_TEST
+
+START_TEST(an_open_for_query_holds_the_provider_until_its_close)
+{
+	configure(MOCK("a", "x") MOCK("b", "refuses"));
+	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, NULL, &ia), BAD_ARGUMENT(3));
+	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "a", NULL), BAD_ARGUMENT(4));
+	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "c", &ia), NOT_FOUND);
+	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "b", &ia), 0x30003);
+	expect_success(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "a", &ia));
+	ck_assert(mock_is_loaded());
+	expect(close_ia(ia), BAD_IA);
+	expect_success(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP));
+	ck_assert(!mock_is_loaded());
+	expect(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP), BAD_HANDLE1);
+}
+END_TEST
+
+static DAT_HA_RELATIONSHIP relationship(char *one, char *other)
+{
+	DAT_HA_RELATIONSHIP answer;
+
+	expect_success(DAT(registry_providers_related)(one, other, &answer));
+	return answer;
+}
+
+START_TEST(both_providers_are_asked_whether_they_are_related)
+{
+	DAT_HA_RELATIONSHIP answer;
+
+	configure(MOCK("yes", "related") MOCK("no", "x") MOCK("mute", "silent")
+			  MOCK("shut", "refuses"));
+	expect(relationship("yes", "yes"), DAT_HA_TRUE);
+	expect(relationship("no", "no"), DAT_HA_FALSE);
+	expect(relationship("yes", "no"), DAT_HA_CONFLICTING);
+	expect(relationship("mute", "yes"), DAT_HA_TRUE);
+	expect(relationship("mute", "shut"), DAT_HA_UNKNOWN);
+	expect(DAT(registry_providers_related)("no", "other", &answer), NOT_FOUND);
+	expect(DAT(registry_providers_related)(NULL, "no", &answer), BAD_ARGUMENT(1));
+	expect(DAT(registry_providers_related)("no", NULL, &answer), BAD_ARGUMENT(2));
+	expect(DAT(registry_providers_related)("no", "no", NULL), BAD_ARGUMENT(3));
+	ck_assert(!mock_is_loaded());
+}
+END_TEST
+
+/* Returns NULL if all went well. */
+static void *open_and_close(void *name)
+{
+	DAT_IA_HANDLE own, object, number;
+
+	if (DAT(ia_openv)(name, 8, &(DAT_EVD_HANDLE){ NULL }, &own, 2, 0, DAT_FALSE) ||
+	    translate(own, &object) || translate(object, &number) || number != own || close_ia(own))
+		return name;
+	return NULL;
+}
+
+static void *churn(void *name)
+{
+	void *failure = NULL;
+
+	for (int i = 0; i < 300 && !failure; i++)
+		failure = open_and_close(name);
+	return failure;
+}
+
+static void *joined(pthread_t thread)
+{
+	void *result;
+
+	ck_assert_int_eq(pthread_join(thread, &result), 0);
+	return result;
+}
+
+START_TEST(threads_open_and_close_at_once)
+{
+	pthread_t threads[6];
+
+	configure(MOCK("a", "x") MOCK("b", "x"));
+	for (int i = 0; i < UNIT_COUNT(threads); i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, i % 2 ? "a" : "b"), 0);
+	for (int i = 0; i < UNIT_COUNT(threads); i++)
+		ck_assert_ptr_null(joined(threads[i]));
+	ck_assert(!mock_is_loaded());
+}
+END_TEST
+
+/* Returns once the thread is inside the provider's init. */
+static pthread_t start_slow_open(void)
+{
+	pthread_t thread;
+
+	sem_init(&waiting, 0, 0);
+	sem_init(&resume, 0, 0);
+	ck_assert_int_eq(pthread_create(&thread, NULL, open_and_close, "slow"), 0);
+	sem_wait(&waiting);
+	return thread;
+}
+
+START_TEST(a_child_forked_during_a_load_can_open)
+{
+	pthread_t thread;
+	pid_t child;
+	int status;
+
+	configure(MOCK("a", "x") MOCK("b", "x") MOCK("slow", "slow"));
+	expect_success(open_ia("a"));
+	thread = start_slow_open();
+	child = fork();
+	if (child == 0)
+		_exit(open_ia("a") || open_ia("b"));
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	ck_assert_int_eq(status, 0);
+	sem_post(&resume);
+	ck_assert_ptr_null(joined(thread));
+	expect_success(close_ia(ia));
+}
+END_TEST
+
+START_TEST(cancelling_a_thread_in_an_open_strands_nothing)
+{
+	pthread_t thread;
+
+	configure(MOCK("a", "x") MOCK("slow", "slow"));
+	thread = start_slow_open();
+	pthread_cancel(thread);
+	sem_post(&resume);
+	joined(thread);
+	ck_assert(!mock_is_loaded());
+	expect_success(open_ia("a"));
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("registry");
+	TCase *tests = unit_case(suite, "registry");
+
+	tcase_add_checked_fixture(tests, install_libdat2, NULL);
+	tcase_add_test(tests, a_provider_is_loaded_from_the_first_open_to_the_last_close);
+	tcase_add_test(tests, providers_are_found_beside_libdat2_after_a_chdir);
+	tcase_add_test(tests, handles_translate_both_ways_until_the_close);
+	tcase_add_test(tests, a_number_comes_back_only_after_all_the_others);
+	tcase_add_test(tests, bad_arguments_are_refused_in_silence);
+	tcase_add_test(tests, the_list_is_the_file_in_order);
+	tcase_add_test(tests, an_exact_key_goes_first_and_a_better_one_serves);
+	tcase_add_test(tests, entries_with_one_key_are_tried_until_one_loads);
+	tcase_add_test(tests, each_failure_has_its_own_words);
+	tcase_add_test(tests, our_providers_are_not_loaded_for_what_the_host_lacks);
+	tcase_add_test(tests, an_installed_scm_library_is_used);
+	tcase_add_test(tests, discovered_names_open_beside_a_file);
+	tcase_add_test(tests, a_name_in_the_file_never_falls_back_to_discovery);
+	tcase_add_test(tests, a_bad_override_lists_nothing);
+	tcase_add_test(tests, the_debug_mask_chooses_what_is_said);
+	tcase_add_test(tests, a_program_may_register_a_provider);
+	tcase_add_test(tests, extension_calls_get_their_arguments);
+	tcase_add_test(tests, an_open_for_query_holds_the_provider_until_its_close);
+	tcase_add_test(tests, both_providers_are_asked_whether_they_are_related);
+	tcase_add_test(tests, threads_open_and_close_at_once);
+	tcase_add_test(tests, a_child_forked_during_a_load_can_open);
+	tcase_add_test(tests, cancelling_a_thread_in_an_open_strands_nothing);
+	return suite;
+}

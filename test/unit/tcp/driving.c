@@ -1,0 +1,260 @@
+/* Who moves the data, and what a program that polls its memory sees. */
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "dapl/tcp/conn.h"
+#include "test/unit/tcp/rig.h"
+
+static struct ep *a, *b;
+static struct peer peer;
+
+static void join(void)
+{
+	a = rig_ep(NULL);
+	b = rig_ep(NULL);
+	rig_join(a, b);
+}
+
+static void drive_until_done(struct ep *ep, struct inbox *inbox)
+{
+	while (inbox->added == inbox->taken)
+		transport_drive(rig.adapter, ep->cq);
+	rig_expect(inbox, DAT_DTO_SUCCESS);
+}
+
+static void poll_until_the_thread_steps_back(void)
+{
+	struct memory *source = rig_pattern(8);
+	struct memory *sink = rig_memory(8, RIG_RIGHTS);
+
+	do {
+		rig_receive(b, sink);
+		rig_transfer(a, TRANSPORT_SEND, source, NULL);
+		transport_drive(rig.adapter, a->cq);
+		drive_until_done(b, &b->receives);
+		drive_until_done(a, &a->requests);
+	} while (!rig.adapter->progress.ticking);
+}
+
+static long context_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw;
+}
+
+START_TEST(an_idle_adapter_uses_no_cpu)
+{
+	join();
+	poll_until_the_thread_steps_back();
+	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL); /* it stays parked */
+	AWAIT(!rig.adapter->progress.ticking);
+	rig_sleep(100);
+	long switches = context_switches();
+	uint64_t used = rig_cpu_time();
+
+	rig_sleep(500);
+	ck_assert_uint_lt(rig_cpu_time() - used, 20 * NS_PER_MS);
+	ck_assert_int_lt(context_switches() - switches, 20);
+}
+END_TEST
+
+START_TEST(data_still_moves_when_the_polling_stops)
+{
+	join();
+	poll_until_the_thread_steps_back();
+	if (_i)
+		ck_assert_int_eq(transport_sleep_begin(rig.adapter, false), -1);
+	rig_exchange(a, b);
+	if (_i)
+		transport_sleep_end(rig.adapter, -1);
+}
+END_TEST
+
+START_TEST(one_sleeper_is_lent_the_sockets)
+{
+	join();
+	if (_i)
+		poll_until_the_thread_steps_back();
+	int descriptor = transport_sleep_begin(rig.adapter, true);
+
+	ck_assert_int_ge(descriptor, 0);
+	ck_assert_int_eq(transport_sleep_begin(rig.adapter, true), -1);
+	AWAIT(poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, 0) == 0);
+	transport_sleep_end(rig.adapter, -1);
+	transport_sleep_end(rig.adapter, descriptor);
+	transport_drive(rig.adapter, b->cq);
+	transport_drive(rig.adapter, NULL);
+	rig_exchange(a, b);
+}
+END_TEST
+
+/* Small messages are copied as they are posted, so one buffer serves them all. */
+START_TEST(a_burst_arrives_whole_and_in_order)
+{
+	enum {
+		COUNT = 203
+	};
+	struct memory *source = rig_memory(1, RIG_RIGHTS);
+
+	a = rig_ep(NULL);
+	peer_join(&peer, a, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
+	for (int i = 0; i < COUNT; i++) {
+		source->bytes[0] = i;
+		rig_transfer(a, TRANSPORT_SEND, source, NULL);
+	}
+	if (_i)
+		rig_disconnect(a, false);
+	for (int i = 0; i < COUNT; i++) {
+		peer_expect(&peer, WIRE_SEND);
+		ck_assert_int_eq(peer.payload[0], i);
+	}
+}
+END_TEST
+
+static uintptr_t *last_word(const struct memory *memory)
+{
+	return (uintptr_t *)(void *)(memory->bytes + memory->size) - 1;
+}
+
+/* As middleware does: wait for the last word, clear it at once, and trust all before it. */
+START_TEST(the_last_byte_comes_last_and_once)
+{
+	static const uint32_t sizes[] = { 8, 104, 1000, 4096, 65480, 300000 };
+	uint32_t size = sizes[_i / 2];
+	struct memory *source = rig_memory(size, RIG_RIGHTS);
+	struct memory *sink = rig_memory(size, RIG_RIGHTS);
+	uintptr_t *flag = last_word(sink);
+	bool is_send = _i % 2;
+
+	join();
+	for (unsigned int round = 1; round <= 100; round++) {
+		memset(source->bytes, (int)round, size);
+		if (is_send)
+			rig_receive(b, sink);
+		rig_transfer(a, is_send ? TRANSPORT_SEND : TRANSPORT_WRITE, source, sink);
+		for (unsigned int spins = 1; !__atomic_load_n(flag, __ATOMIC_ACQUIRE); spins++)
+			if (spins % 65536 == 0)
+				sched_yield();
+		uintptr_t seen = __atomic_exchange_n(flag, 0, __ATOMIC_ACQ_REL);
+
+		for (uintptr_t *word = flag; word > (uintptr_t *)(void *)sink->bytes;)
+			if (*--word != seen)
+				ck_abort_msg("the word %td before the last was late", flag - word);
+		transport_drive(rig.adapter, b->cq);
+		ck_assert(seen == *last_word(source) && b->receives.added == (is_send ? round : 0));
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+		ck_assert_uint_eq(__atomic_load_n(flag, __ATOMIC_ACQUIRE), 0);
+	}
+}
+END_TEST
+
+START_TEST(the_tail_waits_for_the_end_of_its_frame)
+{
+	struct memory *sink = rig_memory(1000, RIG_RIGHTS);
+	struct wire_header header = {
+		(uintptr_t)sink->bytes, sink->key, 0, 1000, WIRE_WRITE, true
+	};
+
+	a = rig_ep(NULL);
+	peer_join(&peer, a, 0);
+	size_t size = peer_compose(&peer, &header, NULL);
+
+	peer_say(peer.fd, peer.bytes, size - 1);
+	rig_sleep(100);
+	for (size_t i = 0; i < 64 / sizeof(uintptr_t); i++)
+		ck_assert(!__atomic_load_n(last_word(sink) - i, __ATOMIC_RELAXED));
+	peer_say(peer.fd, peer.bytes + size - 1, 1);
+	AWAIT(__atomic_load_n(last_word(sink), __ATOMIC_ACQUIRE));
+	ck_assert(!memchr(sink->bytes, 0, 1000));
+}
+END_TEST
+
+static void *poll_for_b(void *unused)
+{
+	transport_drive(rig.adapter, b->cq);
+	return unused;
+}
+
+/* A claim lapses after the data thread's next round, so each try makes it afresh. */
+static bool b_is_left_to_its_poller(void)
+{
+	pthread_t other;
+
+	ck_assert_int_eq(pthread_create(&other, NULL, poll_for_b, NULL), 0);
+	pthread_join(other, NULL);
+	return !drive_may_serve(b->transport);
+}
+
+START_TEST(a_poller_leaves_alone_what_another_thread_polls_for)
+{
+	join();
+	rig_exchange(a, b);
+	AWAIT(b_is_left_to_its_poller());
+	ck_assert(drive_may_serve(a->transport));
+	AWAIT((rig_exchange(a, b), drive_may_serve(b->transport)));
+	AWAIT(b_is_left_to_its_poller());
+	transport_drive(rig.adapter, b->cq);
+	ck_assert(drive_may_serve(b->transport));
+}
+END_TEST
+
+/* With no deferral to fall back on, only the data thread's watch on the socket can send it. */
+START_TEST(a_batch_goes_when_the_confirmation_comes)
+{
+	struct ep *sender = rig_ep(NULL);
+	struct memory *source = rig_pattern(8);
+
+	join();
+	peer_join(&peer, sender, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
+	poll_until_the_thread_steps_back();
+	lock_take(&sender->transport->lock, RANK_CONNECTION);
+	sender->transport->is_deferred = true;
+	sender->transport->tx.confirmed_at = CLOCK_NEVER - NS_PER_S; /* ever so recently */
+	lock_drop(&sender->transport->lock);
+	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++)
+		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(&peer, WIRE_SEND);
+	ck_assert(!peer_has_input(peer.fd, 0));
+	ck_assert(sender->transport->is_watched);
+	peer_ack(&peer, peer.heard, CONN_PROMPT_POSTS);
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(&peer, WIRE_SEND);
+}
+END_TEST
+
+START_TEST(nothing_waits_for_a_peer_that_may_be_asleep)
+{
+	struct ep *sender = rig_ep(NULL);
+	struct memory *source = rig_pattern(8);
+
+	peer_join(&peer, sender, PEER_TAKES_ACKS);
+	peer_expect(&peer, WIRE_ACK);
+	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++) {
+		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
+		ck_assert(!sender->transport->tx.is_batching);
+		peer_expect(&peer, WIRE_SEND);
+	}
+}
+END_TEST
+
+void add_driving_tests(Suite *suite)
+{
+	TCase *tests = rig_case(suite, "driving");
+
+	tcase_add_test(tests, an_idle_adapter_uses_no_cpu);
+	tcase_add_loop_test(tests, data_still_moves_when_the_polling_stops, 0, 2);
+	tcase_add_loop_test(tests, one_sleeper_is_lent_the_sockets, 0, 2);
+	tcase_add_loop_test(tests, a_burst_arrives_whole_and_in_order, 0, 2);
+	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
+	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
+	tcase_add_test(tests, a_poller_leaves_alone_what_another_thread_polls_for);
+	tcase_add_test(tests, a_batch_goes_when_the_confirmation_comes);
+	tcase_add_test(tests, nothing_waits_for_a_peer_that_may_be_asleep);
+}

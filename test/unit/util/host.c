@@ -1,0 +1,203 @@
+/* Tests of util/{host,resolve,sysfs}.c: on this host, and on one built from files. */
+#include "util/host.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/unit/unit.h"
+#include "util/resolve.h"
+#include "util/sysfs.h"
+
+#define IB "class/infiniband/"
+#define NET "class/net/"
+
+static const char *const files[][2] = {
+	/* InfiniBand with two ports, a partition on the second and a bond over both */
+	{ IB "mlx4_0/ports/1/gid_attrs/ndevs/0", "" },
+	{ IB "mlx4_0/ports/2/gid_attrs/ndevs/0", "" },
+	{ IB "mlx4_0/device/net/ib0/x", "" },
+	{ IB "mlx4_0/device/net/ib1/x", "" },
+	{ NET "ib0/dev_port", "0\n" },
+	{ NET "ib1/dev_port", "1\n" },
+	{ NET "ib1.8001/parent", "ib1\n" },
+	{ NET "bond0/bonding/active_slave", "ib1\n" },
+	{ NET "bond0/lower_ib0/x", "" },
+	{ NET "bond0/lower_ib1/x", "" },
+	/* An old kernel's IPoIB; the first port has no interface */
+	{ IB "qib0/ports/1/state", "" },
+	{ IB "qib0/ports/2/state", "" },
+	{ IB "qib0/device/net/ib2/x", "" },
+	{ NET "ib2/dev_port", "0\n" },
+	{ NET "ib2/dev_id", "0x1\n" },
+	/* RoCE under a bond under a VLAN, and a macvlan that only a late GID tells of */
+	{ IB "mlx5_0/ports/1/gid_attrs/ndevs/0", "eth1\n" },
+	{ IB "mlx5_0/ports/1/gid_attrs/ndevs/1", "" },
+	{ IB "mlx5_0/ports/1/gid_attrs/ndevs/2", "net1\n" },
+	{ NET "bond1/lower_eth1/x", "" },
+	{ NET "bond1.7/lower_bond1/x", "" },
+	{ NET "net1/ifindex", "20\n" },
+	{ NET "net1/iflink", "99\n" },
+	/* A software device that names its parent, and iWARP with a function for each port */
+	{ IB "rxe0/ports/1/state", "" },
+	{ IB "rxe0/parent", "eth2\n" },
+	{ IB "i40iw1/ports/1/state", "" },
+	{ IB "i40iw1/device/net/eth3/x", "" },
+	{ NET "eth3/dev_port", "1\n" },
+	/* siw, whose only trace of its interface is the MAC address */
+	{ IB "siw0/ports/1/gids/0", "5254:00ab:cd01:0000:0000:0000:0000:0000\n" },
+	{ NET "eth4/address", "52:54:00:ab:cd:01\n" },
+	{ NET "eth0/address", "52:54:00:ab:cd:02\n" },
+	{ "hosts",
+	  "# 10.0.0.1 node1\n127.0.1.1 node1\n10.9.0.1 node1\n10.0.1.1 a node1.example.org" },
+};
+
+static const struct {
+	const char *name, *address, *device;
+	unsigned int port;
+	bool down;
+} links[] = {
+	{ "lo", "127.0.1.1", "", 0, false },
+	{ "eth0", "10.9.0.1", "", 0, false },
+	{ "ib0", "10.0.0.1", "mlx4_0", 1, false },
+	{ "ib1", "0.0.0.0", "mlx4_0", 2, false },
+	{ "ib1.8001", "10.0.1.1", "mlx4_0", 2, false },
+	{ "bond0", "10.0.2.1", "mlx4_0", 2, false },
+	{ "ib2", "10.0.3.1", "qib0", 2, true },
+	{ "bond1.7", "10.0.4.1", "mlx5_0", 1, false },
+	{ "bond1", "0.0.0.0", "mlx5_0", 1, false },
+	{ "eth1", "0.0.0.0", "mlx5_0", 1, false },
+	{ "net1", "10.0.5.1", "mlx5_0", 1, false },
+	{ "eth2", "0.0.0.0", "rxe0", 1, false },
+	{ "eth3", "10.0.6.1", "i40iw1", 1, false },
+	{ "eth4", "10.0.9.1", "siw0", 1, false },
+	{ "ib0:ib", "10.0.7.1", "mlx4_0", 1, false },
+	{ "ib0", "10.0.8.1", "mlx4_0", 1, false },
+};
+
+static const struct {
+	const char *data;
+	enum host_need need;
+	const char *address;
+} resolvable[] = {
+	{ "ib0 0", HOST_NEED_RDMA, "10.0.0.1" },
+	{ "ib0", HOST_NEED_RDMA, "10.0.0.1" },
+	{ " ib0\t0 ", HOST_NEED_RDMA, "10.0.0.1" },
+	{ "ib0:ib 1", HOST_NEED_RDMA, "10.0.7.1" },
+	{ "10.0.8.1 0", HOST_NEED_RDMA, "10.0.8.1" },
+	{ "10.0.2.1", HOST_NEED_RDMA, "10.0.2.1" },
+	{ "mlx4_0 1", HOST_NEED_RDMA, "10.0.0.1" },
+	{ "mlx4_0 2", HOST_NEED_RDMA, "10.0.1.1" },
+	{ "mlx5_0", HOST_NEED_RDMA, "10.0.4.1" },
+	{ "node1 0", HOST_NEED_RDMA, "10.0.1.1" },
+	{ "NODE1.example.org 0", HOST_NEED_ADDRESS, "10.9.0.1" },
+	{ "eth0 0", HOST_NEED_ADDRESS, "10.9.0.1" },
+};
+
+static const struct {
+	const char *data;
+	enum host_fault_kind kind;
+	const char *text;
+} faulty[] = {
+	{ " ", HOST_FAULT_EMPTY, "names no interface" },
+	{ NULL, HOST_FAULT_EMPTY, "names no interface" },
+	{ "ib9 0", HOST_FAULT_ABSENT, "no interface or RDMA device named ib9" },
+	{ "node10 0", HOST_FAULT_ABSENT, "named node10" },
+	{ "../infiniband/mlx4_0 1", HOST_FAULT_ABSENT, "named ../" },
+	{ "10.1.1.1 0", HOST_FAULT_ABSENT, "no interface has the address 10.1.1.1" },
+	{ "0.0.0.0 0", HOST_FAULT_ABSENT, "no interface has the address" },
+	{ "fe80::1 0", HOST_FAULT_ABSENT, "IPv6" },
+	{ "mlx4_0 3", HOST_FAULT_NO_PORT, "mlx4_0 has no port 3 (it has 2)" },
+	{ "mlx4_0 one", HOST_FAULT_NO_PORT, "no port one" },
+	{ "qib0 1", HOST_FAULT_NO_PORT, "port 1 of RDMA device qib0 has no network interface" },
+	{ "eth0 0", HOST_FAULT_NO_RDMA_DEVICE, "eth0 has no RDMA device" },
+	{ "ib1 0", HOST_FAULT_NO_ADDRESS, "ib1 has no IPv4 address" },
+	{ "rxe0 1", HOST_FAULT_NO_ADDRESS, "eth2 has no IPv4 address" },
+	{ "qib0 2", HOST_FAULT_DOWN, "ib2 is down" },
+};
+
+static struct host_interface interfaces[UNIT_COUNT(links)];
+static struct host_view view = { interfaces, UNIT_COUNT(links), "node1", NULL, NULL };
+static struct host_interface found;
+static struct host_fault fault;
+
+static void build_host(void)
+{
+	/* The hosts file is written last. */
+	for (int i = 0; i < UNIT_COUNT(files); i++)
+		view.hosts_file = unit_write(files[i][0], files[i][1]);
+	for (int i = 0; i < UNIT_COUNT(links); i++) {
+		snprintf(interfaces[i].name, sizeof(interfaces[i].name), "%s", links[i].name);
+		interfaces[i].address.s_addr = inet_addr(links[i].address);
+		interfaces[i].up = !links[i].down;
+	}
+	view.sysfs = unit_folder();
+	sysfs_find_devices(view.sysfs, interfaces, view.count);
+}
+
+START_TEST(each_interface_gets_its_device_and_port)
+{
+	for (int i = 0; i < UNIT_COUNT(links); i++)
+		ck_assert_msg(strcmp(interfaces[i].device, links[i].device) == 0 &&
+				      interfaces[i].port == links[i].port,
+			      "%s has %s %u", links[i].name, interfaces[i].device,
+			      interfaces[i].port);
+}
+END_TEST
+
+START_TEST(instance_data_resolves)
+{
+	ck_assert(
+		host_view_resolve(&view, resolvable[_i].data, resolvable[_i].need, &found, &fault));
+	ck_assert_str_eq(inet_ntoa(found.address), resolvable[_i].address);
+}
+END_TEST
+
+START_TEST(a_fault_names_its_cause)
+{
+	ck_assert(!host_view_resolve(&view, faulty[_i].data, HOST_NEED_RDMA, &found, &fault));
+	ck_assert_int_eq(fault.kind, faulty[_i].kind);
+	ck_assert_contains(fault.text, faulty[_i].text);
+}
+END_TEST
+
+START_TEST(a_host_name_needs_no_hosts_file_and_is_never_loopback)
+{
+	view.hosts_file = "";
+	ck_assert(host_view_resolve(&view, "node1", HOST_NEED_RDMA, &found, &fault));
+	ck_assert_str_eq(found.name, "ib0");
+	view.count = 1;
+	ck_assert(!host_view_resolve(&view, "node1", HOST_NEED_ADDRESS, &found, &fault));
+	ck_assert_int_eq(fault.kind, HOST_FAULT_NO_ADDRESS);
+}
+END_TEST
+
+START_TEST(this_host_has_a_loopback_interface)
+{
+	struct host_interface *all;
+	size_t count, seen = 0;
+
+	ck_assert(host_resolve("127.0.0.1 0", HOST_NEED_ADDRESS, &found, &fault));
+	ck_assert_str_eq(found.name, "lo");
+	ck_assert(host_list(&all, &count));
+	for (size_t i = 0; i < count; i++)
+		seen += strcmp(all[i].name, "lo") == 0 && host_is_loopback(&all[i]) && all[i].up;
+	ck_assert_uint_eq(seen, 1);
+	free(all);
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+	Suite *suite = suite_create("host");
+	TCase *tests = unit_case(suite, "staged");
+
+	tcase_add_checked_fixture(tests, build_host, NULL);
+	tcase_add_test(tests, each_interface_gets_its_device_and_port);
+	tcase_add_loop_test(tests, instance_data_resolves, 0, UNIT_COUNT(resolvable));
+	tcase_add_loop_test(tests, a_fault_names_its_cause, 0, UNIT_COUNT(faulty));
+	tcase_add_test(tests, a_host_name_needs_no_hosts_file_and_is_never_loopback);
+	tcase_add_test(unit_case(suite, "real"), this_host_has_a_loopback_interface);
+	return suite;
+}

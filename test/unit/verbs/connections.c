@@ -1,0 +1,344 @@
+/* Handshakes, endings and what they leave behind. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "dapl/verbs/verbs.h"
+#include "test/unit/verbs/rig.h"
+
+static struct ep active, passive;
+static uint8_t message[TRANSPORT_MAX_PRIVATE_DATA];
+
+static void set_up(void)
+{
+	rig_open();
+	rig_make(&active, 4, NULL);
+	rig_make(&passive, 4, NULL);
+	for (int i = 0; i < UNIT_COUNT(message); i++)
+		message[i] = 255 - i;
+}
+
+static void assert_has_message(const struct ep *ep, uint32_t size)
+{
+	ck_assert_uint_ge(ep->size, size);
+	ck_assert_mem_eq(ep->data, message, size);
+}
+
+static void assert_ends(const struct ep *ep, enum transport_ending ending)
+{
+	rig_await(ep->ended);
+	ck_assert_int_eq(ep->ending, ending);
+}
+
+START_TEST(the_longest_request_and_accept_arrive_whole)
+{
+	rig_call(&active, RIG_PORT, message, rig.info.max_connect_data);
+	struct transport_caller *caller = rig_caller();
+
+	assert_has_message(&rig.last_call, rig.info.max_connect_data);
+	ck_assert_int_eq(
+		transport_accept(passive.transport, caller, message, rig.info.max_accept_data), 0);
+	rig_await(active.established && passive.established);
+	assert_has_message(&active, rig.info.max_accept_data);
+	ck_assert_uint_eq(passive.size, 0);
+	ck_assert_uint_eq(transport_local_port(passive.transport), RIG_PORT);
+	ck_assert_uint_ne(transport_local_port(active.transport), 0);
+}
+END_TEST
+
+START_TEST(a_reject_arrives_whole)
+{
+	uint32_t size = _i ? rig.info.max_reject_data : 0;
+
+	rig_call(&active, RIG_PORT, NULL, 0);
+	ck_assert_int_eq(transport_reject(rig_caller(), message, size), 0);
+	assert_ends(&active, TRANSPORT_REJECTED);
+	assert_has_message(&active, size);
+}
+END_TEST
+
+START_TEST(a_refusal_is_no_reject)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	transport_refuse(rig_caller());
+	assert_ends(&active, TRANSPORT_REFUSED);
+	rig_call(&passive, RIG_PORT + 1, NULL, 0);
+	assert_ends(&passive, TRANSPORT_REFUSED);
+}
+END_TEST
+
+START_TEST(an_absent_host_is_unreachable)
+{
+	struct sockaddr_in peer = rig.info.address;
+
+	transport_ep_destroy(active.transport);
+	transport_ep_destroy(passive.transport);
+	rig_close();
+	setenv("DAPL_CM_ARP_TIMEOUT_MS", "100", 1);
+	setenv("DAPL_CM_ARP_RETRY_COUNT", "2", 1);
+	set_up();
+	peer.sin_addr.s_addr += htonl(100);
+	peer.sin_port = htons(RIG_PORT);
+	ck_assert_int_eq(transport_connect(active.transport, &peer, NULL, 0), 0);
+	assert_ends(&active, TRANSPORT_UNREACHABLE);
+}
+END_TEST
+
+START_TEST(a_caller_outlives_its_listener)
+{
+	struct transport_listener *second;
+
+	rig_call(&active, RIG_PORT, NULL, 0);
+	struct transport_caller *caller = rig_caller();
+
+	ck_assert_int_eq(transport_listen(rig.adapter, RIG_PORT, NULL, &second), EADDRINUSE);
+	transport_unlisten(rig.listener);
+	ck_assert_int_eq(transport_listen(rig.adapter, RIG_PORT, NULL, &rig.listener), 0);
+	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
+	rig_await(active.established && passive.established);
+}
+END_TEST
+
+START_TEST(a_caller_that_gave_up_is_accepted_and_ended)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	struct transport_caller *caller = rig_caller();
+
+	transport_ep_destroy(active.transport);
+	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
+	rig_await(passive.ended && !transport_is_lingering(rig.adapter));
+	ck_assert(!active.established && !active.ended);
+}
+END_TEST
+
+START_TEST(an_accept_can_be_taken_back)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	ck_assert_int_eq(transport_accept(passive.transport, rig_caller(), NULL, 0), 0);
+	transport_ep_destroy(passive.transport);
+	rig_await(active.ended);
+	ck_assert_int_ne(active.ending, TRANSPORT_REJECTED);
+	ck_assert(!passive.established && !passive.ended);
+}
+END_TEST
+
+/* Done wrong, this makes the kernel hold the loop for a minute. */
+START_TEST(an_accept_with_early_data_can_end_at_once)
+{
+	static struct ep callers[50], answerers[UNIT_COUNT(callers)];
+
+	for (int i = 0; i < UNIT_COUNT(callers); i++) {
+		rig_make(&callers[i], 4, NULL);
+		rig_make(&answerers[i], 4, NULL);
+		rig_call(&callers[i], RIG_PORT, NULL, 0);
+		ck_assert_int_eq(transport_accept(answerers[i].transport, rig_caller(), NULL, 0),
+				 0);
+		transport_assume_established(answerers[i].transport);
+		transport_disconnect(answerers[i].transport, false);
+		ck_assert(transport_is_lingering(rig.adapter));
+		assert_ends(&callers[i], TRANSPORT_CLOSED);
+		transport_ep_destroy(callers[i].transport);
+		rig_await(!answerers[i].transport->id);
+	}
+	ck_assert(!transport_is_lingering(rig.adapter));
+}
+END_TEST
+
+START_TEST(early_data_stands_in_for_a_lost_confirmation)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	struct transport_caller *caller = rig_caller();
+
+	active.transport->id->context = NULL; /* so it never hears the reply */
+	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
+	transport_assume_established(passive.transport);
+	rig_await(passive.established);
+	ck_assert(!active.established);
+}
+END_TEST
+
+START_TEST(a_destroyed_endpoint_closes_its_connection)
+{
+	rig_join(&active, &passive);
+	transport_ep_destroy(_i ? active.transport : passive.transport);
+	assert_ends(_i ? &passive : &active, TRANSPORT_CLOSED);
+}
+END_TEST
+
+START_TEST(a_burst_of_callers_all_connect)
+{
+	static struct ep callers[200], answerers[UNIT_COUNT(callers)];
+
+	for (int i = 0; i < UNIT_COUNT(callers); i++) {
+		rig_make(&callers[i], 4, NULL);
+		rig_make(&answerers[i], 4, NULL);
+		rig_call(&callers[i], RIG_PORT, NULL, 0);
+	}
+	for (int i = 0; i < UNIT_COUNT(callers); i++)
+		ck_assert_int_eq(transport_accept(answerers[i].transport, rig_caller(), NULL, 0),
+				 0);
+	for (int i = 0; i < UNIT_COUNT(callers); i++)
+		rig_await(callers[i].established && answerers[i].established);
+	for (int i = 0; i < UNIT_COUNT(callers); i++)
+		transport_ep_destroy(callers[i].transport);
+	for (int i = 0; i < UNIT_COUNT(callers); i++)
+		assert_ends(&answerers[i], TRANSPORT_CLOSED);
+}
+END_TEST
+
+static struct ep few[8];
+
+static void begin_a_small_burst(void)
+{
+	for (int i = 0; i < UNIT_COUNT(few); i++) {
+		ck_assert_int_eq(rig.adapter->burst.held > 0, i > 3);
+		rig_make(&few[i], 4, NULL);
+		rig_call(&few[i], RIG_PORT, NULL, 0);
+	}
+}
+
+static void refuse_the_burst(void)
+{
+	for (int i = 0; i < UNIT_COUNT(few); i++)
+		transport_refuse(rig_caller());
+	for (int i = 0; i < UNIT_COUNT(few); i++)
+		assert_ends(&few[i], TRANSPORT_REFUSED);
+	ck_assert_uint_eq(rig.adapter->burst.held, 0);
+	ck_assert_uint_eq(rig.adapter->burst.unfinished, 0);
+}
+
+START_TEST(a_pause_ends_a_burst)
+{
+	begin_a_small_burst();
+	refuse_the_burst();
+}
+END_TEST
+
+START_TEST(a_waiter_ends_a_burst)
+{
+	begin_a_small_burst();
+	loop_timer_stop(rig.loop, &rig.adapter->burst.pause);
+	transport_hurry(rig.adapter);
+	refuse_the_burst();
+}
+END_TEST
+
+static int count_descriptors(bool only_inherited)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	int count = 0;
+
+	ck_assert_ptr_nonnull(folder);
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			count += !only_inherited || fcntl(atoi(entry->d_name), F_GETFD) == 0;
+	closedir(folder);
+	return count;
+}
+
+static void live_once(void)
+{
+	int inherited = count_descriptors(true);
+
+	set_up();
+	rig_join(&active, &passive);
+	ck_assert_int_eq(count_descriptors(true), inherited);
+	transport_ep_destroy(active.transport);
+	transport_ep_destroy(passive.transport);
+	rig_close();
+}
+
+START_TEST(no_descriptor_leaks_or_is_inherited)
+{
+	live_once(); /* librdmacm keeps the device open from here on */
+	int before = count_descriptors(false);
+
+	for (int i = 0; i < 5; i++)
+		live_once();
+	ck_assert_int_eq(count_descriptors(false), before);
+}
+END_TEST
+
+START_TEST(a_close_does_not_wait_for_an_unanswered_connect)
+{
+	struct transport_listener *deaf;
+	struct transport_adapter *other;
+	struct transport_info info;
+	struct lock control = { 0 };
+	struct loop *idle;
+
+	/* Nobody turns this loop, so its listener never answers. */
+	lock_take(&control, RANK_CONTROL);
+	ck_assert_int_eq(loop_create(&control, &idle), 0);
+	loop_stop(idle);
+	ck_assert_int_eq(transport_open("deaf", "ib0 0", NULL, idle, &info, &other), 0);
+	ck_assert_int_eq(transport_listen(other, RIG_PORT + 1, NULL, &deaf), 0);
+	rig_open();
+	rig_make(&active, 4, NULL);
+	rig_call(&active, RIG_PORT + 1, NULL, 0);
+	for (int i = 0; i < 50; i++)
+		rig_turn();
+	uint64_t began = clock_now();
+
+	transport_ep_destroy(active.transport);
+	rig_close();
+	/* siw would hold it for 10 s. */
+	ck_assert_uint_lt(clock_now() - began, 5 * NS_PER_S);
+	transport_unlisten(deaf);
+}
+END_TEST
+
+START_TEST(failures_name_their_cause)
+{
+	struct transport_adapter *adapter;
+	struct transport_region *region;
+	struct transport_info info;
+	struct transport_keys keys;
+	void *hole = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	unit_capture_stderr();
+	ck_assert_int_eq(transport_open("x", "lo 0", &rig, rig.loop, &info, &adapter), ENODEV);
+	ck_assert_contains(unit_stderr(), "cannot open x: ");
+	ck_assert_int_ne(transport_region_register(rig.pz, hole, 4096, DAT_MEM_PRIV_ALL_FLAG, &keys,
+						   &region),
+			 0);
+	const char *text = unit_stderr();
+
+	ck_assert_contains(text, "4096 bytes");
+	ck_assert_contains(text, "locked-memory limit");
+}
+END_TEST
+
+void add_connection_tests(Suite *suite)
+{
+	TCase *tests = unit_case(suite, "connections");
+
+	tcase_set_tags(tests, "any");
+	tcase_add_checked_fixture(tests, set_up, NULL);
+	tcase_add_test(tests, the_longest_request_and_accept_arrive_whole);
+	tcase_add_loop_test(tests, a_reject_arrives_whole, 0, 2);
+	tcase_add_test(tests, a_refusal_is_no_reject);
+	tcase_add_test(tests, an_absent_host_is_unreachable);
+	tcase_add_test(tests, a_caller_outlives_its_listener);
+	tcase_add_test(tests, a_caller_that_gave_up_is_accepted_and_ended);
+	tcase_add_test(tests, an_accept_can_be_taken_back);
+	tcase_add_loop_test(tests, a_destroyed_endpoint_closes_its_connection, 0, 2);
+	tcase_add_test(tests, a_burst_of_callers_all_connect);
+	tcase_add_test(tests, a_pause_ends_a_burst);
+	tcase_add_test(tests, a_waiter_ends_a_burst);
+	tcase_add_test(tests, failures_name_their_cause);
+
+	tests = unit_case(suite, "early data");
+	tcase_set_tags(tests, "rxe");
+	tcase_add_checked_fixture(tests, set_up, NULL);
+	tcase_add_test(tests, an_accept_with_early_data_can_end_at_once);
+	tcase_add_test(tests, early_data_stands_in_for_a_lost_confirmation);
+
+	tests = unit_case(suite, "closing");
+	tcase_set_tags(tests, "any");
+	tcase_add_test(tests, no_descriptor_leaks_or_is_inherited);
+	tcase_add_test(tests, a_close_does_not_wait_for_an_unanswered_connect);
+}

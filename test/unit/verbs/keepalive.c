@@ -1,0 +1,88 @@
+/* DAPL_KEEPALIVE_MS. */
+#include <stdlib.h>
+
+#include "dapl/verbs/verbs.h"
+#include "test/unit/verbs/rig.h"
+
+/* The devices round a queue up to just this, so it has no room to spare by chance. */
+#define DEPTH (rig.adapter->is_siw ? 8 : 7)
+
+static struct ep active, passive;
+
+static void set_up(void)
+{
+	setenv("DAPL_KEEPALIVE_MS", "2000", 1);
+	rig_open();
+	rig_make(&active, DEPTH, NULL);
+	rig_make(&passive, DEPTH, NULL);
+	rig_join(&active, &passive);
+}
+
+/* Long enough for each end to have given up, if it were going to. */
+static void assert_both_live_on(void)
+{
+	rig_await(rig.reaps >= 10 || active.ended || passive.ended);
+	ck_assert(!active.ended && !passive.ended);
+}
+
+START_TEST(an_idle_connection_lives_on)
+{
+	struct transport_request write = rig_request(TRANSPORT_WRITE, 8, 8);
+
+	assert_both_live_on();
+	ck_assert_int_eq(rig_run(&active, &write), DAT_DTO_SUCCESS);
+}
+END_TEST
+
+START_TEST(a_full_queue_may_wait_for_receives)
+{
+	for (int i = 0; i < DEPTH; i++) {
+		struct transport_request send = rig_request(TRANSPORT_SEND, 0, 0);
+
+		ck_assert_int_eq(transport_post_request(active.transport, &send), 0);
+		active.is_busy = true;
+		/* The rest follow the probe, whose slot is not one of theirs. */
+		rig_await(active.transport->keepalive.probe != PROBE_NONE);
+	}
+	assert_both_live_on();
+	for (int i = 0; i < DEPTH; i++) {
+		rig_receive(&passive, 2, 0, 0);
+		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
+	}
+}
+END_TEST
+
+/* A halted queue pair drops what comes, and rdma_cm has nothing to say. */
+START_TEST(a_peer_that_falls_silent_is_noticed)
+{
+	keepalive_stop(passive.transport);
+	ep_halt(passive.transport);
+	/* Not while its messages still arrive, though the probe has no answer. */
+	active.is_hearing = true;
+	rig_await(active.arrivals >= 4 || active.ended);
+	ck_assert(!active.ended);
+	active.is_hearing = false;
+	rig_await(active.ended);
+	ck_assert_int_eq(active.ending, TRANSPORT_BROKEN);
+}
+END_TEST
+
+static TCase *add_case(Suite *suite, const char *name, const char *device)
+{
+	TCase *tests = unit_case(suite, name);
+
+	tcase_set_tags(tests, device);
+	tcase_add_checked_fixture(tests, set_up, NULL);
+	return tests;
+}
+
+void add_keepalive_tests(Suite *suite)
+{
+	TCase *tests = add_case(suite, "keepalive", "any");
+
+	tcase_add_test(tests, an_idle_connection_lives_on);
+
+	tests = add_case(suite, "keepalive on RoCE", "rxe");
+	tcase_add_test(tests, a_full_queue_may_wait_for_receives);
+	tcase_add_test(tests, a_peer_that_falls_silent_is_noticed);
+}

@@ -1,0 +1,92 @@
+/* datinfo --check. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/datinfo/probe.h"
+#include "tools/datinfo/site.h"
+
+static void print_fault(const struct fault *fault, const char *advice)
+{
+	print("  Cause: %s: %s", fault_title(fault->kind), fault->cause);
+	print("  What to do: %s", advice);
+}
+
+static bool check_one(const struct survey *survey, const char *name, json_object *adapters)
+{
+	const struct probe *probe = probe_adapter(survey, name, STEP_CLOSE);
+	json_object *adapter = put_object(adapters, NULL);
+	bool passed = probe->fault.kind == FAULT_NONE;
+
+	probe_put(adapter, survey, name, probe);
+	put_text(adapter, "failed_step", passed ? NULL : probe_step_name(probe->step));
+	if (passed) {
+		print("%s: ok: opened, registered %ju bytes, connected to itself at %s and sent a message",
+		      name, (uintmax_t)request.bytes,
+		      *dotted(probe->interface.address).text ? dotted(probe->interface.address).text
+							     : "its address");
+	} else {
+		print("%s: FAILED to %s", name, probe_step_name(probe->step));
+		print_fault(&probe->fault, fault_advice(survey, name, probe->fault.kind).text);
+	}
+	probe_print_attributes(adapter);
+	return passed;
+}
+
+/* A fault that belongs to no one adapter. */
+static bool check_conf(const struct survey *survey, bool has_names)
+{
+	const struct conf_file *conf = survey->conf;
+	struct fault fault = { FAULT_NONE, "" };
+
+	if (conf->path && !conf->readable)
+		fault_set(&fault, FAULT_UNREADABLE_CONF, "%s could not be read", conf->path);
+	else if (conf->list.skipped_count)
+		fault_set(&fault, FAULT_MALFORMED_LINE, "%s (%s:%u)", conf->list.skipped->cause,
+			  conf->path, conf->list.skipped->line);
+	else if (!has_names && conf->path)
+		fault_set(&fault, FAULT_UNKNOWN_NAME,
+			  "%s has no entries, so programs list no adapter", conf->path);
+	else if (!has_names)
+		fault_set(&fault, FAULT_NO_ADDRESS,
+			  "no interface is up with an IPv4 address, or no provider is installed");
+	if (fault.kind == FAULT_NONE)
+		return true;
+	struct message advice = fault_advice(survey, NULL, fault.kind);
+
+	fault_put(document, &fault, advice.text);
+	print("The list of adapters: FAILED");
+	print_fault(&fault, advice.text);
+	return false;
+}
+
+/* What a program would list. Entries for other versions count only if there is nothing else. */
+static bool check_all(const struct survey *survey, json_object *adapters)
+{
+	const struct entry_list *list =
+		survey->conf->path ? &survey->conf->list : &survey->discovered;
+	bool passed = check_conf(survey, list->count), any_offered = false;
+
+	for (size_t i = 0; i < list->count; i++)
+		any_offered |= site_offers(&list->entries[i]);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct entry *entry = &list->entries[i];
+		const char *name = entry->info.ia_name;
+
+		if (!any_offered || (site_offers(entry) && site_entry(survey, name) == entry))
+			passed &= check_one(survey, name, adapters);
+	}
+	return passed;
+}
+
+enum exit_status check_adapters(const struct survey *survey, const char *name)
+{
+	if (name && (!*name || strlen(name) >= DAT_NAME_MAX_LENGTH))
+		return refuse(STATUS_BAD_USAGE, "an adapter's name has 1 to %d bytes",
+			      DAT_NAME_MAX_LENGTH - 1);
+	site_report_conf(survey);
+	put(document, "fault", NULL);
+	json_object *adapters = put_array(document, "adapters");
+	bool passed = name ? check_one(survey, name, adapters) : check_all(survey, adapters);
+
+	return passed ? STATUS_PASSED : STATUS_FAILED;
+}

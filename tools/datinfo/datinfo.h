@@ -1,0 +1,25 @@
+/* What the command line asks for, and the command for each mode. */
+#ifndef TOOLS_DATINFO_DATINFO_H
+#define TOOLS_DATINFO_DATINFO_H
+
+#include <dat2/udat.h>
+
+#include "dat/survey.h"
+#include "tools/datinfo/output.h"
+
+struct request {
+	bool verbose, quiet;
+	uint64_t bytes;        /* for a check to register */
+	DAT_PROVIDER_INFO key; /* what a program asks of dat_ia_openv, but for the name */
+};
+
+extern struct request request;
+
+/* Each returns the exit status. */
+enum exit_status list_adapters(const struct survey *survey);
+enum exit_status check_adapters(const struct survey *survey, const char *name);
+enum exit_status look_up(const struct survey *survey, const char *wanted);
+enum exit_status print_conf(const struct survey *survey);
+enum exit_status read_traces(const char *const *paths);
+
+#endif

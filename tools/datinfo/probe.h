@@ -1,0 +1,51 @@
+/* Tries an adapter in a process of its own, since a doctor must outlive its patient. */
+#ifndef TOOLS_DATINFO_PROBE_H
+#define TOOLS_DATINFO_PROBE_H
+
+#include "tools/datinfo/fault.h"
+
+enum probe_step {
+	STEP_OPEN,
+	STEP_PORT,
+	STEP_REGISTER,
+	STEP_CONNECT,
+	STEP_TRANSFER,
+	STEP_CLOSE,
+	PROBE_STEPS
+};
+
+enum {
+	PROBE_MAX_ATTRIBUTES = 64
+};
+
+struct probe {
+	enum probe_step step; /* the one that failed, or PROBE_STEPS */
+	struct fault fault;
+	const struct entry *entry; /* NULL for an unknown name */
+	struct host_interface interface;
+	char port_state[32]; /* empty if it is not known */
+
+	/* Once it has opened. The pointers in these two lead nowhere. */
+	DAT_IA_ATTR limits;
+	DAT_PROVIDER_ATTR provider;
+	size_t attribute_count;
+	struct {
+		char name[64], value[128];
+	} attributes[PROBE_MAX_ATTRIBUTES];
+};
+
+/* Takes the steps up to `last`. Valid until the next call. */
+const struct probe *probe_adapter(const struct survey *survey, const char *name,
+				  enum probe_step last);
+
+/* "register memory" */
+const char *probe_step_name(enum probe_step step);
+
+/* Adds the adapter's members to an object, with its attributes under -v. */
+void probe_put(json_object *object, const struct survey *survey, const char *name,
+	       const struct probe *probe);
+
+/* Prints the attributes that probe_put added, if any. */
+void probe_print_attributes(json_object *object);
+
+#endif

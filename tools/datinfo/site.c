@@ -1,0 +1,235 @@
+#include "tools/datinfo/site.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "dat/conf.h"
+#include "dat/library.h"
+#include "dat/v1/names.h"
+#include "util/setting.h"
+
+enum {
+	MAX_EDITS = 2,
+	MAX_NEAR_NAMES = 8,
+};
+
+/* A pipe can be read once, and libdat2 reads the file again for each adapter that is tried. */
+static void keep_piped_conf(void)
+{
+	const char *path = setting_text(SETTING_DAT_OVERRIDE);
+	char bytes[BUFSIZ], name[64];
+	struct stat status;
+	ssize_t length;
+
+	if (!path || stat(path, &status) || !S_ISFIFO(status.st_mode))
+		return;
+	int in = open(path, O_RDONLY | O_CLOEXEC), copy = memfd_create("dat.conf", MFD_CLOEXEC);
+
+	for (size_t size = 0; size <= CONF_MAX_FILE_SIZE; size += length) {
+		length = read(in, bytes, sizeof(bytes));
+		if (length <= 0 || write(copy, bytes, length) != length)
+			break;
+	}
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", copy);
+	if (in >= 0 && copy >= 0)
+		setenv(setting_name(SETTING_DAT_OVERRIDE), name, 1);
+	close(in);
+}
+
+bool site_begin(struct survey *survey, const char *name)
+{
+	/* The libraries' errors are what this tool reports, so they must not be turned off or away.
+	 */
+	static const enum setting logging[] = { SETTING_DAT_DBG_TYPE, SETTING_DAT_DBG_DEST,
+						SETTING_DBG_TYPE, SETTING_DBG_LEVEL,
+						SETTING_DBG_DEST };
+
+	for (size_t i = 0; i < sizeof(logging) / sizeof(*logging); i++)
+		unsetenv(setting_name(logging[i]));
+	keep_piped_conf();
+	library_set_home(dlsym(RTLD_NEXT, "dat_ia_openv"));
+	if (request.key.dapl_version_major == V1_MAJOR)
+		return survey_begin_v1(survey, name);
+	return survey_begin(survey);
+}
+
+void site_report_conf(const struct survey *survey)
+{
+	const struct conf_file *conf = survey->conf;
+	json_object *object = put_object(document, "dat_conf");
+
+	put_text(object, "path", conf->path);
+	put_flag(object, "readable", conf->readable);
+	put_number(object, "entries", conf->list.count);
+	json_object *lines = put_array(object, "malformed");
+
+	for (size_t i = 0; i < conf->list.skipped_count; i++) {
+		json_object *line = put_object(lines, NULL);
+
+		put_number(line, "line", conf->list.skipped[i].line);
+		put_text(line, "cause", conf->list.skipped[i].cause);
+	}
+	if (!conf->path)
+		print("dat.conf: none, so adapters are named after the interfaces");
+	else if (!conf->readable)
+		print("dat.conf: %s, which cannot be read", conf->path);
+	else
+		print("dat.conf: %s (entries: %zu%s)", conf->path, conf->list.count,
+		      conf->list.skipped_count ? ", and malformed lines" : "");
+}
+
+bool site_offers(const struct entry *entry)
+{
+	return !entry->for_kernel && !entry->nondefault &&
+	       entry->info.dapl_version_major == request.key.dapl_version_major;
+}
+
+const struct entry *site_entry(const struct survey *survey, const char *name)
+{
+	const struct entry_list *lists[] = { &survey->conf->list, &survey->discovered };
+	const struct entry *found = NULL;
+
+	for (size_t i = 0; i < sizeof(lists) / sizeof(*lists); i++) {
+		for (size_t j = 0; j < lists[i]->count; j++) {
+			const struct entry *entry = &lists[i]->entries[j];
+
+			if (strcmp(entry->info.ia_name, name) != 0)
+				continue;
+			if (site_offers(entry))
+				return entry;
+			if (!found)
+				found = entry;
+		}
+	}
+	return found;
+}
+
+const struct entry **site_names(const struct survey *survey)
+{
+	const struct entry_list *conf = &survey->conf->list, *discovered = &survey->discovered;
+	size_t total = conf->count + discovered->count, count = 0;
+	const struct entry **names = allocated(calloc(total + 1, sizeof(*names)));
+
+	for (size_t i = 0; i < total; i++) {
+		const struct entry *entry =
+			i < conf->count ? &conf->entries[i] : &discovered->entries[i - conf->count];
+
+		if (site_entry(survey, entry->info.ia_name) == entry)
+			names[count++] = entry;
+	}
+	return names;
+}
+
+bool site_needs_device(const struct entry *entry)
+{
+	return library_kind(entry->library) != LIBRARY_KIND_TCP;
+}
+
+const struct host_interface *site_interface_named(const struct survey *survey, const char *name)
+{
+	for (size_t i = 0; i < survey->view.count; i++)
+		if (strcmp(survey->view.interfaces[i].name, name) == 0)
+			return &survey->view.interfaces[i];
+	return NULL;
+}
+
+/* The search gives only usable interfaces, so the second is of a host where all of them are. */
+bool site_resolve(const struct survey *survey, const char *instance_data, enum host_need need,
+		  struct host_interface *interface, struct host_fault *fault)
+{
+	struct host_view mended = survey->view;
+	struct host_interface found;
+
+	*interface = (struct host_interface){ 0 };
+	if (host_view_resolve(&survey->view, instance_data, need, interface, fault))
+		return true;
+	mended.interfaces = allocated(calloc(mended.count + 1, sizeof(*mended.interfaces)));
+	for (size_t i = 0; i < mended.count; i++) {
+		mended.interfaces[i] = survey->view.interfaces[i];
+		mended.interfaces[i].up = true;
+		if (!mended.interfaces[i].address.s_addr)
+			mended.interfaces[i].address.s_addr = htonl(INADDR_LOOPBACK);
+	}
+	bool exists = host_view_resolve(&mended, instance_data, HOST_NEED_ADDRESS, &found, fault);
+	const struct host_interface *real =
+		exists ? site_interface_named(survey, found.name) : NULL;
+
+	free(mended.interfaces);
+	if (real)
+		*interface = *real;
+	return real;
+}
+
+bool site_interface(const struct survey *survey, const struct entry *entry,
+		    struct host_interface *interface)
+{
+	struct host_fault fault;
+
+	return site_resolve(survey, entry->instance_data,
+			    site_needs_device(entry) ? HOST_NEED_RDMA : HOST_NEED_ADDRESS,
+			    interface, &fault);
+}
+
+void site_put_adapter(json_object *object, const char *name, const struct entry *entry,
+		      const struct host_interface *interface)
+{
+	bool has_device = *interface->device && (!entry || site_needs_device(entry));
+
+	put_text(object, "name", name);
+	put(object, "line", entry && entry->line ? json_object_new_uint64(entry->line) : NULL);
+	put_text(object, "provider", entry ? entry->library : NULL);
+	put_text(object, "instance_data", entry ? entry->instance_data : NULL);
+	put_text(object, "interface", interface->name);
+	put_text(object, "device", has_device ? interface->device : NULL);
+	put(object, "port", has_device ? json_object_new_uint64(interface->port) : NULL);
+	put_text(object, "address", dotted(interface->address).text);
+}
+
+/* Levenshtein's, without regard to case. `name` fits an entry. */
+static size_t edit_distance(const char *typed, const char *name)
+{
+	size_t length = strlen(name), row[DAT_NAME_MAX_LENGTH];
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *typed; typed++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t replaced = diagonal + (tolower((unsigned char)*typed) !=
+						      tolower((unsigned char)name[j - 1]));
+
+			diagonal = row[j];
+			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+/* The closest come first, and last those that only contain it, as ofa-v2-ib0 does ib0. */
+void site_near_names(const struct survey *survey, const char *name, struct message *names)
+{
+	const struct entry **entries = site_names(survey);
+	size_t count = 0;
+
+	for (size_t edits = 0; edits <= MAX_EDITS + 1; edits++) {
+		for (const struct entry **entry = entries; *entry && count < MAX_NEAR_NAMES;
+		     entry++) {
+			const char *other = (*entry)->info.ia_name;
+			size_t distance = edit_distance(name, other);
+
+			if (edits <= MAX_EDITS ? distance == edits
+					       : distance > MAX_EDITS && strcasestr(other, name))
+				message_append(names, "%s%s", count++ ? ", " : "", other);
+		}
+	}
+	free(entries);
+}

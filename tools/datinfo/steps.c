@@ -1,0 +1,300 @@
+/* Nothing is freed after a failure, as the process then ends. */
+#include "tools/datinfo/steps.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "dat/library.h"
+#include "dat/v1/hook.h"
+#include "dat/v1/names.h"
+#include "tools/datinfo/site.h"
+#include "tools/lib/objects.h"
+#include "tools/lib/options.h"
+#include "tools/lib/pattern.h"
+#include "tools/lib/wait.h"
+#include "util/node.h"
+
+#define LOG_PREFIX "dapl-ng: "
+
+enum {
+	QUEUE_LENGTH = 8,
+	MESSAGE_BYTES = 256,
+	/* A step waits up to three times, and those waits say more than an alarm can. */
+	WAITS_PER_STEP = 3,
+};
+
+struct patient {
+	const struct survey *survey;
+	struct probe *probe;
+	DAT_PROVIDER_INFO key;
+	struct adapter adapter;
+	struct objects objects;
+	struct buffer buffer;
+	struct evds evds;
+	DAT_EP_HANDLE client, server;
+};
+
+static const struct waiter blocking;
+
+static bool forget_output(void)
+{
+	return fflush(stdout) == 0 && ftruncate(STDERR_FILENO, 0) == 0;
+}
+
+/* Gives the first message of our libraries in this step, which is nearest to the cause. */
+static bool blame(struct patient *patient, enum fault_kind kind)
+{
+	const struct failure *failure = report_failure();
+	char output[4 * MESSAGE_SIZE];
+	ssize_t length = fflush(stdout) ? 0 : pread(STDERR_FILENO, output, sizeof(output) - 1, 0);
+
+	output[length > 0 ? length : 0] = '\0';
+	char *line = strstr(output, LOG_PREFIX);
+
+	if (line) {
+		line += strlen(LOG_PREFIX);
+		fault_set(&patient->probe->fault, kind, "%.*s", (int)strcspn(line, "\n"), line);
+	} else {
+		fault_set(&patient->probe->fault, kind, "%s", failure ? failure->message : output);
+	}
+	return false;
+}
+
+static bool uses_device(const struct probe *probe)
+{
+	return *probe->interface.device && probe->entry && site_needs_device(probe->entry);
+}
+
+/* A name may have several lines, and the first whose library loads is the one. */
+static bool load(const struct entry *entry, void *context, char *cause, size_t cause_size)
+{
+	const struct patient *patient = context;
+	void *library = library_open(entry->library, cause, cause_size);
+
+	if (!library)
+		return false;
+	if (entry->line)
+		for (size_t i = 0; i < patient->survey->conf->list.count; i++)
+			if (patient->survey->conf->list.entries[i].line == entry->line)
+				patient->probe->entry = &patient->survey->conf->list.entries[i];
+	if (patient->probe->entry)
+		site_interface(patient->survey, patient->probe->entry, &patient->probe->interface);
+	return true;
+}
+
+static void keep_attributes(struct probe *probe, const struct adapter *adapter)
+{
+	const char *state = adapter_attribute(adapter, "DAT_IB_PORT_STATUS");
+	size_t count = 0;
+
+	probe->limits = adapter->limits;
+	probe->provider = adapter->provider;
+	probe->interface.address = adapter->address.sin_addr;
+	for (; (DAT_COUNT)count < adapter->provider.num_provider_specific_attr &&
+	       count < PROBE_MAX_ATTRIBUTES;
+	     count++) {
+		const DAT_NAMED_ATTR *given = &adapter->provider.provider_specific_attr[count];
+
+		snprintf(probe->attributes[count].name, sizeof(probe->attributes->name), "%s",
+			 given->name);
+		snprintf(probe->attributes[count].value, sizeof(probe->attributes->value), "%s",
+			 given->value);
+	}
+	probe->attribute_count = count;
+	/* A device's own word says more, unless it is that all is well. */
+	if (state && (!*probe->port_state || strcmp(state, "ACTIVE") != 0))
+		snprintf(probe->port_state, sizeof(probe->port_state), "%s", state);
+}
+
+static bool blame_open(struct patient *patient, DAT_RETURN status)
+{
+	struct probe *probe = patient->probe;
+	struct host_fault fault;
+
+	if (uses_device(probe) && node_explain(probe->interface.device, &fault)) {
+		fault_set(&probe->fault, fault_of_host(fault.kind), "%s", fault.text);
+		return false;
+	}
+	call_succeeded("dat_ia_open", status);
+	return blame(patient, DAT_GET_TYPE(status) == DAT_PRIVILEGES_VIOLATION ? FAULT_PERMISSION
+									       : FAULT_PROVIDER);
+}
+
+/* The call that a program of the surveyed API ends up in. Either gives an adapter for 2.0 calls. */
+static __typeof__(dat_ia_openv) *opener(const struct survey *survey)
+{
+	struct v1_hook hook;
+
+	if (survey->major == V1_MAJOR &&
+	    dat_extension_op(DAT_HANDLE_NULL, V1_HOOK_OPERATION, &hook) == DAT_SUCCESS)
+		return hook.ia_openv;
+	return dat_ia_openv;
+}
+
+/* The real open decides. The survey is only asked which line that uses, or why none. */
+static bool open_adapter(struct patient *patient)
+{
+	struct adapter *adapter = &patient->adapter;
+	DAT_PROVIDER_INFO *key = &patient->key;
+	struct probe *probe = patient->probe;
+	struct message refusal = { 0 };
+	DAT_RETURN foreseen =
+		survey_choose(patient->survey, key, &(struct loader){ load, patient }, &refusal);
+
+	if (*probe->interface.name && !probe->interface.has_link)
+		strcpy(probe->port_state, "DOWN");
+	DAT_RETURN status = opener(patient->survey)(key->ia_name, QUEUE_LENGTH, &adapter->async_evd,
+						    &adapter->ia, key->dapl_version_major,
+						    key->dapl_version_minor, key->is_thread_safe);
+
+	if (status != DAT_SUCCESS && foreseen != DAT_SUCCESS) {
+		fault_set(&probe->fault, fault_of_refusal(&refusal), "%s", refusal.text);
+		return false;
+	}
+	if (status != DAT_SUCCESS)
+		return blame_open(patient, status);
+	if (!CALL(dat_ia_query, adapter->ia, NULL, DAT_IA_FIELD_ALL, &adapter->limits,
+		  DAT_PROVIDER_FIELD_ALL, &adapter->provider))
+		return blame(patient, FAULT_PROVIDER);
+	if (adapter->limits.ia_address_ptr && adapter->limits.ia_address_ptr->sa_family == AF_INET)
+		memcpy(&adapter->address, adapter->limits.ia_address_ptr, sizeof(adapter->address));
+	keep_attributes(probe, adapter);
+	return true;
+}
+
+static bool check_port(struct patient *patient)
+{
+	const char *reported = adapter_attribute(&patient->adapter, "DAT_IB_PORT_STATUS");
+	struct probe *probe = patient->probe;
+
+	if (!*probe->port_state || strcmp(probe->port_state, "ACTIVE") == 0)
+		return true;
+	if (uses_device(probe) && reported && strcmp(reported, "ACTIVE") != 0)
+		fault_set(&probe->fault, FAULT_PORT_DOWN, "port %u of %s, under %s, is %s",
+			  probe->interface.port, probe->interface.device, probe->interface.name,
+			  probe->port_state);
+	else if (*probe->interface.name)
+		fault_set(&probe->fault, FAULT_PORT_DOWN,
+			  "interface %s is up, but its link is down", probe->interface.name);
+	else
+		fault_set(&probe->fault, FAULT_PORT_DOWN, "its port is %s", probe->port_state);
+	return false;
+}
+
+/* The kernel counts what the process has locked already, which for some devices is a few pages. */
+static bool is_past_lock_limit(const struct probe *probe)
+{
+	const uint64_t already_locked = 1 << 20;
+	struct rlimit limit;
+
+	return uses_device(probe) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+	       limit.rlim_cur < request.bytes + already_locked;
+}
+
+static bool register_memory(struct patient *patient)
+{
+	struct adapter *adapter = &patient->adapter;
+
+	if (!CALL(dat_pz_create, adapter->ia, &adapter->pz))
+		return blame(patient, FAULT_PROVIDER);
+	return make_buffer(&patient->objects, request.bytes, DAT_MEM_PRIV_ALL_FLAG,
+			   &patient->buffer) ||
+	       blame(patient,
+		     is_past_lock_limit(patient->probe) ? FAULT_LOCKED_MEMORY : FAULT_SYSTEM);
+}
+
+/* Requests share an EVD with the connections, so that a refusal is heard of at once. */
+static bool make_endpoints(struct patient *patient)
+{
+	DAT_EP_ATTR attributes = ep_attributes(&patient->adapter, 1, 1, 1);
+	struct objects *objects = &patient->objects;
+	struct evds *evds = &patient->evds;
+
+	return make_evd(objects, QUEUE_LENGTH, DAT_EVD_DTO_FLAG, NULL, &evds->receive) &&
+	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_DTO_FLAG, NULL, &evds->request) &&
+	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG, NULL,
+			&evds->connection) &&
+	       make_ep(objects, evds, NULL, &attributes, &patient->client) &&
+	       make_ep(objects, evds, NULL, &attributes, &patient->server);
+}
+
+static bool connect_to_itself(struct patient *patient)
+{
+	DAT_LMR_TRIPLET inbox = buffer_segment(&patient->buffer, MESSAGE_BYTES, MESSAGE_BYTES);
+	const struct evds *evds = &patient->evds;
+	DAT_CONN_QUAL port = 0;
+	DAT_EVENT event;
+
+	if (!make_endpoints(patient))
+		return blame(patient, FAULT_PROVIDER);
+	return (make_listeners(&patient->objects, evds->connection, 1, true, &port) &&
+		CALL(dat_ep_post_recv, patient->server, 1, &inbox, cookie_of(0),
+		     DAT_COMPLETION_DEFAULT_FLAG) &&
+		CALL(dat_ep_connect, patient->client, patient->adapter.limits.ia_address_ptr, port,
+		     DAT_TIMEOUT_INFINITE, 0, NULL, DAT_QOS_BEST_EFFORT,
+		     DAT_CONNECT_DEFAULT_FLAG) &&
+		wait_expected(&blocking, evds->connection, DAT_CONNECTION_REQUEST_EVENT,
+			      "its own request", &event) &&
+		CALL(dat_cr_accept, event.event_data.cr_arrival_event_data.cr_handle,
+		     patient->server, 0, NULL) &&
+		wait_expected(&blocking, evds->connection, DAT_CONNECTION_EVENT_ESTABLISHED,
+			      "the first end to connect", NULL) &&
+		wait_expected(&blocking, evds->connection, DAT_CONNECTION_EVENT_ESTABLISHED,
+			      "the second end to connect", NULL)) ||
+	       blame(patient, FAULT_CONNECTION);
+}
+
+static bool send_message(struct patient *patient)
+{
+	DAT_LMR_TRIPLET outbox = buffer_segment(&patient->buffer, 0, MESSAGE_BYTES);
+	uint8_t *bytes = patient->buffer.bytes;
+
+	pattern_fill(bytes, 0, MESSAGE_BYTES, 1);
+	return (CALL(dat_ep_post_send, patient->client, 1, &outbox, cookie_of(0),
+		     DAT_COMPLETION_DEFAULT_FLAG) &&
+		wait_completion(&blocking, patient->evds.request, "the send", NULL) &&
+		wait_completion(&blocking, patient->evds.receive, "the receive", NULL) &&
+		pattern_check("the message", bytes + MESSAGE_BYTES, 0, MESSAGE_BYTES, 1)) ||
+	       blame(patient, FAULT_CONNECTION);
+}
+
+static bool close_adapter(struct patient *patient)
+{
+	return (CALL(dat_ep_disconnect, patient->client, DAT_CLOSE_GRACEFUL_FLAG) &&
+		wait_event(&blocking, patient->evds.connection, "the first end to disconnect",
+			   &(DAT_EVENT){ 0 }) &&
+		wait_event(&blocking, patient->evds.connection, "the second end to disconnect",
+			   &(DAT_EVENT){ 0 }) &&
+		objects_free(&patient->objects) &&
+		adapter_close(&patient->adapter, DAT_CLOSE_GRACEFUL_FLAG)) ||
+	       blame(patient, FAULT_PROVIDER);
+}
+
+void steps_take(const struct survey *survey, const char *name, enum probe_step last,
+		struct probe *probe)
+{
+	static bool (*const steps[PROBE_STEPS])(struct patient *) = {
+		open_adapter,      check_port,   register_memory,
+		connect_to_itself, send_message, close_adapter,
+	};
+	struct patient patient = { .survey = survey, .probe = probe, .key = request.key };
+
+	patient.objects.adapter = &patient.adapter;
+	snprintf(patient.key.ia_name, sizeof(patient.key.ia_name), "%s", name);
+	/* Has libdat2 read dat.conf now, so that what it says of other lines is not taken for a
+	 * cause. */
+	dat_registry_list_providers(0, &(DAT_COUNT){ 0 }, NULL);
+	for (; probe->step <= last; probe->step++) {
+		alarm((unsigned int)(common_options.timeout *
+				     (probe->step < STEP_CONNECT ? 1 : WAITS_PER_STEP)) +
+		      1);
+		if (!forget_output())
+			fault_set(&probe->fault, FAULT_SYSTEM,
+				  "cannot capture the provider's output: %m");
+		if (probe->fault.kind != FAULT_NONE || !steps[probe->step](&patient))
+			return;
+	}
+	probe->step = PROBE_STEPS;
+}

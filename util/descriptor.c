@@ -1,0 +1,134 @@
+#include "util/descriptor.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/lock.h"
+
+enum {
+	MAX_DESCRIPTORS = 1 << 24, /* the pages of the set cost nothing until they are used */
+	MOST_PROBED = 1 << 16,
+	WORD_BITS = 32,
+	SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC,
+};
+
+/* A leaf. It keeps a fork from falling between a socket's making and its entry in the set. */
+static struct lock lock;
+static uint32_t owned[MAX_DESCRIPTORS / WORD_BITS];
+static int end; /* above all that were ever owned */
+
+static uint32_t bit_of(int fd)
+{
+	return UINT32_C(1) << fd % WORD_BITS;
+}
+
+static int own_and_unlock(int fd)
+{
+	int error = errno;
+
+	if (fd >= 0 && fd < MAX_DESCRIPTORS) {
+		owned[fd / WORD_BITS] |= bit_of(fd);
+		end = fd < end ? end : fd + 1;
+	}
+	lock_drop(&lock);
+	errno = error;
+	return fd;
+}
+
+int descriptor_open_socket(void)
+{
+	lock_take(&lock, RANK_LEAF);
+	return own_and_unlock(socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0));
+}
+
+int descriptor_accept(int listener, struct sockaddr_in *peer)
+{
+	socklen_t size = sizeof(*peer);
+
+	lock_take(&lock, RANK_LEAF);
+	return own_and_unlock(accept4(listener, (struct sockaddr *)peer, &size, SOCKET_FLAGS));
+}
+
+void descriptor_own(int fd)
+{
+	lock_take(&lock, RANK_LEAF);
+	own_and_unlock(fd);
+}
+
+void descriptor_disown(int fd)
+{
+	lock_take(&lock, RANK_LEAF);
+	if (fd >= 0 && fd < end)
+		owned[fd / WORD_BITS] &= ~bit_of(fd);
+	lock_drop(&lock);
+}
+
+void descriptor_close(int fd)
+{
+	descriptor_disown(fd);
+	close(fd);
+}
+
+/* Not counting the one that reads the list; negative if there is no list. */
+static int count_listed(int limit)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	int count = -1;
+
+	if (!folder)
+		return -1;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		count += *entry->d_name != '.' && strtol(entry->d_name, NULL, 10) < limit;
+	closedir(folder);
+	return count;
+}
+
+static int count_probed(int limit)
+{
+	int count = 0;
+
+	for (int fd = 0; fd < MIN(limit, MOST_PROBED); fd++)
+		count += fcntl(fd, F_GETFD) >= 0;
+	return count;
+}
+
+int descriptors_left(void)
+{
+	struct rlimit files = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	int limit = (int)MIN(files.rlim_cur, MAX_DESCRIPTORS);
+	int listed = count_listed(limit);
+
+	return limit - (listed < 0 ? count_probed(limit) : listed);
+}
+
+void descriptors_before_fork(void)
+{
+	lock_take(&lock, RANK_LEAF);
+}
+
+void descriptors_after_fork_in_parent(void)
+{
+	lock_drop(&lock);
+}
+
+/* Not by close(), which would make fork a cancellation point. */
+void descriptors_after_fork_in_child(void)
+{
+	for (int fd = 0; fd < end; fd++) {
+		if (owned[fd / WORD_BITS] & bit_of(fd)) {
+			owned[fd / WORD_BITS] &= ~bit_of(fd);
+			syscall(SYS_close, fd);
+		}
+	}
+	lock_drop(&lock);
+}

@@ -1,0 +1,26 @@
+# Linked into libdat2 and into each provider, so it may use nothing but libc.
+noinst_LTLIBRARIES += libutil.la
+libutil_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libutil_la_SOURCES = \
+	util/descriptor.c \
+	util/descriptor.h \
+	util/host.c \
+	util/host.h \
+	util/list.h \
+	util/lock.c \
+	util/lock.h \
+	util/log.c \
+	util/log.h \
+	util/loop.c \
+	util/loop.h \
+	util/node.c \
+	util/node.h \
+	util/resolve.c \
+	util/resolve.h \
+	util/setting.c \
+	util/setting.h \
+	util/shortage.h \
+	util/sysfs.c \
+	util/sysfs.h \
+	util/thread.c \
+	util/thread.h

@@ -1,0 +1,32 @@
+/* The search behind host_resolve, apart from the listing, so that one listing can serve many. */
+#ifndef UTIL_RESOLVE_H
+#define UTIL_RESOLVE_H
+
+#include <limits.h>
+
+#include "util/host.h"
+
+/* A host as it was at one moment. */
+struct host_view {
+	struct host_interface *interfaces; /* one with several addresses appears once for each */
+	size_t count;
+	char name[HOST_NAME_MAX + 1];
+	const char *sysfs;
+	const char *hosts_file;
+};
+
+/* Views this host; the caller frees `interfaces`. False, with errno set. */
+bool host_view_take(struct host_view *view);
+
+/* False for the entries that only give an interface's further addresses. */
+bool host_view_is_primary(const struct host_view *view, size_t index);
+
+/* As host_resolve. */
+bool host_view_resolve(const struct host_view *view, const char *instance_data, enum host_need need,
+		       struct host_interface *found, struct host_fault *fault);
+
+bool host_is_usable(const struct host_interface *interface, enum host_need need);
+
+bool host_is_loopback(const struct host_interface *interface);
+
+#endif

@@ -1,0 +1,51 @@
+/* Every environment variable that the libraries read, in one table. */
+#ifndef UTIL_SETTING_H
+#define UTIL_SETTING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum setting {
+	SETTING_DAT_OVERRIDE,
+	SETTING_DAT_DBG_TYPE,
+	SETTING_DAT_DBG_DEST,
+	SETTING_DBG_TYPE,
+	SETTING_DBG_LEVEL,
+	SETTING_DBG_DEST,
+	SETTING_DBG_SYS_MEM,
+	SETTING_CM_ARP_TIMEOUT_MS,
+	SETTING_CM_ARP_RETRY_COUNT,
+	SETTING_CM_ROUTE_TIMEOUT_MS,
+	SETTING_CM_ROUTE_RETRY_COUNT,
+	SETTING_CM_TOS,
+	SETTING_MAX_INLINE,
+	SETTING_WR_MAX,       /* 0: the device's limit */
+	SETTING_IB_MTU,       /* 0: the port's MTU */
+	SETTING_KEEPALIVE_MS, /* 0: off */
+	SETTING_TCP_CRC,
+	SETTING_TCP_HANDSHAKE_MS,
+	SETTING_TRACE,
+	SETTING_COUNT
+};
+
+/* The values of SETTING_TCP_CRC: when to ask for one. */
+enum setting_crc {
+	SETTING_CRC_NEVER,
+	SETTING_CRC_ALWAYS,
+	SETTING_CRC_BETWEEN_HOSTS,
+};
+
+/* Reads the environment now. A value that is no number in range warns and gives the default. */
+uint32_t setting_number(enum setting setting);
+/* The same, with the TCP provider's default where that differs. */
+uint32_t setting_number_on_tcp(enum setting setting);
+
+/* NULL if unset. */
+const char *setting_text(enum setting setting);
+
+const char *setting_name(enum setting setting);
+
+/* If not, it is text, such as a path. */
+bool setting_is_number(enum setting setting);
+
+#endif

@@ -1,0 +1,19 @@
+/* Which RDMA device serves which interface, as sysfs tells it. `root` is where that is mounted. */
+#ifndef UTIL_SYSFS_H
+#define UTIL_SYSFS_H
+
+#include "util/host.h"
+
+/* Fills in `device` and `port` of each interface that has them. Returns 0, or an errno value if
+ * it lacked the memory or the descriptors to look. */
+int sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count);
+
+/* How many ports a device has: 0 if there is no such device. */
+unsigned int sysfs_port_count(const char *root, const char *device);
+
+#define SYSFS_NODE_NAME_SIZE 32
+
+/* The name of the device's verbs file under /dev/infiniband. False if it has none. */
+bool sysfs_verbs_node(const char *root, const char *device, char node[SYSFS_NODE_NAME_SIZE]);
+
+#endif
