@@ -156,9 +156,6 @@ void transport_cq_arm(struct transport_cq *cq);
 void transport_cq_acknowledge(struct transport_cq *cq); /* never blocks */
 int transport_cq_descriptor(const struct transport_cq *cq);
 
-/* Data path, under any lock: a thread is waiting, so connection news is not to be held back. */
-void transport_hurry(struct transport_adapter *adapter);
-
 /* Only if is_driven. Data path, with no lock held. */
 
 /* A thread found an EVD empty: move what can move now. `cq` is that EVD's, or NULL. */

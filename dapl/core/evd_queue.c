@@ -207,7 +207,6 @@ static __attribute__((noinline)) DAT_RETURN dequeue_after_driving(struct evd *ev
 			return refusal(evd);
 	}
 	if (!evd_count(evd)) {
-		transport_hurry(evd->object.ia->adapter);
 		evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
 		return evd->cq ? DAT_QUEUE_EMPTY : failure(DAT_QUEUE_EMPTY, DAT_NO_SUBTYPE);
 	}

@@ -116,7 +116,6 @@ bool nap_take(struct nap *nap)
 	nap->descriptors[NAP_ALARM].fd = -1;
 	if (ia->info.is_driven)
 		nap->descriptors[NAP_TRANSPORT].fd = transport_sleep_begin(ia->adapter, !nap->word);
-	transport_hurry(ia->adapter);
 	pthread_cleanup_push(clean_up, nap);
 	undisturbed = sleep_once(nap);
 	pthread_cleanup_pop(0);

@@ -152,9 +152,3 @@ void transport_close(struct transport_adapter *adapter)
 	linger_drop_all(adapter);
 	destroy(adapter);
 }
-
-/* No news is ever held back. */
-void transport_hurry(struct transport_adapter *adapter)
-{
-	(void)adapter;
-}

@@ -43,7 +43,6 @@ int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, c
 	call->size = size;
 	if (size)
 		memcpy(call->data, data, size);
-	burst_note_begun(ep);
 	int error = resolve_address(ep);
 
 	if (!error)

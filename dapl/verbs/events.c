@@ -130,7 +130,6 @@ static void channel_ready(struct loop_watch *watch, uint32_t events)
 		container_of(watch, struct transport_adapter, channel_watch);
 
 	(void)events;
-	adapter->burst.owes_read = false;
 	for (int i = 0; i < BATCH; i++)
 		if (!take_cm_event(adapter))
 			break;
@@ -170,7 +169,6 @@ int events_start(struct transport_adapter *adapter)
 
 void events_stop(struct transport_adapter *adapter)
 {
-	burst_stop(adapter);
 	loop_watch_remove(adapter->loop, &adapter->channel_watch);
 	loop_watch_remove(adapter->loop, &adapter->device_watch);
 	loop_task_cancel(adapter->loop, &adapter->failure_task);

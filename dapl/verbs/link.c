@@ -80,7 +80,6 @@ static void stop(struct transport_ep *ep)
 {
 	ep->is_stopped = true;
 	ep->is_silent = true;
-	burst_note_finished(ep);
 	keepalive_stop(ep);
 }
 
@@ -139,7 +138,6 @@ static void establish(struct transport_ep *ep, const struct rdma_conn_param *ter
 	if (!is_active && ep->state != LINK_ACCEPTING)
 		return;
 	ep->state = LINK_CONNECTED;
-	burst_note_finished(ep);
 	if (ep->is_silent)
 		return;
 	keepalive_start(ep);

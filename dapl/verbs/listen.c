@@ -101,7 +101,6 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	ep->reads_in = MIN(caller->reads_in, ep->adapter->max_reads_in);
 	ep->reads_out = MIN(caller->reads_out, ep->adapter->max_reads_out);
 	free(caller);
-	burst_note_begun(ep);
 	int error = send_reply(ep, data, size);
 
 	if (error) {

@@ -13,7 +13,6 @@ libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS)
 libverbs_la_LIBADD = $(RDMA_LIBS)
 libverbs_la_SOURCES = \
 	dapl/verbs/adapter.c \
-	dapl/verbs/burst.c \
 	dapl/verbs/call.c \
 	dapl/verbs/cq.c \
 	dapl/verbs/describe.c \

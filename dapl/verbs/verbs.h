@@ -36,15 +36,6 @@ struct resolver_settings {
 	uint32_t attempts;
 };
 
-/* See burst.c. */
-struct burst {
-	uint32_t unfinished; /* handshakes; only a hint */
-	atomic_uint held;    /* how many have begun with the channel unwatched */
-	bool owes_read;      /* the channel is watched again, and has yet to be read */
-	struct loop_timer pause;
-	struct loop_task hurry;
-};
-
 struct transport_adapter {
 	struct ia *owner;
 	struct loop *loop;
@@ -60,7 +51,6 @@ struct transport_adapter {
 
 	struct rdma_event_channel *channel;
 	struct loop_watch channel_watch;
-	struct burst burst;
 	struct rdma_cm_id *anchor; /* finds the device, and hears of its removal */
 	struct cm_client anchor_client;
 	const struct ibv_context *cm_context; /* librdmacm's own for the device; only compared */
@@ -213,9 +203,8 @@ struct transport_ep {
 	struct cm_client client;
 	enum link_state state;
 	uint16_t local_port;
-	bool is_silent;     /* the core is to hear no more */
-	bool is_unfinished; /* counted in the adapter's burst */
-	bool is_stopped;    /* by transport_disconnect */
+	bool is_silent;  /* the core is to hear no more */
+	bool is_stopped; /* by transport_disconnect */
 	bool is_destroyed;
 	bool is_assumed; /* data has come, but rdma_cm has yet to say that it is established */
 	struct loop_timer confirmation;
@@ -280,11 +269,6 @@ int events_start(struct transport_adapter *adapter);
 void events_stop(struct transport_adapter *adapter);
 /* Takes what the device has to say. The core hears of it later. */
 void events_read_device(struct transport_adapter *adapter);
-
-/* burst.c: a handshake has begun, or has ended in any way. */
-void burst_note_begun(struct transport_ep *ep);
-void burst_note_finished(struct transport_ep *ep);
-void burst_stop(struct transport_adapter *adapter);
 
 /* memory.c */
 unsigned int region_access(DAT_MEM_PRIV_FLAGS rights);

@@ -201,11 +201,6 @@ int transport_cq_descriptor(const struct transport_cq *cq)
 	return cq->bell;
 }
 
-void transport_hurry(struct transport_adapter *adapter)
-{
-	(void)adapter;
-}
-
 void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
 {
 	(void)adapter, (void)cq;

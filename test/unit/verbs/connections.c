@@ -189,43 +189,6 @@ START_TEST(a_burst_of_callers_all_connect)
 }
 END_TEST
 
-static struct ep few[8];
-
-static void begin_a_small_burst(void)
-{
-	for (int i = 0; i < UNIT_COUNT(few); i++) {
-		ck_assert_int_eq(rig.adapter->burst.held > 0, i > 3);
-		rig_make(&few[i], 4, NULL);
-		rig_call(&few[i], RIG_PORT, NULL, 0);
-	}
-}
-
-static void refuse_the_burst(void)
-{
-	for (int i = 0; i < UNIT_COUNT(few); i++)
-		transport_refuse(rig_caller());
-	for (int i = 0; i < UNIT_COUNT(few); i++)
-		assert_ends(&few[i], TRANSPORT_REFUSED);
-	ck_assert_uint_eq(rig.adapter->burst.held, 0);
-	ck_assert_uint_eq(rig.adapter->burst.unfinished, 0);
-}
-
-START_TEST(a_pause_ends_a_burst)
-{
-	begin_a_small_burst();
-	refuse_the_burst();
-}
-END_TEST
-
-START_TEST(a_waiter_ends_a_burst)
-{
-	begin_a_small_burst();
-	loop_timer_stop(rig.loop, &rig.adapter->burst.pause);
-	transport_hurry(rig.adapter);
-	refuse_the_burst();
-}
-END_TEST
-
 static int count_descriptors(bool only_inherited)
 {
 	DIR *folder = opendir("/proc/self/fd");
@@ -327,8 +290,6 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, an_accept_can_be_taken_back);
 	tcase_add_loop_test(tests, a_destroyed_endpoint_closes_its_connection, 0, 2);
 	tcase_add_test(tests, a_burst_of_callers_all_connect);
-	tcase_add_test(tests, a_pause_ends_a_burst);
-	tcase_add_test(tests, a_waiter_ends_a_burst);
 	tcase_add_test(tests, failures_name_their_cause);
 
 	tests = unit_case(suite, "early data");
