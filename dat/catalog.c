@@ -1,81 +1,12 @@
 /* Opens and lists what the survey finds. */
 #include "dat/catalog.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <stdatomic.h>
 #include <string.h>
 
-#include "dat/library.h"
-#include "dat/lock.h"
 #include "dat/status.h"
 #include "dat/strerror.h"
 #include "dat/survey.h"
 #include "util/log.h"
-
-/*
- * Under the load lock: the last key that led to one of our own providers, and its entry. A fork
- * does not wait for that lock, so `is_valid` is false while the rest changes.
- */
-static struct {
-	atomic_bool is_valid;
-	DAT_PROVIDER_INFO key;
-	struct entry entry;
-	char library[PATH_MAX];
-	char instance_data[DAT_NAME_MAX_LENGTH];
-} recent;
-
-struct search {
-	enum caller caller;
-	const DAT_PROVIDER_INFO *wanted;
-	struct provider **provider;
-};
-
-/* The library goes by the loader's name for it, which the loader finds with no system call. */
-static void remember(const struct search *search, struct entry entry)
-{
-	void *library = (*search->provider)->module.library;
-	struct link_map *loaded;
-
-	if (search->caller != CALLER_LIBDAT2 || !library || !library_is_ours(entry.library) ||
-	    dlinfo(library, RTLD_DI_LINKMAP, &loaded) != 0)
-		return;
-	recent.is_valid = false;
-	recent.key = *search->wanted;
-	recent.entry = entry;
-	recent.entry.library = recent.library;
-	recent.entry.instance_data = recent.instance_data;
-	recent.is_valid = memccpy(recent.library, loaded->l_name, '\0', sizeof(recent.library)) &&
-			  memccpy(recent.instance_data, entry.instance_data, '\0',
-				  sizeof(recent.instance_data));
-}
-
-static void forget_recent(void)
-{
-	recent.is_valid = false;
-}
-
-/* A provider that the program has registered since then goes first. */
-static bool is_superseded(const DAT_PROVIDER_INFO *wanted)
-{
-	struct provider *own = provider_hold_unlisted(wanted);
-
-	if (own)
-		provider_release(own);
-	return own != NULL;
-}
-
-struct provider *catalog_hold_recent(const DAT_PROVIDER_INFO *wanted)
-{
-	struct provider *provider = NULL;
-	char cause[MESSAGE_SIZE];
-
-	lock_loading();
-	if (recent.is_valid && key_equals(&recent.key, wanted) && !is_superseded(wanted))
-		provider = provider_hold(&recent.entry, cause, sizeof(cause));
-	unlock_loading();
-	return provider;
-}
 
 static bool begin(struct survey *survey, enum caller caller, const char *name)
 {
@@ -84,33 +15,29 @@ static bool begin(struct survey *survey, enum caller caller, const char *name)
 
 static bool hold(const struct entry *entry, void *context, char *cause, size_t cause_size)
 {
-	const struct search *search = context;
+	struct provider **provider = context;
 	struct entry own = *entry;
 
 	if (entry->is_borrowed) {
 		own.info.dapl_version_major = DAT_VERSION_MAJOR;
 		own.info.dapl_version_minor = entry->own_minor;
 	}
-	*search->provider = provider_hold(&own, cause, cause_size);
-	if (*search->provider)
-		remember(search, own);
-	return *search->provider;
+	*provider = provider_hold(&own, cause, cause_size);
+	return *provider;
 }
 
 DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 			struct provider **provider)
 {
-	struct search search = { caller, wanted, provider };
 	struct message cause = { 0 };
 	DAT_RETURN status = NO_MEMORY;
 	struct survey survey;
 
-	forget_recent();
 	*provider = caller == CALLER_LIBDAT2 ? provider_hold_unlisted(wanted) : NULL;
 	if (*provider)
 		return DAT_SUCCESS;
 	if (begin(&survey, caller, wanted->ia_name)) {
-		status = survey_choose(&survey, wanted, &(struct loader){ hold, &search }, &cause);
+		status = survey_choose(&survey, wanted, &(struct loader){ hold, provider }, &cause);
 		if (status != DAT_SUCCESS)
 			survey_report(&survey, wanted->ia_name, &cause);
 	}
@@ -124,7 +51,6 @@ void catalog_report_refusal(enum caller caller, const struct provider *provider,
 	const char *type, *subtype;
 	struct survey survey;
 
-	forget_recent();
 	/* A bad argument is the program's own doing, and the code says all there is to say. */
 	if (provider->module.explains_failures || DAT_GET_TYPE(status) == DAT_INVALID_PARAMETER ||
 	    DAT_GET_TYPE(status) == DAT_INVALID_HANDLE)

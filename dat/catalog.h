@@ -14,12 +14,6 @@ enum caller {
 DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 			struct provider **provider);
 
-/*
- * Holds the provider that libdat2's last open of this key found, with no look at the host; or
- * NULL. If it then refuses, only catalog_hold can tell why.
- */
-struct provider *catalog_hold_recent(const DAT_PROVIDER_INFO *wanted);
-
 /* Tells the log that a provider would not open its adapter, unless the provider does so itself. */
 void catalog_report_refusal(enum caller caller, const struct provider *provider, DAT_RETURN status);
 

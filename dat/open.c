@@ -69,40 +69,13 @@ static DAT_NAME_PTR name_for(const DAT_PROVIDER *table, DAT_NAME_PTR name)
 	return name;
 }
 
-/* Opening a name again needs no survey of the host. A failure is left to the long way. */
-static bool reopen(DAT_PROVIDER_INFO *key, DAT_COUNT queue_length, DAT_EVD_HANDLE *async_evd,
-		   DAT_IA_HANDLE *handle)
-{
-	struct provider *provider = catalog_hold_recent(key);
-	DAT_IA_HANDLE object = NULL;
-	struct open_ia *ia;
-
-	if (!provider)
-		return false;
-	ia = handle_reserve(provider, IA_FOR_WORK);
-	if (!ia) {
-		provider_release(provider);
-		return false;
-	}
-	if (provider->table->ia_open_func(name_for(provider->table, key->ia_name), queue_length,
-					  async_evd, &object) != DAT_SUCCESS) {
-		forget(ia);
-		return false;
-	}
-	*handle = handle_publish(ia, object);
-	return true;
-}
-
 static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT queue_length,
 			  DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *handle)
 {
 	DAT_IA_HANDLE object = NULL;
 	struct open_ia *ia;
-	DAT_RETURN status;
+	DAT_RETURN status = begin_open(caller, key, IA_FOR_WORK, &ia);
 
-	if (caller == CALLER_LIBDAT2 && reopen(key, queue_length, async_evd, handle))
-		return DAT_SUCCESS;
-	status = begin_open(caller, key, IA_FOR_WORK, &ia);
 	if (status != DAT_SUCCESS)
 		return status;
 	status = ia->provider->table->ia_open_func(name_for(ia->provider->table, key->ia_name),

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "dapl/verbs/verbs.h"
 #include "util/descriptor.h"
@@ -117,27 +115,6 @@ static int start(struct transport_adapter *adapter, struct transport_info *info,
 	return events_start(adapter);
 }
 
-/* The usual instance data, an interface that is up, needs no survey of the host. */
-static bool find_quickly(const char *instance_data, struct in_addr *address)
-{
-	size_t length = instance_data ? strcspn(instance_data, " \t") : 0;
-	struct ifreq request = { 0 };
-
-	if (!length || length >= sizeof(request.ifr_name))
-		return false;
-	memcpy(request.ifr_name, instance_data, length);
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return false;
-	bool is_found = !ioctl(fd, SIOCGIFFLAGS, &request) && (request.ifr_flags & IFF_UP) &&
-			!ioctl(fd, SIOCGIFADDR, &request);
-
-	close(fd);
-	*address = ((const struct sockaddr_in *)&request.ifr_addr)->sin_addr;
-	return is_found;
-}
-
 static int survey(const char *name, const char *instance_data, struct host_interface *interface)
 {
 	struct host_fault fault;
@@ -170,9 +147,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 {
 	struct host_interface interface;
 	const char *step;
-	int error = find_quickly(instance_data, &interface.address)
-			    ? 0
-			    : survey(name, instance_data, &interface);
+	int error = survey(name, instance_data, &interface);
 
 	if (error)
 		return error;

@@ -156,7 +156,7 @@ consumer_old_lines() {
 }
 add rxe "lines that name 1.2's providers" consumer_old_lines
 
-# The registry remembers the last name that opened, which must not change the answer.
+# Each open looks at the host afresh.
 consumer_interface_goes() {
 	consumer_entry gone u2.0 libdapltcp.so.2 198.51.100.7
 	run system ip address add 198.51.100.7/32 dev ib0
