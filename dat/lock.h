@@ -6,7 +6,7 @@
 void lock_tables(void);
 void unlock_tables(void);
 
-/* Lets one thread at a time load or unload providers. Recursive; holds off cancellation. */
+/* Lets one thread at a time start or stop providers. Recursive; holds off cancellation. */
 void lock_loading(void);
 void unlock_loading(void);
 

@@ -152,8 +152,8 @@ struct provider *provider_hold(const struct entry *entry, char *cause, size_t ca
 	return provider;
 }
 
-/* The provider's fini unregisters it. If not, we must: its table is about to be unmapped. */
-static void unload(const struct provider *provider)
+/* The provider's fini unregisters it. If not, we must, so that the next open calls init. */
+static void stop(const struct provider *provider)
 {
 	if (provider->module.fini)
 		provider->module.fini(&provider->info);
@@ -172,6 +172,6 @@ void provider_release(struct provider *provider)
 	copy = *provider;
 	unlock_tables();
 	if (!copy.holders && copy.module.library)
-		unload(&copy);
+		stop(&copy);
 	unlock_loading();
 }

@@ -30,7 +30,7 @@ struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted);
 /* Holds the entry's provider, loading it if need be. NULL with `cause`. Under the load lock. */
 struct provider *provider_hold(const struct entry *entry, char *cause, size_t cause_size);
 
-/* The last release unloads what provider_hold loaded. */
+/* The last release calls the provider's fini. Its library stays mapped. */
 void provider_release(struct provider *provider);
 
 #endif

@@ -97,6 +97,7 @@ void dat_provider_init(const DAT_PROVIDER_INFO *info, const char *instance_data)
 		.info = *info,
 		.data = instance_data,
 	};
+	mock_running++;
 	dat_registry_add_provider(&adapter->table, info);
 }
 
@@ -105,6 +106,7 @@ void dat_provider_fini(const DAT_PROVIDER_INFO *info)
 	struct adapter *adapter = named(info->ia_name);
 
 	mock_note("-%s;", info->ia_name);
+	mock_running--;
 	if (strcmp(adapter->data, "untidy") != 0)
 		dat_registry_remove_provider(&adapter->table, info);
 }

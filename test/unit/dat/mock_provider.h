@@ -9,5 +9,6 @@
 /* The test program defines these. The mock tells of each init and fini. */
 void mock_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void mock_wait(void);
+extern int mock_running; /* how many names have registered and not yet had their fini */
 
 #endif

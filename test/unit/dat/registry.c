@@ -34,6 +34,7 @@
 static char notes[1024];
 static sem_t waiting, resume;
 static DAT_IA_HANDLE ia;
+int mock_running;
 
 void mock_note(const char *format, ...)
 {
@@ -113,7 +114,7 @@ static void expect_failure(char *name, DAT_RETURN status, const char *words)
 	ck_assert_str_eq(strchr(report, '\n'), "\n");
 	expect(open_ia(name), status);
 	ck_assert_str_eq(unit_stderr(), "");
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 }
 
 static const char *listed(DAT_COUNT room)
@@ -134,7 +135,7 @@ static const char *listed(DAT_COUNT room)
 	return text;
 }
 
-START_TEST(a_provider_is_loaded_from_the_first_open_to_the_last_close)
+START_TEST(a_provider_runs_from_the_first_open_to_the_last_close)
 {
 	DAT_IA_HANDLE first, second;
 
@@ -149,12 +150,24 @@ START_TEST(a_provider_is_loaded_from_the_first_open_to_the_last_close)
 	expect(DAT(ia_close)(second, DAT_CLOSE_GRACEFUL_FLAG), 0x80070000);
 	ck_assert_str_eq(notes, "+a 2.0 x 0;+b 2.0 untidy;");
 	expect_success(close_ia(second));
-	ck_assert(mock_is_loaded());
+	ck_assert_int_eq(mock_running, 1);
 	expect_success(close_ia(ia));
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 	expect_success(open_ia("b"));
 	ck_assert_str_eq(notes, "+a 2.0 x 0;+b 2.0 untidy;-a;-b;+b 2.0 untidy;");
 	ck_assert_str_eq(unit_stderr(), "");
+}
+END_TEST
+
+/* OFA DAPL's provider does not join its thread, which would crash if its code were unmapped. */
+START_TEST(a_provider_stays_mapped_after_the_last_close)
+{
+	configure(MOCK("a", "x"));
+	ck_assert(!mock_is_loaded());
+	expect_success(open_ia("a"));
+	expect_success(close_ia(ia));
+	ck_assert_str_eq(notes, "+a 2.0 x;-a;");
+	ck_assert(mock_is_loaded());
 }
 END_TEST
 
@@ -237,7 +250,7 @@ START_TEST(bad_arguments_are_refused_in_silence)
 	expect(DAT(ia_openv)("a", 8, &evd, NULL, 2, 0, DAT_FALSE), BAD_ARGUMENT(4));
 	evd = (DAT_EVD_HANDLE)4;
 	expect(DAT(ia_openv)("a", 8, &evd, &ia, 2, 0, DAT_FALSE), 0x80050018);
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 	ck_assert_str_eq(unit_stderr(), "");
 	evd = DAT_EVD_ASYNC_EXISTS;
 	expect_success(DAT(ia_openv)("a", 8, &evd, &ia, 2, 0, DAT_FALSE));
@@ -429,10 +442,10 @@ START_TEST(an_open_for_query_holds_the_provider_until_its_close)
 	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "c", &ia), NOT_FOUND);
 	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "b", &ia), 0x30003);
 	expect_success(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, "a", &ia));
-	ck_assert(mock_is_loaded());
+	ck_assert_int_eq(mock_running, 1);
 	expect(close_ia(ia), BAD_IA);
 	expect_success(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP));
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 	expect(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP), BAD_HANDLE1);
 }
 END_TEST
@@ -460,7 +473,7 @@ START_TEST(both_providers_are_asked_whether_they_are_related)
 	expect(DAT(registry_providers_related)(NULL, "no", &answer), BAD_ARGUMENT(1));
 	expect(DAT(registry_providers_related)("no", NULL, &answer), BAD_ARGUMENT(2));
 	expect(DAT(registry_providers_related)("no", "no", NULL), BAD_ARGUMENT(3));
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 }
 END_TEST
 
@@ -501,7 +514,7 @@ START_TEST(threads_open_and_close_at_once)
 		ck_assert_int_eq(pthread_create(&threads[i], NULL, churn, i % 2 ? "a" : "b"), 0);
 	for (int i = 0; i < UNIT_COUNT(threads); i++)
 		ck_assert_ptr_null(joined(threads[i]));
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 }
 END_TEST
 
@@ -546,7 +559,7 @@ START_TEST(cancelling_a_thread_in_an_open_strands_nothing)
 	pthread_cancel(thread);
 	sem_post(&resume);
 	joined(thread);
-	ck_assert(!mock_is_loaded());
+	ck_assert_int_eq(mock_running, 0);
 	expect_success(open_ia("a"));
 }
 END_TEST
@@ -557,7 +570,8 @@ Suite *unit_suite(void)
 	TCase *tests = unit_case(suite, "registry");
 
 	tcase_add_checked_fixture(tests, install_libdat2, NULL);
-	tcase_add_test(tests, a_provider_is_loaded_from_the_first_open_to_the_last_close);
+	tcase_add_test(tests, a_provider_runs_from_the_first_open_to_the_last_close);
+	tcase_add_test(tests, a_provider_stays_mapped_after_the_last_close);
 	tcase_add_test(tests, providers_are_found_beside_libdat2_after_a_chdir);
 	tcase_add_test(tests, handles_translate_both_ways_until_the_close);
 	tcase_add_test(tests, a_number_comes_back_only_after_all_the_others);
