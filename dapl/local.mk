@@ -58,4 +58,8 @@ libcore_la_SOURCES = \
 	dapl/core/work.h \
 	dapl/transport.h
 
+noinst_LTLIBRARIES += libip.la
+libip_la_CFLAGS = $(PROVIDER_CFLAGS)
+libip_la_SOURCES = dapl/ip.c dapl/ip.h
+
 dist_doc_DATA += docs/architecture.md docs/tcp.md

@@ -16,7 +16,6 @@
 #define DAPL_TRANSPORT_H
 
 #include <dat2/udat.h>
-#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -41,6 +40,20 @@ struct service_point;
 enum {
 	TRANSPORT_MAX_PRIVATE_DATA = 256,
 	TRANSPORT_MAX_SEGMENTS = 64,
+	TRANSPORT_ADDRESS_SIZE = 28,
+	TRANSPORT_HOST_TEXT = 64,
+};
+
+/*
+ * One end of a connection. The transport fills it in; the core only copies it and shows it to
+ * the consumer. All zeroes is no address.
+ */
+struct transport_address {
+	union {
+		uint8_t bytes[TRANSPORT_ADDRESS_SIZE];
+		DAT_SOCK_ADDR visible; /* what a DAT_IA_ADDRESS_PTR points to */
+	};
+	DAT_PORT_QUAL port; /* 0 in an adapter's address */
 };
 
 /* ---- Adapters ---- */
@@ -49,7 +62,7 @@ struct transport_info {
 	/* Names, versions and limits. The core fills in the address pointer, the extension fields
 	 * and the lists of named attributes. max_rmrs is 0 where there are no windows. */
 	DAT_IA_ATTR attributes;
-	struct sockaddr_in address; /* port and padding zero */
+	struct transport_address address;
 
 	uint32_t max_connect_data; /* reported as max_private_data_size */
 	uint32_t max_accept_data;
@@ -90,6 +103,36 @@ bool transport_is_lingering(struct transport_adapter *adapter);
 
 /* Everything made on the adapter has been destroyed. Drops what still lingers. */
 void transport_close(struct transport_adapter *adapter);
+
+/* ---- Addresses and qualifiers. These need no lock. ---- */
+
+/* What an endpoint reports until the consumer sets another. */
+extern const DAT_COMM transport_default_comm;
+bool transport_supports_comm(const DAT_COMM *comm);
+
+/*
+ * Checks an address that the consumer wants to connect to. With no `qualifier`, the address
+ * holds the port itself. Returns DAT_NO_SUBTYPE, or the subtype of DAT_INVALID_ADDRESS.
+ */
+DAT_RETURN_SUBTYPE transport_peer_address(const DAT_SOCK_ADDR *given,
+					  const DAT_CONN_QUAL *qualifier,
+					  struct transport_address *peer);
+/* Likewise for a common service point's address. Its qualifier may be 0, for any. */
+DAT_RETURN_SUBTYPE transport_local_qualifier(const struct transport_info *info,
+					     const DAT_SOCK_ADDR *given, DAT_CONN_QUAL *qualifier);
+
+/* The address of a listener on this qualifier. */
+struct transport_address transport_local_address(const struct transport_info *info,
+						 DAT_CONN_QUAL qualifier);
+/* One to try when any will do, or 0 once all have been tried. `attempt` counts from 0. */
+DAT_CONN_QUAL transport_next_qualifier(uint32_t attempt);
+
+/* Whether two opens are of one adapter, and so may share an asynchronous EVD. */
+bool transport_is_same_adapter(const struct transport_info *a, const struct transport_info *b);
+
+/* Writes the address without its port, for the log and the trace. False if it names no host. */
+bool transport_format_host(const struct transport_address *address,
+			   char text[static TRANSPORT_HOST_TEXT]);
 
 /* ---- Memory ---- */
 
@@ -257,15 +300,16 @@ uint64_t transport_progress(struct transport_ep *ep);
 
 /* ---- Connections. Private data and addresses are copied before a call returns. ---- */
 
-/* On the adapter's address only. EADDRINUSE if the port is taken, EACCES if it is privileged. */
-int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
-		     struct transport_listener **listener);
+/* On the adapter's address only. EADDRINUSE if its port is taken, EACCES if that is below 1024
+ * and needs privilege. */
+int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
+		     struct service_point *owner, struct transport_listener **listener);
 /* Frees the port at once. Callers already announced, and connections, are unaffected. */
 void transport_unlisten(struct transport_listener *listener);
 
 /* Fails only for want of local resources: a peer that cannot be reached is core_ended's news. */
-int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
-		      uint32_t size);
+int transport_connect(struct transport_ep *ep, const struct transport_address *peer,
+		      const void *data, uint32_t size);
 
 /* On success these three free the caller. One that has gone away is accepted all the same, and
  * core_ended follows. After a failed connect or accept the core destroys the endpoint. */
@@ -279,8 +323,8 @@ void transport_refuse(struct transport_caller *caller);
  * it as established, and will ignore that call. Requests may follow. */
 void transport_assume_established(struct transport_ep *ep);
 
-/* In host order; 0 while it is not known. */
-uint16_t transport_local_port(const struct transport_ep *ep);
+/* 0 while it is not known. */
+DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep);
 
 /*
  * Ends the connection, or withdraws the attempt, whichever side began the ending. On return
@@ -306,7 +350,7 @@ void core_complete(const struct transport_completion *completions, uint32_t coun
  */
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *peer, const void *data, uint32_t size);
+		 const struct transport_address *peer, const void *data, uint32_t size);
 
 /* `data` is the accept's, on the active side. Requests may be posted before this returns. */
 void core_established(struct ep *owner, const void *data, uint32_t size);

@@ -1,6 +1,6 @@
 #include "dapl/core/connection.h"
 
-#include <arpa/inet.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,7 +39,7 @@ static int hand_over_receives(struct ep *ep)
 }
 
 /* Under the EP's lock. */
-static int start_transport(struct ep *ep, const struct sockaddr_in *peer,
+static int start_transport(struct ep *ep, const struct transport_address *peer,
 			   struct transport_caller *caller, struct private_data data)
 {
 	int error = ep_open_transport(ep);
@@ -205,15 +205,15 @@ static void log_failure(const struct ep *ep, const char *cause)
 {
 	const struct ia *ia = ep->object.ia;
 	const char *stage = "lost the connection to";
-	char address[INET_ADDRSTRLEN];
+	char host[TRANSPORT_HOST_TEXT];
 
 	if (ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
 		stage = "cannot connect to";
 	else if (ep->state == DAT_EP_STATE_COMPLETION_PENDING)
 		stage = "cannot finish accepting";
-	inet_ntop(AF_INET, &ep->peer.sin_addr, address, sizeof(address));
-	log_once(LOG_WARN, "%s: %s %s port %u: %s", ia->provider->info.ia_name, stage, address,
-		 ntohs(ep->peer.sin_port), cause);
+	transport_format_host(&ep->peer, host);
+	log_once(LOG_WARN, "%s: %s %s port %" PRIu64 ": %s", ia->provider->info.ia_name, stage,
+		 host, ep->peer.port, cause);
 }
 
 /* Ends the connection for a cause that is not the consumer's call. */
@@ -366,8 +366,9 @@ static void time_out(struct loop_timer *timer)
 }
 
 /* The timeout is argument `position`, and the private data follows it. */
-static DAT_RETURN connect_to(struct ep *ep, const struct sockaddr_in *peer, DAT_TIMEOUT timeout,
-			     DAT_COUNT size, const void *bytes, unsigned int position)
+static DAT_RETURN connect_to(struct ep *ep, const struct transport_address *peer,
+			     DAT_TIMEOUT timeout, DAT_COUNT size, const void *bytes,
+			     unsigned int position)
 {
 	struct ia *ia = ep->object.ia;
 	struct private_data data;
@@ -394,22 +395,11 @@ static DAT_RETURN connect_to(struct ep *ep, const struct sockaddr_in *peer, DAT_
 	return DAT_SUCCESS;
 }
 
-/* Like the reference, takes an address whose family was left unset for IPv4. */
-static DAT_RETURN read_address(const DAT_SOCK_ADDR *address, struct sockaddr_in *peer)
+static DAT_RETURN read_address(const DAT_SOCK_ADDR *address, const DAT_CONN_QUAL *qualifier,
+			       struct transport_address *peer)
 {
-	struct sockaddr_in given;
-
-	if (!address)
-		return bad_argument(2);
-	memcpy(&given, address, sizeof(given));
-	if (given.sin_family != AF_INET && given.sin_family != AF_UNSPEC)
-		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
-	if (given.sin_addr.s_addr == htonl(INADDR_ANY))
-		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_MALFORMED);
-	*peer = (struct sockaddr_in){ .sin_family = AF_INET,
-				      .sin_port = given.sin_port,
-				      .sin_addr = given.sin_addr };
-	return DAT_SUCCESS;
+	return address ? status_of_address(transport_peer_address(address, qualifier, peer))
+		       : bad_argument(2);
 }
 
 DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
@@ -418,17 +408,16 @@ DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_
 {
 	SCOPE(scope);
 	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
-	struct sockaddr_in peer;
+	struct transport_address peer;
 
 	if (!ep)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
-	DAT_RETURN status = read_address(address, &peer);
+	DAT_RETURN status = read_address(address, &qualifier, &peer);
 
 	if (status)
 		return status;
 	if (qos != DAT_QOS_BEST_EFFORT || flags != DAT_CONNECT_DEFAULT_FLAG)
 		return not_supported();
-	peer.sin_port = htons(connection_port(qualifier));
 	return connect_to(ep, &peer, timeout, size, bytes, 4);
 }
 
@@ -453,11 +442,11 @@ DAT_RETURN api_ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR addres
 {
 	SCOPE(scope);
 	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
-	struct sockaddr_in peer;
+	struct transport_address peer;
 
 	if (!ep)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
-	DAT_RETURN status = read_address(address, &peer);
+	DAT_RETURN status = read_address(address, NULL, &peer);
 
 	return status ? status : connect_to(ep, &peer, timeout, size, bytes, 3);
 }

@@ -22,12 +22,6 @@ static inline bool connection_exists(const struct ep *ep)
 	return ep_rule(ep->state, EP_BROKEN)->allowed;
 }
 
-/* The port that a qualifier stands for. The reference's rule, since peers must agree on it. */
-static inline uint16_t connection_port(DAT_CONN_QUAL qualifier)
-{
-	return (uint16_t)(qualifier <= UINT16_MAX ? qualifier : 33534 + qualifier % 32001);
-}
-
 /* ---- Under the control lock ---- */
 
 struct private_data {

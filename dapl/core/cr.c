@@ -1,4 +1,5 @@
 /* Connection requests. One lasts until it is answered, whatever becomes of its caller. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "dapl/core/api.h"
@@ -9,8 +10,7 @@ struct cr {
 	struct object object;
 	struct transport_caller *caller;
 	struct ep *ep; /* the one that came with it, or NULL */
-	struct sockaddr_in peer;
-	struct sockaddr_in local;
+	struct transport_address local;
 	struct trace_tie tie;
 	uint32_t size;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
@@ -32,9 +32,9 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 	trace_request(point->object.ia, &cr->tie, step,
 		      &(struct trace_note){ .private_data_size = cr->size });
 	if (cr->ep) {
-		cr->ep->peer = cr->peer;
+		cr->ep->peer = cr->tie.peer;
 		cr->ep->tie = cr->tie;
-		cr->ep->local_port = ntohs(cr->local.sin_port);
+		cr->ep->local_port = cr->local.port;
 		ep_step(cr->ep, EP_CALLED);
 	}
 	if (point->object.type == DAT_HANDLE_TYPE_RSP) {
@@ -49,7 +49,7 @@ static void announce(const struct service_point *point, struct cr *cr)
 {
 	struct evd *evd = point->evd;
 	DAT_IA_ADDRESS_PTR local = point->object.type == DAT_HANDLE_TYPE_CSP
-					   ? (DAT_IA_ADDRESS_PTR)&cr->local
+					   ? &cr->local.visible
 					   : point->object.ia->info.attributes.ia_address_ptr;
 
 	evd_lock(evd);
@@ -78,9 +78,9 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 	/* The EVD's length is the backlog. */
 	if (evd_count(point->evd) >= point->evd->length) {
 		ia->counters[DCNT_IA_CM_ERR_REQ_FULLQ]++;
-		log_once(LOG_WARN, "%s: refusing connections to port %u: its EVD of %u is full",
-			 ia->provider->info.ia_name, ntohs(point->address.sin_port),
-			 point->evd->length);
+		log_once(LOG_WARN,
+			 "%s: refusing connections to port %" PRIu64 ": its EVD of %u is full",
+			 ia->provider->info.ia_name, point->address.port, point->evd->length);
 		return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_TEVD);
 	}
 	struct cr *cr = object_create(ia, DAT_HANDLE_TYPE_CR, sizeof(*cr));
@@ -88,7 +88,6 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 	if (!cr)
 		return out_of_memory();
 	cr->caller = caller;
-	cr->peer = tie->peer;
 	cr->tie = *tie;
 	cr->local = point->address;
 	cr->size = size;
@@ -106,10 +105,10 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *peer, const void *data, uint32_t size)
+		 const struct transport_address *peer, const void *data, uint32_t size)
 {
 	struct ia *ia = owner->object.ia;
-	struct trace_tie tie = trace_tie_passive(&ia->trace, peer, ntohs(owner->address.sin_port));
+	struct trace_tie tie = trace_tie_passive(&ia->trace, peer, owner->address.port);
 
 	ia->counters[DCNT_IA_CM_REQ_RX]++;
 	if (object_is_live(&ia->object) &&
@@ -126,7 +125,7 @@ void core_called(struct service_point *owner, struct transport_caller *caller,
 static void dismiss(struct cr *cr)
 {
 	if (cr->ep && ep_rule(cr->ep->state, EP_REJECT)->allowed) {
-		cr->ep->peer = (struct sockaddr_in){ 0 };
+		cr->ep->peer = (struct transport_address){ 0 };
 		cr->ep->local_port = 0;
 		ep_step(cr->ep, EP_REJECT);
 	} else if (cr->ep) {
@@ -179,8 +178,8 @@ DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PAR
 	if (status)
 		return status;
 	*parameters = (DAT_CR_PARAM){
-		.remote_ia_address_ptr = (DAT_IA_ADDRESS_PTR)&cr->peer,
-		.remote_port_qual = ntohs(cr->peer.sin_port),
+		.remote_ia_address_ptr = &cr->tie.peer.visible,
+		.remote_port_qual = cr->tie.peer.port,
 		.private_data_size = (DAT_COUNT)cr->size,
 		.private_data = cr->size ? cr->private_data : NULL,
 		.local_ep_handle = handle_of(cr->ep),

@@ -133,7 +133,7 @@ DAT_RETURN api_ep_reset(DAT_EP_HANDLE handle)
 	ep_lock(ep);
 	ep_close_transport(ep);
 	ep->early_segments = early_segments;
-	ep->peer = (struct sockaddr_in){ 0 };
+	ep->peer = (struct transport_address){ 0 };
 	ep->local_port = 0;
 	ep_advance(ep, EP_RESET, NULL);
 	ep_unlock(ep);
@@ -159,8 +159,8 @@ DAT_RETURN api_ep_query(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, DAT_EP_PAR
 		.comm = ep->config.comm,
 		.local_ia_address_ptr = scope.ia->info.attributes.ia_address_ptr,
 		.local_port_qual = ep->local_port,
-		.remote_ia_address_ptr = (DAT_IA_ADDRESS_PTR)&ep->peer,
-		.remote_port_qual = ntohs(ep->peer.sin_port),
+		.remote_ia_address_ptr = &ep->peer.visible,
+		.remote_port_qual = ep->peer.port,
 		.pz_handle = handle_of(ep->config.pz),
 		.recv_evd_handle = handle_of(ep->config.receive_evd),
 		.request_evd_handle = handle_of(ep->config.request_evd),

@@ -40,8 +40,8 @@ struct ep {
 	DAT_LMR_TRIPLET *early_segments;
 
 	/* The connection. Under the control lock. */
-	struct sockaddr_in peer;
-	uint16_t local_port;
+	struct transport_address peer;
+	DAT_PORT_QUAL local_port;
 	struct loop_timer connect_timeout;
 	struct drain drain;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];

@@ -39,7 +39,7 @@ void ep_default_config(const struct ia *ia, struct ep_config *config)
 {
 	const DAT_IA_ATTR *limits = &ia->info.attributes;
 
-	*config = (struct ep_config){ .comm = { AF_INET, SOCK_STREAM, IPPROTO_TCP } };
+	*config = (struct ep_config){ .comm = transport_default_comm };
 	config->attributes = (DAT_EP_ATTR){
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_message_size = capped_size(DEFAULT_TRANSFER_SIZE, limits->max_message_size),
@@ -255,7 +255,7 @@ DAT_RETURN api_ep_modify(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, const DAT
 	struct ep_config config = ep->config;
 
 	if (mask & DAT_EP_FIELD_COMM) {
-		if (!comm_is_supported(&given->comm))
+		if (!transport_supports_comm(&given->comm))
 			return failure(DAT_COMM_NOT_SUPPORTED, DAT_NO_SUBTYPE);
 		config.comm = given->comm;
 	}

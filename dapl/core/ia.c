@@ -70,11 +70,6 @@ void core_adapter_failed(struct ia *owner, const char *cause)
 		 DAT_IA_CATASTROPHIC_ERROR);
 }
 
-static bool is_same_adapter(const struct ia *a, const struct ia *b)
-{
-	return a->info.address.sin_addr.s_addr == b->info.address.sin_addr.s_addr;
-}
-
 struct loan {
 	const struct ia *borrower;
 	DAT_EVD_HANDLE evd;
@@ -85,7 +80,7 @@ static void ask_for_async_evd(const struct ia *lender, void *context)
 	struct loan *loan = context;
 
 	if (!loan->evd && lender->provider && lender->own_async_evd &&
-	    is_same_adapter(lender, loan->borrower))
+	    transport_is_same_adapter(&lender->info, &loan->borrower->info))
 		loan->evd = lender->async_handle;
 }
 
@@ -95,7 +90,8 @@ static bool borrow_async_evd(struct ia *ia, DAT_EVD_HANDLE handle)
 
 	if (!evd)
 		return false;
-	if ((evd->flags & DAT_EVD_ASYNC_FLAG) && is_same_adapter(evd->object.ia, ia)) {
+	if ((evd->flags & DAT_EVD_ASYNC_FLAG) &&
+	    transport_is_same_adapter(&evd->object.ia->info, &ia->info)) {
 		evd->borrowers++;
 		ia->async_handle = handle;
 	}

@@ -71,7 +71,7 @@ void ia_describe(struct ia *ia)
 {
 	DAT_IA_ATTR *attributes = &ia->info.attributes;
 
-	attributes->ia_address_ptr = (DAT_IA_ADDRESS_PTR)&ia->info.address;
+	attributes->ia_address_ptr = &ia->info.address.visible;
 	/* Programs take this to mean that they can write with immediate data. */
 	if (ia->info.has_immediate_data) {
 		attributes->extension_supported = DAT_EXTENSION_IB;

@@ -9,6 +9,7 @@ struct service_point {
 	struct transport_listener *listener;
 	struct evd *evd;
 	DAT_CONN_QUAL qualifier;
+	struct transport_address address;
 	bool makes_endpoints;
 
 	/* An RSP takes one request. */
@@ -16,12 +17,8 @@ struct service_point {
 	struct ep *reserved; /* until then */
 	DAT_EP_HANDLE ep_handle;
 
-	/* A CSP's name. */
-	DAT_COMM comm;
-	struct sockaddr_in address;
+	DAT_COMM comm; /* a CSP's */
 };
-
-bool comm_is_supported(const DAT_COMM *comm);
 
 struct service_point *service_point_with_qualifier(struct ia *ia, DAT_CONN_QUAL qualifier);
 void service_point_destroy(struct object *object);

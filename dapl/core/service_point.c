@@ -1,19 +1,7 @@
 /* Public, reserved and common service points. */
-#include <string.h>
-
 #include "dapl/core/api.h"
 #include "dapl/core/listen.h"
 #include "util/log.h"
-
-enum {
-	FIRST_UNPRIVILEGED_PORT = 1024
-};
-
-bool comm_is_supported(const DAT_COMM *comm)
-{
-	return comm->domain == AF_INET && comm->type == SOCK_STREAM &&
-	       (comm->protocol == 0 || comm->protocol == IPPROTO_TCP);
-}
 
 struct service_point *service_point_with_qualifier(struct ia *ia, DAT_CONN_QUAL qualifier)
 {
@@ -35,23 +23,19 @@ struct service_point *service_point_with_qualifier(struct ia *ia, DAT_CONN_QUAL 
 static int listen_on(struct service_point *point, DAT_CONN_QUAL qualifier)
 {
 	struct ia *ia = point->object.ia;
-	uint16_t port = connection_port(qualifier);
 
 	point->qualifier = qualifier;
-	point->address = ia->info.address;
-	point->address.sin_port = htons(port);
-	return transport_listen(ia->adapter, port, point, &point->listener);
+	point->address = transport_local_address(&ia->info, qualifier);
+	return transport_listen(ia->adapter, qualifier, point, &point->listener);
 }
 
-/* Counts upward, from where this process last stopped. */
 static int listen_on_any(struct service_point *point)
 {
-	static atomic_uint tried;
-	const unsigned int ports = UINT16_MAX + 1 - FIRST_UNPRIVILEGED_PORT;
+	DAT_CONN_QUAL qualifier;
 	int error = EADDRINUSE;
 
-	for (unsigned int i = 0; i < ports && error == EADDRINUSE; i++)
-		error = listen_on(point, FIRST_UNPRIVILEGED_PORT + tried++ % ports);
+	for (uint32_t i = 0; error == EADDRINUSE && (qualifier = transport_next_qualifier(i)); i++)
+		error = listen_on(point, qualifier);
 	return error;
 }
 
@@ -59,11 +43,10 @@ static DAT_RETURN listen_failure(const struct ia *ia, DAT_CONN_QUAL qualifier, i
 {
 	if (error == EADDRINUSE && !qualifier)
 		return failure(DAT_CONN_QUAL_UNAVAILABLE, DAT_NO_SUBTYPE);
-	/* Programs that listen on their pid meet this in containers. "In use" makes them move on.
-	 */
+	/* In a container, a program that listens on its pid gets this. "In use" moves it on. */
 	if (error == EACCES)
-		log_once(LOG_WARN, "%s: cannot listen on a port below %d without privilege",
-			 ia->provider->info.ia_name, FIRST_UNPRIVILEGED_PORT);
+		log_once(LOG_WARN, "%s: cannot listen on a port below 1024 without privilege",
+			 ia->provider->info.ia_name);
 	if (error == EADDRINUSE || error == EACCES)
 		return DAT_CONN_QUAL_IN_USE; /* bare, as the reference's */
 	return status_of_errno(error);
@@ -233,29 +216,12 @@ DAT_RETURN api_rsp_free(DAT_RSP_HANDLE handle)
 	return free_point(handle, DAT_HANDLE_TYPE_RSP, DAT_INVALID_HANDLE_RSP);
 }
 
-/* The wildcard stands for the adapter's address, the only one that it ever listens on. */
-static DAT_RETURN read_port(const struct ia *ia, const DAT_SOCK_ADDR *address, uint16_t *port)
-{
-	struct sockaddr_in given;
-
-	if (!address)
-		return bad_argument(3);
-	memcpy(&given, address, sizeof(given));
-	if (given.sin_family != AF_INET)
-		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNSUPPORTED);
-	if (given.sin_addr.s_addr != htonl(INADDR_ANY) &&
-	    given.sin_addr.s_addr != ia->info.address.sin_addr.s_addr)
-		return failure(DAT_INVALID_ADDRESS, DAT_INVALID_ADDRESS_UNREACHABLE);
-	*port = ntohs(given.sin_port);
-	return DAT_SUCCESS;
-}
-
 DAT_RETURN api_csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm, DAT_IA_ADDRESS_PTR address,
 			  DAT_EVD_HANDLE evd, DAT_CSP_HANDLE *handle)
 {
 	SCOPE(scope);
 	struct service_point *point = NULL;
-	uint16_t port = 0;
+	DAT_CONN_QUAL qualifier = 0;
 
 	if (!scope_enter(&scope, ia_handle, DAT_HANDLE_TYPE_IA))
 		return bad_handle(DAT_INVALID_HANDLE_IA);
@@ -263,12 +229,15 @@ DAT_RETURN api_csp_create(DAT_IA_HANDLE ia_handle, DAT_COMM *comm, DAT_IA_ADDRES
 		return bad_argument(2);
 	if (!handle)
 		return bad_argument(5);
-	if (!comm_is_supported(comm))
+	if (!transport_supports_comm(comm))
 		return failure(DAT_COMM_NOT_SUPPORTED, DAT_NO_SUBTYPE);
-	DAT_RETURN status = read_port(scope.ia, address, &port);
+	if (!address)
+		return bad_argument(3);
+	DAT_RETURN status =
+		status_of_address(transport_local_qualifier(&scope.ia->info, address, &qualifier));
 
 	if (!status)
-		status = create(&scope, DAT_HANDLE_TYPE_CSP, port, evd, &point);
+		status = create(&scope, DAT_HANDLE_TYPE_CSP, qualifier, evd, &point);
 	if (!point)
 		return status;
 	point->comm = *comm;
@@ -287,8 +256,7 @@ DAT_RETURN api_csp_query(DAT_CSP_HANDLE handle, DAT_CSP_PARAM_MASK mask, DAT_CSP
 
 	if (!status)
 		*parameters = (DAT_CSP_PARAM){ ia_public_handle(scope.ia), &point->comm,
-					       (DAT_IA_ADDRESS_PTR)&point->address,
-					       handle_of(point->evd) };
+					       &point->address.visible, handle_of(point->evd) };
 	return status;
 }
 

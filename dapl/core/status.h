@@ -70,6 +70,11 @@ static inline DAT_RETURN status_of_errno(int error)
 	}
 }
 
+static inline DAT_RETURN status_of_address(DAT_RETURN_SUBTYPE fault)
+{
+	return fault == DAT_NO_SUBTYPE ? DAT_SUCCESS : failure(DAT_INVALID_ADDRESS, fault);
+}
+
 /* What every query checks first: its mask is argument 2 and its output argument 3. */
 static inline DAT_RETURN check_query(uint64_t mask, uint64_t known, const void *output)
 {

@@ -1,7 +1,6 @@
 /* Writes each record with one append, which the kernel keeps whole among other writers. */
 #include "dapl/core/trace.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -72,13 +71,13 @@ struct trace_note trace_note_now(const struct trace *trace, uint32_t private_dat
 	return (struct trace_note){ trace->is_on ? wall_clock_us() : 0, private_data_size, NULL };
 }
 
-struct trace_tie trace_tie_active(struct trace *trace, const struct sockaddr_in *peer)
+struct trace_tie trace_tie_active(struct trace *trace, const struct transport_address *peer)
 {
 	return (struct trace_tie){ ++trace->connections, true, *peer, 0 };
 }
 
-struct trace_tie trace_tie_passive(struct trace *trace, const struct sockaddr_in *peer,
-				   uint16_t local_port)
+struct trace_tie trace_tie_passive(struct trace *trace, const struct transport_address *peer,
+				   DAT_PORT_QUAL local_port)
 {
 	return (struct trace_tie){ ++trace->connections, false, *peer, local_port };
 }
@@ -110,12 +109,11 @@ static void add_number(struct line *line, const char *key, uint64_t number)
 		add_text(line, key, NULL);
 }
 
-static void add_address(struct line *line, const char *key, struct in_addr address)
+static void add_host(struct line *line, const char *key, const struct transport_address *address)
 {
-	char text[INET_ADDRSTRLEN];
+	char text[TRANSPORT_HOST_TEXT];
 
-	add_text(line, key,
-		 address.s_addr ? inet_ntop(AF_INET, &address, text, sizeof(text)) : NULL);
+	add_text(line, key, transport_format_host(address, text) ? text : NULL);
 }
 
 static void begin(struct line *line, struct ia *ia, const struct trace_tie *tie,
@@ -133,10 +131,10 @@ static void begin(struct line *line, struct ia *ia, const struct trace_tie *tie,
 	add_text(line, "adapter", trace->adapter);
 	add_number(line, "connection", tie->number);
 	add_text(line, "side", tie->number ? side : NULL);
-	add_address(line, "local", ia->info.address.sin_addr);
+	add_host(line, "local", &ia->info.address);
 	add_number(line, "local_port", tie->local_port);
-	add_address(line, "peer", tie->peer.sin_addr);
-	add_number(line, "peer_port", ntohs(tie->peer.sin_port));
+	add_host(line, "peer", &tie->peer);
+	add_number(line, "peer_port", tie->peer.port);
 }
 
 /* After a failure nothing more is written, so that what there is has no hole in it. */

@@ -5,10 +5,10 @@
 #ifndef DAPL_CORE_TRACE_H
 #define DAPL_CORE_TRACE_H
 
-#include <netinet/in.h>
 #include <stdint.h>
 
 #include "dapl/core/ep_state.h"
+#include "dapl/transport.h"
 
 #define TRACE_VERSION 1
 
@@ -28,8 +28,8 @@ struct trace {
 struct trace_tie {
 	uint64_t number;
 	bool is_active;
-	struct sockaddr_in peer;
-	uint16_t local_port; /* on the passive side, the one that was called */
+	struct transport_address peer;
+	DAT_PORT_QUAL local_port; /* on the passive side, the one that was called */
 };
 
 /* What a record says beyond the step itself. */
@@ -69,9 +69,9 @@ void trace_close(struct trace *trace);
 /* For a call that the peer hears of: taken before it, so that no effect precedes its cause. */
 struct trace_note trace_note_now(const struct trace *trace, uint32_t private_data_size);
 
-struct trace_tie trace_tie_active(struct trace *trace, const struct sockaddr_in *peer);
-struct trace_tie trace_tie_passive(struct trace *trace, const struct sockaddr_in *peer,
-				   uint16_t local_port);
+struct trace_tie trace_tie_active(struct trace *trace, const struct transport_address *peer);
+struct trace_tie trace_tie_passive(struct trace *trace, const struct transport_address *peer,
+				   DAT_PORT_QUAL local_port);
 
 /* Records what the table makes of `input`, before the state changes. The note may be NULL. */
 void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note);

@@ -65,10 +65,10 @@ static void describe(const struct host_interface *interface, struct transport_in
 {
 	*info = (struct transport_info){
 		.attributes = limits,
-		.address = { .sin_family = AF_INET, .sin_addr = interface->address },
-		.max_connect_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
-		.max_accept_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
-		.max_reject_data = MPA_MAX_DATA - MPA_REJECT_PREFIX,
+		.address = ip_address(interface->address, 0),
+		.max_connect_data = MPA_MAX_DATA - REJECT_WORD_SIZE,
+		.max_accept_data = MPA_MAX_DATA - REJECT_WORD_SIZE,
+		.max_reject_data = MPA_MAX_DATA - REJECT_WORD_SIZE,
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,

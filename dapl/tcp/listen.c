@@ -92,7 +92,8 @@ static bool take_request(struct transport_caller *caller)
 		transport_refuse(caller);
 		return true;
 	}
-	struct sockaddr_in peer = caller->peer;
+	struct transport_address peer =
+		ip_address(caller->peer.sin_addr, ntohs(caller->peer.sin_port));
 
 	core_called(caller->listener->owner, caller, &peer, request.data, request.size);
 	return true;
@@ -200,9 +201,10 @@ static void accept_callers(struct loop_watch *watch, uint32_t events)
 	}
 }
 
-int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
-		     struct transport_listener **listener)
+int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
+		     struct service_point *owner, struct transport_listener **listener)
 {
+	uint16_t port = ip_port(qualifier);
 	struct path path;
 	int error = path_for_listener(&adapter->interface, &path);
 

@@ -1,7 +1,7 @@
 # The iWARP transport over ordinary TCP sockets. It must not link rdma-core.
 noinst_LTLIBRARIES += libtcp.la
 libtcp_la_CFLAGS = $(AM_CFLAGS) $(ISAL_CFLAGS) -fvisibility=hidden
-libtcp_la_LIBADD = $(ISAL_LIBS)
+libtcp_la_LIBADD = libip.la $(ISAL_LIBS)
 libtcp_la_SOURCES = \
 	dapl/tcp/ack.c \
 	dapl/tcp/adapter.c \

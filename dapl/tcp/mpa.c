@@ -29,8 +29,6 @@ enum {
 	LEAST_SEGMENT = 536,
 };
 
-static const uint8_t reject_prefix[MPA_REJECT_PREFIX] = { 2, 0, 2, 0 };
-
 int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path, uint16_t port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = path->source };
@@ -228,7 +226,7 @@ static void adopt_socket(struct transport_ep *ep, int fd, uint16_t local_port)
 	ep->handshake.local_port = local_port;
 }
 
-uint16_t transport_local_port(const struct transport_ep *ep)
+DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 {
 	return ep->handshake.local_port;
 }
@@ -250,12 +248,6 @@ static void nudge(struct loop_timer *timer)
 	lock_drop(&ep->lock);
 }
 
-static bool is_consumers_reject(const struct wire_greeting *reply)
-{
-	return (reply->flags & WIRE_REJECT) && reply->size >= MPA_REJECT_PREFIX &&
-	       memcmp(reply->data, reject_prefix, MPA_REJECT_PREFIX) == 0;
-}
-
 static void refuse_terms(struct transport_ep *ep, const struct wire_greeting *reply,
 			 enum wire_fault fault, const char *cause)
 {
@@ -272,9 +264,9 @@ static void take_reply(struct transport_ep *ep)
 	struct wire_greeting reply;
 
 	wire_get_greeting(ep->handshake.buffer.bytes, &reply);
-	if (is_consumers_reject(&reply)) {
-		ep->handshake.reject_data = reply.data + MPA_REJECT_PREFIX;
-		ep->handshake.reject_size = reply.size - MPA_REJECT_PREFIX;
+	if ((reply.flags & WIRE_REJECT) && has_reject_word(reply.data, reply.size)) {
+		ep->handshake.reject_data = reply.data + REJECT_WORD_SIZE;
+		ep->handshake.reject_size = reply.size - REJECT_WORD_SIZE;
 		give_up(ep, TRANSPORT_REJECTED, "");
 	} else if (reply.flags & WIRE_REJECT) {
 		give_up(ep, TRANSPORT_REFUSED, "the peer's provider turned it away");
@@ -390,14 +382,15 @@ static void redial(struct loop_timer *timer)
 		give_up(ep, TRANSPORT_REFUSED, "Connection refused");
 }
 
-int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
-		      uint32_t size)
+int transport_connect(struct transport_ep *ep, const struct transport_address *peer,
+		      const void *data, uint32_t size)
 {
-	int error = path_to_listener(&ep->adapter->interface, peer->sin_addr, &ep->handshake.path);
+	ep->handshake.peer = ip_sockaddr(peer);
+	int error = path_to_listener(&ep->adapter->interface, ep->handshake.peer.sin_addr,
+				     &ep->handshake.path);
 
 	if (error)
 		return error;
-	ep->handshake.peer = *peer;
 	ep->handshake.redials = 0;
 	compose_request(ep, data, size);
 	return dial(ep);
@@ -542,12 +535,11 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 
 int transport_reject(struct transport_caller *caller, const void *data, uint32_t size)
 {
-	uint8_t prefixed[MPA_MAX_DATA];
+	uint8_t prefixed[MPA_MAX_DATA] = REJECT_WORD;
 
-	memcpy(prefixed, reject_prefix, MPA_REJECT_PREFIX);
 	if (size)
-		memcpy(prefixed + MPA_REJECT_PREFIX, data, size);
-	turn_away(caller, prefixed, MPA_REJECT_PREFIX + size);
+		memcpy(prefixed + REJECT_WORD_SIZE, data, size);
+	turn_away(caller, prefixed, REJECT_WORD_SIZE + size);
 	return 0;
 }
 

@@ -2,15 +2,13 @@
 #ifndef DAPL_TCP_MPA_H
 #define DAPL_TCP_MPA_H
 
+#include "dapl/ip.h"
 #include "dapl/tcp/path.h"
 #include "dapl/tcp/wire.h"
-#include "dapl/transport.h"
 
 enum {
 	/* siw takes 255 bytes, the read depths among them. */
 	MPA_MAX_DATA = 255 - WIRE_GREETING_DEPTHS,
-	/* A consumer's reject begins with the DAT and provider versions. */
-	MPA_REJECT_PREFIX = 4,
 };
 
 /* How we learn that the peer has placed a send or a write. */

@@ -27,16 +27,12 @@ static int resolve_address(struct transport_ep *ep)
 	return 0;
 }
 
-int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
-		      uint32_t size)
+int transport_connect(struct transport_ep *ep, const struct transport_address *peer,
+		      const void *data, uint32_t size)
 {
 	struct call *call = &ep->call;
 
-	call->peer = (struct sockaddr_in){
-		.sin_family = AF_INET,
-		.sin_port = peer->sin_port,
-		.sin_addr = peer->sin_addr,
-	};
+	call->peer = ip_sockaddr(peer);
 	call->address_attempts = ep->adapter->address_resolver.attempts;
 	call->route_attempts = ep->adapter->route_resolver.attempts;
 	call->port_attempts = PORT_ATTEMPTS;

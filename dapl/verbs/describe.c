@@ -149,7 +149,7 @@ static void describe_port(const struct transport_adapter *adapter, const struct 
 
 	info->attributes.max_message_size = MIN(port->max_msg_sz, longest);
 	info->attributes.max_rdma_size = info->attributes.max_message_size;
-	info->address = adapter->address;
+	info->address = ip_address(adapter->address.sin_addr, 0);
 	info->port = adapter->port;
 	info->port_status = port_status(port->state);
 	for (info->mtu = 256; info->mtu * 2 <= most;)

@@ -31,7 +31,7 @@ struct rdma_conn_param link_terms(const struct transport_ep *ep, const void *dat
 	};
 }
 
-uint16_t transport_local_port(const struct transport_ep *ep)
+DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 {
 	return ep->local_port;
 }
@@ -164,8 +164,7 @@ static bool is_consumer_reject(const struct transport_ep *ep, const struct rdma_
 	const struct rdma_conn_param *terms = &event->param.conn;
 
 	return (ep->is_iwarp || event->status == REJECT_BY_CONSUMER) &&
-	       terms->private_data_len >= REJECT_WORD_SIZE &&
-	       memcmp(terms->private_data, REJECT_WORD, REJECT_WORD_SIZE) == 0;
+	       has_reject_word(terms->private_data, terms->private_data_len);
 }
 
 static void handle_reject(struct transport_ep *ep, const struct rdma_cm_event *event)

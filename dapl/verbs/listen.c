@@ -43,12 +43,14 @@ static void handle_event(struct cm_client *client, const struct rdma_cm_event *e
 		.reads_in = terms->responder_resources,
 		.reads_out = terms->initiator_depth,
 	};
-	core_called(listener->owner, caller, &event->id->route.addr.dst_sin, terms->private_data,
-		    terms->private_data_len);
+	const struct sockaddr_in *from = &event->id->route.addr.dst_sin;
+	struct transport_address peer = ip_address(from->sin_addr, ntohs(from->sin_port));
+
+	core_called(listener->owner, caller, &peer, terms->private_data, terms->private_data_len);
 }
 
-int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
-		     struct transport_listener **listener)
+int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
+		     struct service_point *owner, struct transport_listener **listener)
 {
 	struct transport_listener *created = calloc(1, sizeof(*created));
 	struct sockaddr_in address = adapter->address;
@@ -57,7 +59,7 @@ int transport_listen(struct transport_adapter *adapter, uint16_t port, struct se
 		return ENOMEM;
 	created->owner = owner;
 	created->client.handle = handle_event;
-	address.sin_port = htons(port);
+	address.sin_port = htons(ip_port(qualifier));
 	/* A backlog of 0 is the most that the system allows. */
 	if (rdma_create_id(adapter->channel, &created->id, &created->client, RDMA_PS_TCP) ||
 	    rdma_bind_addr(created->id, (struct sockaddr *)&address) ||

@@ -10,7 +10,7 @@ libdaplofa_la_LIBADD = libverbs.la $(PROVIDER_LIBS)
 
 noinst_LTLIBRARIES += libverbs.la
 libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS)
-libverbs_la_LIBADD = $(RDMA_LIBS)
+libverbs_la_LIBADD = libip.la $(RDMA_LIBS)
 libverbs_la_SOURCES = \
 	dapl/verbs/adapter.c \
 	dapl/verbs/call.c \

@@ -12,17 +12,13 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
-#include "dapl/transport.h"
+#include "dapl/ip.h"
 #include "util/shortage.h"
-
-/* Opens a consumer's reject, and no other: the DAT version, then the provider's. */
-#define REJECT_WORD "\2\0\2\0"
 
 /* Marks a keepalive's completion, which the core never sees. No token of the core's is so low. */
 #define PROBE_TOKEN TRANSPORT_TOKEN_SHARED
 
 enum {
-	REJECT_WORD_SIZE = sizeof(REJECT_WORD) - 1,
 	DEFAULT_INLINE = 64,
 };
 

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "dapl/ip.h"
 #include "test/fuzz/fuzz.h"
 #include "util/log.h"
 #include "util/thread.h"
@@ -256,7 +257,7 @@ void core_complete(const struct transport_completion *completions, uint32_t coun
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *peer, const void *data, uint32_t size)
+		 const struct transport_address *peer, const void *data, uint32_t size)
 {
 	(void)owner, (void)peer;
 	REQUIRE(!outcome->was_called);
@@ -367,7 +368,7 @@ static void post_receives(size_t from, size_t to)
 
 void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
 {
-	struct sockaddr_in nowhere = { .sin_family = AF_INET, .sin_port = htons(PORT) };
+	struct transport_address nowhere = ip_address((struct in_addr){ 0 }, PORT);
 	int ends[2];
 
 	role = new_role;

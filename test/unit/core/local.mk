@@ -7,24 +7,24 @@ TESTS += $(CORE_TESTS)
 
 SCRIPTED = test/unit/core/scripted.c test/unit/core/scripted.h
 test_unit_core_orderings_SOURCES = test/unit/core/orderings.c $(SCRIPTED)
-test_unit_core_orderings_LDADD = libunit.la $(PROVIDER_LIBS)
+test_unit_core_orderings_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
 test_unit_core_draining_SOURCES = test/unit/core/draining.c $(SCRIPTED)
 test_unit_core_draining_LDFLAGS = -Wl,--wrap=clock_now
-test_unit_core_draining_LDADD = libunit.la $(PROVIDER_LIBS)
+test_unit_core_draining_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
 test_unit_core_limits_SOURCES = test/unit/core/limits.c $(SCRIPTED)
-test_unit_core_limits_LDADD = libunit.la $(PROVIDER_LIBS)
+test_unit_core_limits_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
 test_unit_core_races_SOURCES = test/unit/core/races.c $(SCRIPTED)
 test_unit_core_races_LDFLAGS = -Wl,--wrap=lock_wait
-test_unit_core_races_LDADD = libunit.la $(PROVIDER_LIBS)
+test_unit_core_races_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
 SIMULATED = clock_now bell_open bell_ring bell_clear thread_start pthread_join \
 	epoll_create1 epoll_ctl epoll_wait close sysinfo \
 	malloc calloc reallocarray aligned_alloc free object_create object_create_ia object_destroy
 test_unit_core_simulation_LDFLAGS = $$(printf ' -Wl,--wrap=%s' $(SIMULATED))
-test_unit_core_simulation_LDADD = $(PROVIDER_LIBS)
+test_unit_core_simulation_LDADD = libip.la $(PROVIDER_LIBS)
 test_unit_core_simulation_SOURCES = \
 	$(SCRIPTED) \
 	test/unit/core/sim/consumer.c \

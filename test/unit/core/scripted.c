@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "dapl/core/ia.h"
+#include "dapl/ip.h"
 #include "util/thread.h"
 
 enum {
@@ -93,7 +94,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 				.max_rmrs = MANY,
 				.max_iov_segments_per_dto = 4,
 				.max_iov_segments_per_rdma_read = 4 },
-		.address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) },
+		.address = ip_address((struct in_addr){ htonl(INADDR_LOOPBACK) }, 0),
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,
@@ -304,9 +305,11 @@ uint64_t transport_progress(struct transport_ep *ep)
 	return ep->progress;
 }
 
-int transport_listen(struct transport_adapter *adapter, uint16_t port, struct service_point *owner,
-		     struct transport_listener **listener)
+int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
+		     struct service_point *owner, struct transport_listener **listener)
 {
+	uint16_t port = ip_port(qualifier);
+
 	(void)adapter;
 	if (port >= PORTS || listening[port])
 		return EADDRINUSE;
@@ -325,8 +328,8 @@ void transport_unlisten(struct transport_listener *listener)
 	unmake(listener);
 }
 
-int transport_connect(struct transport_ep *ep, const struct sockaddr_in *peer, const void *data,
-		      uint32_t size)
+int transport_connect(struct transport_ep *ep, const struct transport_address *peer,
+		      const void *data, uint32_t size)
 {
 	(void)peer, (void)data, (void)size;
 	if (ep->has_begun)
@@ -372,7 +375,7 @@ void transport_assume_established(struct transport_ep *ep)
 	script.assumptions++;
 }
 
-uint16_t transport_local_port(const struct transport_ep *ep)
+DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 {
 	(void)ep;
 	return PORTS;
@@ -472,7 +475,7 @@ bool scripted_is_listening(uint16_t port)
 
 bool scripted_call(uint16_t port)
 {
-	const struct sockaddr_in peer = { .sin_family = AF_INET };
+	const struct transport_address peer = ip_address((struct in_addr){ 0 }, 0);
 	struct transport_caller *caller;
 	SCOPE(scope);
 

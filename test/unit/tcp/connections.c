@@ -61,7 +61,7 @@ START_TEST(a_listener_that_is_a_moment_late_is_found)
 
 	lock_take(&rig.control, RANK_CONTROL);
 	transport_unlisten(rig.listener);
-	ck_assert_int_eq(transport_connect(active->transport, &rig.address, "hi", 2), 0);
+	ck_assert_int_eq(transport_connect(active->transport, &rig.listening, "hi", 2), 0);
 	ck_assert_int_eq(
 		transport_listen(rig.adapter, ntohs(rig.address.sin_port), NULL, &rig.listener), 0);
 	lock_drop(&rig.control);
@@ -412,8 +412,8 @@ START_TEST(a_listener_outlives_a_shortage_of_descriptors)
 	rig_allow_descriptors(3);
 	ck_assert_int_eq(connect(fd, (struct sockaddr *)&rig.address, sizeof(rig.address)), 0);
 	peer_greet(fd, &(struct wire_greeting){ .revision = 1 });
-	CONTROLLED(
-		ck_assert_int_eq(transport_connect(ep->transport, &rig.address, NULL, 0), EMFILE));
+	CONTROLLED(ck_assert_int_eq(transport_connect(ep->transport, &rig.listening, NULL, 0),
+				    EMFILE));
 	uint64_t used = rig_cpu_time();
 
 	rig_sleep(500);

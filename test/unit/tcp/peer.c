@@ -25,7 +25,7 @@ int peer_listen(struct sockaddr_in *address)
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(*address);
 
-	*address = rig.info.address;
+	*address = ip_sockaddr(&rig.info.address);
 	ck_assert_int_eq(bind(fd, (struct sockaddr *)address, size), 0);
 	ck_assert_int_eq(listen(fd, 1), 0);
 	ck_assert_int_eq(getsockname(fd, (struct sockaddr *)address, &size), 0);

@@ -36,7 +36,7 @@ void core_complete(const struct transport_completion *completions, uint32_t coun
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *peer, const void *data, uint32_t size)
+		 const struct transport_address *peer, const void *data, uint32_t size)
 {
 	(void)owner, (void)peer;
 	memcpy(rig.data, data, size);
@@ -105,11 +105,12 @@ void rig_open(void)
 	ck_assert_int_eq(transport_open("tcp-lo", "lo 0", NULL, rig.loop, &rig.info, &rig.adapter),
 			 0);
 	ck_assert_int_eq(transport_pz_create(rig.adapter, &rig.pz), 0);
-	rig.address = rig.info.address;
+	rig.address = ip_sockaddr(&rig.info.address);
 	for (int i = 0; i < PORTS && error == EADDRINUSE; i++) {
 		uint16_t port = FIRST_PORT + (getpid() + i) % PORTS;
 
 		rig.address.sin_port = htons(port);
+		rig.listening = transport_local_address(&rig.info, port);
 		error = transport_listen(rig.adapter, port, NULL, &rig.listener);
 	}
 	ck_assert_int_eq(error, 0);
@@ -246,7 +247,9 @@ DAT_LMR_TRIPLET rig_segment(const struct memory *memory, uint32_t offset, uint32
 
 void rig_connect(struct ep *ep, const struct sockaddr_in *address, const void *data, uint32_t size)
 {
-	CONTROLLED(ck_assert_int_eq(transport_connect(ep->transport, address, data, size), 0));
+	struct transport_address peer = ip_address(address->sin_addr, ntohs(address->sin_port));
+
+	CONTROLLED(ck_assert_int_eq(transport_connect(ep->transport, &peer, data, size), 0));
 }
 
 struct transport_caller *rig_caller(void)

@@ -2,8 +2,8 @@
 #ifndef TEST_UNIT_TCP_RIG_H
 #define TEST_UNIT_TCP_RIG_H
 
+#include "dapl/ip.h"
 #include "dapl/tcp/wire.h"
-#include "dapl/transport.h"
 #include "test/unit/unit.h"
 #include "util/thread.h"
 
@@ -48,7 +48,8 @@ extern struct rig {
 	struct transport_info info;
 	struct transport_pz *pz;
 	struct transport_listener *listener;
-	struct sockaddr_in address; /* that it listens on */
+	struct sockaddr_in address;         /* that it listens on */
+	struct transport_address listening; /* the same */
 
 	struct transport_caller *_Atomic caller; /* the latest, until it is taken */
 	atomic_uint calls;

@@ -72,7 +72,7 @@ END_TEST
 
 START_TEST(an_absent_host_is_unreachable)
 {
-	struct sockaddr_in peer = rig.info.address;
+	struct in_addr host = ip_sockaddr(&rig.info.address).sin_addr;
 
 	transport_ep_destroy(active.transport);
 	transport_ep_destroy(passive.transport);
@@ -80,8 +80,9 @@ START_TEST(an_absent_host_is_unreachable)
 	setenv("DAPL_CM_ARP_TIMEOUT_MS", "100", 1);
 	setenv("DAPL_CM_ARP_RETRY_COUNT", "2", 1);
 	set_up();
-	peer.sin_addr.s_addr += htonl(100);
-	peer.sin_port = htons(RIG_PORT);
+	host.s_addr += htonl(100);
+	struct transport_address peer = ip_address(host, RIG_PORT);
+
 	ck_assert_int_eq(transport_connect(active.transport, &peer, NULL, 0), 0);
 	assert_ends(&active, TRANSPORT_UNREACHABLE);
 }

@@ -13,10 +13,11 @@ static void keep_data(struct ep *ep, const void *data, uint32_t size)
 }
 
 void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct sockaddr_in *peer, const void *data, uint32_t size)
+		 const struct transport_address *peer, const void *data, uint32_t size)
 {
 	(void)owner;
-	ck_assert_uint_eq(peer->sin_addr.s_addr, rig.info.address.sin_addr.s_addr);
+	ck_assert_uint_eq(ip_sockaddr(peer).sin_addr.s_addr,
+			  ip_sockaddr(&rig.info.address).sin_addr.s_addr);
 	ck_assert_int_lt(rig.caller_count, RIG_MAX_CALLERS);
 	rig.callers[rig.caller_count++] = caller;
 	keep_data(&rig.last_call, data, size);
@@ -128,9 +129,8 @@ void rig_make(struct ep *ep, uint32_t depth, struct transport_srq *srq)
 
 void rig_call(struct ep *ep, uint16_t port, const void *data, uint32_t size)
 {
-	struct sockaddr_in peer = rig.info.address;
+	struct transport_address peer = transport_local_address(&rig.info, port);
 
-	peer.sin_port = htons(port);
 	ck_assert_int_eq(transport_connect(ep->transport, &peer, data, size), 0);
 }
 

@@ -5,7 +5,7 @@
 #ifndef TEST_UNIT_VERBS_RIG_H
 #define TEST_UNIT_VERBS_RIG_H
 
-#include "dapl/transport.h"
+#include "dapl/ip.h"
 #include "test/unit/unit.h"
 #include "util/thread.h"
 
