@@ -112,8 +112,8 @@ static int create(struct loop *loop, const struct host_interface *interface,
 	adapter->crc = setting_number(SETTING_TCP_CRC);
 	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
 	adapter->keepalive_ms = keepalive_setting();
-	list_init(&adapter->owing);
-	list_init(&adapter->settled);
+	list_init(&adapter->flushing);
+	list_init(&adapter->flushed);
 	adapter->rx_scratch = scratch_pool_create();
 	adapter->tx_scratch = scratch_pool_create();
 	int error = adapter->rx_scratch && adapter->tx_scratch ? progress_start(&adapter->progress)

@@ -30,8 +30,8 @@ struct transport_adapter {
 	uint64_t ep_serial;
 
 	/* Closed connections' sockets, by whether the peer may still lack some of their bytes. */
-	struct list owing;
-	struct list settled;
+	struct list flushing;
+	struct list flushed;
 };
 
 #endif

@@ -90,7 +90,7 @@ void confirm_prepare_tcp(struct transport_ep *ep)
 
 	if (unlikely(ep->terms.confirmation == CONFIRM_BY_TCP) &&
 	    tx->cursor.requests == tx->requests.count)
-		tx_nudge(ep);
+		tx_probe(ep);
 }
 
 /*
@@ -114,8 +114,8 @@ void confirm_by_tcp(struct transport_ep *ep)
 	tx->round_confirms = received;
 	tx->round_end = tx->cursor.position + 1;
 	if (is_quiet && has_unconfirmed(tx)) {
-		tx_nudge(ep);
-		tx_nudge(ep);
+		tx_probe(ep);
+		tx_probe(ep);
 	}
 }
 
@@ -128,7 +128,7 @@ void confirm_by_close(struct transport_ep *ep)
 
 static bool is_due(const struct tx *tx, const struct request *request)
 {
-	return request->question == tx->reads_answered + 1;
+	return request->read_msn == tx->reads_answered + 1;
 }
 
 void confirm_by_response(struct transport_ep *ep)
@@ -168,7 +168,7 @@ static bool made_frame(const struct request *request, const struct wire_header *
 	case WIRE_QUEUE_SEND:
 		return request_takes_receive(request) && request->send_msn == frame->msn;
 	case WIRE_QUEUE_REQUEST:
-		return request_awaits_response(request) && request->question == frame->msn;
+		return request_awaits_response(request) && request->read_msn == frame->msn;
 	default:
 		return frame->opcode == WIRE_WRITE && request_writes(request) &&
 		       request->remote_key == frame->key &&
@@ -232,8 +232,8 @@ static bool may_lack_receive(const struct transport_ep *ep)
 	bool has_begun_send =
 		tx->cursor.requests ? request_takes_receive(oldest) : request_sends(oldest);
 
-	/* Only our kin parks a send, and without acks it grants none. */
-	return ep->terms.is_kin && has_begun_send &&
+	/* Only dapl-ng parks a send, and without acks it grants none. */
+	return ep->terms.is_dapl_ng && has_begun_send &&
 	       (!conn_has_acks(ep) || msn_is_after(oldest->send_msn, tx->granted));
 }
 

@@ -95,7 +95,7 @@ static void stop_watching(struct transport_ep *ep)
 }
 
 /* The peer may have finished other handshakes before it ended this connection. */
-static void tell_news(struct loop_task *task)
+static void report_ending(struct loop_task *task)
 {
 	struct transport_ep *ep = container_of(task, struct transport_ep, news);
 
@@ -117,7 +117,7 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 	ep->state = CONN_ENDED;
 	ep->ending = ending;
 	stop_watching(ep);
-	loop_task_defer(ep->adapter->loop, &ep->news, tell_news);
+	loop_task_defer(ep->adapter->loop, &ep->news, report_ending);
 }
 
 static void prepare_terminate(struct transport_ep *ep, enum wire_fault fault,
@@ -143,7 +143,7 @@ void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
 
 void conn_refuse_input(struct transport_ep *ep)
 {
-	ep->terminate_size = wire_put_complaint(ep->terminate, &ep->rx.parser);
+	ep->terminate_size = wire_put_parse_error(ep->terminate, &ep->rx.parser);
 	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(ep->rx.parser.fault));
 }
 
@@ -198,11 +198,11 @@ void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
 	ep->state = CONN_OPEN;
 	ep->rx.parser.checks_crc = ep->terms.uses_crc;
 	ep->tx.max_payload = ep->terms.max_payload;
-	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_kin;
+	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_dapl_ng;
 	if (ep->terms.confirmation == CONFIRM_BY_TCP && !io_report_acknowledgements(ep->fd))
 		conn_break(ep, "the system cannot report TCP's acknowledgements");
 	if (ep->terms.is_initiator)
-		tx_nudge(ep);
+		tx_probe(ep);
 	lock_drop(&ep->lock);
 	keepalive_watch(ep);
 
@@ -234,7 +234,7 @@ static void release_socket(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
 	uint8_t goodbye[WIRE_ACK_FRAME];
-	struct iovec last_words[] = {
+	struct iovec final_bytes[] = {
 		{ tx->spill ? tx->spill + tx->spill_sent : NULL, tx->spill_size - tx->spill_sent },
 		{ goodbye, owes_goodbye(ep) ? sizeof(goodbye) : 0 },
 		{ ep->terminate, ep->terminate_size },
@@ -245,7 +245,8 @@ static void release_socket(struct transport_ep *ep)
 	if (tx->is_shut || !tx->max_payload || keepalive_has_expired(ep->adapter, ep->fd))
 		linger_not(ep->fd);
 	else
-		linger(ep->adapter, ep->fd, last_words, sizeof(last_words) / sizeof(*last_words));
+		linger(ep->adapter, ep->fd, final_bytes,
+		       sizeof(final_bytes) / sizeof(*final_bytes));
 	ep->fd = -1;
 }
 

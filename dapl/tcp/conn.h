@@ -37,13 +37,13 @@ struct request {
 	uint32_t length;
 	/* These are set as it is framed. */
 	uint64_t end;      /* the position after its last frame */
-	uint32_t question; /* the MSN of the first read or atomic from here on, which may be this */
+	uint32_t read_msn; /* the MSN of the first read or atomic from here on, which may be this */
 	uint32_t send_msn; /* if it takes a receive */
 
 	uint8_t operation;
 	uint8_t flags;
-	bool is_inline; /* the message lies in place of the segments */
-	bool is_doomed; /* its local memory is bad: it fails when its turn to complete comes */
+	bool is_inline;      /* the message lies in place of the segments */
+	bool has_bad_memory; /* its local memory is bad: it fails when its turn to complete comes */
 	DAT_LMR_TRIPLET segments[];
 };
 
@@ -160,7 +160,7 @@ struct rx {
 	bool is_publishing; /* it holds that lock of its CQ */
 	bool has_goodbye;
 	bool is_enabled; /* the core knows that the connection is established */
-	bool has_heard;
+	bool has_had_input;
 	bool is_hung_up; /* the peer has closed, though input may remain */
 };
 
@@ -270,7 +270,7 @@ void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, con
 /* Sends what may be sent. */
 void tx_push(struct transport_ep *ep);
 /* Sends a frame that the peer takes without a key and tells nobody of. */
-void tx_nudge(struct transport_ep *ep);
+void tx_probe(struct transport_ep *ep);
 /* Gives the kernel the ack that is owed, if there is room, but does not have it sent yet. */
 void tx_cork_ack(struct transport_ep *ep);
 void tx_uncork(struct transport_ep *ep);

@@ -61,7 +61,7 @@ static enum admission admit_read_response(struct transport_ep *ep, const struct 
 	if (header->length > left || (header->last && header->length < left) ||
 	    (header->length && header->offset != ep->rx.response_offset))
 		fault = WIRE_FAULT_TAGGED_RANGE;
-	else if (header->length && header->key != request->question)
+	else if (header->length && header->key != request->read_msn)
 		fault = WIRE_FAULT_TAGGED_KEY;
 	if (!fault)
 		return ADMITTED;
@@ -89,7 +89,7 @@ static enum wire_fault as_tagged(const struct transport_ep *ep, enum wire_fault 
 {
 	switch (fault) {
 	case WIRE_FAULT_RIGHTS:
-		return ep->terms.is_kin ? fault : WIRE_FAULT_TAGGED_KEY;
+		return ep->terms.is_dapl_ng ? fault : WIRE_FAULT_TAGGED_KEY;
 	case WIRE_FAULT_WRAP:
 		return WIRE_FAULT_TAGGED_WRAP;
 	case WIRE_FAULT_KEY:
@@ -208,8 +208,8 @@ static void take_immediate(struct transport_ep *ep, const uint8_t *payload, uint
 }
 
 /* The good requests before it get their answers first, if the socket will take them. */
-static void refuse_question(struct transport_ep *ep, enum wire_fault fault,
-			    const struct wire_header *header, const uint8_t *payload)
+static void refuse_read_or_atomic(struct transport_ep *ep, enum wire_fault fault,
+				  const struct wire_header *header, const uint8_t *payload)
 {
 	ack_settle(ep);
 	tx_push(ep);
@@ -245,7 +245,7 @@ static void take_read_request(struct transport_ep *ep, const struct wire_header 
 
 	span_unpin(&span);
 	if (fault)
-		refuse_question(ep, fault, header, payload);
+		refuse_read_or_atomic(ep, fault, header, payload);
 	else if (make_room_to_respond(ep, header))
 		*(struct response *)ring_push(&ep->tx.responses) = response;
 }
@@ -284,8 +284,8 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 	bool is_known = wire_get_atomic(payload, &atomic);
 
 	if (is_known && atomic.offset % sizeof(uint64_t)) {
-		/* A range fault makes our kin end the request with DAT_DTO_ERR_REMOTE_ACCESS. */
-		fault = ep->terms.is_kin ? WIRE_FAULT_RANGE : WIRE_FAULT_OPERATION;
+		/* A range fault makes dapl-ng end the request with DAT_DTO_ERR_REMOTE_ACCESS. */
+		fault = ep->terms.is_dapl_ng ? WIRE_FAULT_RANGE : WIRE_FAULT_OPERATION;
 		ack_settle(ep);
 		tx_push(ep);
 		conn_refuse_frame_as(ep, fault, header, NULL,
@@ -296,7 +296,7 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 		fault = span_pin(&span, &ep->user, atomic.key, atomic.offset, sizeof(uint64_t),
 				 STAG_ATOMIC);
 	if (fault) {
-		refuse_question(ep, fault, header, payload);
+		refuse_read_or_atomic(ep, fault, header, payload);
 		return;
 	}
 	*(struct response *)ring_push(&ep->tx.responses) = (struct response){
@@ -315,7 +315,7 @@ static void take_atomic_response(struct transport_ep *ep, const struct wire_head
 	uint32_t id;
 
 	wire_get_atomic_reply(payload, &id, &value);
-	if (!request || request->operation == TRANSPORT_READ || request->question != id) {
+	if (!request || request->operation == TRANSPORT_READ || request->read_msn != id) {
 		refuse(ep, WIRE_FAULT_OPCODE, header);
 	} else if (pin_sink(ep, 0, sizeof(value), &span)) {
 		place_scatter(&span, (const uint8_t *)&value, 0);

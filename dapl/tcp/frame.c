@@ -102,15 +102,15 @@ static void begin_send(const struct tx *tx, struct tx_cursor *cursor, struct req
 static void end_request(const struct transport_ep *ep, struct batch *batch, struct request *request)
 {
 	struct tx_cursor *cursor = &batch->cursor;
-	bool is_question = request_awaits_response(request);
+	bool awaits_response = request_awaits_response(request);
 
 	request->end = ep->tx.cursor.position + batch->size;
-	request->question = cursor->reads + !is_question;
+	request->read_msn = cursor->reads + !awaits_response;
 	cursor->requests++;
 	cursor->request_offset = 0;
 	cursor->in_request = false;
 	cursor->responded_last = false;
-	cursor->owes_empty_read = !is_question && ep->terms.confirmation == CONFIRM_BY_READ;
+	cursor->owes_empty_read = !awaits_response && ep->terms.confirmation == CONFIRM_BY_READ;
 }
 
 static bool frame_data(struct transport_ep *ep, struct batch *batch, struct request *request)
@@ -133,7 +133,7 @@ static bool frame_data(struct transport_ep *ep, struct batch *batch, struct requ
 				     header.length, DAT_MEM_PRIV_LOCAL_READ_FLAG)) {
 		add_pinned_frame(ep, batch, &header, &span);
 	} else {
-		request->is_doomed = true;
+		request->has_bad_memory = true;
 		return false;
 	}
 	cursor->request_offset += header.length;
@@ -189,7 +189,8 @@ static void frame_atomic(struct transport_ep *ep, struct batch *batch,
 	add_own_frame(ep, batch, &header, payload);
 }
 
-static void frame_question(struct transport_ep *ep, struct batch *batch, struct request *request)
+static void frame_read_or_atomic(struct transport_ep *ep, struct batch *batch,
+				 struct request *request)
 {
 	if (request->operation == TRANSPORT_READ)
 		frame_read(ep, batch,
@@ -207,7 +208,7 @@ static bool frame_request(struct transport_ep *ep, struct batch *batch)
 	struct request *request = ring_at(&ep->tx.requests, cursor->requests);
 
 	if (request_awaits_response(request))
-		frame_question(ep, batch, request);
+		frame_read_or_atomic(ep, batch, request);
 	else if (cursor->in_request && cursor->request_offset == request->length)
 		frame_immediate(ep, batch, request);
 	else if (!frame_data(ep, batch, request))
@@ -265,7 +266,7 @@ static bool is_in_window(const struct transport_ep *ep, const struct tx_cursor *
 	return cursor->position + frame - MAX(cursor->window_start, tx->confirmed) <= CONN_WINDOW;
 }
 
-static bool may_ask(const struct transport_ep *ep, const struct tx_cursor *cursor)
+static bool has_read_slot(const struct transport_ep *ep, const struct tx_cursor *cursor)
 {
 	return cursor->reads - ep->tx.reads_answered < ep->terms.reads_out;
 }
@@ -280,13 +281,13 @@ static const struct request *next_request(const struct transport_ep *ep,
 	bool is_fenced = (request->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG) &&
 			 cursor->reads != ep->tx.reads_answered;
 
-	if (request->is_doomed || is_fenced ||
-	    (request_awaits_response(request) && !may_ask(ep, cursor)))
+	if (request->has_bad_memory || is_fenced ||
+	    (request_awaits_response(request) && !has_read_slot(ep, cursor)))
 		return NULL;
 	if (conn_has_acks(ep))
 		return is_in_window(ep, cursor, request) ? request : NULL;
-	/* Our kin may park it, and with it the read that is to confirm the earlier ones. */
-	if (cursor->owes_empty_read && ep->terms.is_kin && request_takes_receive(request))
+	/* dapl-ng may park it, and with it the read that is to confirm the earlier ones. */
+	if (cursor->owes_empty_read && ep->terms.is_dapl_ng && request_takes_receive(request))
 		return NULL;
 	return request;
 }
@@ -316,7 +317,7 @@ static enum turn next_turn(const struct transport_ep *ep, const struct tx_cursor
 		return request ? TURN_REQUEST : TURN_NONE;
 	if (cursor->owes_empty_write)
 		return TURN_EMPTY_WRITE;
-	if (cursor->owes_empty_read && may_ask(ep, cursor) &&
+	if (cursor->owes_empty_read && has_read_slot(ep, cursor) &&
 	    !(request && request_awaits_response(request)))
 		return TURN_EMPTY_READ;
 	if (cursor->responses < ep->tx.responses.count && (!cursor->responded_last || !request))

@@ -56,7 +56,7 @@ void keepalive_enable(const struct transport_adapter *adapter, int fd)
 	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
 }
 
-static struct tcp_info inquire(int fd)
+static struct tcp_info get_tcp_info(int fd)
 {
 	struct tcp_info info = { 0 };
 	socklen_t size = sizeof(info);
@@ -73,7 +73,7 @@ static bool is_unanswered(const struct tcp_info *info)
 
 bool keepalive_is_unanswered(int fd)
 {
-	struct tcp_info info = inquire(fd);
+	struct tcp_info info = get_tcp_info(fd);
 
 	return is_unanswered(&info);
 }
@@ -81,7 +81,7 @@ bool keepalive_is_unanswered(int fd)
 /* 0 once the peer counts as gone. */
 static uint64_t time_left(const struct transport_adapter *adapter, int fd)
 {
-	struct tcp_info info = inquire(fd);
+	struct tcp_info info = get_tcp_info(fd);
 	uint32_t silence = MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
 
 	if (silence < adapter->keepalive_ms)
@@ -94,7 +94,7 @@ bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
 	return adapter->keepalive_ms && !time_left(adapter, fd);
 }
 
-/* A peer's close can be stuck behind input that we do not read, but a nudge then draws a reset. */
+/* A peer's close can be stuck behind input that we do not read, but a probe then draws a reset. */
 static void check(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
@@ -106,7 +106,7 @@ static void check(struct loop_timer *timer)
 	if (!left)
 		conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
 	else if (rx_is_stalled(ep))
-		tx_nudge(ep);
+		tx_probe(ep);
 	lock_drop(&ep->lock);
 }
 

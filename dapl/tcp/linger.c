@@ -15,7 +15,7 @@
 
 enum {
 	/* A peer that answers, but takes nothing for so many checks, is left to the kernel. */
-	PATIENT_CHECKS = 10,
+	MAX_IDLE_CHECKS = 10,
 };
 
 struct lingerer {
@@ -27,7 +27,7 @@ struct lingerer {
 	size_t last_owed;
 	size_t sent;
 	size_t size;
-	uint8_t last_words[];
+	uint8_t final_bytes[];
 };
 
 void linger_not(int fd)
@@ -54,12 +54,12 @@ static size_t owed(const struct lingerer *lingerer)
 }
 
 /* True once there is no more to say. */
-static bool speak(struct lingerer *lingerer)
+static bool send_final_bytes(struct lingerer *lingerer)
 {
 	if (lingerer->sent < lingerer->size) {
 		size_t left = lingerer->size - lingerer->sent;
 		ssize_t sent = io_send_bytes(lingerer->watch.fd,
-					     lingerer->last_words + lingerer->sent, left);
+					     lingerer->final_bytes + lingerer->sent, left);
 
 		if (sent != -EAGAIN)
 			lingerer->sent += sent < 0 ? left : (size_t)sent;
@@ -82,24 +82,24 @@ static bool discard_input(struct lingerer *lingerer)
 	return size > 0 || size == -EAGAIN;
 }
 
-static void attend(struct loop_watch *watch, uint32_t events)
+static void handle_events(struct loop_watch *watch, uint32_t events)
 {
 	struct lingerer *lingerer = container_of(watch, struct lingerer, watch);
 
-	if ((events & EPOLLOUT) && speak(lingerer))
+	if ((events & EPOLLOUT) && send_final_bytes(lingerer))
 		loop_watch_change(lingerer->adapter->loop, watch, EPOLLIN);
 	if (!discard_input(lingerer))
 		finish(lingerer);
 }
 
 /* The kernel tries an unreachable peer for a quarter of an hour, but only if the socket is open. */
-static bool is_worth_keeping(const struct lingerer *lingerer)
+static bool must_stay_open(const struct lingerer *lingerer)
 {
 	int fd = lingerer->watch.fd;
 
 	if (keepalive_is_unanswered(fd))
 		return !keepalive_has_expired(lingerer->adapter, fd);
-	return io_unacknowledged(fd) && lingerer->idle_checks < PATIENT_CHECKS;
+	return io_unacknowledged(fd) && lingerer->idle_checks < MAX_IDLE_CHECKS;
 }
 
 static void check_progress(struct loop_timer *timer)
@@ -109,21 +109,22 @@ static void check_progress(struct loop_timer *timer)
 
 	if (left < lingerer->last_owed)
 		lingerer->idle_checks = 0;
-	else if (lingerer->idle_checks < PATIENT_CHECKS)
+	else if (lingerer->idle_checks < MAX_IDLE_CHECKS)
 		lingerer->idle_checks++;
 	lingerer->last_owed = left;
-	if (is_worth_keeping(lingerer))
+	if (must_stay_open(lingerer))
 		loop_timer_start(lingerer->adapter->loop, timer, CHECK_TIME, check_progress);
 	else
 		finish(lingerer);
 }
 
-void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words, size_t count)
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *final_bytes,
+	    size_t count)
 {
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)
-		size += last_words[i].iov_len;
+		size += final_bytes[i].iov_len;
 	struct lingerer *lingerer = malloc(sizeof(*lingerer) + size);
 
 	if (!lingerer) {
@@ -131,36 +132,36 @@ void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_
 		return;
 	}
 	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd };
-	for (size_t i = 0; i < count; lingerer->size += last_words[i++].iov_len)
-		if (last_words[i].iov_len)
-			memcpy(lingerer->last_words + lingerer->size, last_words[i].iov_base,
-			       last_words[i].iov_len);
-	list_append(&adapter->owing, &lingerer->link);
-	uint32_t events = speak(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
+	for (size_t i = 0; i < count; lingerer->size += final_bytes[i++].iov_len)
+		if (final_bytes[i].iov_len)
+			memcpy(lingerer->final_bytes + lingerer->size, final_bytes[i].iov_base,
+			       final_bytes[i].iov_len);
+	list_append(&adapter->flushing, &lingerer->link);
+	uint32_t events = send_final_bytes(lingerer) ? EPOLLIN : EPOLLIN | EPOLLOUT;
 
 	lingerer->last_owed = owed(lingerer);
 	loop_timer_start(adapter->loop, &lingerer->timer, CHECK_TIME, check_progress);
-	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, attend))
+	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, handle_events))
 		finish(lingerer);
 }
 
 bool transport_is_lingering(struct transport_adapter *adapter)
 {
-	list_for_each(node, &adapter->owing) {
+	list_for_each(node, &adapter->flushing) {
 		struct lingerer *lingerer = container_of(node, struct lingerer, link);
 
 		if (owed(lingerer))
 			return true;
 		list_remove(node);
-		list_append(&adapter->settled, node);
+		list_append(&adapter->flushed, node);
 	}
 	return false;
 }
 
 void linger_drop_all(struct transport_adapter *adapter)
 {
-	list_for_each(node, &adapter->owing)
+	list_for_each(node, &adapter->flushing)
 		finish(container_of(node, struct lingerer, link));
-	list_for_each(node, &adapter->settled)
+	list_for_each(node, &adapter->flushed)
 		finish(container_of(node, struct lingerer, link));
 }

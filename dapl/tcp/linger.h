@@ -10,7 +10,7 @@
 #include "dapl/transport.h"
 
 /* Takes the socket over: sends the last words, shuts it, and reads until the peer closes too. */
-void linger(struct transport_adapter *adapter, int fd, const struct iovec *last_words,
+void linger(struct transport_adapter *adapter, int fd, const struct iovec *final_bytes,
 	    size_t count);
 /* Closes it now, even if a forked child holds it too. */
 void linger_not(int fd);

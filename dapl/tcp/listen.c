@@ -99,14 +99,14 @@ static bool take_request(struct transport_caller *caller)
 	return true;
 }
 
-static void hear(struct loop_watch *watch, uint32_t events)
+static void read_request(struct loop_watch *watch, uint32_t events)
 {
 	(void)events;
 	take_request(container_of(watch, struct transport_caller, watch));
 }
 
 /* The request may be there, if it is this process that was held up. */
-static void give_last_chance(struct transport_caller *caller, const char *cause)
+static void read_or_drop(struct transport_caller *caller, const char *cause)
 {
 	if (!take_request(caller))
 		drop(caller, cause);
@@ -114,11 +114,11 @@ static void give_last_chance(struct transport_caller *caller, const char *cause)
 
 static void expire(struct loop_timer *timer)
 {
-	give_last_chance(container_of(timer, struct transport_caller, deadline),
-			 "no request came in time");
+	read_or_drop(container_of(timer, struct transport_caller, deadline),
+		     "no request came in time");
 }
 
-static bool drop_straggler(struct transport_listener *listener)
+static bool drop_oldest(struct transport_listener *listener)
 {
 	if (list_is_empty(&listener->unfinished))
 		return false;
@@ -127,7 +127,7 @@ static bool drop_straggler(struct transport_listener *listener)
 
 	if (clock_now() - oldest->arrival < listener->adapter->handshake_time / CROWDED_SHARE)
 		return false;
-	give_last_chance(oldest, "no request came, and others are waiting");
+	read_or_drop(oldest, "no request came, and others are waiting");
 	return true;
 }
 
@@ -141,7 +141,7 @@ static int accept_one(struct transport_listener *listener)
 	caller->fd = descriptor_accept(listener->watch.fd, &caller->peer);
 	int error = caller->fd < 0 ? errno
 				   : loop_watch_add(adapter->loop, &caller->watch, caller->fd,
-						    EPOLLIN, hear);
+						    EPOLLIN, read_request);
 
 	if (error) {
 		if (caller->fd >= 0)
@@ -191,7 +191,7 @@ static void accept_callers(struct loop_watch *watch, uint32_t events)
 
 		if (!error || is_callers_fault(error))
 			continue;
-		if (error == EAGAIN || i > 0 || drop_straggler(listener))
+		if (error == EAGAIN || i > 0 || drop_oldest(listener))
 			return;
 		if (!is_full)
 			log_once(LOG_WARN, "callers on port %u must wait: %s", listener->port,

@@ -15,16 +15,16 @@
 #include "util/shortage.h"
 #include "util/thread.h"
 
-/* How long a peer that should speak first is given to become ready, if it stays silent. */
+/* How long we hold our output for a caller that should send first but has not. */
 #define HOLD_TIME (500 * NS_PER_MS)
-#define FIRST_NUDGE_TIME (10 * NS_PER_MS)
-#define FIRST_REDIAL_TIME (3 * NS_PER_MS)
+#define FIRST_PROBE_TIME (10 * NS_PER_MS)
+#define FIRST_RETRY_TIME (3 * NS_PER_MS)
 
 enum {
-	NUDGES = 4,
-	REDIALS_IF_REFUSED = 3,
-	REDIALS_IF_UNHEARD = 10,
-	REDIAL_GROWTHS = 5,      /* each fourfold, up to about 3 s */
+	PROBES = 4,
+	RETRIES_IF_REFUSED = 3,
+	RETRIES_IF_DROPPED = 10,
+	BACKOFF_STEPS = 5,       /* each fourfold, up to about 3 s */
 	DEPTH_UNSTATED = 0x3fff, /* a read depth that is left to the consumers */
 	LEAST_SEGMENT = 536,
 };
@@ -99,7 +99,7 @@ static void give_up(struct transport_ep *ep, enum transport_ending ending, const
 	lock_drop(&ep->lock);
 }
 
-static void redial(struct loop_timer *timer);
+static void retry_connect(struct loop_timer *timer);
 
 /*
  * Some servers, OFA DAPL's dtest among them, give out their address just before they listen, and
@@ -107,33 +107,33 @@ static void redial(struct loop_timer *timer);
  * that hangs up before it has the request has not refused at all: its backlog was full, or it
  * tired of waiting.
  */
-static unsigned int redials_allowed(const struct transport_ep *ep, int error)
+static unsigned int retries_allowed(const struct transport_ep *ep, int error)
 {
 	const struct mpa_handshake *handshake = &ep->handshake;
 
 	if (error == ECONNREFUSED)
-		return handshake->is_request_sent ? 0 : REDIALS_IF_REFUSED;
+		return handshake->is_request_sent ? 0 : RETRIES_IF_REFUSED;
 	if (error != ECONNRESET && error != EPIPE)
 		return 0;
 	if (handshake->is_request_sent && (handshake->buffer.size || !io_unacknowledged(ep->fd)))
 		return 0;
-	return REDIALS_IF_UNHEARD;
+	return RETRIES_IF_DROPPED;
 }
 
-static bool plan_redial(struct transport_ep *ep, int error)
+static bool schedule_retry(struct transport_ep *ep, int error)
 {
 	struct mpa_handshake *handshake = &ep->handshake;
 
-	if (handshake->redials >= redials_allowed(ep, error))
+	if (handshake->retries >= retries_allowed(ep, error))
 		return false;
 	/* No byte of a reply has overwritten the request. */
 	handshake->buffer.size = wire_greeting_size(handshake->buffer.bytes, false);
 	handshake->is_request_sent = false;
 	loop_watch_remove(ep->adapter->loop, &handshake->watch);
 	loop_timer_start(ep->adapter->loop, &handshake->timer,
-			 FIRST_REDIAL_TIME << (2 * MIN(handshake->redials, REDIAL_GROWTHS)),
-			 redial);
-	handshake->redials++;
+			 FIRST_RETRY_TIME << (2 * MIN(handshake->retries, BACKOFF_STEPS)),
+			 retry_connect);
+	handshake->retries++;
 	return true;
 }
 
@@ -141,7 +141,7 @@ static void fail_connect(struct transport_ep *ep, int error)
 {
 	char text[64];
 
-	if (plan_redial(ep, error))
+	if (schedule_retry(ep, error))
 		return;
 	if (error == EPROTO)
 		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
@@ -184,14 +184,14 @@ static bool wants_crc(const struct transport_ep *ep)
 static bool may_be_siw(const struct mpa_terms *terms, const struct wire_greeting *peer)
 {
 	if (peer->is_reply)
-		return peer->flags & WIRE_ASKS_KIN;
+		return peer->flags & WIRE_DAPL_NG_REQUEST;
 	return terms->peer_speaks_first;
 }
 
 static enum confirmation confirmation_for(const struct mpa_terms *terms,
 					  const struct wire_greeting *peer)
 {
-	if (terms->is_kin && (peer->flags & WIRE_ACKS))
+	if (terms->is_dapl_ng && (peer->flags & WIRE_ACKS))
 		return CONFIRM_BY_ACK;
 	return terms->reads_out && !may_be_siw(terms, peer) ? CONFIRM_BY_READ : CONFIRM_BY_TCP;
 }
@@ -204,13 +204,14 @@ static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 			peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD : segment_payload(fd),
 		.reads_out = wanted_reads_out(ep),
 		.uses_crc = wants_crc(ep) || (peer->flags & WIRE_CRC),
-		.is_kin = peer->flags & (peer->is_reply ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
+		.is_dapl_ng =
+			peer->flags & (peer->is_reply ? WIRE_DAPL_NG_REPLY : WIRE_DAPL_NG_REQUEST),
 		.is_initiator = peer->is_reply,
 	};
 
-	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_kin;
-	/* Kin that takes no acks needs a read behind each send. */
-	if (terms.is_kin && !(peer->flags & WIRE_ACKS))
+	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_dapl_ng;
+	/* A dapl-ng that takes no acks needs a read behind each send. */
+	if (terms.is_dapl_ng && !(peer->flags & WIRE_ACKS))
 		terms.reads_out = ADAPTER_MAX_READS;
 	if (peer->flags & WIRE_ENHANCED)
 		terms.reads_out = MIN(terms.reads_out, peer->reads_in);
@@ -234,16 +235,17 @@ DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 /* ---- The initiator ---- */
 
 /* siw begins to read just after it replies, and overlooks what came before until more comes. */
-static void nudge(struct loop_timer *timer)
+static void probe_peer(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
 
 	lock_take(&ep->lock, RANK_CONNECTION);
-	if (!ep->rx.has_heard) {
-		tx_nudge(ep);
-		if (++ep->handshake.nudges < NUDGES)
+	if (!ep->rx.has_had_input) {
+		tx_probe(ep);
+		if (++ep->handshake.probes < PROBES)
 			loop_timer_start(ep->adapter->loop, timer,
-					 FIRST_NUDGE_TIME << (2 * ep->handshake.nudges), nudge);
+					 FIRST_PROBE_TIME << (2 * ep->handshake.probes),
+					 probe_peer);
 	}
 	lock_drop(&ep->lock);
 }
@@ -282,9 +284,9 @@ static void take_reply(struct transport_ep *ep)
 	} else {
 		mpa_cancel(ep);
 		ep->terms = agree(ep, ep->fd, &reply);
-		if (!ep->terms.is_kin)
-			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, FIRST_NUDGE_TIME,
-					 nudge);
+		if (!ep->terms.is_dapl_ng)
+			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, FIRST_PROBE_TIME,
+					 probe_peer);
 		conn_establish(ep, reply.data, reply.size);
 	}
 }
@@ -327,7 +329,7 @@ static void continue_connect(struct loop_watch *watch, uint32_t events)
 static void compose_request(struct transport_ep *ep, const void *data, uint32_t size)
 {
 	struct wire_greeting request = {
-		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_ASKS_KIN | WIRE_ACKS |
+		.flags = WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_DAPL_NG_REQUEST | WIRE_ACKS |
 			 (wants_crc(ep) ? WIRE_CRC : 0),
 		.revision = 2,
 		.reads_in = ADAPTER_MAX_READS,
@@ -348,10 +350,10 @@ static uint16_t port_of(int fd)
 	return ntohs(address.sin_port);
 }
 
-static int dial(struct transport_ep *ep)
+static int start_connect(struct transport_ep *ep)
 {
 	const struct sockaddr_in *peer = &ep->handshake.peer;
-	int refused = ep->handshake.redials ? ep->fd : -1;
+	int refused = ep->handshake.retries ? ep->fd : -1;
 	int fd = mpa_open_socket(ep->adapter, &ep->handshake.path, 0);
 
 	if (fd < 0)
@@ -374,11 +376,11 @@ static int dial(struct transport_ep *ep)
 	return 0;
 }
 
-static void redial(struct loop_timer *timer)
+static void retry_connect(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
 
-	if (dial(ep))
+	if (start_connect(ep))
 		give_up(ep, TRANSPORT_REFUSED, "Connection refused");
 }
 
@@ -391,9 +393,9 @@ int transport_connect(struct transport_ep *ep, const struct transport_address *p
 
 	if (error)
 		return error;
-	ep->handshake.redials = 0;
+	ep->handshake.retries = 0;
 	compose_request(ep, data, size);
-	return dial(ep);
+	return start_connect(ep);
 }
 
 /* ---- The responder ---- */
@@ -406,7 +408,7 @@ static struct wire_greeting begin_reply(const struct wire_greeting *request)
 	return (struct wire_greeting){
 		.is_reply = true,
 		.flags = (request->flags & (WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_CRC)) |
-			 (request->flags & WIRE_ASKS_KIN ? WIRE_ANSWERS_KIN : 0),
+			 (request->flags & WIRE_DAPL_NG_REQUEST ? WIRE_DAPL_NG_REPLY : 0),
 		.revision = request->revision,
 		.peer_to_peer = request->peer_to_peer,
 		.ready_by_write = request->peer_to_peer && !by_read,
@@ -455,14 +457,14 @@ static void continue_accept(struct transport_ep *ep)
 		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
 	} else if (input || ep->terms.peer_speaks_first) {
 		mpa_cancel(ep);
-		if (!ep->terms.is_kin)
+		if (!ep->terms.is_dapl_ng)
 			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, HOLD_TIME,
 					 release_hold);
 		conn_establish(ep, NULL, 0);
 	}
 }
 
-static void hear_caller(struct loop_watch *watch, uint32_t events)
+static void handle_caller_input(struct loop_watch *watch, uint32_t events)
 {
 	(void)events;
 	continue_accept(container_of(watch, struct transport_ep, handshake.watch));
@@ -490,7 +492,8 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	struct mpa_handshake *handshake = &ep->handshake;
 	struct loop *loop = ep->adapter->loop;
 	struct wire_greeting request;
-	int error = loop_watch_add(loop, &handshake->watch, caller->fd, EPOLLIN, hear_caller);
+	int error =
+		loop_watch_add(loop, &handshake->watch, caller->fd, EPOLLIN, handle_caller_input);
 
 	if (error)
 		return error;

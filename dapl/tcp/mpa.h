@@ -24,7 +24,7 @@ struct mpa_terms {
 	uint32_t reads_out;
 	enum confirmation confirmation;
 	bool uses_crc;
-	bool is_kin; /* the peer is this library, so it knows atomics and immediate data */
+	bool is_dapl_ng; /* the peer is this library, so it knows atomics and immediate data */
 	bool is_initiator;
 	bool peer_speaks_first; /* it will send no "ready to receive", and may not be ready yet */
 };
@@ -41,8 +41,8 @@ struct mpa_handshake {
 	struct loop_task task;
 	struct mpa_buffer buffer;
 	bool is_request_sent;
-	uint8_t nudges;
-	uint8_t redials;
+	uint8_t probes;
+	uint8_t retries;
 	struct sockaddr_in peer; /* of an initiator */
 	struct path path;
 	uint16_t local_port;

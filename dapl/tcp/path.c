@@ -43,9 +43,9 @@ static bool is_detour(const struct host_interface *own, const struct route *rout
 }
 
 /* The interface by which the routing table reaches the subnet of `own`; 0 if that is `own`. */
-static int find_rival(const struct host_interface *own, unsigned int *rival)
+static int find_shadowing(const struct host_interface *own, unsigned int *shadowing)
 {
-	*rival = 0;
+	*shadowing = 0;
 	for (uint32_t i = 1; own->uses_arp && i <= NEIGHBOURS_TRIED; i++) {
 		struct in_addr neighbour = { own->address.s_addr ^ htonl(i) };
 		struct route route = { .kind = ROUTE_NONE };
@@ -55,8 +55,8 @@ static int find_rival(const struct host_interface *own, unsigned int *rival)
 			return error;
 		if (route.kind != ROUTE_DIRECT)
 			continue;
-		*rival = is_detour(own, &route) ? route.interface : 0;
-		if (!*rival)
+		*shadowing = is_detour(own, &route) ? route.interface : 0;
+		if (!*shadowing)
 			break;
 	}
 	return 0;
@@ -93,7 +93,7 @@ static int option_in_force(unsigned int interface, const char *option)
 }
 
 /* Warns of the host's settings that keep a shadowed interface from getting its packets. */
-static bool can_receive(const struct host_interface *own, unsigned int rival)
+static bool can_receive(const struct host_interface *own, unsigned int shadowing)
 {
 	char name[IF_NAMESIZE];
 
@@ -101,15 +101,15 @@ static bool can_receive(const struct host_interface *own, unsigned int rival)
 		log_once(LOG_WARN,
 			 "%s shares its subnet with %s, which carries its traffic "
 			 "until net.ipv4.conf.all.rp_filter is 2",
-			 own->name, name_of(rival, name));
+			 own->name, name_of(shadowing, name));
 		return false;
 	}
-	/* The rival answers ARP for our address too, but only if it hears the question. */
-	if (!option_in_force(rival, "arp_ignore"))
+	/* That interface answers ARP for our address too, if the request reaches it. */
+	if (!option_in_force(shadowing, "arp_ignore"))
 		log_once(LOG_WARN,
 			 "%s shares its subnet with %s; if they share a switch too, "
 			 "connections need net.ipv4.conf.all.arp_ignore=1",
-			 own->name, name_of(rival, name));
+			 own->name, name_of(shadowing, name));
 	return true;
 }
 
@@ -123,11 +123,11 @@ static void warn_of_detour(const struct host_interface *own, const struct route 
 
 int path_for_listener(const struct host_interface *own, struct path *path)
 {
-	unsigned int rival;
-	int error = find_rival(own, &rival);
+	unsigned int shadowing;
+	int error = find_shadowing(own, &shadowing);
 
 	*path = (struct path){ .source = own->address,
-			       .is_bound = rival && can_receive(own, rival) };
+			       .is_bound = shadowing && can_receive(own, shadowing) };
 	return error;
 }
 
@@ -137,16 +137,16 @@ static int choose_local_source(struct in_addr peer, struct path *path)
 	struct host_interface far;
 	struct host_fault fault;
 	char text[INET_ADDRSTRLEN];
-	unsigned int rival;
+	unsigned int shadowing;
 
 	if (is_plainly_local(path->source, peer))
 		return 0;
 	if (!host_resolve(inet_ntop(AF_INET, &peer, text, sizeof(text)), HOST_NEED_ADDRESS, &far,
 			  &fault))
 		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : 0;
-	int error = find_rival(&far, &rival);
+	int error = find_shadowing(&far, &shadowing);
 
-	if (rival)
+	if (shadowing)
 		path->source = peer;
 	return error;
 }

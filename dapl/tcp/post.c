@@ -15,7 +15,7 @@ enum {
 	BATCHED_MAX_LENGTH = 1024,
 };
 
-static bool needs_kin(enum transport_operation operation)
+static bool needs_dapl_ng(enum transport_operation operation)
 {
 	return operation == TRANSPORT_WRITE_IMMEDIATE || operation == TRANSPORT_FETCH_ADD ||
 	       operation == TRANSPORT_COMPARE_SWAP;
@@ -27,11 +27,11 @@ static void take_segments(struct transport_ep *ep, struct request *request,
 	bool is_sink = request_awaits_response(request);
 	struct span span;
 
-	request->is_doomed = !span_pin_segments(
+	request->has_bad_memory = !span_pin_segments(
 		&span, &ep->user, posted->segments, 0, posted->length,
 		is_sink ? DAT_MEM_PRIV_LOCAL_WRITE_FLAG : DAT_MEM_PRIV_LOCAL_READ_FLAG);
 	request->is_inline = !is_sink && posted->length <= CONN_INLINE;
-	if (request->is_doomed)
+	if (request->has_bad_memory)
 		return;
 	if (request->is_inline)
 		place_gather((uint8_t *)request->segments, &span);
@@ -56,7 +56,7 @@ static void enqueue(struct transport_ep *ep, const struct transport_request *pos
 		request->remote_address = posted->remote_address;
 	if (operation == TRANSPORT_WRITE_IMMEDIATE)
 		request->compare_or_add = htole64(posted->immediate);
-	else if (needs_kin(operation))
+	else if (needs_dapl_ng(operation))
 		request->compare_or_add = posted->atomic.compare_or_add;
 	if (operation == TRANSPORT_COMPARE_SWAP)
 		request->swap = posted->atomic.swap;
@@ -96,7 +96,7 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 		return 0;
 	if (unlikely(posted->operation == TRANSPORT_BIND))
 		return bind_window(ep, posted);
-	if (unlikely(needs_kin(posted->operation) && !ep->terms.is_kin)) {
+	if (unlikely(needs_dapl_ng(posted->operation) && !ep->terms.is_dapl_ng)) {
 		log_once(LOG_WARN, "immediate data and atomics over TCP need dapl-ng at both ends");
 		return EOPNOTSUPP;
 	}

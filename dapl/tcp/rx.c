@@ -204,7 +204,7 @@ static void parse(struct transport_ep *ep, struct wire_bytes input)
 
 	while (ep->state == CONN_OPEN) {
 		switch (wire_parse(parser, &input, &piece)) {
-		case WIRE_HUNGRY:
+		case WIRE_NEED_INPUT:
 			return;
 		case WIRE_WHOLE:
 			count_frame(ep, &parser->header);
@@ -269,7 +269,7 @@ static void note_input(struct transport_ep *ep)
 		if (atomic_load_explicit(&cqs[i]->recent, memory_order_relaxed) != ep)
 			atomic_store_explicit(&cqs[i]->recent, ep, memory_order_release);
 	drive_take_seat(ep);
-	ep->rx.has_heard = true;
+	ep->rx.has_had_input = true;
 }
 
 /* How much of the frame under way can be read straight into its place. */

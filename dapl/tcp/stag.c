@@ -85,13 +85,14 @@ static int draw_key(struct stag_table *table, uint32_t *key)
 	struct stag_slots *slots = table->slots;
 
 	do {
-		if (!table->dice_left) {
+		if (!table->random_left) {
 			/* Up to 256 bytes come whole or not at all. */
-			if (TEMP_FAILURE_RETRY(getrandom(table->dice, sizeof(table->dice), 0)) < 0)
+			if (TEMP_FAILURE_RETRY(getrandom(table->random, sizeof(table->random), 0)) <
+			    0)
 				return errno;
-			table->dice_left = sizeof(table->dice) / sizeof(*table->dice);
+			table->random_left = sizeof(table->random) / sizeof(*table->random);
 		}
-		*key = table->dice[--table->dice_left];
+		*key = table->random[--table->random_left];
 	} while (!*key || slots->at[*key & slots->mask]);
 	return 0;
 }

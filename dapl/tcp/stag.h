@@ -25,8 +25,8 @@ struct stag_table {
 	struct stag_slots *_Atomic slots;
 	struct stag *spare;
 	uint32_t count;
-	uint32_t dice_left;
-	uint32_t dice[64];
+	uint32_t random_left;
+	uint32_t random[64];
 };
 
 struct transport_pz {

@@ -119,7 +119,7 @@ static void send_spill(struct transport_ep *ep)
 }
 
 /* It fails in its turn, so that those before it can still succeed. */
-static void fail_doomed(struct transport_ep *ep)
+static void fail_bad_memory(struct transport_ep *ep)
 {
 	const struct tx *tx = &ep->tx;
 
@@ -127,7 +127,7 @@ static void fail_doomed(struct transport_ep *ep)
 		return;
 	const struct request *next = ring_at(&tx->requests, tx->cursor.requests);
 
-	if (unlikely(next->is_doomed) && (!tx->cursor.requests || tx->cursor.in_request)) {
+	if (unlikely(next->has_bad_memory) && (!tx->cursor.requests || tx->cursor.in_request)) {
 		confirm_failure(next, DAT_DTO_ERR_LOCAL_PROTECTION);
 		conn_break(ep, "a request names local memory that it may not use");
 	}
@@ -154,11 +154,11 @@ void tx_push(struct transport_ep *ep)
 		else
 			send_batch(ep);
 	}
-	fail_doomed(ep);
+	fail_bad_memory(ep);
 	conn_review(ep);
 }
 
-void tx_nudge(struct transport_ep *ep)
+void tx_probe(struct transport_ep *ep)
 {
 	if (conn_has_acks(ep))
 		ep->tx.cursor.owes_ack = true;

@@ -442,7 +442,7 @@ size_t wire_put_terminate_frame(uint8_t *to, enum wire_fault fault,
 	return put_terminate_frame(to, fault, culprit ? head : NULL, read, with_crc);
 }
 
-size_t wire_put_complaint(uint8_t *to, const struct wire_parser *parser)
+size_t wire_put_parse_error(uint8_t *to, const struct wire_parser *parser)
 {
 	return put_terminate_frame(to, parser->fault,
 				   parser->fault == WIRE_FAULT_CRC ? NULL : parser->bad_head, NULL,
@@ -528,7 +528,7 @@ static enum wire_event parse_header(struct wire_parser *parser, struct wire_byte
 		head = take(input, head_size(input->start)).start;
 	else if (!gather(parser, input, WIRE_TAGGED_HEAD) ||
 		 !gather(parser, input, head_size(head)))
-		return WIRE_HUNGRY;
+		return WIRE_NEED_INPUT;
 	parser->header_fault = get_header(head, &parser->header);
 	if (parser->header_fault && !note_bad_header(parser, head))
 		return WIRE_BAD;
@@ -554,12 +554,12 @@ static enum wire_event advance(struct wire_parser *parser, struct wire_bytes *in
 	if (parser->fault)
 		return WIRE_BAD;
 	if (!input->size)
-		return WIRE_HUNGRY;
+		return WIRE_NEED_INPUT;
 	if (parser->stage == STAGE_HEADER)
 		return parse_header(parser, input, piece);
 	if (parser->stage == STAGE_TRAILER) {
 		if (!gather(parser, input, padding(parser->header.length) + CRC_SIZE))
-			return WIRE_HUNGRY;
+			return WIRE_NEED_INPUT;
 		return end_frame(parser, parser->bytes, WIRE_END);
 	}
 	*piece = take(input, parser->header.length - parser->parsed);

@@ -22,8 +22,8 @@ enum wire_greeting_flag {
 	WIRE_ENHANCED = 0x10,
 	WIRE_LARGE_FRAMES = 0x08, /* as Linux's siw uses it */
 	/* Two bits, because siw echoes the flags that it does not know. */
-	WIRE_ASKS_KIN = 0x04,
-	WIRE_ANSWERS_KIN = 0x02,
+	WIRE_DAPL_NG_REQUEST = 0x04,
+	WIRE_DAPL_NG_REPLY = 0x02,
 	WIRE_ACKS = 0x01, /* counts only beside one of those two */
 };
 
@@ -217,12 +217,12 @@ struct wire_bytes {
 };
 
 enum wire_event {
-	WIRE_HUNGRY, /* the input is used up */
-	WIRE_WHOLE,  /* a frame, its CRC checked, with all its payload in `piece` */
-	WIRE_BEGIN,  /* a header; pieces follow, and an end */
-	WIRE_PIECE,  /* the payload up to `parsed` */
-	WIRE_END,    /* the CRC was good */
-	WIRE_BAD,    /* see `fault`; nothing more can be parsed */
+	WIRE_NEED_INPUT, /* the input is used up */
+	WIRE_WHOLE,      /* a frame, its CRC checked, with all its payload in `piece` */
+	WIRE_BEGIN,      /* a header; pieces follow, and an end */
+	WIRE_PIECE,      /* the payload up to `parsed` */
+	WIRE_END,        /* the CRC was good */
+	WIRE_BAD,        /* see `fault`; nothing more can be parsed */
 };
 
 /* Takes bytes from the front of `input`, up to the next event. */
@@ -232,6 +232,6 @@ enum wire_event wire_parse(struct wire_parser *parser, struct wire_bytes *input,
 void wire_skip(struct wire_parser *parser, uint32_t size);
 bool wire_is_in_frame(const struct wire_parser *parser);
 /* After WIRE_BAD: the whole Terminate frame that says why. */
-size_t wire_put_complaint(uint8_t *to, const struct wire_parser *parser);
+size_t wire_put_parse_error(uint8_t *to, const struct wire_parser *parser);
 
 #endif

@@ -374,7 +374,7 @@ static void begin_seed(unsigned int flags, uint8_t more_flags)
 	struct wire_greeting greeting = {
 		.is_reply = flags & AS_INITIATOR,
 		.flags = WIRE_ENHANCED | more_flags |
-			 (flags & AS_INITIATOR ? WIRE_ANSWERS_KIN : WIRE_ASKS_KIN),
+			 (flags & AS_INITIATOR ? WIRE_DAPL_NG_REPLY : WIRE_DAPL_NG_REQUEST),
 		.revision = 2,
 		.reads_in = 8,
 		.data = (const uint8_t *)"data",

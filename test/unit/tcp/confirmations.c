@@ -231,7 +231,7 @@ START_TEST(an_empty_read_confirms_what_came_before_it)
 {
 	struct memory *memory = rig_pattern(8);
 
-	join_peer(_i / 2 ? WIRE_ASKS_KIN : 0);
+	join_peer(_i / 2 ? WIRE_DAPL_NG_REQUEST : 0);
 	rig_transfer(a, _i % 2 ? TRANSPORT_WRITE : TRANSPORT_SEND, memory, memory);
 	peer_expect(&peer, _i % 2 ? WIRE_WRITE : WIRE_SEND);
 	expect_successes(0);
@@ -265,11 +265,11 @@ START_TEST(a_run_past_the_read_depth_shares_one_confirmation)
 END_TEST
 
 /* Were the second to be parked, a read behind it could not confirm the first. */
-START_TEST(kin_without_acks_gets_a_read_behind_every_send)
+START_TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
 {
 	struct memory *memory = rig_pattern(8);
 
-	join_peer(WIRE_ASKS_KIN);
+	join_peer(WIRE_DAPL_NG_REQUEST);
 	for (int i = 0; i < 10; i++)
 		rig_transfer(a, TRANSPORT_SEND, memory, NULL);
 	for (int i = 0; i < 10; i++) {
@@ -455,7 +455,7 @@ void add_confirmation_tests(Suite *suite)
 	tcase_add_test(tests, a_send_stays_within_the_window_until_it_is_granted);
 	tcase_add_loop_test(tests, an_empty_read_confirms_what_came_before_it, 0, 4);
 	tcase_add_test(tests, a_run_past_the_read_depth_shares_one_confirmation);
-	tcase_add_test(tests, kin_without_acks_gets_a_read_behind_every_send);
+	tcase_add_test(tests, dapl_ng_without_acks_gets_a_read_behind_every_send);
 	tcase_add_loop_test(tests, a_terminate_fails_its_culprit_and_confirms_what_came_before, 0,
 			    UNIT_COUNT(refusals));
 	tcase_add_test(tests, with_no_reads_allowed_tcps_acknowledgement_is_awaited);

@@ -162,7 +162,7 @@ START_TEST(a_peer_that_allows_no_reads_is_sent_none)
 	unit_capture_stderr();
 	take_call(ep);
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true,
-						     .flags = WIRE_ENHANCED | WIRE_ANSWERS_KIN,
+						     .flags = WIRE_ENHANCED | WIRE_DAPL_NG_REPLY,
 						     .revision = 2 });
 	AWAIT(ep->is_established);
 	ck_assert_int_eq(rig_post(ep, &read), EINVAL);

@@ -101,7 +101,7 @@ START_TEST(a_close_that_strands_another_stacks_send_is_broken)
 {
 	struct ep *ep = rig_ep(NULL);
 
-	peer_join(&peer, ep, _i ? WIRE_ASKS_KIN : 0);
+	peer_join(&peer, ep, _i ? WIRE_DAPL_NG_REQUEST : 0);
 	peer_send(&peer, &(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, true }, NULL);
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
@@ -224,7 +224,7 @@ START_TEST(a_program_may_exit_on_its_last_receive)
 	peer.fd = accept(listener, NULL, NULL);
 	peer_hear_greeting(&peer, false);
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true,
-						     .flags = WIRE_ANSWERS_KIN | WIRE_ACKS,
+						     .flags = WIRE_DAPL_NG_REPLY | WIRE_ACKS,
 						     .revision = 2 });
 	peer_expect(&peer, WIRE_ACK);
 	for (uint32_t msn = 1; msn <= ROUNDS; msn++) {
@@ -254,7 +254,7 @@ START_TEST(an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first)
 	for (int i = 0; i < CALLS; i++) {
 		fds[i] = peer_dial();
 		peer_greet(fds[i],
-			   &(struct wire_greeting){ .flags = WIRE_ASKS_KIN, .revision = 1 });
+			   &(struct wire_greeting){ .flags = WIRE_DAPL_NG_REQUEST, .revision = 1 });
 		rig_accept(rig_ep(NULL), NULL, 0);
 	}
 	size_t size = peer_compose(&peer, &(struct wire_header){ .last = true }, NULL);

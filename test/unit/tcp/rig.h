@@ -116,7 +116,7 @@ void rig_exchange(struct ep *a, struct ep *b);
 /* ---- A scripted peer on a plain socket ---- */
 
 enum {
-	PEER_TAKES_ACKS = WIRE_ASKS_KIN | WIRE_ACKS
+	PEER_TAKES_ACKS = WIRE_DAPL_NG_REQUEST | WIRE_ACKS
 };
 
 struct peer {

@@ -107,9 +107,9 @@ START_TEST(a_bad_write_is_refused)
 }
 END_TEST
 
-START_TEST(kin_is_told_that_a_write_lacked_the_right)
+START_TEST(dapl_ng_is_told_that_a_write_lacked_the_right)
 {
-	begin(WIRE_ASKS_KIN);
+	begin(WIRE_DAPL_NG_REQUEST);
 	struct wire_header header = trespass(NO_RIGHT, 8, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
 
 	peer_send(&peer, &header, NULL);
@@ -425,7 +425,7 @@ void add_violation_tests(Suite *suite)
 	tcase_add_loop_test(tests, a_bad_write_is_refused, 0, 2 * TRESPASSES);
 	tcase_add_loop_test(tests, a_bad_read_is_refused_with_no_data, 0, TRESPASSES);
 	tcase_add_loop_test(tests, a_bad_atomic_is_refused, 0, TRESPASSES);
-	tcase_add_test(tests, kin_is_told_that_a_write_lacked_the_right);
+	tcase_add_test(tests, dapl_ng_is_told_that_a_write_lacked_the_right);
 	tcase_add_test(tests, an_unaligned_atomic_is_refused);
 	tcase_add_test(tests, an_unknown_atomic_is_refused);
 	tcase_add_loop_test(tests, a_misshapen_control_message_is_refused, 0,

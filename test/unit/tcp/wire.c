@@ -255,7 +255,7 @@ static void feed(struct wire_parser *parser, const uint8_t *bytes, size_t size,
 			       piece.size);
 		if (event == WIRE_WHOLE || event == WIRE_END)
 			record(account, &parser->header);
-	} while (event != WIRE_HUNGRY && event != WIRE_BAD);
+	} while (event != WIRE_NEED_INPUT && event != WIRE_BAD);
 	account->fault = parser->fault;
 	free(cut);
 }
