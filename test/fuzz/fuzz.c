@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	return 0;
 }
 
-void fuzz_fail(const char *file, int line, const char *property)
+void require_failed(const char *file, int line, const char *property)
 {
 	dprintf(STDERR_FILENO, "%s:%d: not so: %s\n", file, line, property);
 	abort();

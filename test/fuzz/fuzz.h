@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "test/require.h"
+
 /* ---- What a target defines ---- */
 
 void target_begin(void);
@@ -18,9 +20,6 @@ typedef void seed_fn(const void *data, size_t size);
 void target_seeds(seed_fn *take);
 
 /* ---- What it may use ---- */
-
-#define REQUIRE(property) ((property) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #property))
-_Noreturn void fuzz_fail(const char *file, int line, const char *property);
 
 /* Ends the declaration of a stand-in for a function that local.mk wraps, or of the real one. */
 #define IN_PLACE_OF(function) __asm__("__wrap_" #function)

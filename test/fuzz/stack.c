@@ -1,17 +1,15 @@
 #include "test/fuzz/stack.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "dapl/ip.h"
 #include "test/fuzz/fuzz.h"
+#include "test/unit/fake_core.h"
 #include "util/log.h"
-#include "util/thread.h"
 
 #define ARENA_ADDRESS UINT64_C(0x60000000) /* free with and without a sanitizer */
 
@@ -41,10 +39,6 @@ static struct vector {
 	uint32_t count, length;
 } buffers[RECEIVES + REQUESTS];
 
-static struct lock control;
-static struct loop *loop;
-static struct transport_adapter *adapter;
-static struct transport_pz *pz;
 static struct transport_cq *cq;
 static struct transport_region *regions[AREAS];
 static uint64_t now = NS_PER_S;
@@ -52,13 +46,13 @@ static uint64_t now = NS_PER_S;
 /* The connection in hand. */
 static struct stack_role role;
 static struct outcome *outcome;
-static struct transport_ep *ep;
+static struct ep ep;
 static struct transport_srq *srq;
 static struct transport_window *window;
 static int outer, inner; /* the peer's end, and the transport's */
 static int doorbell[2];  /* the listener's socket, and the end that rings it */
 static int next_socket = -1;
-static bool has_news, peer_saw_end;
+static bool peer_saw_end;
 
 /* ---- The system, as the transport sees it ---- */
 
@@ -74,6 +68,7 @@ ssize_t give_keys(void *bytes, size_t size, unsigned int flags) IN_PLACE_OF(getr
 uint64_t give_time(void) IN_PLACE_OF(clock_now);
 int skip_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 	IN_PLACE_OF(thread_start);
+int skip_join(pthread_t thread, void **result) IN_PLACE_OF(pthread_join);
 
 int give_socket(int domain, int type, int protocol)
 {
@@ -82,7 +77,7 @@ int give_socket(int domain, int type, int protocol)
 	next_socket = -1;
 	if (fd >= 0)
 		return fd;
-	REQUIRE(!adapter); /* only the look-up of its interface needs a real one */
+	REQUIRE(!rig.adapter); /* only the look-up of its interface needs a real one */
 	return real_socket(domain, type, protocol);
 }
 
@@ -139,6 +134,12 @@ int skip_thread(pthread_t *thread, const char *name, void *(*run)(void *), void 
 	return 0;
 }
 
+int skip_join(pthread_t thread, void **result)
+{
+	(void)thread, (void)result;
+	return 0;
+}
+
 /* ---- Memory ---- */
 
 static uint64_t carve(size_t size, bool may_change)
@@ -159,7 +160,7 @@ static void grant(enum area_name name, struct transport_pz *zone, uint64_t addre
 	REQUIRE(!transport_region_register(zone, arena + (address - (uintptr_t)arena), length,
 					   LOCAL_RIGHTS | rights, &keys, &regions[name]));
 	areas[name] = (struct area){ address, length, keys.remote,
-				     zone == pz && (rights & DAT_MEM_PRIV_REMOTE_READ_FLAG) };
+				     zone == rig.pz && (rights & DAT_MEM_PRIV_REMOTE_READ_FLAG) };
 }
 
 /* The receives, then the requests of stack_ask. */
@@ -194,7 +195,7 @@ static void lay_out_local_area(void)
 			buffers[i].count = size ? j + 1 : buffers[i].count;
 		}
 	areas[AREA_WINDOW] = (struct area){ carve(150, true), 150, 0, true };
-	grant(AREA_LOCAL, pz, start, (uint32_t)(carve(0, false) - start), 0);
+	grant(AREA_LOCAL, rig.pz, start, (uint32_t)(carve(0, false) - start), 0);
 	for (size_t i = 0; i < RECEIVES + REQUESTS; i++)
 		for (uint32_t j = 0; j < SEGMENTS; j++)
 			buffers[i].segments[j].lmr_context = areas[AREA_LOCAL].key;
@@ -207,32 +208,23 @@ static void lay_out_memory(void)
 
 	arena = mmap((void *)(uintptr_t)ARENA_ADDRESS, ARENA_SIZE, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	REQUIRE(arena != MAP_FAILED && !transport_pz_create(adapter, &other_pz));
+	REQUIRE(arena != MAP_FAILED && !transport_pz_create(rig.adapter, &other_pz));
 	for (size_t i = 0; i < ARENA_SIZE; i++)
 		pristine[i] = (uint8_t)(i % 251 | 0x80);
-	grant(AREA_ATOMIC, pz, carve(36, true), 36, READ_WRITE | atomic);
-	grant(AREA_WRITABLE, pz, carve(LARGE_SIZE, true), LARGE_SIZE,
+	grant(AREA_ATOMIC, rig.pz, carve(36, true), 36, READ_WRITE | atomic);
+	grant(AREA_WRITABLE, rig.pz, carve(LARGE_SIZE, true), LARGE_SIZE,
 	      DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
-	grant(AREA_READABLE, pz, carve(3001, false), 3001, DAT_MEM_PRIV_REMOTE_READ_FLAG);
+	grant(AREA_READABLE, rig.pz, carve(3001, false), 3001, DAT_MEM_PRIV_REMOTE_READ_FLAG);
 	grant(AREA_FOREIGN, other_pz, carve(64, false), 64, READ_WRITE | atomic);
 	lay_out_local_area();
 	guards[guard_count++] = (struct range){ arena_used, ARENA_SIZE - arena_used };
 }
 
-/* ---- The core's part ---- */
+/* ---- Answers to the transport's news ---- */
 
 static transport_token token_of(size_t index)
 {
 	return index << 1 | (srq && index < RECEIVES ? TRANSPORT_TOKEN_SHARED : 0);
-}
-
-static void note_private_data(const void *data, uint32_t size)
-{
-	REQUIRE(size <= TRANSPORT_MAX_PRIVATE_DATA);
-	if (size)
-		memcpy(outcome->private_data, data, size);
-	outcome->private_data_size += size;
-	has_news = true;
 }
 
 static void note_completion(const struct transport_completion *completion)
@@ -250,26 +242,16 @@ static void note_completion(const struct transport_completion *completion)
 	outcome->completions[index].arrival = completion->arrival;
 }
 
-void core_complete(const struct transport_completion *completions, uint32_t count)
+static void answer(struct transport_caller *caller)
 {
-	for (uint32_t i = 0; i < count; i++)
-		note_completion(&completions[i]);
-}
-
-void core_called(struct service_point *owner, struct transport_caller *caller,
-		 const struct transport_address *peer, const void *data, uint32_t size)
-{
-	(void)owner, (void)peer;
-	REQUIRE(!outcome->was_called);
-	outcome->was_called = true;
-	note_private_data(data, size);
+	REQUIRE(rig.calls == 0);
 	if (role.rejects)
 		REQUIRE(!transport_reject(caller, "no", 2));
 	else
-		REQUIRE(!transport_accept(ep, caller, "yes", 3));
+		REQUIRE(!transport_accept(ep.transport, caller, "yes", 3));
 }
 
-void core_established(struct ep *owner, const void *data, uint32_t size)
+static void bind_window(struct ep *owner)
 {
 	struct transport_request bind = {
 		.token = token_of(BIND),
@@ -278,47 +260,23 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 			  areas[AREA_WINDOW].length, (DAT_MEM_PRIV_FLAGS)READ_WRITE, 0 }
 	};
 
-	(void)owner;
-	REQUIRE(!outcome->was_established && !outcome->has_ended);
-	outcome->was_established = true;
-	note_private_data(data, size);
-	REQUIRE(!transport_post_request(ep, &bind));
+	REQUIRE(!transport_post_request(owner->transport, &bind));
 	areas[AREA_WINDOW].key = bind.bind.key;
-}
-
-void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
-		uint32_t size)
-{
-	(void)owner;
-	REQUIRE(!outcome->has_ended);
-	outcome->has_ended = true;
-	outcome->ending = ending;
-	snprintf(outcome->cause, sizeof(outcome->cause), "%s", cause ? cause : "");
-	note_private_data(data, size);
-	transport_disconnect(ep, ending == TRANSPORT_BROKEN);
-}
-
-void core_adapter_failed(struct ia *owner, const char *cause)
-{
-	(void)owner;
-	fuzz_fail(__FILE__, __LINE__, cause);
 }
 
 /* ---- Driving ---- */
 
 void stack_open(void)
 {
-	static struct transport_listener *listener;
-	struct transport_info info;
-
 	log_configure(LOG_ERROR | LOG_WARN | LOG_CM, 0);
-	lock_take(&control, RANK_CONTROL);
-	REQUIRE(!loop_create(&control, &loop));
-	REQUIRE(!transport_open("fuzz", "lo 0", NULL, loop, &info, &adapter));
-	REQUIRE(!transport_pz_create(adapter, &pz) && !transport_cq_create(adapter, BIND, &cq));
+	rig_start("lo 0", true);
+	rig.on_call = answer;
+	rig.on_established = bind_window;
+	rig.on_completion = note_completion;
+	cq = rig_cq(BIND);
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, doorbell) == 0);
 	next_socket = doorbell[0];
-	REQUIRE(!transport_listen(adapter, PORT, NULL, &listener));
+	REQUIRE(!rig_listen(PORT));
 	lay_out_memory();
 }
 
@@ -340,13 +298,22 @@ static int unread_input(void)
 	return peer_saw_end || ioctl(inner, FIONREAD, &size) ? 0 : size;
 }
 
+static unsigned int count_news(void)
+{
+	return rig.calls + ep.is_established + rig_has_ended(&ep);
+}
+
+/* Goes on until the transport has nothing to report or to send, and takes no more input. */
 static void settle(void)
 {
-	for (int unread = INT32_MAX, before = 0; has_news || (unread && unread != before);) {
-		has_news = false;
-		transport_drive(adapter, NULL);
-		loop_turn(loop, 0);
-		has_news |= take_output();
+	bool is_active = true;
+
+	for (int unread = INT32_MAX, before = 0; is_active || (unread && unread != before);) {
+		unsigned int news = count_news();
+
+		rig_drive(NULL);
+		loop_turn(rig.loop, 0);
+		is_active = take_output() || count_news() != news;
 		before = unread;
 		unread = unread_input();
 	}
@@ -361,29 +328,28 @@ static void post_receives(size_t from, size_t to)
 			REQUIRE(!transport_srq_post(srq, token_of(i), buffer->segments,
 						    buffer->count));
 		else
-			REQUIRE(!transport_post_receive(ep, token_of(i), buffer->segments,
+			REQUIRE(!transport_post_receive(ep.transport, token_of(i), buffer->segments,
 							buffer->count));
 	}
 }
 
 void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
 {
-	struct transport_address nowhere = ip_address((struct in_addr){ 0 }, PORT);
 	int ends[2];
 
 	role = new_role;
 	outcome = memset(new_outcome, 0, offsetof(struct outcome, memory));
 	outcome->output_size = 0;
 	peer_saw_end = false;
+	rig.calls = rig.size = 0;
 	memcpy(arena, pristine, ARENA_SIZE);
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
 	outer = ends[0];
 	inner = ends[1];
 	REQUIRE(inner < FEW_DESCRIPTORS); /* or earlier connections have left theirs open */
 	srq = NULL;
-	REQUIRE(!role.shares_receives || !transport_srq_create(pz, RECEIVES, SEGMENTS, &srq));
-	struct transport_ep_config config = { .pz = pz,
-					      .request_cq = cq,
+	REQUIRE(!role.shares_receives || !transport_srq_create(rig.pz, RECEIVES, SEGMENTS, &srq));
+	struct transport_ep_config config = { .request_cq = cq,
 					      .receive_cq = cq,
 					      .srq = srq,
 					      .request_depth = REQUESTS + 2,
@@ -393,12 +359,12 @@ void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
 					      .reads_in = 4,
 					      .reads_out = 3 };
 
-	REQUIRE(!transport_ep_create(adapter, &config, &ep));
-	REQUIRE(!transport_window_create(pz, true, &window));
+	rig_create_ep(&ep, config);
+	REQUIRE(!transport_window_create(rig.pz, true, &window));
 	post_receives(0, EARLY_RECEIVES);
 	if (role.is_initiator) {
 		next_socket = inner;
-		REQUIRE(!transport_connect(ep, &nowhere, "hello", 5));
+		rig_connect(&ep, &rig.address, "hello", 5);
 	} else {
 		REQUIRE(write(doorbell[1], "", 1) == 1);
 	}
@@ -407,7 +373,7 @@ void stack_begin(struct stack_role new_role, struct outcome *new_outcome)
 
 void stack_feed(const uint8_t *bytes, size_t size)
 {
-	if (!size || peer_saw_end || outcome->has_ended)
+	if (!size || peer_saw_end || rig_has_ended(&ep))
 		return;
 	REQUIRE(send(outer, bytes, size, MSG_NOSIGNAL) == (ssize_t)size);
 	settle();
@@ -420,14 +386,14 @@ void stack_ask(void)
 		TRANSPORT_SEND, TRANSPORT_READ,      TRANSPORT_COMPARE_SWAP
 	};
 
-	for (size_t i = 0; i < REQUESTS && outcome->was_established && !outcome->has_ended; i++) {
+	for (size_t i = 0; i < REQUESTS && ep.is_established && !rig_has_ended(&ep); i++) {
 		const struct vector *buffer = &buffers[RECEIVES + i];
 		struct transport_request request = { .token = token_of(RECEIVES + i),
 						     .segments = buffer->segments,
 						     .count = buffer->count,
 						     .length = buffer->length,
 						     .operation = operations[i] };
-		int error = transport_post_request(ep, &request);
+		int error = transport_post_request(ep.transport, &request);
 
 		/* A peer may lack atomics, or allow no reads. */
 		REQUIRE(!error || error == EOPNOTSUPP ||
@@ -437,9 +403,20 @@ void stack_ask(void)
 	settle();
 }
 
+static void record_outcome(void)
+{
+	outcome->was_called = rig.calls;
+	outcome->was_established = ep.is_established;
+	outcome->ending = ep.ending;
+	memcpy(outcome->cause, ep.cause, sizeof(ep.cause));
+	outcome->private_data_size = rig.size + ep.size;
+	memcpy(outcome->private_data, ep.size ? ep.data : rig.data, sizeof(ep.data));
+	memcpy(outcome->memory, arena, ARENA_SIZE);
+}
+
 void stack_end(void)
 {
-	if (!outcome->has_ended)
+	if (!rig_has_ended(&ep))
 		post_receives(EARLY_RECEIVES, RECEIVES);
 	settle();
 	shutdown(outer, SHUT_WR);
@@ -449,16 +426,15 @@ void stack_end(void)
 		now += NS_PER_S;
 		settle();
 	}
-	REQUIRE(outcome->has_ended ||
-		!(role.is_initiator || (outcome->was_called && !role.rejects)));
-	transport_ep_destroy(ep);
+	REQUIRE(rig_has_ended(&ep) || !(role.is_initiator || (rig.calls && !role.rejects)));
+	transport_ep_destroy(ep.transport);
 	transport_window_destroy(window);
 	if (srq)
 		transport_srq_destroy(srq);
 	close(outer);
-	loop_turn(loop, 0);
+	loop_turn(rig.loop, 0);
 	for (size_t i = 0; i < guard_count; i++)
 		REQUIRE(memcmp(arena + guards[i].start, pristine + guards[i].start,
 			       guards[i].size) == 0);
-	memcpy(outcome->memory, arena, ARENA_SIZE);
+	record_outcome();
 }

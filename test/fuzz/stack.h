@@ -36,8 +36,8 @@ enum {
 
 /* All that a connection did. */
 struct outcome {
-	bool was_called, was_established, has_ended;
-	enum transport_ending ending;
+	bool was_called, was_established;
+	int ending;
 	char cause[128];
 	uint32_t private_data_size;
 	uint8_t private_data[TRANSPORT_MAX_PRIVATE_DATA];

@@ -67,5 +67,9 @@ check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 endif
 
+# The fuzzer of frames uses this too, so it does without check.
+check_LTLIBRARIES += libfakecore.la
+libfakecore_la_SOURCES = test/require.h test/unit/fake_core.c test/unit/fake_core.h
+
 check_PROGRAMS += test/unit/dat/registry_probe
 test_unit_dat_registry_probe_LDADD = -ldl

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "test/require.h"
+
 #define TIME_LIMIT_SECONDS 60
 
 static char scratch[PATH_MAX / 4];
@@ -78,6 +80,11 @@ void unit_assert_contains(const char *text, const char *part, const char *file, 
 {
 	ck_assert_msg(strstr(text, part), "%s:%d: no \"%s\" in \"%.1000s\"", file, line, part,
 		      text);
+}
+
+void require_failed(const char *file, int line, const char *property)
+{
+	ck_abort_msg("%s:%d: not so: %s", file, line, property);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

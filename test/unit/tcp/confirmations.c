@@ -334,7 +334,7 @@ START_TEST(bad_local_memory_fails_once_what_came_before_is_confirmed)
 {
 	struct memory *good = rig_pattern(8), bad = *good;
 
-	bad.key ^= 1;
+	bad.local_key ^= 1;
 	peer.allows_no_reads = true;
 	join_peer(0);
 	/* Outlasts the timer that ends the hold on our output, which would look at the queue too.
@@ -349,7 +349,7 @@ END_TEST
 
 static void join_siw(bool is_its_call)
 {
-	struct sockaddr_in address;
+	struct transport_address address;
 
 	a = rig_ep(NULL);
 	if (is_its_call) {

@@ -31,7 +31,7 @@ START_TEST(private_data_travels_each_way)
 	rig_accept(passive, data + 2, size);
 	AWAIT(active->is_established && passive->is_established);
 	ck_assert(active->size == size && !memcmp(active->data, data + 2, size));
-	ck_assert_uint_eq(transport_local_port(passive->transport), ntohs(rig.address.sin_port));
+	ck_assert_uint_eq(transport_local_port(passive->transport), rig.address.port);
 	ck_assert_uint_ne(transport_local_port(active->transport), 0);
 	rig_exchange(passive, active);
 }
@@ -42,7 +42,7 @@ START_TEST(only_the_consumer_rejects)
 	struct ep *ep = rig_ep(NULL);
 
 	lock_take(&rig.control, RANK_CONTROL);
-	rig.refuses = true;
+	rig.on_call = transport_refuse;
 	if (_i) {
 		transport_unlisten(rig.listener);
 		rig.listener = NULL;
@@ -61,9 +61,8 @@ START_TEST(a_listener_that_is_a_moment_late_is_found)
 
 	lock_take(&rig.control, RANK_CONTROL);
 	transport_unlisten(rig.listener);
-	ck_assert_int_eq(transport_connect(active->transport, &rig.listening, "hi", 2), 0);
-	ck_assert_int_eq(
-		transport_listen(rig.adapter, ntohs(rig.address.sin_port), NULL, &rig.listener), 0);
+	ck_assert_int_eq(transport_connect(active->transport, &rig.address, "hi", 2), 0);
+	ck_assert_int_eq(transport_listen(rig.adapter, rig.address.port, NULL, &rig.listener), 0);
 	lock_drop(&rig.control);
 	rig_accept(passive, NULL, 0);
 	ck_assert(rig.size == 2 && !memcmp(rig.data, "hi", 2));
@@ -80,7 +79,7 @@ static const char *const bad_replies[] = {
 
 static void take_call(struct ep *ep)
 {
-	struct sockaddr_in address;
+	struct transport_address address;
 	int listener = peer_listen(&address);
 
 	rig_connect(ep, &address, NULL, 0);
@@ -138,7 +137,7 @@ END_TEST
 
 START_TEST(a_reject_leaves_unstated_read_depths_unstated)
 {
-	CONTROLLED(rig.refuses = true);
+	CONTROLLED(rig.on_call = transport_refuse);
 	peer.fd = peer_dial();
 	peer_greet(peer.fd, &(struct wire_greeting){ .flags = WIRE_ENHANCED,
 						     .revision = 2,
@@ -250,7 +249,7 @@ END_TEST
 
 START_TEST(a_connect_waits_for_a_full_backlog)
 {
-	struct sockaddr_in address;
+	struct transport_address address;
 	int listener = peer_listen(&address);
 	struct ep *eps[3];
 
@@ -279,7 +278,7 @@ START_TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 	};
 	struct sock_fprog filter = { UNIT_COUNT(short_only), short_only };
 	const uint8_t *data = rig_pattern(100)->bytes;
-	struct sockaddr_in address;
+	struct transport_address address;
 	int listener = peer_listen(&address);
 	struct ep *ep = rig_ep(NULL);
 
@@ -379,7 +378,7 @@ START_TEST(an_accept_ends_if_the_caller_leaves_or_stalls)
 
 	peer_greet(fd, &(struct wire_greeting){
 			       .flags = WIRE_ENHANCED, .revision = 2, .peer_to_peer = true });
-	AWAIT(rig.caller);
+	AWAIT(rig.unanswered);
 	if (_i)
 		close(fd);
 	rig_accept(ep, NULL, 0);
@@ -410,10 +409,10 @@ START_TEST(a_listener_outlives_a_shortage_of_descriptors)
 
 	unit_capture_stderr();
 	rig_allow_descriptors(3);
-	ck_assert_int_eq(connect(fd, (struct sockaddr *)&rig.address, sizeof(rig.address)), 0);
+	ck_assert_int_eq(peer_connect(fd), 0);
 	peer_greet(fd, &(struct wire_greeting){ .revision = 1 });
-	CONTROLLED(ck_assert_int_eq(transport_connect(ep->transport, &rig.listening, NULL, 0),
-				    EMFILE));
+	CONTROLLED(
+		ck_assert_int_eq(transport_connect(ep->transport, &rig.address, NULL, 0), EMFILE));
 	uint64_t used = rig_cpu_time();
 
 	rig_sleep(500);
@@ -428,14 +427,13 @@ END_TEST
 
 START_TEST(a_listener_has_its_own_address_only)
 {
-	struct sockaddr_in other = rig.address;
+	struct transport_address other =
+		ip_address((struct in_addr){ htonl(INADDR_LOOPBACK + 1) }, rig.address.port);
 	struct transport_listener *second;
 	struct ep *ep = rig_ep(NULL);
 
-	CONTROLLED(ck_assert_int_eq(
-		transport_listen(rig.adapter, ntohs(rig.address.sin_port), NULL, &second),
-		EADDRINUSE));
-	other.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+	CONTROLLED(ck_assert_int_eq(transport_listen(rig.adapter, rig.address.port, NULL, &second),
+				    EADDRINUSE));
 	rig_connect(ep, &other, NULL, 0);
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 }
@@ -459,8 +457,7 @@ START_TEST(a_forked_child_keeps_no_connection_or_port_alive)
 	rig_expect_ending(active, TRANSPORT_CLOSED);
 	lock_take(&rig.control, RANK_CONTROL);
 	transport_unlisten(rig.listener);
-	ck_assert_int_eq(
-		transport_listen(rig.adapter, ntohs(rig.address.sin_port), NULL, &rig.listener), 0);
+	ck_assert_int_eq(transport_listen(rig.adapter, rig.address.port, NULL, &rig.listener), 0);
 	lock_drop(&rig.control);
 	close(gate[1]);
 	waitpid(child, NULL, 0);

@@ -189,7 +189,7 @@ START_TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
 END_TEST
 
 /* Replies at once until its acks are held for the replies, and then leaves without one. */
-static void echo_and_leave(const struct sockaddr_in *address)
+static void echo_and_leave(const struct transport_address *address)
 {
 	rig_open();
 	struct ep *ep = rig_ep(NULL);
@@ -199,7 +199,7 @@ static void echo_and_leave(const struct sockaddr_in *address)
 	rig_connect(ep, address, NULL, 0);
 	for (unsigned int taken = 0;; taken++) {
 		while (ep->receives.added == taken)
-			transport_drive(rig.adapter, ep->cq);
+			rig_drive(ep->cq);
 		if (memory->bytes[0])
 			_exit(0);
 		rig_receive(ep, memory);
@@ -212,7 +212,7 @@ START_TEST(a_program_may_exit_on_its_last_receive)
 	enum {
 		ROUNDS = 100
 	};
-	struct sockaddr_in address;
+	struct transport_address address;
 	int listener = peer_listen(&address);
 	struct wire_ack ack = { 0 };
 

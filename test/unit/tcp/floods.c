@@ -174,7 +174,7 @@ static bool read_once(void)
 static bool connect_once(void)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
-	bool is_connected = !connect(fd, (struct sockaddr *)&rig.address, sizeof(rig.address));
+	bool is_connected = !peer_connect(fd);
 
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
 	close(fd);
@@ -235,7 +235,7 @@ START_TEST(a_request_that_came_in_time_is_not_dropped_for_our_own_delay)
 	int fds[100];
 
 	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", "2000");
-	CONTROLLED(rig.refuses = true);
+	CONTROLLED(rig.on_call = transport_refuse);
 	int expected = count_descriptors() + 2 * UNIT_COUNT(fds);
 
 	for (int i = 0; i < UNIT_COUNT(fds); i++)

@@ -13,5 +13,5 @@ test_unit_tcp_transport_SOURCES = \
 	test/unit/tcp/rig.h \
 	test/unit/tcp/transfers.c \
 	test/unit/tcp/violations.c
-test_unit_tcp_transport_LDADD = libunit.la libtcp.la libutil.la
+test_unit_tcp_transport_LDADD = libfakecore.la libunit.la libtcp.la libutil.la
 endif

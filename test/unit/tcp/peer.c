@@ -12,23 +12,31 @@ enum {
 	QUIET_MS = 200,
 };
 
+int peer_connect(int fd)
+{
+	struct sockaddr_in listener = ip_sockaddr(&rig.address);
+
+	return connect(fd, (struct sockaddr *)&listener, sizeof(listener));
+}
+
 int peer_dial(void)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 
-	ck_assert_int_eq(connect(fd, (struct sockaddr *)&rig.address, sizeof(rig.address)), 0);
+	ck_assert_int_eq(peer_connect(fd), 0);
 	return fd;
 }
 
-int peer_listen(struct sockaddr_in *address)
+int peer_listen(struct transport_address *address)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
-	socklen_t size = sizeof(*address);
+	struct sockaddr_in name = ip_sockaddr(&rig.info.address);
+	socklen_t size = sizeof(name);
 
-	*address = ip_sockaddr(&rig.info.address);
-	ck_assert_int_eq(bind(fd, (struct sockaddr *)address, size), 0);
+	ck_assert_int_eq(bind(fd, (struct sockaddr *)&name, size), 0);
 	ck_assert_int_eq(listen(fd, 1), 0);
-	ck_assert_int_eq(getsockname(fd, (struct sockaddr *)address, &size), 0);
+	ck_assert_int_eq(getsockname(fd, (struct sockaddr *)&name, &size), 0);
+	*address = ip_address(name.sin_addr, ntohs(name.sin_port));
 	return fd;
 }
 

@@ -212,7 +212,7 @@ START_TEST(bad_local_memory_fails_after_what_came_before)
 	struct memory *bad = rig_memory(100, DAT_MEM_PRIV_NONE_FLAG);
 
 	join();
-	bad->key ^= _i == 0;
+	bad->local_key ^= _i == 0;
 	bad->size += _i == 1;
 	rig_transfer(a, TRANSPORT_READ, rig_pattern(100), good);
 	rig_transfer(a, _i == 2 ? TRANSPORT_READ : TRANSPORT_SEND, bad, good);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "dapl/ip.h"
 #include "dapl/verbs/verbs.h"
 #include "test/unit/verbs/rig.h"
 
@@ -21,16 +22,11 @@ static void set_up(void)
 		message[i] = 255 - i;
 }
 
-static void assert_has_message(const struct ep *ep, uint32_t size)
+/* A device may pad private data. */
+static void assert_has_message(const uint8_t *data, uint32_t data_size, uint32_t size)
 {
-	ck_assert_uint_ge(ep->size, size);
-	ck_assert_mem_eq(ep->data, message, size);
-}
-
-static void assert_ends(const struct ep *ep, enum transport_ending ending)
-{
-	rig_await(ep->ended);
-	ck_assert_int_eq(ep->ending, ending);
+	ck_assert_uint_ge(data_size, size);
+	ck_assert_mem_eq(data, message, size);
 }
 
 START_TEST(the_longest_request_and_accept_arrive_whole)
@@ -38,11 +34,11 @@ START_TEST(the_longest_request_and_accept_arrive_whole)
 	rig_call(&active, RIG_PORT, message, rig.info.max_connect_data);
 	struct transport_caller *caller = rig_caller();
 
-	assert_has_message(&rig.last_call, rig.info.max_connect_data);
+	assert_has_message(rig.data, rig.size, rig.info.max_connect_data);
 	ck_assert_int_eq(
 		transport_accept(passive.transport, caller, message, rig.info.max_accept_data), 0);
-	rig_await(active.established && passive.established);
-	assert_has_message(&active, rig.info.max_accept_data);
+	AWAIT(active.is_established && passive.is_established);
+	assert_has_message(active.data, active.size, rig.info.max_accept_data);
 	ck_assert_uint_eq(passive.size, 0);
 	ck_assert_uint_eq(transport_local_port(passive.transport), RIG_PORT);
 	ck_assert_uint_ne(transport_local_port(active.transport), 0);
@@ -55,8 +51,8 @@ START_TEST(a_reject_arrives_whole)
 
 	rig_call(&active, RIG_PORT, NULL, 0);
 	ck_assert_int_eq(transport_reject(rig_caller(), message, size), 0);
-	assert_ends(&active, TRANSPORT_REJECTED);
-	assert_has_message(&active, size);
+	rig_expect_ending(&active, TRANSPORT_REJECTED);
+	assert_has_message(active.data, active.size, size);
 }
 END_TEST
 
@@ -64,9 +60,9 @@ START_TEST(a_refusal_is_no_reject)
 {
 	rig_call(&active, RIG_PORT, NULL, 0);
 	transport_refuse(rig_caller());
-	assert_ends(&active, TRANSPORT_REFUSED);
+	rig_expect_ending(&active, TRANSPORT_REFUSED);
 	rig_call(&passive, RIG_PORT + 1, NULL, 0);
-	assert_ends(&passive, TRANSPORT_REFUSED);
+	rig_expect_ending(&passive, TRANSPORT_REFUSED);
 }
 END_TEST
 
@@ -84,7 +80,7 @@ START_TEST(an_absent_host_is_unreachable)
 	struct transport_address peer = ip_address(host, RIG_PORT);
 
 	ck_assert_int_eq(transport_connect(active.transport, &peer, NULL, 0), 0);
-	assert_ends(&active, TRANSPORT_UNREACHABLE);
+	rig_expect_ending(&active, TRANSPORT_UNREACHABLE);
 }
 END_TEST
 
@@ -99,7 +95,7 @@ START_TEST(a_caller_outlives_its_listener)
 	transport_unlisten(rig.listener);
 	ck_assert_int_eq(transport_listen(rig.adapter, RIG_PORT, NULL, &rig.listener), 0);
 	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
-	rig_await(active.established && passive.established);
+	AWAIT(active.is_established && passive.is_established);
 }
 END_TEST
 
@@ -110,19 +106,19 @@ START_TEST(a_caller_that_gave_up_is_accepted_and_ended)
 
 	transport_ep_destroy(active.transport);
 	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
-	rig_await(passive.ended && !transport_is_lingering(rig.adapter));
-	ck_assert(!active.established && !active.ended);
+	AWAIT(rig_has_ended(&passive) && !transport_is_lingering(rig.adapter));
+	ck_assert(!active.is_established && !rig_has_ended(&active));
 }
 END_TEST
 
 START_TEST(an_accept_can_be_taken_back)
 {
 	rig_call(&active, RIG_PORT, NULL, 0);
-	ck_assert_int_eq(transport_accept(passive.transport, rig_caller(), NULL, 0), 0);
+	rig_accept(&passive, NULL, 0);
 	transport_ep_destroy(passive.transport);
-	rig_await(active.ended);
+	AWAIT(rig_has_ended(&active));
 	ck_assert_int_ne(active.ending, TRANSPORT_REJECTED);
-	ck_assert(!passive.established && !passive.ended);
+	ck_assert(!passive.is_established && !rig_has_ended(&passive));
 }
 END_TEST
 
@@ -135,14 +131,13 @@ START_TEST(an_accept_with_early_data_can_end_at_once)
 		rig_make(&callers[i], 4, NULL);
 		rig_make(&answerers[i], 4, NULL);
 		rig_call(&callers[i], RIG_PORT, NULL, 0);
-		ck_assert_int_eq(transport_accept(answerers[i].transport, rig_caller(), NULL, 0),
-				 0);
+		rig_accept(&answerers[i], NULL, 0);
 		transport_assume_established(answerers[i].transport);
 		transport_disconnect(answerers[i].transport, false);
 		ck_assert(transport_is_lingering(rig.adapter));
-		assert_ends(&callers[i], TRANSPORT_CLOSED);
+		rig_expect_ending(&callers[i], TRANSPORT_CLOSED);
 		transport_ep_destroy(callers[i].transport);
-		rig_await(!answerers[i].transport->id);
+		AWAIT(!answerers[i].transport->id);
 	}
 	ck_assert(!transport_is_lingering(rig.adapter));
 }
@@ -156,8 +151,8 @@ START_TEST(early_data_stands_in_for_a_lost_confirmation)
 	active.transport->id->context = NULL; /* so it never hears the reply */
 	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
 	transport_assume_established(passive.transport);
-	rig_await(passive.established);
-	ck_assert(!active.established);
+	AWAIT(passive.is_established);
+	ck_assert(!active.is_established);
 }
 END_TEST
 
@@ -165,7 +160,7 @@ START_TEST(a_destroyed_endpoint_closes_its_connection)
 {
 	rig_join(&active, &passive);
 	transport_ep_destroy(_i ? active.transport : passive.transport);
-	assert_ends(_i ? &passive : &active, TRANSPORT_CLOSED);
+	rig_expect_ending(_i ? &passive : &active, TRANSPORT_CLOSED);
 }
 END_TEST
 
@@ -179,14 +174,13 @@ START_TEST(a_burst_of_callers_all_connect)
 		rig_call(&callers[i], RIG_PORT, NULL, 0);
 	}
 	for (int i = 0; i < UNIT_COUNT(callers); i++)
-		ck_assert_int_eq(transport_accept(answerers[i].transport, rig_caller(), NULL, 0),
-				 0);
+		rig_accept(&answerers[i], NULL, 0);
 	for (int i = 0; i < UNIT_COUNT(callers); i++)
-		rig_await(callers[i].established && answerers[i].established);
+		AWAIT(callers[i].is_established && answerers[i].is_established);
 	for (int i = 0; i < UNIT_COUNT(callers); i++)
 		transport_ep_destroy(callers[i].transport);
 	for (int i = 0; i < UNIT_COUNT(callers); i++)
-		assert_ends(&answerers[i], TRANSPORT_CLOSED);
+		rig_expect_ending(&answerers[i], TRANSPORT_CLOSED);
 }
 END_TEST
 
@@ -240,17 +234,18 @@ START_TEST(a_close_does_not_wait_for_an_unanswered_connect)
 	loop_stop(idle);
 	ck_assert_int_eq(transport_open("deaf", "ib0 0", NULL, idle, &info, &other), 0);
 	ck_assert_int_eq(transport_listen(other, RIG_PORT + 1, NULL, &deaf), 0);
+	lock_drop(&control);
 	rig_open();
 	rig_make(&active, 4, NULL);
 	rig_call(&active, RIG_PORT + 1, NULL, 0);
-	for (int i = 0; i < 50; i++)
-		rig_turn();
+	rig_sleep(500);
 	uint64_t began = clock_now();
 
 	transport_ep_destroy(active.transport);
 	rig_close();
 	/* siw would hold it for 10 s. */
 	ck_assert_uint_lt(clock_now() - began, 5 * NS_PER_S);
+	lock_take(&control, RANK_CONTROL);
 	transport_unlisten(deaf);
 }
 END_TEST
@@ -278,10 +273,8 @@ END_TEST
 
 void add_connection_tests(Suite *suite)
 {
-	TCase *tests = unit_case(suite, "connections");
+	TCase *tests = rig_case(suite, "connections", "any", set_up);
 
-	tcase_set_tags(tests, "any");
-	tcase_add_checked_fixture(tests, set_up, NULL);
 	tcase_add_test(tests, the_longest_request_and_accept_arrive_whole);
 	tcase_add_loop_test(tests, a_reject_arrives_whole, 0, 2);
 	tcase_add_test(tests, a_refusal_is_no_reject);
@@ -293,9 +286,7 @@ void add_connection_tests(Suite *suite)
 	tcase_add_test(tests, a_burst_of_callers_all_connect);
 	tcase_add_test(tests, failures_name_their_cause);
 
-	tests = unit_case(suite, "early data");
-	tcase_set_tags(tests, "rxe");
-	tcase_add_checked_fixture(tests, set_up, NULL);
+	tests = rig_case(suite, "early data", "rxe", set_up);
 	tcase_add_test(tests, an_accept_with_early_data_can_end_at_once);
 	tcase_add_test(tests, early_data_stands_in_for_a_lost_confirmation);
 

@@ -21,8 +21,8 @@ static void set_up(void)
 /* Long enough for each end to have given up, if it were going to. */
 static void assert_both_live_on(void)
 {
-	rig_await(rig.reaps >= 10 || active.ended || passive.ended);
-	ck_assert(!active.ended && !passive.ended);
+	AWAIT(rig.reaps >= 10 || rig_has_ended(&active) || rig_has_ended(&passive));
+	ck_assert(!rig_has_ended(&active) && !rig_has_ended(&passive));
 }
 
 START_TEST(an_idle_connection_lives_on)
@@ -42,12 +42,12 @@ START_TEST(a_full_queue_may_wait_for_receives)
 		ck_assert_int_eq(transport_post_request(active.transport, &send), 0);
 		active.is_busy = true;
 		/* The rest follow the probe, whose slot is not one of theirs. */
-		rig_await(active.transport->keepalive.probe != PROBE_NONE);
+		AWAIT(active.transport->keepalive.probe != PROBE_NONE);
 	}
 	assert_both_live_on();
 	for (int i = 0; i < DEPTH; i++) {
 		rig_receive(&passive, 2, 0, 0);
-		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
+		ck_assert_int_eq(rig_reap(request_cq).status, DAT_DTO_SUCCESS);
 	}
 }
 END_TEST
@@ -58,31 +58,21 @@ START_TEST(a_peer_that_falls_silent_is_noticed)
 	keepalive_stop(passive.transport);
 	ep_halt(passive.transport);
 	/* Not while its messages still arrive, though the probe has no answer. */
-	active.is_hearing = true;
-	rig_await(active.arrivals >= 4 || active.ended);
-	ck_assert(!active.ended);
-	active.is_hearing = false;
-	rig_await(active.ended);
-	ck_assert_int_eq(active.ending, TRANSPORT_BROKEN);
+	active.is_receiving = true;
+	AWAIT(active.arrivals >= 4 || rig_has_ended(&active));
+	ck_assert(!rig_has_ended(&active));
+	active.is_receiving = false;
+	rig_expect_ending(&active, TRANSPORT_BROKEN);
 }
 END_TEST
 
-static TCase *add_case(Suite *suite, const char *name, const char *device)
-{
-	TCase *tests = unit_case(suite, name);
-
-	tcase_set_tags(tests, device);
-	tcase_add_checked_fixture(tests, set_up, NULL);
-	return tests;
-}
-
 void add_keepalive_tests(Suite *suite)
 {
-	TCase *tests = add_case(suite, "keepalive", "any");
+	TCase *tests = rig_case(suite, "keepalive", "any", set_up);
 
 	tcase_add_test(tests, an_idle_connection_lives_on);
 
-	tests = add_case(suite, "keepalive on RoCE", "rxe");
+	tests = rig_case(suite, "keepalive on RoCE", "rxe", set_up);
 	tcase_add_test(tests, a_full_queue_may_wait_for_receives);
 	tcase_add_test(tests, a_peer_that_falls_silent_is_noticed);
 }

@@ -19,7 +19,7 @@ static void set_up(void)
 	rig_make(&passive, 8, NULL);
 	rig_join(&active, &passive);
 	for (int i = 0; i < TARGET; i++)
-		rig.memory[i] = i % 251 + 1;
+		memory->bytes[i] = i % 251 + 1;
 }
 
 static DAT_DTO_COMPLETION_STATUS run(struct ep *ep, enum transport_operation operation,
@@ -32,7 +32,7 @@ static DAT_DTO_COMPLETION_STATUS run(struct ep *ep, enum transport_operation ope
 
 static struct transport_completion assert_arrival(uint32_t length, enum transport_arrival arrival)
 {
-	struct transport_completion completion = rig_reap(rig.receive_cq);
+	struct transport_completion completion = rig_reap(receive_cq);
 
 	ck_assert_int_eq(completion.status, DAT_DTO_SUCCESS);
 	ck_assert_uint_eq(completion.length, length);
@@ -50,19 +50,19 @@ START_TEST(each_operation_moves_its_bytes)
 		rig_receive(&passive, 2, TARGET, length);
 		ck_assert_int_eq(run(&active, TRANSPORT_SEND, length), DAT_DTO_SUCCESS);
 		assert_arrival(length, TRANSPORT_ARRIVAL_PLAIN);
-		ck_assert_mem_eq(rig.memory + TARGET, rig.memory, length);
+		ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, length);
 
-		memset(rig.memory, 'w', length);
+		memset(memory->bytes, 'w', length);
 		ck_assert_int_eq(run(&passive, TRANSPORT_WRITE, length), DAT_DTO_SUCCESS);
-		rig_await(memcmp(rig.memory + TARGET, rig.memory, length) == 0);
+		AWAIT(memcmp(memory->bytes + TARGET, memory->bytes, length) == 0);
 
-		memset(rig.memory + TARGET, 'r' + i, length);
+		memset(memory->bytes + TARGET, 'r' + i, length);
 		struct transport_request read = rig_request(TRANSPORT_READ, length, TARGET);
 
 		read.flags = DAT_COMPLETION_BARRIER_FENCE_FLAG;
 		ck_assert_int_eq(rig_run(&active, &read), DAT_DTO_SUCCESS);
-		ck_assert_mem_eq(rig.memory + TARGET, rig.memory, length);
-		memset(rig.memory + TARGET, 0, length);
+		ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, length);
+		memset(memory->bytes + TARGET, 0, length);
 	}
 }
 END_TEST
@@ -70,8 +70,8 @@ END_TEST
 START_TEST(empty_segments_may_hold_anything)
 {
 	DAT_LMR_TRIPLET junk = { 1, 0, 0xbad };
-	DAT_LMR_TRIPLET source[] = { junk, rig_segment(0, 100) };
-	DAT_LMR_TRIPLET target[] = { junk, rig_segment(TARGET, 100) };
+	DAT_LMR_TRIPLET source[] = { junk, rig_segment(memory, 0, 100) };
+	DAT_LMR_TRIPLET target[] = { junk, rig_segment(memory, TARGET, 100) };
 	struct transport_request request = rig_request(TRANSPORT_SEND, 100, TARGET);
 
 	request.segments = source;
@@ -79,12 +79,12 @@ START_TEST(empty_segments_may_hold_anything)
 	ck_assert_int_eq(transport_post_receive(passive.transport, 2, target, 2), 0);
 	ck_assert_int_eq(rig_run(&active, &request), DAT_DTO_SUCCESS);
 	assert_arrival(100, TRANSPORT_ARRIVAL_PLAIN);
-	ck_assert_mem_eq(rig.memory + TARGET, rig.memory, 100);
+	ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, 100);
 
-	memset(rig.memory, 0, 100);
+	memset(memory->bytes, 0, 100);
 	request.operation = TRANSPORT_READ;
 	ck_assert_int_eq(rig_run(&active, &request), DAT_DTO_SUCCESS);
-	ck_assert_mem_eq(rig.memory + TARGET, rig.memory, 100);
+	ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, 100);
 }
 END_TEST
 
@@ -94,9 +94,8 @@ START_TEST(a_write_out_of_range_breaks_the_target)
 
 	rig_run(&active, &request);
 	transport_disconnect(active.transport, true);
-	rig_await(passive.ended);
-	ck_assert_int_eq(passive.ending, TRANSPORT_BROKEN);
-	ck_assert_uint_eq(rig.memory[RIG_MEMORY - 1], 0);
+	rig_expect_ending(&passive, TRANSPORT_BROKEN);
+	ck_assert_uint_eq(memory->bytes[RIG_MEMORY - 1], 0);
 }
 END_TEST
 
@@ -127,9 +126,9 @@ START_TEST(a_cq_grows_with_its_endpoints)
 		transport_disconnect(eps[i].transport, false);
 	}
 	for (int i = 0; i < UNIT_COUNT(eps) * DEPTH; i++)
-		if (rig_reap(rig.receive_cq).status != DAT_DTO_ERR_FLUSHED)
+		if (rig_reap(receive_cq).status != DAT_DTO_ERR_FLUSHED)
 			ck_abort_msg("completion %d is no flush", i);
-	rig_turn();
+	rig_sleep(10);
 }
 END_TEST
 
@@ -147,7 +146,7 @@ START_TEST(the_deepest_queues_work_and_end_harmlessly)
 	ck_assert_int_eq(run(&peer, TRANSPORT_SEND, 0), DAT_DTO_SUCCESS);
 	assert_arrival(0, TRANSPORT_ARRIVAL_PLAIN);
 	transport_disconnect(deep.transport, false);
-	rig_await(peer.ended);
+	AWAIT(rig_has_ended(&peer));
 	ck_assert_int_eq(run(&active, TRANSPORT_WRITE, 8), DAT_DTO_SUCCESS);
 }
 END_TEST
@@ -189,7 +188,7 @@ END_TEST
 
 START_TEST(immediate_data_and_atomics_arrive)
 {
-	uint64_t *fetched = (uint64_t *)rig.memory, *word = (uint64_t *)(rig.memory + TARGET);
+	uint64_t *fetched = (uint64_t *)memory->bytes, *word = (uint64_t *)(memory->bytes + TARGET);
 	struct transport_request request = rig_request(TRANSPORT_WRITE_IMMEDIATE, 8, TARGET);
 
 	*fetched = 40;
@@ -215,8 +214,8 @@ static struct transport_request bind_request(struct transport_window *window, ui
 	struct transport_request request = rig_request(TRANSPORT_BIND, 0, 0);
 
 	request.bind.window = window;
-	request.bind.region = length ? rig.region : NULL;
-	request.bind.address = (uintptr_t)(rig.memory + TARGET);
+	request.bind.region = length ? memory->region : NULL;
+	request.bind.address = (uintptr_t)(memory->bytes + TARGET);
 	request.bind.length = length;
 	request.bind.rights = DAT_MEM_PRIV_ALL_FLAG;
 	return request;
@@ -247,7 +246,7 @@ START_TEST(a_bind_ends_the_old_key)
 	DAT_RMR_CONTEXT old = bind_window(window, 100);
 
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, old), DAT_DTO_SUCCESS);
-	ck_assert_mem_eq(rig.memory + TARGET, rig.memory, 100);
+	ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, 100);
 	DAT_RMR_CONTEXT key = bind_window(window, _i & 2 ? 100 : 0);
 
 	if (_i & 2)
@@ -273,11 +272,11 @@ START_TEST(binds_can_queue_behind_a_stalled_send)
 		binds[i] = bind_request(window, 100);
 		binds[i].flags = _i ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0;
 		ck_assert_int_eq(transport_post_request(passive.transport, &binds[i]), 0);
-		rig_idle(30);
+		rig_sleep(30);
 	}
 	rig_receive(&active, 2, 0, 0);
 	for (int i = 0; i <= UNIT_COUNT(binds); i++)
-		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
+		ck_assert_int_eq(rig_reap(request_cq).status, DAT_DTO_SUCCESS);
 	ck_assert_int_eq(run(&passive, TRANSPORT_WRITE, 8), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
@@ -297,7 +296,7 @@ START_TEST(a_bind_can_be_superseded_before_it_is_reaped)
 		ck_assert_int_eq(transport_post_request(passive.transport, &binds[i]), 0);
 	}
 	for (int i = 0; i < UNIT_COUNT(binds); i++)
-		ck_assert_int_eq(rig_reap(rig.request_cq).status, DAT_DTO_SUCCESS);
+		ck_assert_int_eq(rig_reap(request_cq).status, DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
 }
@@ -324,7 +323,7 @@ END_TEST
 
 START_TEST(what_siw_lacks_is_refused)
 {
-	DAT_LMR_TRIPLET halves[] = { rig_segment(0, 50), rig_segment(50, 50) };
+	DAT_LMR_TRIPLET halves[] = { rig_segment(memory, 0, 50), rig_segment(memory, 50, 50) };
 	struct transport_request read = rig_request(TRANSPORT_READ, 100, TARGET);
 	struct transport_window *window;
 
@@ -339,18 +338,9 @@ START_TEST(what_siw_lacks_is_refused)
 }
 END_TEST
 
-static TCase *add_case(Suite *suite, const char *name, const char *device)
-{
-	TCase *tests = unit_case(suite, name);
-
-	tcase_set_tags(tests, device);
-	tcase_add_checked_fixture(tests, set_up, NULL);
-	return tests;
-}
-
 void add_transfer_tests(Suite *suite)
 {
-	TCase *tests = add_case(suite, "transfers", "any");
+	TCase *tests = rig_case(suite, "transfers", "any", set_up);
 
 	tcase_add_test(tests, each_operation_moves_its_bytes);
 	tcase_add_test(tests, empty_segments_may_hold_anything);
@@ -360,13 +350,13 @@ void add_transfer_tests(Suite *suite)
 	tcase_add_test(tests, the_deepest_queues_work_and_end_harmlessly);
 	tcase_add_test(tests, an_srq_grows_and_names_the_taker);
 
-	tests = add_case(suite, "extensions", "rxe");
+	tests = rig_case(suite, "extensions", "rxe", set_up);
 	tcase_add_test(tests, immediate_data_and_atomics_arrive);
 	tcase_add_loop_test(tests, a_bind_ends_the_old_key, 0, 4);
 	tcase_add_loop_test(tests, binds_can_queue_behind_a_stalled_send, 0, 2);
 	tcase_add_loop_test(tests, a_bind_can_be_superseded_before_it_is_reaped, 0, 2);
 	tcase_add_test(tests, a_window_can_be_bound_again_after_the_peer_invalidates_it);
 
-	tests = add_case(suite, "limits", "siw");
+	tests = rig_case(suite, "limits", "siw", set_up);
 	tcase_add_test(tests, what_siw_lacks_is_refused);
 }
