@@ -1,5 +1,4 @@
-# A suite is one file that defines unit_suite(). To add one, name it in
-# UNIT_TESTS and give it an _LDADD with libunit.la.
+# To add a suite, name it in UNIT_TESTS and give it an _LDADD with libunit.la.
 if HAVE_CHECK
 AM_CPPFLAGS += $(CHECK_CFLAGS)
 

@@ -1,14 +1,16 @@
-/* Runs a suite, each test in a process of its own, and prints TAP. */
+/* Runs the tests of a program, and prints TAP. */
 #include "test/unit/unit.h"
 
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "test/require.h"
@@ -17,14 +19,23 @@
 
 static char scratch[PATH_MAX / 4];
 static off_t stderr_read;
+static struct unit_entry *entries; /* in the order of the source */
 
-TCase *unit_case(Suite *suite, const char *name)
+static bool comes_before(const struct unit_entry *a, const struct unit_entry *b)
 {
-	TCase *tests = tcase_create(name);
+	int order = strcmp(a->file, b->file);
 
-	tcase_set_timeout(tests, TIME_LIMIT_SECONDS);
-	suite_add_tcase(suite, tests);
-	return tests;
+	return order < 0 || (order == 0 && a->line < b->line);
+}
+
+void unit_add(struct unit_entry *entry)
+{
+	struct unit_entry **link = &entries;
+
+	while (*link && comes_before(*link, entry))
+		link = &(*link)->next;
+	entry->next = *link;
+	*link = entry;
 }
 
 const char *unit_folder(void)
@@ -93,22 +104,86 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return remove(path);
 }
 
+static const char *report_path(pid_t runner)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%d.tap", scratch, runner);
+	return path;
+}
+
+static _Noreturn void run_group(const struct unit_entry *group)
+{
+	Suite *suite = suite_create(program_invocation_short_name);
+	TCase *tests = tcase_create(group->group);
+	SRunner *runner = srunner_create(suite);
+
+	tcase_set_timeout(tests, TIME_LIMIT_SECONDS);
+	tcase_set_tags(tests, group->device);
+	tcase_add_checked_fixture(tests, group->set_up, group->tear_down);
+	for (const struct unit_entry *at = group->next; at && at->test; at = at->next)
+		tcase_add_loop_exit_test(tests, at->test, at->exit_status, at->first, at->end);
+	suite_add_tcase(suite, tests);
+	srunner_set_tap(runner, report_path(getpid()));
+	srunner_run_all(runner, CK_SILENT);
+	exit(srunner_ntests_failed(runner) ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+/* Waits for each running group, and prints its results under new numbers. True if all passed. */
+static bool collect_groups(int *count)
+{
+	bool passed = true;
+	char line[BUFSIZ];
+	int status;
+
+	for (pid_t runner; (runner = wait(&status)) > 0;) {
+		FILE *report = fopen(report_path(runner), "re");
+
+		passed = passed && report && status == 0;
+		while (report && fgets(line, sizeof(line), report)) {
+			const char *title = strstr(line, " - ");
+			bool is_ok = strncmp(line, "ok ", 3) == 0;
+
+			if (title && (is_ok || strncmp(line, "not ok ", 7) == 0))
+				printf("%sok %d%s", is_ok ? "" : "not ", ++*count, title);
+			else if (strncmp(line, "1..", 3) != 0)
+				printf("# %s", line);
+		}
+		if (report)
+			fclose(report);
+		fflush(stdout);
+	}
+	return passed;
+}
+
 int main(void)
 {
 	const char *temporary = getenv("TMPDIR");
-	SRunner *runner;
-	int failed;
+	bool passed = true;
+	int count = 0;
 
+	if (!entries->group) {
+		printf("Bail out! %s has a test before its first GROUP\n", entries->file);
+		return EXIT_FAILURE;
+	}
 	snprintf(scratch, sizeof(scratch), "%s/dapl-unit-XXXXXX", temporary ? temporary : "/tmp");
 	if (!mkdtemp(scratch)) {
 		printf("Bail out! cannot make %s: %s\n", scratch, strerror(errno));
 		return EXIT_FAILURE;
 	}
-	runner = srunner_create(unit_suite());
-	srunner_set_tap(runner, "-");
-	srunner_run_all(runner, CK_SILENT);
-	failed = srunner_ntests_failed(runner);
-	srunner_free(runner);
+	for (const struct unit_entry *entry = entries; entry; entry = entry->next) {
+		if (!entry->group)
+			continue;
+		pid_t runner = fork();
+
+		if (runner == 0)
+			run_group(entry);
+		passed &= runner > 0;
+		if (entry->device)
+			passed &= collect_groups(&count);
+	}
+	passed &= collect_groups(&count);
+	printf("1..%d\n", count);
 	nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

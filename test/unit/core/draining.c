@@ -97,7 +97,9 @@ static void expect_to_give_up(int extra_ms, int flushes)
 	take(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-START_TEST(stuck_small_sends_are_flushed_after_7_to_8_seconds_on_each_connection)
+GROUP("draining", NULL, close_adapter);
+
+LOOP_TEST(stuck_small_sends_are_flushed_after_7_to_8_seconds_on_each_connection, 0, 2)
 {
 	open_endpoint(_i);
 	for (int connection = 0; connection < 2; connection++) {
@@ -106,9 +108,8 @@ START_TEST(stuck_small_sends_are_flushed_after_7_to_8_seconds_on_each_connection
 		OK(dat_ep_reset(ep));
 	}
 }
-END_TEST
 
-START_TEST(each_completion_renews_the_time_even_out_of_turn)
+LOOP_TEST(each_completion_renews_the_time_even_out_of_turn, 0, 2)
 {
 	open_endpoint(_i);
 	disconnect_with_sends(3, SMALL);
@@ -119,9 +120,8 @@ START_TEST(each_completion_renews_the_time_even_out_of_turn)
 	take_completion(DAT_DTO_SUCCESS);
 	expect_to_give_up(0, 2);
 }
-END_TEST
 
-START_TEST(one_message_that_keeps_moving_is_not_cut_short)
+TEST(one_message_that_keeps_moving_is_not_cut_short)
 {
 	open_endpoint(false);
 	disconnect_with_sends(1, LARGE);
@@ -131,17 +131,15 @@ START_TEST(one_message_that_keeps_moving_is_not_cut_short)
 	}
 	expect_to_give_up(0, 1);
 }
-END_TEST
 
-START_TEST(a_device_is_allowed_time_for_the_longest_request)
+TEST(a_device_is_allowed_time_for_the_longest_request)
 {
 	open_endpoint(true);
 	disconnect_with_sends(2, LARGE);
 	expect_to_give_up(100 * 1000, 2);
 }
-END_TEST
 
-START_TEST(a_stop_of_the_process_is_not_held_against_the_peer)
+LOOP_TEST(a_stop_of_the_process_is_not_held_against_the_peer, 0, 2)
 {
 	open_endpoint(_i);
 	disconnect_with_sends(1, SMALL);
@@ -151,20 +149,4 @@ START_TEST(a_stop_of_the_process_is_not_held_against_the_peer)
 	pass_ms(2 * LATEST_MS);
 	take_completion(DAT_DTO_SUCCESS);
 	take(DAT_CONNECTION_EVENT_DISCONNECTED);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("draining");
-	TCase *tests = unit_case(suite, "draining");
-
-	tcase_add_checked_fixture(tests, NULL, close_adapter);
-	tcase_add_loop_test(
-		tests, stuck_small_sends_are_flushed_after_7_to_8_seconds_on_each_connection, 0, 2);
-	tcase_add_loop_test(tests, each_completion_renews_the_time_even_out_of_turn, 0, 2);
-	tcase_add_test(tests, one_message_that_keeps_moving_is_not_cut_short);
-	tcase_add_test(tests, a_device_is_allowed_time_for_the_longest_request);
-	tcase_add_loop_test(tests, a_stop_of_the_process_is_not_held_against_the_peer, 0, 2);
-	return suite;
 }

@@ -86,7 +86,9 @@ static const struct kind {
 	{ &limits.max_srqs, make_srq, dat_srq_free, 0 },
 };
 
-START_TEST(as_many_objects_can_be_made_as_are_reported)
+GROUP("limits", open_adapter, close_adapter);
+
+LOOP_TEST(as_many_objects_can_be_made_as_are_reported, 0, sizeof(kinds) / sizeof(kinds[0]))
 {
 	const struct kind *kind = &kinds[_i];
 	DAT_HANDLE made = NULL, refused;
@@ -98,7 +100,6 @@ START_TEST(as_many_objects_can_be_made_as_are_reported)
 	OK(kind->free(made));
 	OK(kind->make(&made));
 }
-END_TEST
 
 enum post {
 	SEND,
@@ -124,7 +125,7 @@ static DAT_RETURN post(DAT_EP_HANDLE ep, enum post kind, DAT_COUNT count, DAT_LM
 						kind == SEND ? DAT_FALSE : DAT_TRUE, 1);
 }
 
-START_TEST(a_request_may_be_as_long_as_is_reported)
+LOOP_TEST(a_request_may_be_as_long_as_is_reported, 0, POSTS)
 {
 	DAT_LMR_TRIPLET segments[] = {
 		{ .segment_length = _i < WRITE ? limits.max_message_size : limits.max_rdma_size },
@@ -139,17 +140,4 @@ START_TEST(a_request_may_be_as_long_as_is_reported)
 	segments[0].segment_length++;
 	ck_assert_uint_eq(DAT_GET_TYPE(post(ep, (enum post)_i, 1, segments)), DAT_LENGTH_ERROR);
 	ck_assert_uint_eq(scripted_ep(ep)->requests.count, 1);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("limits");
-	TCase *tests = unit_case(suite, "limits");
-
-	tcase_add_checked_fixture(tests, open_adapter, close_adapter);
-	tcase_add_loop_test(tests, as_many_objects_can_be_made_as_are_reported, 0,
-			    sizeof(kinds) / sizeof(kinds[0]));
-	tcase_add_loop_test(tests, a_request_may_be_as_long_as_is_reported, 0, POSTS);
-	return suite;
 }

@@ -123,7 +123,9 @@ static void receive(struct transport_completion outcome)
 	scripted_complete(scripted_ep(ep), scripted_receives(scripted_ep(ep)), 0, outcome);
 }
 
-START_TEST(data_that_overtakes_the_handshake_establishes_the_passive_side)
+GROUP("orderings", NULL, close_adapter);
+
+LOOP_TEST(data_that_overtakes_the_handshake_establishes_the_passive_side, 0, 4)
 {
 	open_adapter(_i & 1, _i & 2);
 	post_receive(1);
@@ -135,9 +137,8 @@ START_TEST(data_that_overtakes_the_handshake_establishes_the_passive_side)
 	scripted_establish(scripted_ep(ep));
 	expect_nothing();
 }
-END_TEST
 
-START_TEST(the_active_side_keeps_early_data_until_its_event)
+LOOP_TEST(the_active_side_keeps_early_data_until_its_event, 0, 4)
 {
 	open_adapter(_i & 1, _i & 2);
 	post_receive(1);
@@ -151,9 +152,8 @@ START_TEST(the_active_side_keeps_early_data_until_its_event)
 	expect_completion(1, DAT_DTO_SUCCESS);
 	expect_completion(2, DAT_DTO_SUCCESS);
 }
-END_TEST
 
-START_TEST(a_send_that_overtakes_a_failed_read_is_flushed)
+LOOP_TEST(a_send_that_overtakes_a_failed_read_is_flushed, 0, 2)
 {
 	const DAT_RMR_TRIPLET remote = { 0 };
 
@@ -170,9 +170,8 @@ START_TEST(a_send_that_overtakes_a_failed_read_is_flushed)
 	expect(DAT_CONNECTION_EVENT_BROKEN);
 	ck_assert(wire->ended_broken);
 }
-END_TEST
 
-START_TEST(a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush)
+LOOP_TEST(a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush, 0, 2)
 {
 	script.flushes_before_close = _i;
 	open_adapter(true, false);
@@ -184,7 +183,6 @@ START_TEST(a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush)
 	expect_completion(1, DAT_DTO_ERR_FLUSHED);
 	expect(_i ? DAT_CONNECTION_EVENT_DISCONNECTED : DAT_CONNECTION_EVENT_BROKEN);
 }
-END_TEST
 
 static void send_and_complete(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
 {
@@ -196,7 +194,7 @@ static void send_and_complete(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
 	expect_completion(number, status);
 }
 
-START_TEST(a_doubled_flush_leaves_nothing_for_the_next_connection)
+LOOP_TEST(a_doubled_flush_leaves_nothing_for_the_next_connection, 0, 2)
 {
 	script.flushes_before_close = true;
 	open_adapter(_i, false);
@@ -213,9 +211,8 @@ START_TEST(a_doubled_flush_leaves_nothing_for_the_next_connection)
 	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
-END_TEST
 
-START_TEST(a_doubled_completion_does_not_pass_for_its_slots_next_post)
+LOOP_TEST(a_doubled_completion_does_not_pass_for_its_slots_next_post, 0, 4)
 {
 	open_adapter(_i & 1, _i & 2);
 	struct transport_ep *wire = connect_fully();
@@ -232,9 +229,8 @@ START_TEST(a_doubled_completion_does_not_pass_for_its_slots_next_post)
 		expect_completion(i, DAT_DTO_SUCCESS);
 	}
 }
-END_TEST
 
-START_TEST(a_graceful_disconnect_ends_with_nobody_polling)
+LOOP_TEST(a_graceful_disconnect_ends_with_nobody_polling, 0, 2)
 {
 	open_adapter(_i, false);
 	struct transport_ep *wire = connect_fully();
@@ -248,9 +244,8 @@ START_TEST(a_graceful_disconnect_ends_with_nobody_polling)
 	ck_assert(wire->has_ended);
 	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
-END_TEST
 
-START_TEST(a_late_shared_buffer_goes_back_to_its_queue)
+TEST(a_late_shared_buffer_goes_back_to_its_queue)
 {
 	DAT_SRQ_PARAM counts;
 
@@ -264,9 +259,8 @@ START_TEST(a_late_shared_buffer_goes_back_to_its_queue)
 	ck_assert_int_eq(counts.available_dto_count, 0);
 	ck_assert_int_eq(counts.outstanding_dto_count, 0);
 }
-END_TEST
 
-START_TEST(another_stack_may_send_with_immediate_data)
+LOOP_TEST(another_stack_may_send_with_immediate_data, 0, 2)
 {
 	DAT_IB_EXTENSION_EVENT_DATA extension;
 
@@ -283,9 +277,8 @@ START_TEST(another_stack_may_send_with_immediate_data)
 	ck_assert_int_eq(extension.type, DAT_IB_RDMA_WRITE_IMMED_DATA);
 	ck_assert_uint_eq(extension.val.immed.data, 77);
 }
-END_TEST
 
-START_TEST(a_failed_accept_keeps_the_request_and_the_receives)
+LOOP_TEST(a_failed_accept_keeps_the_request_and_the_receives, 1, 3)
 {
 	open_adapter(true, false);
 	post_receive(1);
@@ -298,9 +291,8 @@ START_TEST(a_failed_accept_keeps_the_request_and_the_receives)
 	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
 	expect_completion(1, DAT_DTO_SUCCESS);
 }
-END_TEST
 
-START_TEST(a_lost_adapter_breaks_its_connections_and_says_so_once)
+LOOP_TEST(a_lost_adapter_breaks_its_connections_and_says_so_once, 0, 2)
 {
 	DAT_EVENT event;
 
@@ -315,9 +307,8 @@ START_TEST(a_lost_adapter_breaks_its_connections_and_says_so_once)
 	ck_assert_ptr_eq(event.event_data.asynch_error_event_data.dat_handle, ia);
 	ck_assert_uint_eq(DAT_GET_TYPE(dat_evd_dequeue(async_evd, &event)), DAT_QUEUE_EMPTY);
 }
-END_TEST
 
-START_TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
+TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
 {
 	uint64_t posted = 0;
 
@@ -331,9 +322,8 @@ START_TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
 		expect_completion(i, DAT_DTO_SUCCESS);
 	OK(dat_ep_post_send(ep, 0, NULL, cookie(0), 0));
 }
-END_TEST
 
-START_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint)
+LOOP_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2)
 {
 	DAT_EVD_HANDLE requests;
 	DAT_RSP_HANDLE rsp;
@@ -351,9 +341,8 @@ START_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint)
 	ck_assert_int_le(script.live_objects, objects + 1); /* the CQ for unwanted events */
 	connect_fully();
 }
-END_TEST
 
-START_TEST(a_failure_breaks_a_connection_that_has_no_request_evd)
+LOOP_TEST(a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2)
 {
 	open_adapter(_i, false);
 	OK(dat_ep_modify(ep, DAT_EP_FIELD_REQUEST_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
@@ -365,9 +354,8 @@ START_TEST(a_failure_breaks_a_connection_that_has_no_request_evd)
 	ck_assert(wire->has_ended);
 	expect(DAT_CONNECTION_EVENT_BROKEN);
 }
-END_TEST
 
-START_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue)
+LOOP_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue, 0, 2)
 {
 	open_adapter(_i, true);
 	OK(dat_ep_modify(ep, DAT_EP_FIELD_RECV_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
@@ -378,9 +366,8 @@ START_TEST(an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue)
 		scripted_settle();
 	}
 }
-END_TEST
 
-START_TEST(a_soft_watermark_passed_by_a_flush_is_reported)
+LOOP_TEST(a_soft_watermark_passed_by_a_flush_is_reported, 0, 2)
 {
 	DAT_EVENT event;
 
@@ -397,9 +384,8 @@ START_TEST(a_soft_watermark_passed_by_a_flush_is_reported)
 	ck_assert_int_eq(event.event_data.asynch_error_event_data.reason,
 			 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
 }
-END_TEST
 
-START_TEST(a_close_is_logged_only_if_it_has_a_cause)
+LOOP_TEST(a_close_is_logged_only_if_it_has_a_cause, 0, 2)
 {
 	setenv("DAPL_DBG_TYPE", "0x3", 1);
 	script.cause = _i ? "sends were dropped" : NULL;
@@ -409,9 +395,8 @@ START_TEST(a_close_is_logged_only_if_it_has_a_cause)
 	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 	ck_assert_int_eq(strstr(unit_stderr(), _i ? script.cause : "connection") != NULL, _i);
 }
-END_TEST
 
-START_TEST(low_memory_is_reported_when_asked_for)
+LOOP_TEST(low_memory_is_reported_when_asked_for, 0, 2)
 {
 	setenv("DAPL_DBG_TYPE", "0x800000", 1);
 	setenv("DAPL_DBG_SYS_MEM", _i ? "100" : "0", 1);
@@ -419,7 +404,6 @@ START_TEST(low_memory_is_reported_when_asked_for)
 	open_adapter(false, false);
 	ck_assert_int_eq(strstr(unit_stderr(), "of this host's memory is free") != NULL, _i);
 }
-END_TEST
 
 static DAT_RETURN build_everything(void)
 {
@@ -442,7 +426,9 @@ static DAT_RETURN build_everything(void)
 	return try_connect();
 }
 
-START_TEST(any_transport_call_may_fail_without_a_leak)
+GROUP("faults", NULL, NULL);
+
+TEST(any_transport_call_may_fail_without_a_leak)
 {
 	int failures = 0;
 
@@ -457,38 +443,4 @@ START_TEST(any_transport_call_may_fail_without_a_leak)
 								     : DAT_INSUFFICIENT_RESOURCES);
 	}
 	ck_assert_int_gt(failures, 10);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("orderings");
-	TCase *tests = unit_case(suite, "orderings");
-
-	tcase_add_checked_fixture(tests, NULL, close_adapter);
-	tcase_add_loop_test(tests, data_that_overtakes_the_handshake_establishes_the_passive_side,
-			    0, 4);
-	tcase_add_loop_test(tests, the_active_side_keeps_early_data_until_its_event, 0, 4);
-	tcase_add_loop_test(tests, a_send_that_overtakes_a_failed_read_is_flushed, 0, 2);
-	tcase_add_loop_test(tests, a_flush_before_a_close_is_a_break_only_where_closes_do_not_flush,
-			    0, 2);
-	tcase_add_loop_test(tests, a_doubled_flush_leaves_nothing_for_the_next_connection, 0, 2);
-	tcase_add_loop_test(tests, a_doubled_completion_does_not_pass_for_its_slots_next_post, 0,
-			    4);
-	tcase_add_loop_test(tests, a_graceful_disconnect_ends_with_nobody_polling, 0, 2);
-	tcase_add_test(tests, a_late_shared_buffer_goes_back_to_its_queue);
-	tcase_add_loop_test(tests, another_stack_may_send_with_immediate_data, 0, 2);
-	tcase_add_loop_test(tests, a_failed_accept_keeps_the_request_and_the_receives, 1, 3);
-	tcase_add_loop_test(tests, a_lost_adapter_breaks_its_connections_and_says_so_once, 0, 2);
-	tcase_add_test(tests, a_program_that_never_dequeues_is_refused_before_memory_runs_out);
-	tcase_add_loop_test(
-		tests, a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2);
-	tcase_add_loop_test(tests, a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2);
-	tcase_add_loop_test(tests, an_endpoint_with_no_receive_evd_makes_room_in_its_shared_queue,
-			    0, 2);
-	tcase_add_loop_test(tests, a_soft_watermark_passed_by_a_flush_is_reported, 0, 2);
-	tcase_add_loop_test(tests, a_close_is_logged_only_if_it_has_a_cause, 0, 2);
-	tcase_add_loop_test(tests, low_memory_is_reported_when_asked_for, 0, 2);
-	tcase_add_test(unit_case(suite, "faults"), any_transport_call_may_fail_without_a_leak);
-	return suite;
 }

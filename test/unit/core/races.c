@@ -173,17 +173,18 @@ static DAT_RETURN make_call(enum call call, DAT_HANDLE on)
 	}
 }
 
-START_TEST(a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object)
+GROUP("races", open_adapter, close_adapter);
+
+LOOP_TEST(a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object, 0, CALLS)
 {
 	target_type = type_for((enum call)_i);
 	target = make(target_type);
 	contest(object_peek(target, target_type), give_the_slot_to_another);
 	ck_assert_uint_eq(DAT_GET_TYPE(make_call((enum call)_i, target)), DAT_INVALID_HANDLE);
 }
-END_TEST
 
 /* A bind stands for the calls that take the control lock. */
-START_TEST(a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint)
+TEST(a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint)
 {
 	DAT_RMR_CONTEXT context;
 	DAT_RMR_HANDLE rmr;
@@ -197,7 +198,6 @@ START_TEST(a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint)
 				       0, &context),
 			  bad_handle(DAT_INVALID_HANDLE_EP));
 }
-END_TEST
 
 static void allow_one_segment(void)
 {
@@ -208,23 +208,9 @@ static void allow_one_segment(void)
 			 &wanted));
 }
 
-START_TEST(a_post_that_a_modify_overtakes_meets_the_new_limit)
+LOOP_TEST(a_post_that_a_modify_overtakes_meets_the_new_limit, 0, READ + 1)
 {
 	target = make(DAT_HANDLE_TYPE_EP);
 	contest(object_peek(target, DAT_HANDLE_TYPE_EP), allow_one_segment);
 	ck_assert_uint_eq(make_call((enum call)_i, target), bad_argument(2));
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("races");
-	TCase *tests = unit_case(suite, "races");
-
-	tcase_add_checked_fixture(tests, open_adapter, close_adapter);
-	tcase_add_loop_test(
-		tests, a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object, 0, CALLS);
-	tcase_add_test(tests, a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint);
-	tcase_add_loop_test(tests, a_post_that_a_modify_overtakes_meets_the_new_limit, 0, READ + 1);
-	return suite;
 }

@@ -69,16 +69,17 @@ static void expect_clean(const struct entry *entry)
 	ck_assert_str_eq(entry->instance_data, "ib0 1");
 }
 
-START_TEST(a_file_as_people_save_it_reads_as_the_clean_one)
+GROUP("conf", unit_capture_stderr, NULL);
+
+LOOP_TEST(a_file_as_people_save_it_reads_as_the_clean_one, 0, UNIT_COUNT(as_clean))
 {
 	parse(as_clean[_i], strlen(as_clean[_i]));
 	ck_assert_str_eq(unit_stderr(), "");
 	ck_assert_uint_eq(list.count, 1);
 	expect_clean(list.entries);
 }
-END_TEST
 
-START_TEST(a_bad_line_is_named_and_the_others_work)
+LOOP_TEST(a_bad_line_is_named_and_the_others_work, 0, UNIT_COUNT(faulty))
 {
 	char text[512];
 	const char *report;
@@ -92,9 +93,8 @@ START_TEST(a_bad_line_is_named_and_the_others_work)
 	ck_assert_uint_eq(list.entries[1].line, 4);
 	expect_clean(&list.entries[1]);
 }
-END_TEST
 
-START_TEST(every_field_is_kept)
+TEST(every_field_is_kept)
 {
 	static const char text[] = "b#1 k1.12 threadsafe nondefault C:\\x.dll ri.1.1 word \"\"";
 
@@ -105,9 +105,8 @@ START_TEST(every_field_is_kept)
 	ck_assert_str_eq(list.entries->library, "C:\\x.dll");
 	ck_assert_str_eq(list.entries->instance_data, "word");
 }
-END_TEST
 
-START_TEST(names_and_lines_reach_their_limits_and_no_further)
+TEST(names_and_lines_reach_their_limits_and_no_further)
 {
 	static char text[5 * CONF_MAX_LINE_LENGTH];
 	int rest = CONF_MAX_LINE_LENGTH - strlen(START);
@@ -124,9 +123,8 @@ START_TEST(names_and_lines_reach_their_limits_and_no_further)
 	ck_assert_uint_eq(strlen(list.entries[0].info.ia_name), 255);
 	ck_assert_uint_eq(strlen(list.entries[1].instance_data), rest);
 }
-END_TEST
 
-START_TEST(entries_and_reports_are_limited)
+TEST(entries_and_reports_are_limited)
 {
 	static char text[(CONF_MAX_ENTRIES + CONF_MAX_REPORTS + 7) * sizeof(CLEAN) + 1];
 	const char *report;
@@ -139,9 +137,8 @@ START_TEST(entries_and_reports_are_limited)
 	ck_assert_contains(report, "dat.conf:4097: past the limit of 4096 entries");
 	ck_assert_contains(report, "dat.conf: 7 more lines skipped");
 }
-END_TEST
 
-START_TEST(a_file_that_cannot_be_used_says_why)
+TEST(a_file_that_cannot_be_used_says_why)
 {
 	ck_assert(!conf_read("/dev/zero", &list));
 	ck_assert_contains(unit_stderr(), "/dev/zero: larger than the limit of 16 MiB");
@@ -154,9 +151,8 @@ START_TEST(a_file_that_cannot_be_used_says_why)
 	ck_assert(conf_read("/dev/null", &list));
 	ck_assert_uint_eq(list.count, 0);
 }
-END_TEST
 
-START_TEST(utf16_is_read_in_either_byte_order)
+TEST(utf16_is_read_in_either_byte_order)
 {
 	for (int big = 0; big < 2; big++) {
 		const char *path = unit_write("dat.conf", big ? "\xfe\xff" : "\xff\xfe");
@@ -170,9 +166,8 @@ START_TEST(utf16_is_read_in_either_byte_order)
 		expect_clean(&list.entries[big]);
 	}
 }
-END_TEST
 
-START_TEST(the_override_comes_first_and_then_the_first_that_exists)
+TEST(the_override_comes_first_and_then_the_first_that_exists)
 {
 	const char *places[] = { "", "/dev/null/x", unit_write("dat.conf", ""), "/", NULL };
 
@@ -183,15 +178,13 @@ START_TEST(the_override_comes_first_and_then_the_first_that_exists)
 	places[2] = NULL;
 	ck_assert_ptr_null(conf_locate(places));
 }
-END_TEST
 
-START_TEST(the_example_is_clean)
+TEST(the_example_is_clean)
 {
 	ck_assert(conf_read(SOURCE_FOLDER "/dat.conf.example", &list));
 	ck_assert_str_eq(unit_stderr(), "");
 	ck_assert_str_eq(list.entries->info.ia_name, "ofa-v2-ib0");
 }
-END_TEST
 
 static unsigned int below(unsigned int limit)
 {
@@ -215,7 +208,7 @@ static char *write_field(char *out, char value[static 32])
 	return stpcpy(out, below(2) ? "\" " : "\"\t ");
 }
 
-START_TEST(whatever_is_written_is_read_back)
+TEST(whatever_is_written_is_read_back)
 {
 	static const char *const ends[] = { "", "\n", "\"\"\r\n", "x # y\r", "#\"\n" };
 
@@ -232,9 +225,8 @@ START_TEST(whatever_is_written_is_read_back)
 			      "misread: %s", text);
 	}
 }
-END_TEST
 
-START_TEST(no_damage_to_a_line_harms_the_next)
+TEST(no_damage_to_a_line_harms_the_next)
 {
 	static const char likely[] = "\"\\ #\n\r\0\xe2\x80";
 
@@ -251,26 +243,4 @@ START_TEST(no_damage_to_a_line_harms_the_next)
 		ck_assert_uint_ge(list.count, 1);
 		expect_clean(&list.entries[list.count - 1]);
 	}
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("conf");
-	TCase *tests = unit_case(suite, "conf");
-
-	tcase_add_checked_fixture(tests, unit_capture_stderr, NULL);
-	tcase_add_loop_test(tests, a_file_as_people_save_it_reads_as_the_clean_one, 0,
-			    UNIT_COUNT(as_clean));
-	tcase_add_loop_test(tests, a_bad_line_is_named_and_the_others_work, 0, UNIT_COUNT(faulty));
-	tcase_add_test(tests, every_field_is_kept);
-	tcase_add_test(tests, names_and_lines_reach_their_limits_and_no_further);
-	tcase_add_test(tests, entries_and_reports_are_limited);
-	tcase_add_test(tests, a_file_that_cannot_be_used_says_why);
-	tcase_add_test(tests, utf16_is_read_in_either_byte_order);
-	tcase_add_test(tests, the_override_comes_first_and_then_the_first_that_exists);
-	tcase_add_test(tests, the_example_is_clean);
-	tcase_add_test(tests, whatever_is_written_is_read_back);
-	tcase_add_test(tests, no_damage_to_a_line_harms_the_next);
-	return suite;
 }

@@ -53,13 +53,14 @@ static const char *explained(const char *name)
 #define TCP \
 	"tcp-eth0 libdapltcp.so.2 eth0 0;tcp-ib0 libdapltcp.so.2 ib0 0;tcp-lo libdapltcp.so.2 lo 0;"
 
-START_TEST(rdma_comes_first_and_loopback_last)
+GROUP("discover", NULL, NULL);
+
+TEST(rdma_comes_first_and_loopback_last)
 {
 	ck_assert_str_eq(discovered(), RDMA TCP);
 }
-END_TEST
 
-START_TEST(a_provider_that_is_not_installed_has_no_names)
+TEST(a_provider_that_is_not_installed_has_no_names)
 {
 	absent = LIBRARY_TCP;
 	ck_assert_str_eq(discovered(), RDMA);
@@ -67,9 +68,8 @@ START_TEST(a_provider_that_is_not_installed_has_no_names)
 	absent = LIBRARY_RDMA;
 	ck_assert_str_eq(discovered(), TCP);
 }
-END_TEST
 
-START_TEST(a_missing_name_is_explained)
+TEST(a_missing_name_is_explained)
 {
 	ck_assert_pstr_eq(explained("ofa-v2-eth0"), "interface eth0 has no RDMA device");
 	ck_assert_pstr_eq(explained("tcp-eth1"), "interface eth1 has no IPv4 address");
@@ -78,16 +78,4 @@ START_TEST(a_missing_name_is_explained)
 			  "adapters are named after the interface, here eth0");
 	ck_assert_ptr_null(explained("tcp-"));
 	ck_assert_ptr_null(explained("other"));
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("discover");
-	TCase *tests = unit_case(suite, "discover");
-
-	tcase_add_test(tests, rdma_comes_first_and_loopback_last);
-	tcase_add_test(tests, a_provider_that_is_not_installed_has_no_names);
-	tcase_add_test(tests, a_missing_name_is_explained);
-	return suite;
 }

@@ -151,7 +151,9 @@ static void expect_refusal(const struct call *call, DAT_RETURN_SUBTYPE subtype)
 	ck_assert_msg(status == BAD_HANDLE(subtype) && !reached, "%s gave %#x", call->name, status);
 }
 
-START_TEST(every_call_reaches_its_slot)
+GROUP("dispatch", open_ia, NULL);
+
+TEST(every_call_reaches_its_slot)
 {
 	/* Left: the name, the private pointer, open, close, high availability and extensions. */
 	ck_assert_int_eq(UNIT_COUNT(calls), sizeof(table) / sizeof(void *) - 6);
@@ -159,9 +161,8 @@ START_TEST(every_call_reaches_its_slot)
 		expect_delivery(prepare(calls[i].name),
 				calls[i].subtype == DAT_INVALID_HANDLE_IA ? &adapter : &object);
 }
-END_TEST
 
-START_TEST(null_and_stray_numbers_are_refused)
+TEST(null_and_stray_numbers_are_refused)
 {
 	static const intptr_t numbers[] = { 0, 2, 8, 4096, 65535, -1, -4096 };
 
@@ -172,9 +173,8 @@ START_TEST(null_and_stray_numbers_are_refused)
 		}
 	}
 }
-END_TEST
 
-START_TEST(an_ia_number_serves_only_where_an_ia_may_stand)
+TEST(an_ia_number_serves_only_where_an_ia_may_stand)
 {
 	for (const struct call *call = calls; call < calls + UNIT_COUNT(calls); call++) {
 		argument(prepare(call->name), 1)->handle = ia;
@@ -184,9 +184,8 @@ START_TEST(an_ia_number_serves_only_where_an_ia_may_stand)
 			expect_refusal(call, call->subtype);
 	}
 }
-END_TEST
 
-START_TEST(of_objects_only_an_open_ia_passes_for_one)
+TEST(of_objects_only_an_open_ia_passes_for_one)
 {
 	const struct call *call = prepare("pz_create");
 
@@ -195,9 +194,8 @@ START_TEST(of_objects_only_an_open_ia_passes_for_one)
 	argument(call, 1)->handle = &adapter;
 	expect_delivery(call, &adapter);
 }
-END_TEST
 
-START_TEST(a_further_handle_may_be_null_but_no_number)
+TEST(a_further_handle_may_be_null_but_no_number)
 {
 	for (int i = 0; i < UNIT_COUNT(further_handles); i++) {
 		const struct call *call = prepare(further_handles[i].name);
@@ -208,9 +206,8 @@ START_TEST(a_further_handle_may_be_null_but_no_number)
 		ck_assert_uint_eq(call->make(), ANSWER);
 	}
 }
-END_TEST
 
-START_TEST(a_region_is_a_handle_only_for_the_lmr_type)
+TEST(a_region_is_a_handle_only_for_the_lmr_type)
 {
 	const struct call *call = prepare("lmr_create");
 
@@ -219,26 +216,8 @@ START_TEST(a_region_is_a_handle_only_for_the_lmr_type)
 	argument(call, 2)->mem_type = DAT_MEM_TYPE_LMR;
 	expect_refusal(call, DAT_INVALID_HANDLE_LMR);
 }
-END_TEST
 
-START_TEST(a_provider_may_have_no_extensions)
+TEST(a_provider_may_have_no_extensions)
 {
 	ck_assert_uint_eq(dat_extension_op(ia, 0), DAT_CLASS_ERROR | DAT_NOT_IMPLEMENTED);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("dispatch");
-	TCase *tests = unit_case(suite, "dispatch");
-
-	tcase_add_checked_fixture(tests, open_ia, NULL);
-	tcase_add_test(tests, every_call_reaches_its_slot);
-	tcase_add_test(tests, null_and_stray_numbers_are_refused);
-	tcase_add_test(tests, an_ia_number_serves_only_where_an_ia_may_stand);
-	tcase_add_test(tests, of_objects_only_an_open_ia_passes_for_one);
-	tcase_add_test(tests, a_further_handle_may_be_null_but_no_number);
-	tcase_add_test(tests, a_region_is_a_handle_only_for_the_lmr_type);
-	tcase_add_test(tests, a_provider_may_have_no_extensions);
-	return suite;
 }

@@ -56,19 +56,11 @@ static void expect(struct host_interface *interfaces, size_t count, const char *
 	entry_list_free(&list);
 }
 
-START_TEST(a_stock_name_means_an_rdma_interface)
+GROUP("stock", NULL, NULL);
+
+LOOP_TEST(a_stock_name_means_an_rdma_interface, 0, UNIT_COUNT(meanings))
 {
 	expect(infiniband, UNIT_COUNT(infiniband), meanings[_i].name, meanings[_i].on_infiniband);
 	expect(renamed, UNIT_COUNT(renamed), meanings[_i].name, meanings[_i].on_renamed);
 	expect(infiniband, 1, meanings[_i].name, "");
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("names");
-
-	tcase_add_loop_test(unit_case(suite, "stock"), a_stock_name_means_an_rdma_interface, 0,
-			    UNIT_COUNT(meanings));
-	return suite;
 }

@@ -135,7 +135,9 @@ static const char *listed(DAT_COUNT room)
 	return text;
 }
 
-START_TEST(a_provider_runs_from_the_first_open_to_the_last_close)
+GROUP("registry", install_libdat2, NULL);
+
+TEST(a_provider_runs_from_the_first_open_to_the_last_close)
 {
 	DAT_IA_HANDLE first, second;
 
@@ -157,10 +159,9 @@ START_TEST(a_provider_runs_from_the_first_open_to_the_last_close)
 	ck_assert_str_eq(notes, "+a 2.0 x 0;+b 2.0 untidy;-a;-b;+b 2.0 untidy;");
 	ck_assert_str_eq(unit_stderr(), "");
 }
-END_TEST
 
 /* OFA DAPL's provider does not join its thread, which would crash if its code were unmapped. */
-START_TEST(a_provider_stays_mapped_after_the_last_close)
+TEST(a_provider_stays_mapped_after_the_last_close)
 {
 	configure(MOCK("a", "x"));
 	ck_assert(!mock_is_loaded());
@@ -169,17 +170,15 @@ START_TEST(a_provider_stays_mapped_after_the_last_close)
 	ck_assert_str_eq(notes, "+a 2.0 x;-a;");
 	ck_assert(mock_is_loaded());
 }
-END_TEST
 
-START_TEST(providers_are_found_beside_libdat2_after_a_chdir)
+TEST(providers_are_found_beside_libdat2_after_a_chdir)
 {
 	setenv("DAT_OVERRIDE", unit_write("elsewhere/dat.conf", MOCK("a", "x")), 1);
 	ck_assert_int_eq(chdir("elsewhere"), 0);
 	expect_success(open_ia("a"));
 }
-END_TEST
 
-START_TEST(handles_translate_both_ways_until_the_close)
+TEST(handles_translate_both_ways_until_the_close)
 {
 	DAT_IA_HANDLE object, number;
 
@@ -199,7 +198,6 @@ START_TEST(handles_translate_both_ways_until_the_close)
 	expect_success(open_ia("a"));
 	expect(close_ia(number), BAD_IA);
 }
-END_TEST
 
 static DAT_RETURN open_anything(DAT_NAME_PTR name, DAT_COUNT length, DAT_EVD_HANDLE *evd,
 				DAT_IA_HANDLE *object)
@@ -216,7 +214,7 @@ static DAT_RETURN close_anything(DAT_IA_HANDLE object, DAT_CLOSE_FLAGS flags)
 }
 
 /* Few assertions, as each costs a system call. */
-START_TEST(a_number_comes_back_only_after_all_the_others)
+TEST(a_number_comes_back_only_after_all_the_others)
 {
 	DAT_IA_HANDLE second = NULL;
 	uintptr_t next = 1;
@@ -235,9 +233,8 @@ START_TEST(a_number_comes_back_only_after_all_the_others)
 	expect_success(open_ia("a"));
 	ck_assert_ptr_eq(ia, second);
 }
-END_TEST
 
-START_TEST(bad_arguments_are_refused_in_silence)
+TEST(bad_arguments_are_refused_in_silence)
 {
 	char long_name[DAT_NAME_MAX_LENGTH + 1] = "";
 	DAT_EVD_HANDLE evd = NULL;
@@ -255,9 +252,8 @@ START_TEST(bad_arguments_are_refused_in_silence)
 	evd = DAT_EVD_ASYNC_EXISTS;
 	expect_success(DAT(ia_openv)("a", 8, &evd, &ia, 2, 0, DAT_FALSE));
 }
-END_TEST
 
-START_TEST(the_list_is_the_file_in_order)
+TEST(the_list_is_the_file_in_order)
 {
 	DAT_PROVIDER_INFO info, *pointers[] = { &info, NULL };
 	DAT_COUNT count;
@@ -276,9 +272,8 @@ START_TEST(the_list_is_the_file_in_order)
 	expect(DAT(registry_list_providers)(2, &count, pointers), BAD_ARGUMENT(3));
 	ck_assert_str_eq(notes, "");
 }
-END_TEST
 
-START_TEST(an_exact_key_goes_first_and_a_better_one_serves)
+TEST(an_exact_key_goes_first_and_a_better_one_serves)
 {
 	configure(ENTRY("a u2.1 threadsafe default", "libmock.so", "better") MOCK("a", "exact")
 			  ENTRY("b u2.1 threadsafe default", "libmock.so", "better"));
@@ -288,9 +283,8 @@ START_TEST(an_exact_key_goes_first_and_a_better_one_serves)
 	expect(open_version("b", 2, 2, DAT_FALSE), NOT_FOUND);
 	ck_assert_contains(unit_stderr(), "for DAT 2.1 and the program asks for 2.2 (dat.conf:3)");
 }
-END_TEST
 
-START_TEST(entries_with_one_key_are_tried_until_one_loads)
+TEST(entries_with_one_key_are_tried_until_one_loads)
 {
 	configure(ENTRY("a" PLAIN, "libnone.so", "") MOCK("a", "absent") MOCK("a", "good")
 			  MOCK("b", "refuses") MOCK("b", "good"));
@@ -301,9 +295,8 @@ START_TEST(entries_with_one_key_are_tried_until_one_loads)
 	ck_assert_str_eq(notes, "+a 2.0 absent;+a 2.0 good;");
 	ck_assert_str_eq(unit_stderr(), "");
 }
-END_TEST
 
-START_TEST(each_failure_has_its_own_words)
+TEST(each_failure_has_its_own_words)
 {
 	unit_write("libtext.so", "text");
 	configure(MOCK("data", "absent") ENTRY("none" PLAIN, "libnone.so", "") ENTRY(
@@ -323,9 +316,8 @@ START_TEST(each_failure_has_its_own_words)
 	expect(open_version("data", 2, 0, DAT_TRUE), NOT_FOUND);
 	ck_assert_contains(unit_stderr(), "is nonthreadsafe and the program asks for threadsafe");
 }
-END_TEST
 
-START_TEST(our_providers_are_not_loaded_for_what_the_host_lacks)
+TEST(our_providers_are_not_loaded_for_what_the_host_lacks)
 {
 	install("libdaplofa.so.2");
 	install("libdapltcp.so.2");
@@ -342,9 +334,8 @@ START_TEST(our_providers_are_not_loaded_for_what_the_host_lacks)
 		       "not in dat.conf, and this host has no interface");
 	ck_assert_str_eq(notes, "");
 }
-END_TEST
 
-START_TEST(an_installed_scm_library_is_used)
+TEST(an_installed_scm_library_is_used)
 {
 	install("libdaplofa.so.2");
 	install("libdaploscm.so.2");
@@ -352,9 +343,8 @@ START_TEST(an_installed_scm_library_is_used)
 	expect_success(open_ia("scm"));
 	ck_assert_str_eq(notes, "+scm 2.0 none_0 1;");
 }
-END_TEST
 
-START_TEST(discovered_names_open_beside_a_file)
+TEST(discovered_names_open_beside_a_file)
 {
 	install("libdapltcp.so.2");
 	configure(ENTRY("tcp-lo u1.2 nonthreadsafe default", "libmock.so", "old"));
@@ -365,9 +355,8 @@ START_TEST(discovered_names_open_beside_a_file)
 	expect(open_version("tcp-lo", 3, 0, DAT_TRUE), NOT_FOUND);
 	ck_assert_contains(unit_stderr(), "for DAT 2.0 and the program asks for 3.0");
 }
-END_TEST
 
-START_TEST(a_name_in_the_file_never_falls_back_to_discovery)
+TEST(a_name_in_the_file_never_falls_back_to_discovery)
 {
 	install("libdapltcp.so.2");
 	configure(ENTRY("tcp-lo" PLAIN, "libnone.so", "lo 0"));
@@ -376,9 +365,8 @@ START_TEST(a_name_in_the_file_never_falls_back_to_discovery)
 	expect(open_ia("other"), NOT_FOUND);
 	ck_assert_ptr_null(strstr(strstr(unit_stderr(), "other\""), "tcp-lo"));
 }
-END_TEST
 
-START_TEST(a_bad_override_lists_nothing)
+TEST(a_bad_override_lists_nothing)
 {
 	install("libdapltcp.so.2");
 	ck_assert_str_eq(listed(8), "");
@@ -386,9 +374,8 @@ START_TEST(a_bad_override_lists_nothing)
 	expect_failure("a", NOT_FOUND, "dat.conf could not be read; names that would work: ");
 	expect_success(open_ia("tcp-lo"));
 }
-END_TEST
 
-START_TEST(the_debug_mask_chooses_what_is_said)
+TEST(the_debug_mask_chooses_what_is_said)
 {
 	setenv("DAT_DBG_TYPE", "0xc", 1);
 	configure(MOCK("a", "x") "bad\n");
@@ -398,9 +385,8 @@ START_TEST(the_debug_mask_chooses_what_is_said)
 		unit_stderr(),
 		"dapl-ng: entries in dat.conf: 1\ndapl-ng: a: loaded libmock.so with \"x\"\n");
 }
-END_TEST
 
-START_TEST(a_program_may_register_a_provider)
+TEST(a_program_may_register_a_provider)
 {
 	DAT_PROVIDER_INFO info = { "a", 2, 0, DAT_FALSE };
 	DAT_PROVIDER table = { 0 };
@@ -417,9 +403,8 @@ START_TEST(a_program_may_register_a_provider)
 	expect_success(open_ia("a"));
 	expect(DAT(registry_remove_provider)(&table, &info), 0x80110000);
 }
-END_TEST
 
-START_TEST(extension_calls_get_their_arguments)
+TEST(extension_calls_get_their_arguments)
 {
 	DAT_IA_HANDLE seen;
 	int operation;
@@ -432,9 +417,8 @@ START_TEST(extension_calls_get_their_arguments)
 	expect(DAT(extension_op)((DAT_HANDLE)2, 4), BAD_HANDLE1);
 	expect(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP), BAD_HANDLE1);
 }
-END_TEST
 
-START_TEST(an_open_for_query_holds_the_provider_until_its_close)
+TEST(an_open_for_query_holds_the_provider_until_its_close)
 {
 	configure(MOCK("a", "x") MOCK("b", "refuses"));
 	expect(DAT(extension_op)(NULL, DAT_IB_OPEN_QUERY_OP, NULL, &ia), BAD_ARGUMENT(3));
@@ -448,7 +432,6 @@ START_TEST(an_open_for_query_holds_the_provider_until_its_close)
 	ck_assert_int_eq(mock_running, 0);
 	expect(DAT(extension_op)(ia, DAT_IB_CLOSE_QUERY_OP), BAD_HANDLE1);
 }
-END_TEST
 
 static DAT_HA_RELATIONSHIP relationship(char *one, char *other)
 {
@@ -458,7 +441,7 @@ static DAT_HA_RELATIONSHIP relationship(char *one, char *other)
 	return answer;
 }
 
-START_TEST(both_providers_are_asked_whether_they_are_related)
+TEST(both_providers_are_asked_whether_they_are_related)
 {
 	DAT_HA_RELATIONSHIP answer;
 
@@ -475,7 +458,6 @@ START_TEST(both_providers_are_asked_whether_they_are_related)
 	expect(DAT(registry_providers_related)("no", "no", NULL), BAD_ARGUMENT(3));
 	ck_assert_int_eq(mock_running, 0);
 }
-END_TEST
 
 /* Returns NULL if all went well. */
 static void *open_and_close(void *name)
@@ -505,7 +487,7 @@ static void *joined(pthread_t thread)
 	return result;
 }
 
-START_TEST(threads_open_and_close_at_once)
+TEST(threads_open_and_close_at_once)
 {
 	pthread_t threads[6];
 
@@ -516,7 +498,6 @@ START_TEST(threads_open_and_close_at_once)
 		ck_assert_ptr_null(joined(threads[i]));
 	ck_assert_int_eq(mock_running, 0);
 }
-END_TEST
 
 /* Returns once the thread is inside the provider's init. */
 static pthread_t start_slow_open(void)
@@ -530,7 +511,7 @@ static pthread_t start_slow_open(void)
 	return thread;
 }
 
-START_TEST(a_child_forked_during_a_load_can_open)
+TEST(a_child_forked_during_a_load_can_open)
 {
 	pthread_t thread;
 	pid_t child;
@@ -548,9 +529,8 @@ START_TEST(a_child_forked_during_a_load_can_open)
 	ck_assert_ptr_null(joined(thread));
 	expect_success(close_ia(ia));
 }
-END_TEST
 
-START_TEST(cancelling_a_thread_in_an_open_strands_nothing)
+TEST(cancelling_a_thread_in_an_open_strands_nothing)
 {
 	pthread_t thread;
 
@@ -561,37 +541,4 @@ START_TEST(cancelling_a_thread_in_an_open_strands_nothing)
 	joined(thread);
 	ck_assert_int_eq(mock_running, 0);
 	expect_success(open_ia("a"));
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("registry");
-	TCase *tests = unit_case(suite, "registry");
-
-	tcase_add_checked_fixture(tests, install_libdat2, NULL);
-	tcase_add_test(tests, a_provider_runs_from_the_first_open_to_the_last_close);
-	tcase_add_test(tests, a_provider_stays_mapped_after_the_last_close);
-	tcase_add_test(tests, providers_are_found_beside_libdat2_after_a_chdir);
-	tcase_add_test(tests, handles_translate_both_ways_until_the_close);
-	tcase_add_test(tests, a_number_comes_back_only_after_all_the_others);
-	tcase_add_test(tests, bad_arguments_are_refused_in_silence);
-	tcase_add_test(tests, the_list_is_the_file_in_order);
-	tcase_add_test(tests, an_exact_key_goes_first_and_a_better_one_serves);
-	tcase_add_test(tests, entries_with_one_key_are_tried_until_one_loads);
-	tcase_add_test(tests, each_failure_has_its_own_words);
-	tcase_add_test(tests, our_providers_are_not_loaded_for_what_the_host_lacks);
-	tcase_add_test(tests, an_installed_scm_library_is_used);
-	tcase_add_test(tests, discovered_names_open_beside_a_file);
-	tcase_add_test(tests, a_name_in_the_file_never_falls_back_to_discovery);
-	tcase_add_test(tests, a_bad_override_lists_nothing);
-	tcase_add_test(tests, the_debug_mask_chooses_what_is_said);
-	tcase_add_test(tests, a_program_may_register_a_provider);
-	tcase_add_test(tests, extension_calls_get_their_arguments);
-	tcase_add_test(tests, an_open_for_query_holds_the_provider_until_its_close);
-	tcase_add_test(tests, both_providers_are_asked_whether_they_are_related);
-	tcase_add_test(tests, threads_open_and_close_at_once);
-	tcase_add_test(tests, a_child_forked_during_a_load_can_open);
-	tcase_add_test(tests, cancelling_a_thread_in_an_open_strands_nothing);
-	return suite;
 }

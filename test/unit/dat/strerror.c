@@ -13,7 +13,9 @@ static void expect_names(DAT_RETURN code, const char *type, const char *subtype)
 	ck_assert_str_eq(minor, subtype);
 }
 
-START_TEST(a_code_is_named_whatever_its_class)
+GROUP("strerror", NULL, NULL);
+
+TEST(a_code_is_named_whatever_its_class)
 {
 	expect_names(0, "DAT_SUCCESS", "");
 	expect_names(0x000d0000, "DAT_QUEUE_EMPTY", "");
@@ -23,9 +25,8 @@ START_TEST(a_code_is_named_whatever_its_class)
 	expect_names(0xbfff0000, "DAT_NOT_IMPLEMENTED", "");
 	expect_names(0x90000001, "DAT_EXTENSION_BASE", "");
 }
-END_TEST
 
-START_TEST(every_type_and_subtype_has_a_name)
+TEST(every_type_and_subtype_has_a_name)
 {
 	for (DAT_RETURN type = 0; type <= DAT_COMM_NOT_SUPPORTED; type += DAT_ABORT) {
 		for (DAT_RETURN subtype = 1; subtype <= DAT_THREAD_SAFETY_NOT_FOUND; subtype++) {
@@ -34,9 +35,8 @@ START_TEST(every_type_and_subtype_has_a_name)
 		}
 	}
 }
-END_TEST
 
-START_TEST(an_undefined_code_is_refused_but_printable)
+TEST(an_undefined_code_is_refused_but_printable)
 {
 	ck_assert_uint_eq(dat_strerror(0x80180000, &major, &minor), DAT_INVALID_PARAMETER);
 	ck_assert_str_eq(major, "unknown error");
@@ -45,23 +45,9 @@ START_TEST(an_undefined_code_is_refused_but_printable)
 	ck_assert_str_eq(major, "DAT_ABORT");
 	ck_assert_str_eq(minor, "unknown subtype");
 }
-END_TEST
 
-START_TEST(null_outputs_are_refused)
+TEST(null_outputs_are_refused)
 {
 	ck_assert_uint_eq(dat_strerror(0, NULL, &minor), 0x80060026);
 	ck_assert_uint_eq(dat_strerror(0, &major, NULL), 0x80060027);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("strerror");
-	TCase *tests = unit_case(suite, "strerror");
-
-	tcase_add_test(tests, a_code_is_named_whatever_its_class);
-	tcase_add_test(tests, every_type_and_subtype_has_a_name);
-	tcase_add_test(tests, an_undefined_code_is_refused_but_printable);
-	tcase_add_test(tests, null_outputs_are_refused);
-	return suite;
 }

@@ -66,7 +66,9 @@ static void use_the_other_direction(void)
 	}
 }
 
-START_TEST(a_send_waits_for_its_receive_and_blocks_only_what_follows_it)
+GROUP("confirmations", rig_open, rig_close);
+
+LOOP_TEST(a_send_waits_for_its_receive_and_blocks_only_what_follows_it, 0, 8)
 {
 	static const uint32_t sizes[] = { 0, 100, CONN_WINDOW, LONG_MESSAGE };
 	struct memory *source = rig_pattern(sizes[_i / 2]);
@@ -90,9 +92,8 @@ START_TEST(a_send_waits_for_its_receive_and_blocks_only_what_follows_it)
 	if (srq)
 		CONTROLLED(transport_srq_destroy(srq));
 }
-END_TEST
 
-START_TEST(sends_succeed_one_for_each_receive)
+LOOP_TEST(sends_succeed_one_for_each_receive, 0, 2)
 {
 	struct memory *memory = rig_pattern(_i ? 50000 : 8);
 
@@ -105,10 +106,9 @@ START_TEST(sends_succeed_one_for_each_receive)
 		expect_successes(receives);
 	}
 }
-END_TEST
 
 /* The two writes look alike, so only the ack can say which was refused. */
-START_TEST(a_refused_write_fails_and_those_before_it_succeed)
+LOOP_TEST(a_refused_write_fails_and_those_before_it_succeed, 0, 2)
 {
 	struct memory *source = rig_pattern(_i ? 200000 : 8);
 	struct memory *sink = rig_memory(source->size, RIG_RIGHTS);
@@ -124,9 +124,8 @@ START_TEST(a_refused_write_fails_and_those_before_it_succeed)
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
 }
-END_TEST
 
-START_TEST(a_send_that_is_too_long_fails_at_both_ends)
+TEST(a_send_that_is_too_long_fails_at_both_ends)
 {
 	join(NULL);
 	rig_receive(b, rig_memory(7, RIG_RIGHTS));
@@ -134,7 +133,6 @@ START_TEST(a_send_that_is_too_long_fails_at_both_ends)
 	rig_expect(&b->receives, DAT_DTO_ERR_LOCAL_LENGTH);
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_RESPONDER);
 }
-END_TEST
 
 static void hold_the_next_ack(struct ep *ep)
 {
@@ -153,7 +151,7 @@ static bool has_missed(struct ep *ep)
 }
 
 /* The kernel would let it go by itself in the end, but would count no miss. */
-START_TEST(an_ack_that_no_reply_carries_goes_with_no_call)
+TEST(an_ack_that_no_reply_carries_goes_with_no_call)
 {
 	struct memory *memory = rig_pattern(8);
 
@@ -163,9 +161,8 @@ START_TEST(an_ack_that_no_reply_carries_goes_with_no_call)
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	ck_assert(has_missed(b));
 }
-END_TEST
 
-START_TEST(no_ack_is_held_that_a_batch_may_wait_for)
+TEST(no_ack_is_held_that_a_batch_may_wait_for)
 {
 	uint8_t run[CONN_PROMPT_POSTS][WIRE_TAGGED_HEAD + 4];
 
@@ -178,11 +175,10 @@ START_TEST(no_ack_is_held_that_a_batch_may_wait_for)
 	peer_expect(&peer, WIRE_ACK);
 	ck_assert(!has_missed(a));
 }
-END_TEST
 
 /* ---- Acks, as a scripted peer sees them ---- */
 
-START_TEST(only_an_ack_for_all_of_a_request_completes_it)
+TEST(only_an_ack_for_all_of_a_request_completes_it)
 {
 	struct memory *memory = rig_pattern(8);
 
@@ -197,18 +193,16 @@ START_TEST(only_an_ack_for_all_of_a_request_completes_it)
 	peer_ack(&peer, peer.heard, 1);
 	expect_successes(1);
 }
-END_TEST
 
-START_TEST(an_ack_for_too_much_or_from_another_stack_is_refused)
+LOOP_TEST(an_ack_for_too_much_or_from_another_stack_is_refused, 0, 2)
 {
 	join_peer(_i ? PEER_TAKES_ACKS : 0);
 	peer_ack(&peer, peer.heard + _i, 0);
 	peer_expect_terminate(&peer, _i ? WIRE_FAULT_MALFORMED : WIRE_FAULT_OPCODE);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 }
-END_TEST
 
-START_TEST(a_send_stays_within_the_window_until_it_is_granted)
+TEST(a_send_stays_within_the_window_until_it_is_granted)
 {
 	join_peer(PEER_TAKES_ACKS | WIRE_LARGE_FRAMES);
 	uint64_t start = peer.heard;
@@ -223,11 +217,10 @@ START_TEST(a_send_stays_within_the_window_until_it_is_granted)
 		peer_expect(&peer, WIRE_SEND);
 	expect_successes(0);
 }
-END_TEST
 
 /* ---- Standard iWARP ---- */
 
-START_TEST(an_empty_read_confirms_what_came_before_it)
+LOOP_TEST(an_empty_read_confirms_what_came_before_it, 0, 4)
 {
 	struct memory *memory = rig_pattern(8);
 
@@ -239,10 +232,9 @@ START_TEST(an_empty_read_confirms_what_came_before_it)
 	expect_successes(1);
 	ck_assert(!peer_has_input(peer.fd, 0));
 }
-END_TEST
 
 /* The peer's depth is 2. */
-START_TEST(a_run_past_the_read_depth_shares_one_confirmation)
+TEST(a_run_past_the_read_depth_shares_one_confirmation)
 {
 	struct memory *memory = rig_pattern(8);
 	struct wire_header answer = { .opcode = WIRE_READ_RESPONSE, .last = true };
@@ -262,10 +254,9 @@ START_TEST(a_run_past_the_read_depth_shares_one_confirmation)
 	peer_confirm(&peer);
 	expect_successes(8);
 }
-END_TEST
 
 /* Were the second to be parked, a read behind it could not confirm the first. */
-START_TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
+TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
 {
 	struct memory *memory = rig_pattern(8);
 
@@ -278,7 +269,6 @@ START_TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
 	}
 	expect_successes(10);
 }
-END_TEST
 
 static const struct {
 	enum transport_operation operation;
@@ -292,7 +282,7 @@ static const struct {
 	{ TRANSPORT_SEND, WIRE_FAULT_TOO_LONG, DAT_DTO_ERR_REMOTE_RESPONDER },
 };
 
-START_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before)
+LOOP_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before, 0, UNIT_COUNT(refusals))
 {
 	struct memory *memory = rig_pattern(8);
 
@@ -311,10 +301,9 @@ START_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before)
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	rig_expect(&a->requests, refusals[_i].status);
 }
-END_TEST
 
 /* The peer's window shuts on the long one, though our kernel has room for the rest of it. */
-START_TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
+TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
 {
 	peer.allows_no_reads = true;
 	join_peer(WIRE_LARGE_FRAMES);
@@ -328,9 +317,8 @@ START_TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
 	while (peer.header.msn < 2 || !peer.header.last);
 	expect_successes(1);
 }
-END_TEST
 
-START_TEST(bad_local_memory_fails_once_what_came_before_is_confirmed)
+TEST(bad_local_memory_fails_once_what_came_before_is_confirmed)
 {
 	struct memory *good = rig_pattern(8), bad = *good;
 
@@ -345,7 +333,6 @@ START_TEST(bad_local_memory_fails_once_what_came_before_is_confirmed)
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	rig_expect(&a->requests, DAT_DTO_ERR_LOCAL_PROTECTION);
 }
-END_TEST
 
 static void join_siw(bool is_its_call)
 {
@@ -371,7 +358,7 @@ static void join_siw(bool is_its_call)
 	AWAIT(a->is_established);
 }
 
-START_TEST(siw_is_sent_no_empty_read)
+LOOP_TEST(siw_is_sent_no_empty_read, 0, 2)
 {
 	join_siw(_i);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
@@ -381,7 +368,6 @@ START_TEST(siw_is_sent_no_empty_read)
 		ck_assert_int_ne(peer.header.opcode, WIRE_READ_REQUEST);
 	}
 }
-END_TEST
 
 static uint64_t progress(void)
 {
@@ -391,7 +377,7 @@ static uint64_t progress(void)
 	return moved;
 }
 
-START_TEST(a_send_with_no_receive_makes_no_progress)
+TEST(a_send_with_no_receive_makes_no_progress)
 {
 	join(NULL);
 	uint64_t before = progress();
@@ -407,9 +393,8 @@ START_TEST(a_send_with_no_receive_makes_no_progress)
 	expect_successes(1);
 	ck_assert_uint_ne(progress(), stuck);
 }
-END_TEST
 
-START_TEST(a_request_behind_the_peers_transfer_makes_progress_with_it)
+LOOP_TEST(a_request_behind_the_peers_transfer_makes_progress_with_it, 0, 2)
 {
 	struct memory *memory = rig_memory(LONG_MESSAGE, RIG_RIGHTS);
 	struct wire_header write = {
@@ -436,32 +421,4 @@ START_TEST(a_request_behind_the_peers_transfer_makes_progress_with_it)
 	for (uint64_t start = peer.heard; _i && peer.heard - start < LONG_MESSAGE / 4;)
 		peer_expect(&peer, WIRE_READ_RESPONSE);
 	AWAIT(progress() != before);
-}
-END_TEST
-
-void add_confirmation_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "confirmations");
-
-	tcase_add_loop_test(tests, a_send_waits_for_its_receive_and_blocks_only_what_follows_it, 0,
-			    8);
-	tcase_add_loop_test(tests, sends_succeed_one_for_each_receive, 0, 2);
-	tcase_add_loop_test(tests, a_refused_write_fails_and_those_before_it_succeed, 0, 2);
-	tcase_add_test(tests, a_send_that_is_too_long_fails_at_both_ends);
-	tcase_add_test(tests, an_ack_that_no_reply_carries_goes_with_no_call);
-	tcase_add_test(tests, no_ack_is_held_that_a_batch_may_wait_for);
-	tcase_add_test(tests, only_an_ack_for_all_of_a_request_completes_it);
-	tcase_add_loop_test(tests, an_ack_for_too_much_or_from_another_stack_is_refused, 0, 2);
-	tcase_add_test(tests, a_send_stays_within_the_window_until_it_is_granted);
-	tcase_add_loop_test(tests, an_empty_read_confirms_what_came_before_it, 0, 4);
-	tcase_add_test(tests, a_run_past_the_read_depth_shares_one_confirmation);
-	tcase_add_test(tests, dapl_ng_without_acks_gets_a_read_behind_every_send);
-	tcase_add_loop_test(tests, a_terminate_fails_its_culprit_and_confirms_what_came_before, 0,
-			    UNIT_COUNT(refusals));
-	tcase_add_test(tests, with_no_reads_allowed_tcps_acknowledgement_is_awaited);
-	tcase_add_test(tests, bad_local_memory_fails_once_what_came_before_is_confirmed);
-	tcase_add_loop_test(tests, siw_is_sent_no_empty_read, 0, 2);
-	tcase_add_test(tests, a_send_with_no_receive_makes_no_progress);
-	tcase_add_loop_test(tests, a_request_behind_the_peers_transfer_makes_progress_with_it, 0,
-			    2);
 }

@@ -11,7 +11,9 @@
 
 static struct peer peer;
 
-START_TEST(private_data_travels_each_way)
+GROUP("connections", rig_open, rig_close);
+
+LOOP_TEST(private_data_travels_each_way, 0, 3)
 {
 	uint32_t size = _i < 2 ? (uint32_t)_i : rig.info.max_connect_data;
 	const uint8_t *data = rig_pattern(300)->bytes;
@@ -35,9 +37,8 @@ START_TEST(private_data_travels_each_way)
 	ck_assert_uint_ne(transport_local_port(active->transport), 0);
 	rig_exchange(passive, active);
 }
-END_TEST
 
-START_TEST(only_the_consumer_rejects)
+LOOP_TEST(only_the_consumer_rejects, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -51,10 +52,9 @@ START_TEST(only_the_consumer_rejects)
 	rig_connect(ep, &rig.address, NULL, 0);
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 }
-END_TEST
 
 /* The lock holds back the second try until the listener is there. */
-START_TEST(a_listener_that_is_a_moment_late_is_found)
+TEST(a_listener_that_is_a_moment_late_is_found)
 {
 	struct ep *active = rig_ep(NULL);
 	struct ep *passive = rig_ep(NULL);
@@ -69,7 +69,6 @@ START_TEST(a_listener_that_is_a_moment_late_is_found)
 	AWAIT(active->is_established && passive->is_established);
 	rig_exchange(passive, active);
 }
-END_TEST
 
 static const char *const bad_replies[] = {
 	"HTTP/1.1 400 Bad Request\r\n",
@@ -87,7 +86,7 @@ static void take_call(struct ep *ep)
 	peer_hear_greeting(&peer, false);
 }
 
-START_TEST(a_bad_reply_is_a_refusal)
+LOOP_TEST(a_bad_reply_is_a_refusal, 0, UNIT_COUNT(bad_replies))
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -96,9 +95,8 @@ START_TEST(a_bad_reply_is_a_refusal)
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 }
-END_TEST
 
-START_TEST(a_reject_without_the_version_word_is_not_the_consumers)
+TEST(a_reject_without_the_version_word_is_not_the_consumers)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -110,7 +108,6 @@ START_TEST(a_reject_without_the_version_word_is_not_the_consumers)
 						     .size = 8 });
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 }
-END_TEST
 
 static const struct {
 	uint16_t asked_in, asked_out, granted_in, granted_out;
@@ -121,7 +118,7 @@ static const struct {
 	{ 0x3fff, 0x3fff, 0x3fff, 0x3fff },
 };
 
-START_TEST(a_reply_keeps_within_the_callers_read_depths)
+LOOP_TEST(a_reply_keeps_within_the_callers_read_depths, 0, UNIT_COUNT(read_depths))
 {
 	peer.fd = peer_dial();
 	peer_greet(peer.fd, &(struct wire_greeting){ .flags = WIRE_ENHANCED,
@@ -133,9 +130,8 @@ START_TEST(a_reply_keeps_within_the_callers_read_depths)
 	ck_assert_uint_eq(peer.greeting.reads_in, read_depths[_i].granted_in);
 	ck_assert_uint_eq(peer.greeting.reads_out, read_depths[_i].granted_out);
 }
-END_TEST
 
-START_TEST(a_reject_leaves_unstated_read_depths_unstated)
+TEST(a_reject_leaves_unstated_read_depths_unstated)
 {
 	CONTROLLED(rig.on_call = transport_refuse);
 	peer.fd = peer_dial();
@@ -147,9 +143,8 @@ START_TEST(a_reject_leaves_unstated_read_depths_unstated)
 	ck_assert(peer.greeting.flags & WIRE_REJECT);
 	ck_assert(peer.greeting.reads_in == 0x3fff && peer.greeting.reads_out == 0x3fff);
 }
-END_TEST
 
-START_TEST(a_peer_that_allows_no_reads_is_sent_none)
+TEST(a_peer_that_allows_no_reads_is_sent_none)
 {
 	struct ep *ep = rig_ep(NULL);
 	struct memory *memory = rig_pattern(8);
@@ -169,9 +164,8 @@ START_TEST(a_peer_that_allows_no_reads_is_sent_none)
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
 	peer_expect_after_nudges(&peer, WIRE_SEND);
 }
-END_TEST
 
-START_TEST(a_reply_that_wants_another_ready_frame_is_refused)
+TEST(a_reply_that_wants_another_ready_frame_is_refused)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -184,9 +178,8 @@ START_TEST(a_reply_that_wants_another_ready_frame_is_refused)
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 	peer_expect_terminate(&peer, (enum wire_fault)0x2007);
 }
-END_TEST
 
-START_TEST(a_caller_is_given_time_to_finish_its_first_frame)
+LOOP_TEST(a_caller_is_given_time_to_finish_its_first_frame, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -208,9 +201,8 @@ START_TEST(a_caller_is_given_time_to_finish_its_first_frame)
 	peer_expect_after_nudges(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
-END_TEST
 
-START_TEST(a_reply_that_wants_too_many_reads_is_refused)
+TEST(a_reply_that_wants_too_many_reads_is_refused)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -222,9 +214,8 @@ START_TEST(a_reply_that_wants_too_many_reads_is_refused)
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 	peer_expect_terminate(&peer, (enum wire_fault)0x2006);
 }
-END_TEST
 
-START_TEST(an_echo_of_our_flags_is_another_stack)
+TEST(an_echo_of_our_flags_is_another_stack)
 {
 	struct ep *ep = rig_ep(NULL);
 	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
@@ -245,9 +236,8 @@ START_TEST(an_echo_of_our_flags_is_another_stack)
 	AWAIT(ep->is_established);
 	ck_assert_int_eq(rig_post(ep, &add), EOPNOTSUPP);
 }
-END_TEST
 
-START_TEST(a_connect_waits_for_a_full_backlog)
+TEST(a_connect_waits_for_a_full_backlog)
 {
 	struct transport_address address;
 	int listener = peer_listen(&address);
@@ -265,10 +255,9 @@ START_TEST(a_connect_waits_for_a_full_backlog)
 	for (int i = 0; i < 3; i++)
 		AWAIT(eps[i]->is_established);
 }
-END_TEST
 
 /* The filter drops packets as long as the request, as a full backlog would. */
-START_TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
+TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 {
 	struct sock_filter short_only[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
@@ -296,9 +285,8 @@ START_TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
 	AWAIT(ep->is_established);
 }
-END_TEST
 
-START_TEST(the_setting_asks_for_a_crc)
+LOOP_TEST(the_setting_asks_for_a_crc, 0, 2)
 {
 	rig_reopen_with("DAPL_TCP_CRC", "1");
 	struct ep *ep = rig_ep(NULL);
@@ -309,10 +297,9 @@ START_TEST(the_setting_asks_for_a_crc)
 		peer_join(&peer, ep, 0);
 	ck_assert(peer.uses_crc);
 }
-END_TEST
 
 /* It sends no "ready to receive", so we wait for its first frame, but not for ever. */
-START_TEST(a_plain_caller_is_answered_plainly_and_given_time)
+LOOP_TEST(a_plain_caller_is_answered_plainly_and_given_time, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
 	struct memory *memory = rig_pattern(8);
@@ -331,9 +318,8 @@ START_TEST(a_plain_caller_is_answered_plainly_and_given_time)
 	peer_expect_after_nudges(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
-END_TEST
 
-START_TEST(a_caller_that_needs_markers_is_turned_away)
+TEST(a_caller_that_needs_markers_is_turned_away)
 {
 	unit_capture_stderr();
 	peer.fd = peer_dial();
@@ -343,7 +329,6 @@ START_TEST(a_caller_that_needs_markers_is_turned_away)
 	peer_expect_close(peer.fd);
 	ck_assert_uint_eq(rig.calls, 0);
 }
-END_TEST
 
 static const struct {
 	const char *bytes;
@@ -355,7 +340,7 @@ static const struct {
 	{ "GET / HTTP/1.1\r\nHost: a\r\n\r\n", 27 },
 };
 
-START_TEST(a_stalled_or_bad_request_is_dropped)
+LOOP_TEST(a_stalled_or_bad_request_is_dropped, 0, UNIT_COUNT(bad_requests))
 {
 	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", _i < 2 ? "1000" : "100000");
 	int fd = peer_dial();
@@ -368,9 +353,8 @@ START_TEST(a_stalled_or_bad_request_is_dropped)
 	ck_assert_uint_eq(rig.calls, 1);
 	rig_exchange(a, b);
 }
-END_TEST
 
-START_TEST(an_accept_ends_if_the_caller_leaves_or_stalls)
+LOOP_TEST(an_accept_ends_if_the_caller_leaves_or_stalls, 0, 2)
 {
 	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", "1000");
 	struct ep *ep = rig_ep(NULL);
@@ -385,10 +369,9 @@ START_TEST(an_accept_ends_if_the_caller_leaves_or_stalls)
 	rig_expect_ending(ep, _i ? TRANSPORT_CLOSED : TRANSPORT_UNREACHABLE);
 	ck_assert(!ep->is_established);
 }
-END_TEST
 
 /* The oldest makes way long before its deadline. */
-START_TEST(silent_callers_do_not_shut_others_out)
+TEST(silent_callers_do_not_shut_others_out)
 {
 	rig_allow_descriptors(2048);
 	int oldest = peer_dial();
@@ -400,9 +383,8 @@ START_TEST(silent_callers_do_not_shut_others_out)
 	peer_expect_close(oldest);
 	ck_assert_uint_lt(clock_now() - start, 15 * NS_PER_S);
 }
-END_TEST
 
-START_TEST(a_listener_outlives_a_shortage_of_descriptors)
+TEST(a_listener_outlives_a_shortage_of_descriptors)
 {
 	struct ep *ep = rig_ep(NULL);
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -423,9 +405,8 @@ START_TEST(a_listener_outlives_a_shortage_of_descriptors)
 	AWAIT(ep->is_established);
 	ck_assert_contains(unit_stderr(), "Too many open files");
 }
-END_TEST
 
-START_TEST(a_listener_has_its_own_address_only)
+TEST(a_listener_has_its_own_address_only)
 {
 	struct transport_address other =
 		ip_address((struct in_addr){ htonl(INADDR_LOOPBACK + 1) }, rig.address.port);
@@ -437,9 +418,8 @@ START_TEST(a_listener_has_its_own_address_only)
 	rig_connect(ep, &other, NULL, 0);
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
 }
-END_TEST
 
-START_TEST(a_forked_child_keeps_no_connection_or_port_alive)
+TEST(a_forked_child_keeps_no_connection_or_port_alive)
 {
 	struct ep *active = rig_ep(NULL);
 	struct ep *passive = rig_ep(NULL);
@@ -462,9 +442,8 @@ START_TEST(a_forked_child_keeps_no_connection_or_port_alive)
 	close(gate[1]);
 	waitpid(child, NULL, 0);
 }
-END_TEST
 
-START_TEST(an_absent_interface_is_named)
+TEST(an_absent_interface_is_named)
 {
 	struct transport_adapter *adapter;
 	struct transport_info info;
@@ -473,37 +452,4 @@ START_TEST(an_absent_interface_is_named)
 	CONTROLLED(ck_assert_int_eq(
 		transport_open("mine", "absent9 0", NULL, rig.loop, &info, &adapter), ENODEV));
 	ck_assert_contains(unit_stderr(), "cannot open mine: ");
-}
-END_TEST
-
-void add_connection_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "connections");
-
-	tcase_add_loop_test(tests, private_data_travels_each_way, 0, 3);
-	tcase_add_loop_test(tests, only_the_consumer_rejects, 0, 2);
-	tcase_add_test(tests, a_listener_that_is_a_moment_late_is_found);
-	tcase_add_loop_test(tests, a_bad_reply_is_a_refusal, 0, UNIT_COUNT(bad_replies));
-	tcase_add_test(tests, a_reject_without_the_version_word_is_not_the_consumers);
-	tcase_add_loop_test(tests, a_reply_keeps_within_the_callers_read_depths, 0,
-			    UNIT_COUNT(read_depths));
-	tcase_add_test(tests, a_reject_leaves_unstated_read_depths_unstated);
-	tcase_add_test(tests, a_peer_that_allows_no_reads_is_sent_none);
-	tcase_add_test(tests, a_reply_that_wants_another_ready_frame_is_refused);
-	tcase_add_loop_test(tests, a_caller_is_given_time_to_finish_its_first_frame, 0, 2);
-	tcase_add_test(tests, a_reply_that_wants_too_many_reads_is_refused);
-	tcase_add_test(tests, an_echo_of_our_flags_is_another_stack);
-	tcase_add_test(tests, a_connect_waits_for_a_full_backlog);
-	tcase_add_test(tests, a_connect_that_is_reset_before_it_is_heard_is_tried_again);
-	tcase_add_loop_test(tests, the_setting_asks_for_a_crc, 0, 2);
-	tcase_add_loop_test(tests, a_plain_caller_is_answered_plainly_and_given_time, 0, 2);
-	tcase_add_test(tests, a_caller_that_needs_markers_is_turned_away);
-	tcase_add_loop_test(tests, a_stalled_or_bad_request_is_dropped, 0,
-			    UNIT_COUNT(bad_requests));
-	tcase_add_loop_test(tests, an_accept_ends_if_the_caller_leaves_or_stalls, 0, 2);
-	tcase_add_test(tests, silent_callers_do_not_shut_others_out);
-	tcase_add_test(tests, a_listener_outlives_a_shortage_of_descriptors);
-	tcase_add_test(tests, a_listener_has_its_own_address_only);
-	tcase_add_test(tests, a_forked_child_keeps_no_connection_or_port_alive);
-	tcase_add_test(tests, an_absent_interface_is_named);
 }

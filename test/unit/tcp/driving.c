@@ -46,7 +46,9 @@ static long context_switches(void)
 	return usage.ru_nvcsw;
 }
 
-START_TEST(an_idle_adapter_uses_no_cpu)
+GROUP("driving", rig_open, rig_close);
+
+TEST(an_idle_adapter_uses_no_cpu)
 {
 	join();
 	poll_until_the_thread_steps_back();
@@ -60,9 +62,8 @@ START_TEST(an_idle_adapter_uses_no_cpu)
 	ck_assert_uint_lt(rig_cpu_time() - used, 20 * NS_PER_MS);
 	ck_assert_int_lt(context_switches() - switches, 20);
 }
-END_TEST
 
-START_TEST(data_still_moves_when_the_polling_stops)
+LOOP_TEST(data_still_moves_when_the_polling_stops, 0, 2)
 {
 	join();
 	poll_until_the_thread_steps_back();
@@ -72,9 +73,8 @@ START_TEST(data_still_moves_when_the_polling_stops)
 	if (_i)
 		transport_sleep_end(rig.adapter, -1);
 }
-END_TEST
 
-START_TEST(one_sleeper_is_lent_the_sockets)
+LOOP_TEST(one_sleeper_is_lent_the_sockets, 0, 2)
 {
 	join();
 	if (_i)
@@ -90,10 +90,9 @@ START_TEST(one_sleeper_is_lent_the_sockets)
 	transport_drive(rig.adapter, NULL);
 	rig_exchange(a, b);
 }
-END_TEST
 
 /* Small messages are copied as they are posted, so one buffer serves them all. */
-START_TEST(a_burst_arrives_whole_and_in_order)
+LOOP_TEST(a_burst_arrives_whole_and_in_order, 0, 2)
 {
 	enum {
 		COUNT = 203
@@ -114,7 +113,6 @@ START_TEST(a_burst_arrives_whole_and_in_order)
 		ck_assert_int_eq(peer.payload[0], i);
 	}
 }
-END_TEST
 
 static uintptr_t *last_word(const struct memory *memory)
 {
@@ -122,7 +120,7 @@ static uintptr_t *last_word(const struct memory *memory)
 }
 
 /* As middleware does: wait for the last word, clear it at once, and trust all before it. */
-START_TEST(the_last_byte_comes_last_and_once)
+LOOP_TEST(the_last_byte_comes_last_and_once, 0, 12)
 {
 	static const uint32_t sizes[] = { 8, 104, 1000, 4096, 65480, 300000 };
 	uint32_t size = sizes[_i / 2];
@@ -151,9 +149,8 @@ START_TEST(the_last_byte_comes_last_and_once)
 		ck_assert_uint_eq(__atomic_load_n(flag, __ATOMIC_ACQUIRE), 0);
 	}
 }
-END_TEST
 
-START_TEST(the_tail_waits_for_the_end_of_its_frame)
+TEST(the_tail_waits_for_the_end_of_its_frame)
 {
 	struct memory *sink = rig_memory(1000, RIG_RIGHTS);
 	struct wire_header header = {
@@ -172,7 +169,6 @@ START_TEST(the_tail_waits_for_the_end_of_its_frame)
 	AWAIT(__atomic_load_n(last_word(sink), __ATOMIC_ACQUIRE));
 	ck_assert(!memchr(sink->bytes, 0, 1000));
 }
-END_TEST
 
 static void *poll_for_b(void *unused)
 {
@@ -190,7 +186,7 @@ static bool b_is_left_to_its_poller(void)
 	return !drive_may_serve(b->transport);
 }
 
-START_TEST(a_poller_leaves_alone_what_another_thread_polls_for)
+TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 {
 	join();
 	rig_exchange(a, b);
@@ -201,10 +197,9 @@ START_TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 	transport_drive(rig.adapter, b->cq);
 	ck_assert(drive_may_serve(b->transport));
 }
-END_TEST
 
 /* With no deferral to fall back on, only the data thread's watch on the socket can send it. */
-START_TEST(a_batch_goes_when_the_confirmation_comes)
+TEST(a_batch_goes_when_the_confirmation_comes)
 {
 	struct ep *sender = rig_ep(NULL);
 	struct memory *source = rig_pattern(8);
@@ -227,9 +222,8 @@ START_TEST(a_batch_goes_when_the_confirmation_comes)
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
 		peer_expect(&peer, WIRE_SEND);
 }
-END_TEST
 
-START_TEST(nothing_waits_for_a_peer_that_may_be_asleep)
+TEST(nothing_waits_for_a_peer_that_may_be_asleep)
 {
 	struct ep *sender = rig_ep(NULL);
 	struct memory *source = rig_pattern(8);
@@ -241,20 +235,4 @@ START_TEST(nothing_waits_for_a_peer_that_may_be_asleep)
 		ck_assert(!sender->transport->tx.is_batching);
 		peer_expect(&peer, WIRE_SEND);
 	}
-}
-END_TEST
-
-void add_driving_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "driving");
-
-	tcase_add_test(tests, an_idle_adapter_uses_no_cpu);
-	tcase_add_loop_test(tests, data_still_moves_when_the_polling_stops, 0, 2);
-	tcase_add_loop_test(tests, one_sleeper_is_lent_the_sockets, 0, 2);
-	tcase_add_loop_test(tests, a_burst_arrives_whole_and_in_order, 0, 2);
-	tcase_add_loop_test(tests, the_last_byte_comes_last_and_once, 0, 12);
-	tcase_add_test(tests, the_tail_waits_for_the_end_of_its_frame);
-	tcase_add_test(tests, a_poller_leaves_alone_what_another_thread_polls_for);
-	tcase_add_test(tests, a_batch_goes_when_the_confirmation_comes);
-	tcase_add_test(tests, nothing_waits_for_a_peer_that_may_be_asleep);
 }

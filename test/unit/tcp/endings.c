@@ -11,7 +11,9 @@ enum {
 
 static struct peer peer;
 
-START_TEST(a_failure_is_not_taken_for_a_close)
+GROUP("endings", rig_open, rig_close);
+
+TEST(a_failure_is_not_taken_for_a_close)
 {
 	struct ep *a = rig_ep(NULL);
 	struct ep *b = rig_ep(NULL);
@@ -23,9 +25,8 @@ START_TEST(a_failure_is_not_taken_for_a_close)
 	rig_transfer(b, TRANSPORT_SEND, rig_pattern(8), NULL);
 	ck_assert(a->ending == RIG_NO_ENDING && !b->requests.added);
 }
-END_TEST
 
-START_TEST(a_reset_is_a_close)
+TEST(a_reset_is_a_close)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -35,7 +36,6 @@ START_TEST(a_reset_is_a_close)
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_CLOSED);
 }
-END_TEST
 
 enum cut {
 	IN_A_HEADER,
@@ -69,7 +69,7 @@ static void send_part_of_a_message(struct ep *ep, enum cut cut)
 	peer_say(peer.fd, peer.bytes, cut <= IN_A_TRAILER ? sizes[cut] : size);
 }
 
-START_TEST(a_stream_that_ends_inside_a_message_is_broken)
+LOOP_TEST(a_stream_that_ends_inside_a_message_is_broken, 0, 2 * CUTS)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -80,9 +80,8 @@ START_TEST(a_stream_that_ends_inside_a_message_is_broken)
 	ck_assert_contains(ep->cause, "in the middle of a message");
 	ck_assert(!ep->receives.added && !ep->requests.added);
 }
-END_TEST
 
-START_TEST(a_disconnect_that_cuts_a_message_short_is_a_close)
+LOOP_TEST(a_disconnect_that_cuts_a_message_short_is_a_close, 0, 2)
 {
 	struct ep *a = rig_ep(NULL);
 	struct ep *b = rig_ep(NULL);
@@ -94,10 +93,9 @@ START_TEST(a_disconnect_that_cuts_a_message_short_is_a_close)
 	ck_assert_str_eq(b->cause, "");
 	ck_assert_uint_eq(a->requests.added, 0);
 }
-END_TEST
 
 /* Another stack has told its program that the send succeeded. */
-START_TEST(a_close_that_strands_another_stacks_send_is_broken)
+LOOP_TEST(a_close_that_strands_another_stacks_send_is_broken, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
 
@@ -107,10 +105,9 @@ START_TEST(a_close_that_strands_another_stacks_send_is_broken)
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
 	ck_assert_contains(ep->cause, "had no receive");
 }
-END_TEST
 
 /* Closing with output unsent leaves the kernel to try on, until it hears from us. */
-START_TEST(a_close_stuck_behind_parked_sends_is_noticed)
+TEST(a_close_stuck_behind_parked_sends_is_noticed)
 {
 	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
 	struct ep *ep = rig_ep(NULL);
@@ -120,7 +117,6 @@ START_TEST(a_close_stuck_behind_parked_sends_is_noticed)
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
 }
-END_TEST
 
 /* The peer keeps talking, which would draw a reset from a socket that was simply closed. */
 static void talk_until(enum wire_opcode opcode)
@@ -160,7 +156,7 @@ static void expect_goodbye(uint64_t placed)
 	ck_assert_uint_eq(ack.placed, placed);
 }
 
-START_TEST(the_last_ack_arrives_after_a_disconnect)
+LOOP_TEST(the_last_ack_arrives_after_a_disconnect, 0, 2)
 {
 	struct ep *ep = owe_an_ack_behind_a_long_write();
 
@@ -171,11 +167,10 @@ START_TEST(the_last_ack_arrives_after_a_disconnect)
 		peer_expect_terminate(&peer, WIRE_FAULT_LOCAL);
 	ck_assert_uint_eq(ep->requests.added, 0);
 }
-END_TEST
 
 /* Both before the disconnect and after it, the peer's window is shut for longer than the setting.
  */
-START_TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
+TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
 {
 	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
 	struct ep *ep = owe_an_ack_behind_a_long_write();
@@ -186,7 +181,6 @@ START_TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
 	rig_sleep(3200);
 	expect_goodbye(peer.position);
 }
-END_TEST
 
 /* Replies at once until its acks are held for the replies, and then leaves without one. */
 static void echo_and_leave(const struct transport_address *address)
@@ -207,7 +201,7 @@ static void echo_and_leave(const struct transport_address *address)
 	}
 }
 
-START_TEST(a_program_may_exit_on_its_last_receive)
+TEST(a_program_may_exit_on_its_last_receive)
 {
 	enum {
 		ROUNDS = 100
@@ -239,10 +233,9 @@ START_TEST(a_program_may_exit_on_its_last_receive)
 	waitpid(child, NULL, 0);
 	rig_open();
 }
-END_TEST
 
 /* Holding the control lock stands in for a process that is slow. */
-START_TEST(an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first)
+TEST(an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first)
 {
 	enum {
 		CALLS = 200
@@ -267,21 +260,4 @@ START_TEST(an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first)
 	lock_drop(&rig.control);
 	rig_expect_ending(first, TRANSPORT_CLOSED);
 	ck_assert_uint_eq(first->established_before_ending, 1 + CALLS);
-}
-END_TEST
-
-void add_ending_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "endings");
-
-	tcase_add_test(tests, a_failure_is_not_taken_for_a_close);
-	tcase_add_test(tests, a_reset_is_a_close);
-	tcase_add_loop_test(tests, a_stream_that_ends_inside_a_message_is_broken, 0, 2 * CUTS);
-	tcase_add_loop_test(tests, a_disconnect_that_cuts_a_message_short_is_a_close, 0, 2);
-	tcase_add_loop_test(tests, a_close_that_strands_another_stacks_send_is_broken, 0, 2);
-	tcase_add_test(tests, a_close_stuck_behind_parked_sends_is_noticed);
-	tcase_add_loop_test(tests, the_last_ack_arrives_after_a_disconnect, 0, 2);
-	tcase_add_test(tests, a_peer_that_pauses_is_neither_gone_nor_cut_short);
-	tcase_add_test(tests, a_program_may_exit_on_its_last_receive);
-	tcase_add_test(tests, an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first);
 }

@@ -58,8 +58,10 @@ static void expect_bounded_and_fair(size_t growth)
 		rig_exchange(bystanders[0], bystanders[1]);
 }
 
+GROUP("floods", rig_open, rig_close);
+
 /* Empty sends cost the most for their size. With a read out, more is parked to reach its answer. */
-START_TEST(sends_with_no_receive_are_held_back)
+LOOP_TEST(sends_with_no_receive_are_held_back, 0, 4)
 {
 	struct memory *sink = rig_memory(LONG_FRAME, RIG_RIGHTS);
 	bool has_read_out = _i & 1;
@@ -76,9 +78,8 @@ START_TEST(sends_with_no_receive_are_held_back)
 		ck_assert_uint_eq(rig_expect(&victim->receives, DAT_DTO_SUCCESS).length, length);
 	}
 }
-END_TEST
 
-START_TEST(a_peer_that_never_reads_costs_one_frame)
+TEST(a_peer_that_never_reads_costs_one_frame)
 {
 	struct memory *source = rig_memory(MIB, RIG_RIGHTS);
 
@@ -89,9 +90,8 @@ START_TEST(a_peer_that_never_reads_costs_one_frame)
 	ck_assert_uint_eq(victim->requests.added, 0);
 	expect_bounded_and_fair(128 * KIB);
 }
-END_TEST
 
-START_TEST(a_peer_that_stalls_within_a_frame_costs_that_frame)
+LOOP_TEST(a_peer_that_stalls_within_a_frame_costs_that_frame, 0, 2)
 {
 	struct memory *sink = rig_memory(LONG_FRAME, RIG_RIGHTS);
 	struct wire_header header = {
@@ -108,7 +108,6 @@ START_TEST(a_peer_that_stalls_within_a_frame_costs_that_frame)
 	peer_say(peer.fd, peer.bytes + size / 2, size - size / 2);
 	rig_expect(&victim->receives, DAT_DTO_SUCCESS);
 }
-END_TEST
 
 static size_t compose_read(uint32_t msn, const struct memory *source)
 {
@@ -125,7 +124,7 @@ static size_t compose_read(uint32_t msn, const struct memory *source)
 }
 
 /* The first answer is too long for the socket, so all of them stay owed. */
-START_TEST(the_read_past_the_limit_is_refused)
+TEST(the_read_past_the_limit_is_refused)
 {
 	struct memory *source = rig_memory(64 * MIB, RIG_RIGHTS);
 
@@ -141,7 +140,6 @@ START_TEST(the_read_past_the_limit_is_refused)
 	rig_expect_ending(victim, TRANSPORT_BROKEN);
 	ck_assert_contains(victim->cause, "no room");
 }
-END_TEST
 
 /* ---- Floods that go on, from a thread, for as long as the bystanders take ---- */
 
@@ -192,7 +190,7 @@ static void *flood(void *which)
 	return is_over ? which : NULL;
 }
 
-START_TEST(a_flood_does_not_starve_the_others)
+LOOP_TEST(a_flood_does_not_starve_the_others, 0, UNIT_COUNT(floods))
 {
 	struct ep *late[] = { rig_ep(NULL), rig_ep(NULL) };
 	pthread_t thread;
@@ -209,11 +207,10 @@ START_TEST(a_flood_does_not_starve_the_others)
 	pthread_join(thread, &lasted);
 	ck_assert_ptr_nonnull(lasted);
 }
-END_TEST
 
 /* ---- Callers ---- */
 
-START_TEST(silent_callers_past_the_limit_wait_in_the_kernel)
+TEST(silent_callers_past_the_limit_wait_in_the_kernel)
 {
 	int callers = UNFINISHED_LIMIT + 50;
 
@@ -227,10 +224,9 @@ START_TEST(silent_callers_past_the_limit_wait_in_the_kernel)
 	expect_bounded_and_fair(UNFINISHED_LIMIT * KIB);
 	ck_assert_int_le(count_descriptors(), expected);
 }
-END_TEST
 
 /* Holding the control lock stands in for a process that is stopped. */
-START_TEST(a_request_that_came_in_time_is_not_dropped_for_our_own_delay)
+TEST(a_request_that_came_in_time_is_not_dropped_for_our_own_delay)
 {
 	int fds[100];
 
@@ -247,18 +243,4 @@ START_TEST(a_request_that_came_in_time_is_not_dropped_for_our_own_delay)
 	rig_sleep(2100);
 	lock_drop(&rig.control);
 	AWAIT(rig.calls == UNIT_COUNT(fds));
-}
-END_TEST
-
-void add_flood_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "floods");
-
-	tcase_add_loop_test(tests, sends_with_no_receive_are_held_back, 0, 4);
-	tcase_add_test(tests, a_peer_that_never_reads_costs_one_frame);
-	tcase_add_loop_test(tests, a_peer_that_stalls_within_a_frame_costs_that_frame, 0, 2);
-	tcase_add_test(tests, the_read_past_the_limit_is_refused);
-	tcase_add_loop_test(tests, a_flood_does_not_starve_the_others, 0, UNIT_COUNT(floods));
-	tcase_add_test(tests, silent_callers_past_the_limit_wait_in_the_kernel);
-	tcase_add_test(tests, a_request_that_came_in_time_is_not_dropped_for_our_own_delay);
 }

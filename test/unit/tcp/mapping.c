@@ -77,7 +77,9 @@ static uint8_t *begin(int row, int file)
 	return bytes;
 }
 
-START_TEST(good_memory_is_usable_and_unchanged)
+GROUP("mapping", NULL, NULL);
+
+LOOP_TEST(good_memory_is_usable_and_unchanged, 0, UNIT_COUNT(systems) * SIZES)
 {
 	uint8_t *bytes = begin(_i, -1);
 
@@ -86,9 +88,8 @@ START_TEST(good_memory_is_usable_and_unchanged)
 	ck_assert(mapping_is_usable(bytes + 1, size - 2, false));
 	ck_assert(bytes[0] == 7 && bytes[size - 1] == 7);
 }
-END_TEST
 
-START_TEST(a_hole_is_found_to_the_byte)
+LOOP_TEST(a_hole_is_found_to_the_byte, 0, UNIT_COUNT(systems) * SIZES)
 {
 	uint8_t *bytes = begin(_i, -1);
 
@@ -100,9 +101,8 @@ START_TEST(a_hole_is_found_to_the_byte)
 	ck_assert(mapping_is_usable(bytes + size - page, page, true));
 	ck_assert(!mapping_is_usable((void *)(UINTPTR_MAX - 9), 8, false));
 }
-END_TEST
 
-START_TEST(a_file_ends_with_its_last_page)
+LOOP_TEST(a_file_ends_with_its_last_page, 0, UNIT_COUNT(systems) * SIZES)
 {
 	int file = memfd_create("short", 0);
 	uint8_t *bytes = begin(_i, file);
@@ -112,9 +112,8 @@ START_TEST(a_file_ends_with_its_last_page)
 	ck_assert(!mapping_is_usable(bytes, size - page + 1, true));
 	ck_assert(!mapping_is_usable(bytes, size, false));
 }
-END_TEST
 
-START_TEST(a_short_file_is_found_amid_good_memory)
+LOOP_TEST(a_short_file_is_found_amid_good_memory, 0, SYSTEMS_WITH_A_LIST *SIZES)
 {
 	uint8_t *bytes = begin(_i, -1);
 
@@ -123,9 +122,8 @@ START_TEST(a_short_file_is_found_amid_good_memory)
 			 bytes + page);
 	ck_assert(!mapping_is_usable(bytes, size, false));
 }
-END_TEST
 
-START_TEST(each_mapping_needs_the_right)
+LOOP_TEST(each_mapping_needs_the_right, 0, SYSTEMS_WITH_A_LIST *SIZES)
 {
 	uint8_t *bytes = begin(_i, -1);
 
@@ -135,9 +133,8 @@ START_TEST(each_mapping_needs_the_right)
 	ck_assert_int_eq(mprotect(bytes + page, page, PROT_NONE), 0);
 	ck_assert(!mapping_is_usable(bytes, size, false));
 }
-END_TEST
 
-START_TEST(a_large_range_stays_sparse)
+LOOP_TEST(a_large_range_stays_sparse, 0, UNIT_COUNT(systems) * SIZES)
 {
 	int file = _i % SIZES ? memfd_create("sparse", 0) : -1;
 	uint8_t *bytes = begin(_i - _i % SIZES + 1, file);
@@ -151,20 +148,4 @@ START_TEST(a_large_range_stays_sparse)
 	for (size_t i = 0; i < size / page; i++)
 		resident += is_resident[i] & 1;
 	ck_assert_int_le(resident, 2);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("mapping");
-	TCase *tests = unit_case(suite, "mapping");
-	int all = UNIT_COUNT(systems) * SIZES, listed = SYSTEMS_WITH_A_LIST * SIZES;
-
-	tcase_add_loop_test(tests, good_memory_is_usable_and_unchanged, 0, all);
-	tcase_add_loop_test(tests, a_hole_is_found_to_the_byte, 0, all);
-	tcase_add_loop_test(tests, a_file_ends_with_its_last_page, 0, all);
-	tcase_add_loop_test(tests, a_short_file_is_found_amid_good_memory, 0, listed);
-	tcase_add_loop_test(tests, each_mapping_needs_the_right, 0, listed);
-	tcase_add_loop_test(tests, a_large_range_stays_sparse, 0, all);
-	return suite;
 }

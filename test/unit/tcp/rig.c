@@ -60,14 +60,6 @@ void rig_allow_descriptors(unsigned int count)
 	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
-TCase *rig_case(Suite *suite, const char *name)
-{
-	TCase *tests = unit_case(suite, name);
-
-	tcase_add_checked_fixture(tests, rig_open, rig_close);
-	return tests;
-}
-
 struct ep *rig_ep(struct transport_srq *srq)
 {
 	struct ep *ep = malloc(sizeof(*ep));
@@ -166,18 +158,4 @@ void rig_exchange(struct ep *a, struct ep *b)
 		rig_expect(&to->receives, DAT_DTO_SUCCESS);
 		ck_assert_mem_eq(sink->bytes, source->bytes, 100);
 	}
-}
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("iwarp");
-
-	add_connection_tests(suite);
-	add_ending_tests(suite);
-	add_transfer_tests(suite);
-	add_confirmation_tests(suite);
-	add_driving_tests(suite);
-	add_violation_tests(suite);
-	add_flood_tests(suite);
-	return suite;
 }

@@ -14,8 +14,6 @@ void rig_open(void);
 void rig_close(void);
 void rig_reopen_with(const char *variable, const char *value);
 void rig_allow_descriptors(unsigned int count);
-/* Adds a case whose tests each have an open rig. */
-TCase *rig_case(Suite *suite, const char *name);
 
 /* rig_close frees what these make. */
 struct ep *rig_ep(struct transport_srq *srq);
@@ -78,13 +76,5 @@ void peer_expect_after_nudges(struct peer *peer, enum wire_opcode opcode);
 void peer_expect_terminate(struct peer *peer, enum wire_fault fault);
 void peer_expect_close(int fd);
 bool peer_has_input(int fd, int milliseconds);
-
-void add_connection_tests(Suite *suite);
-void add_ending_tests(Suite *suite);
-void add_transfer_tests(Suite *suite);
-void add_confirmation_tests(Suite *suite);
-void add_driving_tests(Suite *suite);
-void add_violation_tests(Suite *suite);
-void add_flood_tests(Suite *suite);
 
 #endif

@@ -71,7 +71,9 @@ static void move(enum transport_operation operation, uint32_t size, unsigned int
 	}
 }
 
-START_TEST(every_byte_arrives)
+GROUP("transfers", rig_open, rig_close);
+
+LOOP_TEST(every_byte_arrives, 0, 8)
 {
 	static const enum transport_operation operations[] = { TRANSPORT_SEND, TRANSPORT_WRITE,
 							       TRANSPORT_WRITE_IMMEDIATE,
@@ -87,9 +89,8 @@ START_TEST(every_byte_arrives)
 	for (int i = 0; i < UNIT_COUNT(sizes); i++)
 		move(operations[_i / 2], sizes[i], &seed);
 }
-END_TEST
 
-START_TEST(reads_and_writes_cross_in_both_directions)
+TEST(reads_and_writes_cross_in_both_directions)
 {
 	enum {
 		ROUNDS = 12,
@@ -112,7 +113,6 @@ START_TEST(reads_and_writes_cross_in_both_directions)
 	for (int i = 0; i < 2 * ROUNDS; i++)
 		ck_assert(are_equal(source, sinks[i]));
 }
-END_TEST
 
 static uint64_t do_atomic(enum transport_operation operation, const struct memory *word,
 			  uint64_t compare_or_add, uint64_t swap)
@@ -133,7 +133,7 @@ static uint64_t do_atomic(enum transport_operation operation, const struct memor
 	return old;
 }
 
-START_TEST(atomics_return_the_old_value)
+TEST(atomics_return_the_old_value)
 {
 	struct memory *word = rig_memory(8, RIG_RIGHTS);
 
@@ -144,7 +144,6 @@ START_TEST(atomics_return_the_old_value)
 	ck_assert_uint_eq(do_atomic(TRANSPORT_FETCH_ADD, word, UINT64_MAX, 0), 7);
 	ck_assert_mem_eq(word->bytes, &(uint64_t){ 6 }, 8);
 }
-END_TEST
 
 static const struct {
 	struct wire_atomic atomic;
@@ -164,7 +163,7 @@ static const struct {
 	  0x1122 },
 };
 
-START_TEST(another_stacks_atomic_keeps_to_its_masks)
+LOOP_TEST(another_stacks_atomic_keeps_to_its_masks, 0, UNIT_COUNT(masked))
 {
 	struct wire_header header = { 0, 0, 1, WIRE_ATOMIC_SIZE, WIRE_ATOMIC_REQUEST, true };
 	struct memory *word = rig_memory(8, RIG_RIGHTS);
@@ -183,9 +182,8 @@ START_TEST(another_stacks_atomic_keeps_to_its_masks)
 	ck_assert_uint_eq(old, masked[_i].before);
 	ck_assert_mem_eq(word->bytes, &masked[_i].after, word->size);
 }
-END_TEST
 
-START_TEST(an_unaligned_atomic_is_a_failure_of_access)
+TEST(an_unaligned_atomic_is_a_failure_of_access)
 {
 	struct memory odd = *rig_memory(16, RIG_RIGHTS);
 
@@ -194,9 +192,8 @@ START_TEST(an_unaligned_atomic_is_a_failure_of_access)
 	rig_transfer(a, TRANSPORT_FETCH_ADD, rig_memory(8, RIG_RIGHTS), &odd);
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
 }
-END_TEST
 
-START_TEST(the_largest_frame_is_within_mpas_limit)
+TEST(the_largest_frame_is_within_mpas_limit)
 {
 	a = rig_ep(NULL);
 	peer_join(&peer, a, WIRE_LARGE_FRAMES);
@@ -204,9 +201,8 @@ START_TEST(the_largest_frame_is_within_mpas_limit)
 	peer_expect(&peer, WIRE_SEND);
 	ck_assert_uint_le(peer.bytes[0] << 8 | peer.bytes[1], 64768);
 }
-END_TEST
 
-START_TEST(bad_local_memory_fails_after_what_came_before)
+LOOP_TEST(bad_local_memory_fails_after_what_came_before, 0, 3)
 {
 	struct memory *good = rig_pattern(100);
 	struct memory *bad = rig_memory(100, DAT_MEM_PRIV_NONE_FLAG);
@@ -221,9 +217,8 @@ START_TEST(bad_local_memory_fails_after_what_came_before)
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	rig_expect_ending(b, TRANSPORT_BROKEN);
 }
-END_TEST
 
-START_TEST(memory_that_a_peer_may_change_can_take_a_receive)
+LOOP_TEST(memory_that_a_peer_may_change_can_take_a_receive, 0, 2)
 {
 	join();
 	rig_receive(b, rig_memory(8, _i ? DAT_MEM_PRIV_EXTENSION_BASE
@@ -231,9 +226,8 @@ START_TEST(memory_that_a_peer_may_change_can_take_a_receive)
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
 	rig_expect(&b->receives, DAT_DTO_SUCCESS);
 }
-END_TEST
 
-START_TEST(a_receive_in_freed_memory_fails)
+TEST(a_receive_in_freed_memory_fails)
 {
 	struct memory *sink = rig_memory(100, RIG_RIGHTS);
 
@@ -246,9 +240,8 @@ START_TEST(a_receive_in_freed_memory_fails)
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert(rig_is_blank(sink));
 }
-END_TEST
 
-START_TEST(a_request_whose_memory_is_freed_under_it_fails)
+LOOP_TEST(a_request_whose_memory_is_freed_under_it_fails, 0, 2)
 {
 	struct memory *memory = rig_memory(_i ? 1 << 26 : 8, RIG_RIGHTS);
 
@@ -264,9 +257,8 @@ START_TEST(a_request_whose_memory_is_freed_under_it_fails)
 	rig_expect(&a->requests, DAT_DTO_ERR_LOCAL_PROTECTION);
 	ck_assert(rig_is_blank(memory));
 }
-END_TEST
 
-START_TEST(a_refused_read_or_unfinished_write_says_so)
+LOOP_TEST(a_refused_read_or_unfinished_write_says_so, 0, 2)
 {
 	struct memory *local = rig_memory(1 << 26, RIG_RIGHTS);
 
@@ -280,9 +272,8 @@ START_TEST(a_refused_read_or_unfinished_write_says_so)
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert_contains(a->cause, "unknown memory key");
 }
-END_TEST
 
-START_TEST(reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them)
+TEST(reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them)
 {
 	struct memory *memory = rig_memory(8, RIG_RIGHTS);
 	struct transport_request fenced = { .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG };
@@ -302,7 +293,6 @@ START_TEST(reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them)
 	}
 	peer_expect(&peer, WIRE_SEND);
 }
-END_TEST
 
 static void post_shared(struct transport_srq *srq, uint64_t number, const struct memory *memory)
 {
@@ -312,7 +302,7 @@ static void post_shared(struct transport_srq *srq, uint64_t number, const struct
 			 0);
 }
 
-START_TEST(a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows)
+TEST(a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows)
 {
 	struct memory *source = rig_pattern(100);
 	struct memory *sink = rig_memory(100, RIG_RIGHTS);
@@ -345,9 +335,8 @@ START_TEST(a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows)
 	rig_disconnect(takers[2], false);
 	CONTROLLED(transport_srq_destroy(srq));
 }
-END_TEST
 
-START_TEST(a_shared_receive_that_was_taken_is_flushed)
+TEST(a_shared_receive_that_was_taken_is_flushed)
 {
 	struct transport_srq *srq;
 
@@ -363,7 +352,6 @@ START_TEST(a_shared_receive_that_was_taken_is_flushed)
 	ck_assert_uint_eq(a->receives.added, 1);
 	CONTROLLED(transport_srq_destroy(srq));
 }
-END_TEST
 
 /* Binds it, on `b`, for writing the middle third, and gives that as a peer would name it. */
 static struct memory bind_middle(struct transport_window *window, const struct memory *memory)
@@ -402,7 +390,7 @@ static void invalidate(uint32_t key)
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 }
 
-START_TEST(a_window_grants_only_what_was_bound_while_it_is_bound)
+LOOP_TEST(a_window_grants_only_what_was_bound_while_it_is_bound, 0, WINDOW_MISUSES)
 {
 	struct memory *memory = rig_memory(300, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 	struct memory *source = rig_pattern(100);
@@ -431,9 +419,8 @@ START_TEST(a_window_grants_only_what_was_bound_while_it_is_bound)
 	ck_assert(rig_is_blank(memory));
 	CONTROLLED(transport_window_destroy(window));
 }
-END_TEST
 
-START_TEST(a_key_outlasts_an_invalidating_send_that_has_not_all_come)
+TEST(a_key_outlasts_an_invalidating_send_that_has_not_all_come)
 {
 	struct memory *memory = rig_memory(300, DAT_MEM_PRIV_LOCAL_WRITE_FLAG);
 	struct transport_window *window;
@@ -454,28 +441,4 @@ START_TEST(a_key_outlasts_an_invalidating_send_that_has_not_all_come)
 	ck_assert_uint_eq(rig_expect(&b->receives, DAT_DTO_SUCCESS).value, middle.key);
 	ck_assert(!stag_may_invalidate(&b->transport->user, middle.key));
 	CONTROLLED(transport_window_destroy(window));
-}
-END_TEST
-
-void add_transfer_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "transfers");
-
-	tcase_add_loop_test(tests, every_byte_arrives, 0, 8);
-	tcase_add_test(tests, reads_and_writes_cross_in_both_directions);
-	tcase_add_test(tests, atomics_return_the_old_value);
-	tcase_add_loop_test(tests, another_stacks_atomic_keeps_to_its_masks, 0, UNIT_COUNT(masked));
-	tcase_add_test(tests, an_unaligned_atomic_is_a_failure_of_access);
-	tcase_add_test(tests, the_largest_frame_is_within_mpas_limit);
-	tcase_add_loop_test(tests, bad_local_memory_fails_after_what_came_before, 0, 3);
-	tcase_add_loop_test(tests, memory_that_a_peer_may_change_can_take_a_receive, 0, 2);
-	tcase_add_test(tests, a_receive_in_freed_memory_fails);
-	tcase_add_loop_test(tests, a_request_whose_memory_is_freed_under_it_fails, 0, 2);
-	tcase_add_loop_test(tests, a_refused_read_or_unfinished_write_says_so, 0, 2);
-	tcase_add_test(tests, reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them);
-	tcase_add_test(tests, a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows);
-	tcase_add_test(tests, a_shared_receive_that_was_taken_is_flushed);
-	tcase_add_loop_test(tests, a_window_grants_only_what_was_bound_while_it_is_bound, 0,
-			    WINDOW_MISUSES);
-	tcase_add_test(tests, a_key_outlasts_an_invalidating_send_that_has_not_all_come);
 }

@@ -94,8 +94,10 @@ static struct wire_header trespass(enum trespass kind, uint32_t length, unsigned
 	return header;
 }
 
+GROUP("violations", rig_open, rig_close);
+
 /* Whole, and in two parts so that it would be placed as it came. */
-START_TEST(a_bad_write_is_refused)
+LOOP_TEST(a_bad_write_is_refused, 0, 2 * TRESPASSES)
 {
 	begin(0);
 	struct wire_header header = trespass(_i / 2, SIZE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
@@ -105,9 +107,8 @@ START_TEST(a_bad_write_is_refused)
 	expect_refusal(trespass_faults[_i / 2][1]);
 	close_other_zone();
 }
-END_TEST
 
-START_TEST(dapl_ng_is_told_that_a_write_lacked_the_right)
+TEST(dapl_ng_is_told_that_a_write_lacked_the_right)
 {
 	begin(WIRE_DAPL_NG_REQUEST);
 	struct wire_header header = trespass(NO_RIGHT, 8, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
@@ -115,7 +116,6 @@ START_TEST(dapl_ng_is_told_that_a_write_lacked_the_right)
 	peer_send(&peer, &header, NULL);
 	expect_refusal(WIRE_FAULT_RIGHTS);
 }
-END_TEST
 
 static void send_question(enum wire_opcode opcode, uint32_t msn, const uint8_t *payload,
 			  size_t size)
@@ -131,7 +131,7 @@ static void ask_to_read(uint32_t msn, uint32_t key, uint64_t address, uint32_t l
 	send_question(WIRE_READ_REQUEST, msn, payload, wire_put_read(payload, &read));
 }
 
-START_TEST(a_bad_read_is_refused_with_no_data)
+LOOP_TEST(a_bad_read_is_refused_with_no_data, 0, TRESPASSES)
 {
 	begin(0);
 	struct wire_header place = trespass(_i, SIZE, DAT_MEM_PRIV_REMOTE_READ_FLAG);
@@ -143,7 +143,6 @@ START_TEST(a_bad_read_is_refused_with_no_data)
 	expect_refusal(trespass_faults[_i][0]);
 	close_other_zone();
 }
-END_TEST
 
 static void ask_to_add(uint32_t key, uint64_t address)
 {
@@ -153,7 +152,7 @@ static void ask_to_add(uint32_t key, uint64_t address)
 	send_question(WIRE_ATOMIC_REQUEST, 1, payload, wire_put_atomic(payload, &atomic));
 }
 
-START_TEST(a_bad_atomic_is_refused)
+LOOP_TEST(a_bad_atomic_is_refused, 0, TRESPASSES)
 {
 	begin(0);
 	struct wire_header place = trespass(_i, 8, DAT_MEM_PRIV_EXTENSION_BASE);
@@ -162,18 +161,16 @@ START_TEST(a_bad_atomic_is_refused)
 	expect_refusal(trespass_faults[_i][0]);
 	close_other_zone();
 }
-END_TEST
 
-START_TEST(an_unaligned_atomic_is_refused)
+TEST(an_unaligned_atomic_is_refused)
 {
 	begin(0);
 	ask_to_add(target->key, (uintptr_t)target->bytes + 4);
 	expect_refusal((enum wire_fault)0x0207);
 	ck_assert_contains(victim->cause, "not a multiple of 8");
 }
-END_TEST
 
-START_TEST(an_unknown_atomic_is_refused)
+TEST(an_unknown_atomic_is_refused)
 {
 	begin(0);
 	struct wire_atomic atomic = { (uintptr_t)target->bytes, 1, .key = target->key };
@@ -184,7 +181,6 @@ START_TEST(an_unknown_atomic_is_refused)
 	send_question(WIRE_ATOMIC_REQUEST, 1, payload, sizeof(payload));
 	expect_refusal(WIRE_FAULT_OPCODE);
 }
-END_TEST
 
 static const struct {
 	struct wire_header header;
@@ -197,15 +193,14 @@ static const struct {
 	{ { 0, 0, 2, 4, WIRE_TERMINATE, true }, WIRE_FAULT_MSN },
 };
 
-START_TEST(a_misshapen_control_message_is_refused)
+LOOP_TEST(a_misshapen_control_message_is_refused, 0, UNIT_COUNT(misshapen))
 {
 	begin(0);
 	peer_send(&peer, &misshapen[_i].header, NULL);
 	expect_refusal(misshapen[_i].fault);
 }
-END_TEST
 
-START_TEST(a_frame_with_a_bad_crc_does_not_land)
+LOOP_TEST(a_frame_with_a_bad_crc_does_not_land, 0, 4)
 {
 	begin(WIRE_CRC);
 	struct wire_header header = {
@@ -222,9 +217,8 @@ START_TEST(a_frame_with_a_bad_crc_does_not_land)
 		peer_say(peer.fd, peer.bytes + first, size - first);
 	expect_refusal(WIRE_FAULT_CRC);
 }
-END_TEST
 
-START_TEST(the_crc_of_an_impossibly_long_request_is_not_awaited)
+TEST(the_crc_of_an_impossibly_long_request_is_not_awaited)
 {
 	begin(WIRE_CRC);
 	struct wire_header header = { 0, 0, 1, WIRE_READ_SIZE, WIRE_READ_REQUEST, true };
@@ -234,7 +228,6 @@ START_TEST(the_crc_of_an_impossibly_long_request_is_not_awaited)
 	peer_say(peer.fd, peer.bytes, size);
 	expect_refusal(WIRE_FAULT_TOO_LONG);
 }
-END_TEST
 
 /* One byte of a good Send of 8 bytes, replaced. */
 static const struct {
@@ -256,7 +249,7 @@ static const struct {
 };
 
 /* With no CRC, and with a good one. */
-START_TEST(a_damaged_send_is_refused_and_quoted)
+LOOP_TEST(a_damaged_send_is_refused_and_quoted, 0, 2 * UNIT_COUNT(damages))
 {
 	begin(_i % 2 ? WIRE_CRC : 0);
 	struct wire_header header = { 0, target->key, 1, 8, WIRE_SEND, true };
@@ -275,9 +268,8 @@ START_TEST(a_damaged_send_is_refused_and_quoted)
 	ck_assert_mem_eq(peer.payload + 4, head, peer.header.length - 4);
 	ck_assert_uint_eq(victim->receives.added, 0);
 }
-END_TEST
 
-START_TEST(a_send_longer_than_its_receive_fails_it)
+TEST(a_send_longer_than_its_receive_fails_it)
 {
 	begin(0);
 	rig_receive(victim, target);
@@ -285,9 +277,8 @@ START_TEST(a_send_longer_than_its_receive_fails_it)
 	expect_refusal(WIRE_FAULT_TOO_LONG);
 	rig_expect(&victim->receives, DAT_DTO_ERR_LOCAL_LENGTH);
 }
-END_TEST
 
-START_TEST(a_response_that_nobody_asked_for_is_refused)
+LOOP_TEST(a_response_that_nobody_asked_for_is_refused, 0, 2)
 {
 	begin(0);
 	struct wire_header read = { (uintptr_t)target->bytes, target->key, 0, 8,
@@ -297,9 +288,8 @@ START_TEST(a_response_that_nobody_asked_for_is_refused)
 	peer_send(&peer, _i ? &atomic : &read, NULL);
 	expect_refusal(WIRE_FAULT_OPCODE);
 }
-END_TEST
 
-START_TEST(a_response_that_does_not_match_fails_the_read)
+LOOP_TEST(a_response_that_does_not_match_fails_the_read, 0, 4)
 {
 	struct wire_read read;
 
@@ -317,9 +307,8 @@ START_TEST(a_response_that_does_not_match_fails_the_read)
 	expect_refusal(_i ? WIRE_FAULT_TAGGED_RANGE : WIRE_FAULT_TAGGED_KEY);
 	rig_expect(&victim->requests, DAT_DTO_ERR_BAD_RESPONSE);
 }
-END_TEST
 
-START_TEST(a_peer_that_asks_and_never_reads_is_cut_off)
+TEST(a_peer_that_asks_and_never_reads_is_cut_off)
 {
 	begin(0);
 	struct memory *large = rig_memory(1 << 24, RIG_RIGHTS);
@@ -329,9 +318,8 @@ START_TEST(a_peer_that_asks_and_never_reads_is_cut_off)
 	rig_expect_ending(victim, TRANSPORT_BROKEN);
 	expect_refusal(WIRE_FAULT_NO_BUFFER);
 }
-END_TEST
 
-START_TEST(memory_freed_during_a_write_is_left_alone)
+LOOP_TEST(memory_freed_during_a_write_is_left_alone, 0, 2)
 {
 	begin(0);
 	struct wire_header header = {
@@ -347,9 +335,8 @@ START_TEST(memory_freed_during_a_write_is_left_alone)
 	send(peer.fd, peer.bytes + first, size - first, MSG_NOSIGNAL);
 	expect_refusal(WIRE_FAULT_TAGGED_KEY);
 }
-END_TEST
 
-START_TEST(memory_freed_during_a_read_is_left_alone)
+TEST(memory_freed_during_a_read_is_left_alone)
 {
 	begin(WIRE_LARGE_FRAMES);
 	struct memory *large = rig_memory(1 << 26, RIG_RIGHTS);
@@ -373,9 +360,8 @@ START_TEST(memory_freed_during_a_read_is_left_alone)
 	ck_assert_uint_eq(left.length, large->size - answered);
 	rig_expect_ending(victim, TRANSPORT_BROKEN);
 }
-END_TEST
 
-START_TEST(another_stack_is_not_sent_what_it_cannot_know)
+LOOP_TEST(another_stack_is_not_sent_what_it_cannot_know, 0, 3)
 {
 	static const enum transport_operation operations[] = { TRANSPORT_WRITE_IMMEDIATE,
 							       TRANSPORT_FETCH_ADD,
@@ -393,9 +379,8 @@ START_TEST(another_stack_is_not_sent_what_it_cannot_know)
 	rig_transfer(victim, TRANSPORT_SEND, rig_pattern(8), NULL);
 	peer_expect(&peer, WIRE_SEND);
 }
-END_TEST
 
-START_TEST(keys_have_no_pattern)
+TEST(keys_have_no_pattern)
 {
 	enum {
 		KEYS = 2000
@@ -415,31 +400,4 @@ START_TEST(keys_have_no_pattern)
 	/* Nine standard deviations. */
 	for (int bit = 0; bit < 32; bit++)
 		ck_assert_double_eq_tol(flips[bit], KEYS / 2.0, 200);
-}
-END_TEST
-
-void add_violation_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "violations");
-
-	tcase_add_loop_test(tests, a_bad_write_is_refused, 0, 2 * TRESPASSES);
-	tcase_add_loop_test(tests, a_bad_read_is_refused_with_no_data, 0, TRESPASSES);
-	tcase_add_loop_test(tests, a_bad_atomic_is_refused, 0, TRESPASSES);
-	tcase_add_test(tests, dapl_ng_is_told_that_a_write_lacked_the_right);
-	tcase_add_test(tests, an_unaligned_atomic_is_refused);
-	tcase_add_test(tests, an_unknown_atomic_is_refused);
-	tcase_add_loop_test(tests, a_misshapen_control_message_is_refused, 0,
-			    UNIT_COUNT(misshapen));
-	tcase_add_loop_test(tests, a_frame_with_a_bad_crc_does_not_land, 0, 4);
-	tcase_add_test(tests, the_crc_of_an_impossibly_long_request_is_not_awaited);
-	tcase_add_loop_test(tests, a_damaged_send_is_refused_and_quoted, 0,
-			    2 * UNIT_COUNT(damages));
-	tcase_add_test(tests, a_send_longer_than_its_receive_fails_it);
-	tcase_add_loop_test(tests, a_response_that_nobody_asked_for_is_refused, 0, 2);
-	tcase_add_loop_test(tests, a_response_that_does_not_match_fails_the_read, 0, 4);
-	tcase_add_test(tests, a_peer_that_asks_and_never_reads_is_cut_off);
-	tcase_add_loop_test(tests, memory_freed_during_a_write_is_left_alone, 0, 2);
-	tcase_add_test(tests, memory_freed_during_a_read_is_left_alone);
-	tcase_add_loop_test(tests, another_stack_is_not_sent_what_it_cannot_know, 0, 3);
-	tcase_add_test(tests, keys_have_no_pattern);
 }

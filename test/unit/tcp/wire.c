@@ -18,7 +18,9 @@ enum {
 	STREAM_SIZE = STREAM_FRAMES * (WIRE_UNTAGGED_HEAD + 400 + WIRE_MAX_TRAILER),
 };
 
-START_TEST(a_greeting_has_the_standard_layout)
+GROUP("wire", NULL, NULL);
+
+TEST(a_greeting_has_the_standard_layout)
 {
 	struct wire_greeting sent = { .flags = WIRE_ENHANCED | WIRE_CRC,
 				      .revision = 2,
@@ -41,9 +43,8 @@ START_TEST(a_greeting_has_the_standard_layout)
 	ck_assert_uint_eq(got.reads_out, 4);
 	assert_bytes(got.data, got.size, "hi");
 }
-END_TEST
 
-START_TEST(revision_1_has_no_depths_whatever_its_flags)
+TEST(revision_1_has_no_depths_whatever_its_flags)
 {
 	const uint8_t *bytes = (const uint8_t *)"MPA ID Rep Frame\x10\x01\x00\x02hi";
 	struct wire_greeting got;
@@ -53,7 +54,6 @@ START_TEST(revision_1_has_no_depths_whatever_its_flags)
 	ck_assert(got.is_reply && !got.flags);
 	assert_bytes(got.data, got.size, "hi");
 }
-END_TEST
 
 static const char *const bad_greetings[] = {
 	"GET / HTTP/1.1\r\n\r\n  ",         "MPA ID Req Frame\x00\x03\x00\x00",
@@ -61,13 +61,12 @@ static const char *const bad_greetings[] = {
 	"MPA ID Req Frame\x00\x01\x01\x01", "MPA ID Req Frame\x00\x00\x00\x00",
 };
 
-START_TEST(a_bad_greeting_has_no_size)
+LOOP_TEST(a_bad_greeting_has_no_size, 0, UNIT_COUNT(bad_greetings))
 {
 	ck_assert_uint_eq(wire_greeting_size((const uint8_t *)bad_greetings[_i], false), 0);
 }
-END_TEST
 
-START_TEST(headers_have_the_standard_layout)
+TEST(headers_have_the_standard_layout)
 {
 	struct wire_header write = { 0x1122334455667788, 0xa1a2a3a4, 0, 3, WIRE_WRITE, false };
 	struct wire_header send = { 0x10, 0xa1a2a3a4, 7, 0x100, WIRE_SEND_INVALIDATE, true };
@@ -79,10 +78,9 @@ START_TEST(headers_have_the_standard_layout)
 	size = wire_put_header(bytes, &send);
 	assert_bytes(bytes, size, "\x01\x12\x41\x44\xa1\xa2\xa3\xa4\0\0\0\0\0\0\0\x07\0\0\0\x10");
 }
-END_TEST
 
 /* The CRC32c of 32 zeroes is 0x8a9136aa, and it travels low byte first. */
-START_TEST(the_crc_covers_the_padding)
+TEST(the_crc_covers_the_padding)
 {
 	uint8_t bytes[40] = { [30] = 0xff, [31] = 0xff };
 	size_t size = wire_put_trailer(bytes, 30, true);
@@ -91,9 +89,8 @@ START_TEST(the_crc_covers_the_padding)
 	size = wire_put_trailer(bytes, 32, false);
 	assert_bytes(bytes + 32, size, "\0\0\0\0");
 }
-END_TEST
 
-START_TEST(an_ack_has_the_documented_layout)
+TEST(an_ack_has_the_documented_layout)
 {
 	struct wire_header header = { 0, 0, 7, WIRE_ACK_SIZE, WIRE_ACK, true };
 	struct wire_ack ack = { 0x1122334455667788, 0xa1a2a3a4, true };
@@ -107,9 +104,8 @@ START_TEST(an_ack_has_the_documented_layout)
 	wire_get_ack(bytes, &ack);
 	ck_assert(ack.placed == 0x1122334455667788 && ack.granted == 0xa1a2a3a4 && ack.is_goodbye);
 }
-END_TEST
 
-START_TEST(a_read_request_has_the_standard_layout)
+TEST(a_read_request_has_the_standard_layout)
 {
 	struct wire_read read = {
 		.sink_key = 1, .sink_offset = 2, .length = 3, .source_key = 4, .source_offset = 5
@@ -123,9 +119,8 @@ START_TEST(a_read_request_has_the_standard_layout)
 	ck_assert(read.sink_key == 1 && read.sink_offset == 2 && read.length == 3 &&
 		  read.source_key == 4 && read.source_offset == 5);
 }
-END_TEST
 
-START_TEST(an_atomic_has_the_standard_masks_and_its_reserved_bits_are_ignored)
+LOOP_TEST(an_atomic_has_the_standard_masks_and_its_reserved_bits_are_ignored, 0, 2)
 {
 	struct wire_atomic sent = { 8, 0x0102030405060708, 9, 10, 11, _i, 0, 0, 0 };
 	uint8_t bytes[WIRE_ATOMIC_SIZE];
@@ -143,9 +138,8 @@ START_TEST(an_atomic_has_the_standard_masks_and_its_reserved_bits_are_ignored)
 		  got.id == 10 && got.key == 11 && got.is_swap == _i);
 	ck_assert(_i ? got.unswapped == 1 && got.uncompared == 2 : got.field_tops == 1);
 }
-END_TEST
 
-START_TEST(a_terminate_names_its_culprit)
+TEST(a_terminate_names_its_culprit)
 {
 	struct wire_header culprit = { 0, 0, 9, WIRE_READ_SIZE, WIRE_READ_REQUEST, true };
 	uint8_t read[WIRE_READ_SIZE] = { 0 };
@@ -164,7 +158,6 @@ START_TEST(a_terminate_names_its_culprit)
 	wire_get_terminate(payload.start, 4 + WIRE_UNTAGGED_HEAD - 1, &got);
 	ck_assert(!got.has_culprit);
 }
-END_TEST
 
 /* Everything that a parser says of a stream, leaving out how it was cut. */
 struct account {
@@ -285,7 +278,7 @@ static void parse_cut(const uint8_t *stream, size_t size, bool with_crc, size_t 
 }
 
 /* Half of the streams are damaged, and must fail alike. */
-START_TEST(the_parser_gives_the_same_wherever_the_stream_is_cut)
+LOOP_TEST(the_parser_gives_the_same_wherever_the_stream_is_cut, 0, 32)
 {
 	static struct account made, whole, cut;
 	static uint8_t stream[STREAM_SIZE];
@@ -307,24 +300,4 @@ START_TEST(the_parser_gives_the_same_wherever_the_stream_is_cut)
 		parse_cut(stream, size, with_crc, 0, stride, &seed, &cut);
 		ck_assert_msg(are_alike(&whole, &cut), "seed %d, stride %zu", _i, stride);
 	}
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("wire");
-	TCase *tests = unit_case(suite, "wire");
-
-	tcase_add_test(tests, a_greeting_has_the_standard_layout);
-	tcase_add_test(tests, revision_1_has_no_depths_whatever_its_flags);
-	tcase_add_loop_test(tests, a_bad_greeting_has_no_size, 0, UNIT_COUNT(bad_greetings));
-	tcase_add_test(tests, headers_have_the_standard_layout);
-	tcase_add_test(tests, the_crc_covers_the_padding);
-	tcase_add_test(tests, an_ack_has_the_documented_layout);
-	tcase_add_test(tests, a_read_request_has_the_standard_layout);
-	tcase_add_loop_test(
-		tests, an_atomic_has_the_standard_masks_and_its_reserved_bits_are_ignored, 0, 2);
-	tcase_add_test(tests, a_terminate_names_its_culprit);
-	tcase_add_loop_test(tests, the_parser_gives_the_same_wherever_the_stream_is_cut, 0, 32);
-	return suite;
 }

@@ -136,7 +136,9 @@ static void build_host(void)
 	sysfs_find_devices(view.sysfs, interfaces, view.count);
 }
 
-START_TEST(each_interface_gets_its_device_and_port)
+GROUP("staged", build_host, NULL);
+
+TEST(each_interface_gets_its_device_and_port)
 {
 	for (int i = 0; i < UNIT_COUNT(links); i++)
 		ck_assert_msg(strcmp(interfaces[i].device, links[i].device) == 0 &&
@@ -144,25 +146,22 @@ START_TEST(each_interface_gets_its_device_and_port)
 			      "%s has %s %u", links[i].name, interfaces[i].device,
 			      interfaces[i].port);
 }
-END_TEST
 
-START_TEST(instance_data_resolves)
+LOOP_TEST(instance_data_resolves, 0, UNIT_COUNT(resolvable))
 {
 	ck_assert(
 		host_view_resolve(&view, resolvable[_i].data, resolvable[_i].need, &found, &fault));
 	ck_assert_str_eq(inet_ntoa(found.address), resolvable[_i].address);
 }
-END_TEST
 
-START_TEST(a_fault_names_its_cause)
+LOOP_TEST(a_fault_names_its_cause, 0, UNIT_COUNT(faulty))
 {
 	ck_assert(!host_view_resolve(&view, faulty[_i].data, HOST_NEED_RDMA, &found, &fault));
 	ck_assert_int_eq(fault.kind, faulty[_i].kind);
 	ck_assert_contains(fault.text, faulty[_i].text);
 }
-END_TEST
 
-START_TEST(a_host_name_needs_no_hosts_file_and_is_never_loopback)
+TEST(a_host_name_needs_no_hosts_file_and_is_never_loopback)
 {
 	view.hosts_file = "";
 	ck_assert(host_view_resolve(&view, "node1", HOST_NEED_RDMA, &found, &fault));
@@ -171,9 +170,10 @@ START_TEST(a_host_name_needs_no_hosts_file_and_is_never_loopback)
 	ck_assert(!host_view_resolve(&view, "node1", HOST_NEED_ADDRESS, &found, &fault));
 	ck_assert_int_eq(fault.kind, HOST_FAULT_NO_ADDRESS);
 }
-END_TEST
 
-START_TEST(this_host_has_a_loopback_interface)
+GROUP("real", NULL, NULL);
+
+TEST(this_host_has_a_loopback_interface)
 {
 	struct host_interface *all;
 	size_t count, seen = 0;
@@ -185,19 +185,4 @@ START_TEST(this_host_has_a_loopback_interface)
 		seen += strcmp(all[i].name, "lo") == 0 && host_is_loopback(&all[i]) && all[i].up;
 	ck_assert_uint_eq(seen, 1);
 	free(all);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("host");
-	TCase *tests = unit_case(suite, "staged");
-
-	tcase_add_checked_fixture(tests, build_host, NULL);
-	tcase_add_test(tests, each_interface_gets_its_device_and_port);
-	tcase_add_loop_test(tests, instance_data_resolves, 0, UNIT_COUNT(resolvable));
-	tcase_add_loop_test(tests, a_fault_names_its_cause, 0, UNIT_COUNT(faulty));
-	tcase_add_test(tests, a_host_name_needs_no_hosts_file_and_is_never_loopback);
-	tcase_add_test(unit_case(suite, "real"), this_host_has_a_loopback_interface);
-	return suite;
 }

@@ -16,7 +16,9 @@ static void exit_on_trap(int number)
 	_exit(EXIT_FAILURE);
 }
 
-START_TEST(locks_may_be_taken_in_order_and_dropped_in_any)
+GROUP("assertions", NULL, NULL);
+
+TEST(locks_may_be_taken_in_order_and_dropped_in_any)
 {
 	lock_take(&first, RANK_CONTROL);
 	lock_take(&second, RANK_EVD);
@@ -25,9 +27,8 @@ START_TEST(locks_may_be_taken_in_order_and_dropped_in_any)
 	ck_assert(lock_try(&first, RANK_CONTROL));
 	ck_assert(!lock_try(&second, RANK_EVD));
 }
-END_TEST
 
-START_TEST(a_broken_rule_ends_the_process)
+EXIT_TEST(a_broken_rule_ends_the_process, EXIT_FAILURE, 0, 4)
 {
 	signal(SIGILL, exit_on_trap);
 	signal(SIGTRAP, exit_on_trap);
@@ -39,16 +40,4 @@ START_TEST(a_broken_rule_ends_the_process)
 		lock_assert_held(&second);
 	else
 		lock_drop(&second);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("lock");
-	TCase *tests = tcase_create("assertions");
-
-	tcase_add_test(tests, locks_may_be_taken_in_order_and_dropped_in_any);
-	tcase_add_loop_exit_test(tests, a_broken_rule_ends_the_process, EXIT_FAILURE, 0, 4);
-	suite_add_tcase(suite, tests);
-	return suite;
 }

@@ -30,7 +30,9 @@ void mock_fortified_syslog(int priority, int flag, const char *format, const cha
 	mock_syslog(priority, format, text);
 }
 
-START_TEST(errors_and_warnings_show_by_default)
+GROUP("log", unit_capture_stderr, NULL);
+
+TEST(errors_and_warnings_show_by_default)
 {
 	log_line(LOG_ERROR, "one %d", 1);
 	log_line(LOG_CM, "hidden");
@@ -38,9 +40,8 @@ START_TEST(errors_and_warnings_show_by_default)
 	ck_assert_str_eq(unit_stderr(), "dapl-ng: one 1\ndapl-ng: two\n");
 	ck_assert_str_eq(syslog_text, "");
 }
-END_TEST
 
-START_TEST(mask_and_destination_choose)
+TEST(mask_and_destination_choose)
 {
 	log_configure(LOG_CM, 1);
 	log_line(LOG_ERROR, "hidden");
@@ -52,16 +53,14 @@ START_TEST(mask_and_destination_choose)
 	ck_assert_str_eq(syslog_text, "dapl-ng: 100%s\n");
 	ck_assert_int_eq(syslog_priority, LOG_ERR);
 }
-END_TEST
 
-START_TEST(control_characters_are_escaped)
+TEST(control_characters_are_escaped)
 {
 	log_line(LOG_ERROR, "%s", "a\nb\033[2J\177\xc3\xa9");
 	ck_assert_str_eq(unit_stderr(), "dapl-ng: a\\x0ab\\x1b[2J\\x7f\xc3\xa9\n");
 }
-END_TEST
 
-START_TEST(a_long_text_is_cut_to_one_line)
+TEST(a_long_text_is_cut_to_one_line)
 {
 	static char text[10000];
 	const char *line;
@@ -71,9 +70,8 @@ START_TEST(a_long_text_is_cut_to_one_line)
 	line = unit_stderr();
 	ck_assert_str_eq(strchr(line, '\n') - 3, "...\n");
 }
-END_TEST
 
-START_TEST(once_means_once_for_each_text)
+TEST(once_means_once_for_each_text)
 {
 	log_once(LOG_CM, "a");
 	for (int i = 0; i < 3; i++) {
@@ -85,9 +83,8 @@ START_TEST(once_means_once_for_each_text)
 		log_once(LOG_ERROR, "%d", i);
 	ck_assert_contains(unit_stderr(), "dapl-ng: 1999\n");
 }
-END_TEST
 
-START_TEST(a_broken_pipe_raises_no_signal_and_keeps_errno)
+TEST(a_broken_pipe_raises_no_signal_and_keeps_errno)
 {
 	sigset_t signals;
 	int ends[2];
@@ -101,20 +98,4 @@ START_TEST(a_broken_pipe_raises_no_signal_and_keeps_errno)
 	ck_assert_int_eq(errno, EDOM);
 	sigprocmask(SIG_BLOCK, NULL, &signals);
 	ck_assert(!sigismember(&signals, SIGPIPE));
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("log");
-	TCase *tests = unit_case(suite, "log");
-
-	tcase_add_checked_fixture(tests, unit_capture_stderr, NULL);
-	tcase_add_test(tests, errors_and_warnings_show_by_default);
-	tcase_add_test(tests, mask_and_destination_choose);
-	tcase_add_test(tests, control_characters_are_escaped);
-	tcase_add_test(tests, a_long_text_is_cut_to_one_line);
-	tcase_add_test(tests, once_means_once_for_each_text);
-	tcase_add_test(tests, a_broken_pipe_raises_no_signal_and_keeps_errno);
-	return suite;
 }

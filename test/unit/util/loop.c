@@ -48,7 +48,9 @@ static void start_or_stop(struct loop *loop, unsigned int *generator)
 	entry->deadline = entry->timer.deadline;
 }
 
-START_TEST(timers_fire_once_in_order_unless_stopped)
+GROUP("timers", NULL, NULL);
+
+LOOP_TEST(timers_fire_once_in_order_unless_stopped, 1, 4)
 {
 	unsigned int generator = (unsigned int)_i;
 	struct lock control = { 0 };
@@ -67,7 +69,6 @@ START_TEST(timers_fire_once_in_order_unless_stopped)
 	loop_turn(loop, clock_now() + SPREAD_MS * NS_PER_MS);
 	loop_destroy(loop);
 }
-END_TEST
 
 static struct {
 	struct loop *loop;
@@ -97,8 +98,10 @@ static void defer_the_wake(struct loop_timer *timer)
 	loop_task_defer(waking.loop, &waking.task, wake_the_sleeper);
 }
 
+GROUP("wakes", NULL, NULL);
+
 /* A lost wake, or a task that waits for a bell, runs into the time limit. */
-START_TEST(a_wake_is_given_whenever_the_loop_drops_its_lock)
+LOOP_TEST(a_wake_is_given_whenever_the_loop_drops_its_lock, 0, 2)
 {
 	struct lock control = { 0 };
 	struct loop_timer timer = { 0 };
@@ -114,16 +117,4 @@ START_TEST(a_wake_is_given_whenever_the_loop_drops_its_lock)
 	lock_take(&control, RANK_CONTROL);
 	loop_stop(waking.loop);
 	loop_destroy(waking.loop);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("loop");
-
-	tcase_add_loop_test(unit_case(suite, "timers"), timers_fire_once_in_order_unless_stopped, 1,
-			    4);
-	tcase_add_loop_test(unit_case(suite, "wakes"),
-			    a_wake_is_given_whenever_the_loop_drops_its_lock, 0, 2);
-	return suite;
 }

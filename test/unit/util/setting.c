@@ -14,15 +14,16 @@ static const struct {
 
 static const char *const bad[] = { "abc", "12k", "-1", "0", " ", "1.5", "99999999999999999999999" };
 
-START_TEST(numbers_are_read_in_any_base)
+GROUP("setting", unit_capture_stderr, NULL);
+
+LOOP_TEST(numbers_are_read_in_any_base, 0, UNIT_COUNT(good))
 {
 	setenv("DAPL_CM_TOS", good[_i].text, 1);
 	ck_assert_uint_eq(setting_number(SETTING_CM_TOS), good[_i].value);
 	ck_assert_str_eq(unit_stderr(), "");
 }
-END_TEST
 
-START_TEST(a_bad_value_warns_once_and_gives_the_default)
+LOOP_TEST(a_bad_value_warns_once_and_gives_the_default, 0, UNIT_COUNT(bad))
 {
 	setenv("DAPL_CM_ARP_TIMEOUT_MS", bad[_i], 1);
 	ck_assert_uint_eq(setting_number(SETTING_CM_ARP_TIMEOUT_MS), 4000);
@@ -30,9 +31,8 @@ START_TEST(a_bad_value_warns_once_and_gives_the_default)
 	ck_assert_uint_eq(setting_number(SETTING_CM_ARP_TIMEOUT_MS), 4000);
 	ck_assert_str_eq(unit_stderr(), "");
 }
-END_TEST
 
-START_TEST(only_tcp_has_a_keepalive_by_default)
+TEST(only_tcp_has_a_keepalive_by_default)
 {
 	unsetenv("DAPL_KEEPALIVE_MS");
 	ck_assert_uint_eq(setting_number(SETTING_KEEPALIVE_MS), 0);
@@ -43,9 +43,8 @@ START_TEST(only_tcp_has_a_keepalive_by_default)
 	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 20000);
 	ck_assert_contains(unit_stderr(), "using 20000");
 }
-END_TEST
 
-START_TEST(every_setting_is_in_the_table)
+TEST(every_setting_is_in_the_table)
 {
 	clearenv();
 	setenv("DAT_OVERRIDE", "file", 1);
@@ -53,19 +52,4 @@ START_TEST(every_setting_is_in_the_table)
 	for (enum setting setting = SETTING_DAT_OVERRIDE + 1; setting < SETTING_COUNT; setting++)
 		ck_assert_ptr_null(setting_text(setting));
 	ck_assert_uint_eq(setting_number(SETTING_MAX_INLINE), 64);
-}
-END_TEST
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("setting");
-	TCase *tests = unit_case(suite, "setting");
-
-	tcase_add_checked_fixture(tests, unit_capture_stderr, NULL);
-	tcase_add_loop_test(tests, numbers_are_read_in_any_base, 0, UNIT_COUNT(good));
-	tcase_add_loop_test(tests, a_bad_value_warns_once_and_gives_the_default, 0,
-			    UNIT_COUNT(bad));
-	tcase_add_test(tests, only_tcp_has_a_keepalive_by_default);
-	tcase_add_test(tests, every_setting_is_in_the_table);
-	return suite;
 }

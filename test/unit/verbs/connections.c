@@ -29,7 +29,9 @@ static void assert_has_message(const uint8_t *data, uint32_t data_size, uint32_t
 	ck_assert_mem_eq(data, message, size);
 }
 
-START_TEST(the_longest_request_and_accept_arrive_whole)
+DEVICE_GROUP("connections", "any", set_up);
+
+TEST(the_longest_request_and_accept_arrive_whole)
 {
 	rig_call(&active, RIG_PORT, message, rig.info.max_connect_data);
 	struct transport_caller *caller = rig_caller();
@@ -43,9 +45,8 @@ START_TEST(the_longest_request_and_accept_arrive_whole)
 	ck_assert_uint_eq(transport_local_port(passive.transport), RIG_PORT);
 	ck_assert_uint_ne(transport_local_port(active.transport), 0);
 }
-END_TEST
 
-START_TEST(a_reject_arrives_whole)
+LOOP_TEST(a_reject_arrives_whole, 0, 2)
 {
 	uint32_t size = _i ? rig.info.max_reject_data : 0;
 
@@ -54,9 +55,8 @@ START_TEST(a_reject_arrives_whole)
 	rig_expect_ending(&active, TRANSPORT_REJECTED);
 	assert_has_message(active.data, active.size, size);
 }
-END_TEST
 
-START_TEST(a_refusal_is_no_reject)
+TEST(a_refusal_is_no_reject)
 {
 	rig_call(&active, RIG_PORT, NULL, 0);
 	transport_refuse(rig_caller());
@@ -64,9 +64,8 @@ START_TEST(a_refusal_is_no_reject)
 	rig_call(&passive, RIG_PORT + 1, NULL, 0);
 	rig_expect_ending(&passive, TRANSPORT_REFUSED);
 }
-END_TEST
 
-START_TEST(an_absent_host_is_unreachable)
+TEST(an_absent_host_is_unreachable)
 {
 	struct in_addr host = ip_sockaddr(&rig.info.address).sin_addr;
 
@@ -82,9 +81,8 @@ START_TEST(an_absent_host_is_unreachable)
 	ck_assert_int_eq(transport_connect(active.transport, &peer, NULL, 0), 0);
 	rig_expect_ending(&active, TRANSPORT_UNREACHABLE);
 }
-END_TEST
 
-START_TEST(a_caller_outlives_its_listener)
+TEST(a_caller_outlives_its_listener)
 {
 	struct transport_listener *second;
 
@@ -97,9 +95,8 @@ START_TEST(a_caller_outlives_its_listener)
 	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
 	AWAIT(active.is_established && passive.is_established);
 }
-END_TEST
 
-START_TEST(a_caller_that_gave_up_is_accepted_and_ended)
+TEST(a_caller_that_gave_up_is_accepted_and_ended)
 {
 	rig_call(&active, RIG_PORT, NULL, 0);
 	struct transport_caller *caller = rig_caller();
@@ -109,9 +106,8 @@ START_TEST(a_caller_that_gave_up_is_accepted_and_ended)
 	AWAIT(rig_has_ended(&passive) && !transport_is_lingering(rig.adapter));
 	ck_assert(!active.is_established && !rig_has_ended(&active));
 }
-END_TEST
 
-START_TEST(an_accept_can_be_taken_back)
+TEST(an_accept_can_be_taken_back)
 {
 	rig_call(&active, RIG_PORT, NULL, 0);
 	rig_accept(&passive, NULL, 0);
@@ -120,51 +116,15 @@ START_TEST(an_accept_can_be_taken_back)
 	ck_assert_int_ne(active.ending, TRANSPORT_REJECTED);
 	ck_assert(!passive.is_established && !rig_has_ended(&passive));
 }
-END_TEST
 
-/* Done wrong, this makes the kernel hold the loop for a minute. */
-START_TEST(an_accept_with_early_data_can_end_at_once)
-{
-	static struct ep callers[50], answerers[UNIT_COUNT(callers)];
-
-	for (int i = 0; i < UNIT_COUNT(callers); i++) {
-		rig_make(&callers[i], 4, NULL);
-		rig_make(&answerers[i], 4, NULL);
-		rig_call(&callers[i], RIG_PORT, NULL, 0);
-		rig_accept(&answerers[i], NULL, 0);
-		transport_assume_established(answerers[i].transport);
-		transport_disconnect(answerers[i].transport, false);
-		ck_assert(transport_is_lingering(rig.adapter));
-		rig_expect_ending(&callers[i], TRANSPORT_CLOSED);
-		transport_ep_destroy(callers[i].transport);
-		AWAIT(!answerers[i].transport->id);
-	}
-	ck_assert(!transport_is_lingering(rig.adapter));
-}
-END_TEST
-
-START_TEST(early_data_stands_in_for_a_lost_confirmation)
-{
-	rig_call(&active, RIG_PORT, NULL, 0);
-	struct transport_caller *caller = rig_caller();
-
-	active.transport->id->context = NULL; /* so it never hears the reply */
-	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
-	transport_assume_established(passive.transport);
-	AWAIT(passive.is_established);
-	ck_assert(!active.is_established);
-}
-END_TEST
-
-START_TEST(a_destroyed_endpoint_closes_its_connection)
+LOOP_TEST(a_destroyed_endpoint_closes_its_connection, 0, 2)
 {
 	rig_join(&active, &passive);
 	transport_ep_destroy(_i ? active.transport : passive.transport);
 	rig_expect_ending(_i ? &passive : &active, TRANSPORT_CLOSED);
 }
-END_TEST
 
-START_TEST(a_burst_of_callers_all_connect)
+TEST(a_burst_of_callers_all_connect)
 {
 	static struct ep callers[200], answerers[UNIT_COUNT(callers)];
 
@@ -182,7 +142,60 @@ START_TEST(a_burst_of_callers_all_connect)
 	for (int i = 0; i < UNIT_COUNT(callers); i++)
 		rig_expect_ending(&answerers[i], TRANSPORT_CLOSED);
 }
-END_TEST
+
+TEST(failures_name_their_cause)
+{
+	struct transport_adapter *adapter;
+	struct transport_region *region;
+	struct transport_info info;
+	struct transport_keys keys;
+	void *hole = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	unit_capture_stderr();
+	ck_assert_int_eq(transport_open("x", "lo 0", &rig, rig.loop, &info, &adapter), ENODEV);
+	ck_assert_contains(unit_stderr(), "cannot open x: ");
+	ck_assert_int_ne(transport_region_register(rig.pz, hole, 4096, DAT_MEM_PRIV_ALL_FLAG, &keys,
+						   &region),
+			 0);
+	const char *text = unit_stderr();
+
+	ck_assert_contains(text, "4096 bytes");
+	ck_assert_contains(text, "locked-memory limit");
+}
+
+DEVICE_GROUP("early data", "rxe", set_up);
+
+/* Done wrong, this makes the kernel hold the loop for a minute. */
+TEST(an_accept_with_early_data_can_end_at_once)
+{
+	static struct ep callers[50], answerers[UNIT_COUNT(callers)];
+
+	for (int i = 0; i < UNIT_COUNT(callers); i++) {
+		rig_make(&callers[i], 4, NULL);
+		rig_make(&answerers[i], 4, NULL);
+		rig_call(&callers[i], RIG_PORT, NULL, 0);
+		rig_accept(&answerers[i], NULL, 0);
+		transport_assume_established(answerers[i].transport);
+		transport_disconnect(answerers[i].transport, false);
+		ck_assert(transport_is_lingering(rig.adapter));
+		rig_expect_ending(&callers[i], TRANSPORT_CLOSED);
+		transport_ep_destroy(callers[i].transport);
+		AWAIT(!answerers[i].transport->id);
+	}
+	ck_assert(!transport_is_lingering(rig.adapter));
+}
+
+TEST(early_data_stands_in_for_a_lost_confirmation)
+{
+	rig_call(&active, RIG_PORT, NULL, 0);
+	struct transport_caller *caller = rig_caller();
+
+	active.transport->id->context = NULL; /* so it never hears the reply */
+	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
+	transport_assume_established(passive.transport);
+	AWAIT(passive.is_established);
+	ck_assert(!active.is_established);
+}
 
 static int count_descriptors(bool only_inherited)
 {
@@ -209,7 +222,9 @@ static void live_once(void)
 	rig_close();
 }
 
-START_TEST(no_descriptor_leaks_or_is_inherited)
+DEVICE_GROUP("closing", "any", NULL);
+
+TEST(no_descriptor_leaks_or_is_inherited)
 {
 	live_once(); /* librdmacm keeps the device open from here on */
 	int before = count_descriptors(false);
@@ -218,9 +233,8 @@ START_TEST(no_descriptor_leaks_or_is_inherited)
 		live_once();
 	ck_assert_int_eq(count_descriptors(false), before);
 }
-END_TEST
 
-START_TEST(a_close_does_not_wait_for_an_unanswered_connect)
+TEST(a_close_does_not_wait_for_an_unanswered_connect)
 {
 	struct transport_listener *deaf;
 	struct transport_adapter *other;
@@ -247,51 +261,4 @@ START_TEST(a_close_does_not_wait_for_an_unanswered_connect)
 	ck_assert_uint_lt(clock_now() - began, 5 * NS_PER_S);
 	lock_take(&control, RANK_CONTROL);
 	transport_unlisten(deaf);
-}
-END_TEST
-
-START_TEST(failures_name_their_cause)
-{
-	struct transport_adapter *adapter;
-	struct transport_region *region;
-	struct transport_info info;
-	struct transport_keys keys;
-	void *hole = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	unit_capture_stderr();
-	ck_assert_int_eq(transport_open("x", "lo 0", &rig, rig.loop, &info, &adapter), ENODEV);
-	ck_assert_contains(unit_stderr(), "cannot open x: ");
-	ck_assert_int_ne(transport_region_register(rig.pz, hole, 4096, DAT_MEM_PRIV_ALL_FLAG, &keys,
-						   &region),
-			 0);
-	const char *text = unit_stderr();
-
-	ck_assert_contains(text, "4096 bytes");
-	ck_assert_contains(text, "locked-memory limit");
-}
-END_TEST
-
-void add_connection_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "connections", "any", set_up);
-
-	tcase_add_test(tests, the_longest_request_and_accept_arrive_whole);
-	tcase_add_loop_test(tests, a_reject_arrives_whole, 0, 2);
-	tcase_add_test(tests, a_refusal_is_no_reject);
-	tcase_add_test(tests, an_absent_host_is_unreachable);
-	tcase_add_test(tests, a_caller_outlives_its_listener);
-	tcase_add_test(tests, a_caller_that_gave_up_is_accepted_and_ended);
-	tcase_add_test(tests, an_accept_can_be_taken_back);
-	tcase_add_loop_test(tests, a_destroyed_endpoint_closes_its_connection, 0, 2);
-	tcase_add_test(tests, a_burst_of_callers_all_connect);
-	tcase_add_test(tests, failures_name_their_cause);
-
-	tests = rig_case(suite, "early data", "rxe", set_up);
-	tcase_add_test(tests, an_accept_with_early_data_can_end_at_once);
-	tcase_add_test(tests, early_data_stands_in_for_a_lost_confirmation);
-
-	tests = unit_case(suite, "closing");
-	tcase_set_tags(tests, "any");
-	tcase_add_test(tests, no_descriptor_leaks_or_is_inherited);
-	tcase_add_test(tests, a_close_does_not_wait_for_an_unanswered_connect);
 }

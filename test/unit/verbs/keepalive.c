@@ -25,16 +25,19 @@ static void assert_both_live_on(void)
 	ck_assert(!rig_has_ended(&active) && !rig_has_ended(&passive));
 }
 
-START_TEST(an_idle_connection_lives_on)
+DEVICE_GROUP("keepalive", "any", set_up);
+
+TEST(an_idle_connection_lives_on)
 {
 	struct transport_request write = rig_request(TRANSPORT_WRITE, 8, 8);
 
 	assert_both_live_on();
 	ck_assert_int_eq(rig_run(&active, &write), DAT_DTO_SUCCESS);
 }
-END_TEST
 
-START_TEST(a_full_queue_may_wait_for_receives)
+DEVICE_GROUP("keepalive on RoCE", "rxe", set_up);
+
+TEST(a_full_queue_may_wait_for_receives)
 {
 	for (int i = 0; i < DEPTH; i++) {
 		struct transport_request send = rig_request(TRANSPORT_SEND, 0, 0);
@@ -50,10 +53,9 @@ START_TEST(a_full_queue_may_wait_for_receives)
 		ck_assert_int_eq(rig_reap(request_cq).status, DAT_DTO_SUCCESS);
 	}
 }
-END_TEST
 
 /* A halted queue pair drops what comes, and rdma_cm has nothing to say. */
-START_TEST(a_peer_that_falls_silent_is_noticed)
+TEST(a_peer_that_falls_silent_is_noticed)
 {
 	keepalive_stop(passive.transport);
 	ep_halt(passive.transport);
@@ -63,16 +65,4 @@ START_TEST(a_peer_that_falls_silent_is_noticed)
 	ck_assert(!rig_has_ended(&active));
 	active.is_receiving = false;
 	rig_expect_ending(&active, TRANSPORT_BROKEN);
-}
-END_TEST
-
-void add_keepalive_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "keepalive", "any", set_up);
-
-	tcase_add_test(tests, an_idle_connection_lives_on);
-
-	tests = rig_case(suite, "keepalive on RoCE", "rxe", set_up);
-	tcase_add_test(tests, a_full_queue_may_wait_for_receives);
-	tcase_add_test(tests, a_peer_that_falls_silent_is_noticed);
 }

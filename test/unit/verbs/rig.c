@@ -19,15 +19,6 @@ void rig_close(void)
 	rig_stop();
 }
 
-TCase *rig_case(Suite *suite, const char *name, const char *device, SFun set_up)
-{
-	TCase *tests = unit_case(suite, name);
-
-	tcase_set_tags(tests, device);
-	tcase_add_checked_fixture(tests, set_up, NULL);
-	return tests;
-}
-
 void rig_make(struct ep *ep, uint32_t depth, struct transport_srq *srq)
 {
 	struct transport_ep_config config = {
@@ -85,14 +76,4 @@ DAT_DTO_COMPLETION_STATUS rig_run(struct ep *ep, struct transport_request *reque
 
 	ck_assert_uint_eq(completion.token, request->token);
 	return completion.status;
-}
-
-Suite *unit_suite(void)
-{
-	Suite *suite = suite_create("verbs transport");
-
-	add_connection_tests(suite);
-	add_keepalive_tests(suite);
-	add_transfer_tests(suite);
-	return suite;
 }

@@ -16,8 +16,6 @@ extern struct memory *memory;
 
 void rig_open(void); /* it listens on RIG_PORT */
 void rig_close(void);
-/* Adds a case for one kind of device: "any", "rxe" or "siw". */
-TCase *rig_case(Suite *suite, const char *name, const char *device, SFun set_up);
 
 /* Queues of `depth`, with two segments. The SRQ may be NULL. */
 void rig_make(struct ep *ep, uint32_t depth, struct transport_srq *srq);
@@ -29,9 +27,5 @@ struct transport_request rig_request(enum transport_operation operation, uint32_
 				     uint32_t offset);
 /* Posts it, and gives the status of its completion. */
 DAT_DTO_COMPLETION_STATUS rig_run(struct ep *ep, struct transport_request *request);
-
-void add_connection_tests(Suite *suite);
-void add_keepalive_tests(Suite *suite);
-void add_transfer_tests(Suite *suite);
 
 #endif

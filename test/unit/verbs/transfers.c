@@ -42,7 +42,9 @@ static struct transport_completion assert_arrival(uint32_t length, enum transpor
 
 static const uint32_t lengths[] = { 0, 1, 64, 65, 20000 };
 
-START_TEST(each_operation_moves_its_bytes)
+DEVICE_GROUP("transfers", "any", set_up);
+
+TEST(each_operation_moves_its_bytes)
 {
 	for (int i = 0; i < UNIT_COUNT(lengths); i++) {
 		uint32_t length = lengths[i];
@@ -65,9 +67,8 @@ START_TEST(each_operation_moves_its_bytes)
 		memset(memory->bytes + TARGET, 0, length);
 	}
 }
-END_TEST
 
-START_TEST(empty_segments_may_hold_anything)
+TEST(empty_segments_may_hold_anything)
 {
 	DAT_LMR_TRIPLET junk = { 1, 0, 0xbad };
 	DAT_LMR_TRIPLET source[] = { junk, rig_segment(memory, 0, 100) };
@@ -86,9 +87,8 @@ START_TEST(empty_segments_may_hold_anything)
 	ck_assert_int_eq(rig_run(&active, &request), DAT_DTO_SUCCESS);
 	ck_assert_mem_eq(memory->bytes + TARGET, memory->bytes, 100);
 }
-END_TEST
 
-START_TEST(a_write_out_of_range_breaks_the_target)
+TEST(a_write_out_of_range_breaks_the_target)
 {
 	struct transport_request request = rig_request(TRANSPORT_WRITE, 100, RIG_MEMORY - 1);
 
@@ -97,9 +97,8 @@ START_TEST(a_write_out_of_range_breaks_the_target)
 	rig_expect_ending(&passive, TRANSPORT_BROKEN);
 	ck_assert_uint_eq(memory->bytes[RIG_MEMORY - 1], 0);
 }
-END_TEST
 
-START_TEST(read_only_memory_can_be_registered)
+TEST(read_only_memory_can_be_registered)
 {
 	void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct transport_region *region;
@@ -109,10 +108,9 @@ START_TEST(read_only_memory_can_be_registered)
 						   &keys, &region),
 			 0);
 }
-END_TEST
 
 /* Together they pass rxe's largest CQ, and nothing is reaped until all have been flushed. */
-START_TEST(a_cq_grows_with_its_endpoints)
+TEST(a_cq_grows_with_its_endpoints)
 {
 	enum {
 		DEPTH = 1000
@@ -130,9 +128,8 @@ START_TEST(a_cq_grows_with_its_endpoints)
 			ck_abort_msg("completion %d is no flush", i);
 	rig_sleep(10);
 }
-END_TEST
 
-START_TEST(the_deepest_queues_work_and_end_harmlessly)
+TEST(the_deepest_queues_work_and_end_harmlessly)
 {
 	uint32_t depth = rig.info.attributes.max_dto_per_ep;
 	struct ep deep, peer;
@@ -149,9 +146,8 @@ START_TEST(the_deepest_queues_work_and_end_harmlessly)
 	AWAIT(rig_has_ended(&peer));
 	ck_assert_int_eq(run(&active, TRANSPORT_WRITE, 8), DAT_DTO_SUCCESS);
 }
-END_TEST
 
-START_TEST(an_srq_grows_and_names_the_taker)
+TEST(an_srq_grows_and_names_the_taker)
 {
 	enum {
 		DEPTH = 600
@@ -184,9 +180,10 @@ START_TEST(an_srq_grows_and_names_the_taker)
 	}
 	ck_assert_int_eq(taken, DEPTH / 2);
 }
-END_TEST
 
-START_TEST(immediate_data_and_atomics_arrive)
+DEVICE_GROUP("extensions", "rxe", set_up);
+
+TEST(immediate_data_and_atomics_arrive)
 {
 	uint64_t *fetched = (uint64_t *)memory->bytes, *word = (uint64_t *)(memory->bytes + TARGET);
 	struct transport_request request = rig_request(TRANSPORT_WRITE_IMMEDIATE, 8, TARGET);
@@ -207,7 +204,6 @@ START_TEST(immediate_data_and_atomics_arrive)
 	ck_assert_uint_eq(*fetched, 42);
 	ck_assert_uint_eq(*word, 7);
 }
-END_TEST
 
 static struct transport_request bind_request(struct transport_window *window, uint32_t length)
 {
@@ -238,7 +234,7 @@ static DAT_DTO_COMPLETION_STATUS use_key(enum transport_operation operation, DAT
 }
 
 /* Bit 0 of the index chooses the kind of window, and bit 1 a rebind or an unbind. */
-START_TEST(a_bind_ends_the_old_key)
+LOOP_TEST(a_bind_ends_the_old_key, 0, 4)
 {
 	struct transport_window *window;
 
@@ -257,10 +253,9 @@ START_TEST(a_bind_ends_the_old_key)
 	transport_window_destroy(window);
 	rig_close();
 }
-END_TEST
 
 /* The send is repeated both between the binds and after them. */
-START_TEST(binds_can_queue_behind_a_stalled_send)
+LOOP_TEST(binds_can_queue_behind_a_stalled_send, 0, 2)
 {
 	struct transport_request send = rig_request(TRANSPORT_SEND, 0, 0);
 	struct transport_request binds[3];
@@ -281,10 +276,9 @@ START_TEST(binds_can_queue_behind_a_stalled_send)
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
 }
-END_TEST
 
 /* Index 0 takes the way of other devices, which bind every window. */
-START_TEST(a_bind_can_be_superseded_before_it_is_reaped)
+LOOP_TEST(a_bind_can_be_superseded_before_it_is_reaped, 0, 2)
 {
 	struct transport_request binds[3];
 	struct transport_window *window;
@@ -300,9 +294,8 @@ START_TEST(a_bind_can_be_superseded_before_it_is_reaped)
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[2].bind.key), DAT_DTO_SUCCESS);
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
 }
-END_TEST
 
-START_TEST(a_window_can_be_bound_again_after_the_peer_invalidates_it)
+TEST(a_window_can_be_bound_again_after_the_peer_invalidates_it)
 {
 	struct transport_window *window;
 
@@ -319,9 +312,10 @@ START_TEST(a_window_can_be_bound_again_after_the_peer_invalidates_it)
 	}
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, key), DAT_DTO_ERR_REMOTE_ACCESS);
 }
-END_TEST
 
-START_TEST(what_siw_lacks_is_refused)
+DEVICE_GROUP("limits", "siw", set_up);
+
+TEST(what_siw_lacks_is_refused)
 {
 	DAT_LMR_TRIPLET halves[] = { rig_segment(memory, 0, 50), rig_segment(memory, 50, 50) };
 	struct transport_request read = rig_request(TRANSPORT_READ, 100, TARGET);
@@ -335,28 +329,4 @@ START_TEST(what_siw_lacks_is_refused)
 	ck_assert_contains(unit_stderr(), "read of 2 segments");
 	ck_assert_int_eq(rig.info.attributes.max_rmrs, 0);
 	ck_assert_int_eq(transport_window_create(rig.pz, false, &window), EOPNOTSUPP);
-}
-END_TEST
-
-void add_transfer_tests(Suite *suite)
-{
-	TCase *tests = rig_case(suite, "transfers", "any", set_up);
-
-	tcase_add_test(tests, each_operation_moves_its_bytes);
-	tcase_add_test(tests, empty_segments_may_hold_anything);
-	tcase_add_test(tests, a_write_out_of_range_breaks_the_target);
-	tcase_add_test(tests, read_only_memory_can_be_registered);
-	tcase_add_test(tests, a_cq_grows_with_its_endpoints);
-	tcase_add_test(tests, the_deepest_queues_work_and_end_harmlessly);
-	tcase_add_test(tests, an_srq_grows_and_names_the_taker);
-
-	tests = rig_case(suite, "extensions", "rxe", set_up);
-	tcase_add_test(tests, immediate_data_and_atomics_arrive);
-	tcase_add_loop_test(tests, a_bind_ends_the_old_key, 0, 4);
-	tcase_add_loop_test(tests, binds_can_queue_behind_a_stalled_send, 0, 2);
-	tcase_add_loop_test(tests, a_bind_can_be_superseded_before_it_is_reaped, 0, 2);
-	tcase_add_test(tests, a_window_can_be_bound_again_after_the_peer_invalidates_it);
-
-	tests = rig_case(suite, "limits", "siw", set_up);
-	tcase_add_test(tests, what_siw_lacks_is_refused);
 }
