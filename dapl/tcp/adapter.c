@@ -7,8 +7,7 @@
 
 #include "dapl/tcp/conn.h"
 #include "dapl/tcp/io.h"
-#include "dapl/tcp/keepalive.h"
-#include "dapl/tcp/linger.h"
+#include "dapl/tcp/socket.h"
 #include "util/descriptor.h"
 #include "util/host.h"
 #include "util/log.h"

@@ -3,7 +3,6 @@
  * and every way of learning that comes down to a position in our stream.
  */
 #include "dapl/tcp/conn.h"
-#include "dapl/tcp/io.h"
 #include "util/thread.h"
 
 enum {
@@ -72,10 +71,10 @@ static bool has_unconfirmed(const struct tx *tx)
 }
 
 /* How much of our stream the peer's host has. */
-static uint64_t position_received(const struct transport_ep *ep)
+static uint64_t position_received(struct transport_ep *ep)
 {
 	const struct tx *tx = &ep->tx;
-	uint64_t lacking = tx->spill_size - tx->spill_sent + io_unacknowledged(ep->fd);
+	uint64_t lacking = tx->spill_size - tx->spill_sent + ep->stream.ops->in_flight(&ep->stream);
 
 	return tx->cursor.position - MIN(lacking, tx->cursor.position);
 }
@@ -103,7 +102,7 @@ void confirm_by_tcp(struct transport_ep *ep)
 
 	if (likely(ep->terms.confirmation != CONFIRM_BY_TCP) || ep->state != CONN_OPEN)
 		return;
-	io_clear_reports(ep->fd);
+	ep->stream.ops->clear_reports(&ep->stream);
 	uint64_t received = position_received(ep);
 	bool is_quiet = received == tx->cursor.position;
 

@@ -6,9 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dapl/tcp/io.h"
-#include "dapl/tcp/keepalive.h"
-#include "dapl/tcp/linger.h"
 #include "util/thread.h"
 
 static struct transport_ep *find_spare(struct transport_adapter *adapter)
@@ -40,7 +37,6 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 	memset((char *)made + offsetof(struct transport_ep, state), 0,
 	       sizeof(*made) - offsetof(struct transport_ep, state));
 	made->state = CONN_NEW;
-	made->fd = -1;
 	made->config = *config;
 	made->user = (struct stag_user){ config->pz, ++adapter->ep_serial };
 	list_init(&made->srq_link);
@@ -68,10 +64,8 @@ static bool set_interest(struct transport_ep *ep, uint32_t interest)
 {
 	if (likely(interest == ep->interest))
 		return true;
-	struct epoll_event event = { .events = interest, .data.ptr = ep };
-	int change = ep->interest ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-
-	if (io_watch(ep->adapter->progress.epoll, interest ? change : EPOLL_CTL_DEL, ep->fd, event))
+	if (!ep->stream.ops->watch(&ep->stream, ep->adapter->progress.epoll, ep->interest, interest,
+				   ep))
 		return false;
 	ep->interest = interest;
 	return true;
@@ -80,11 +74,9 @@ static bool set_interest(struct transport_ep *ep, uint32_t interest)
 /* The data thread hears of its input at once, even while it leaves the others to pollers. */
 static void set_watched(struct transport_ep *ep, bool is_watched)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.ptr = ep };
-
 	if (unlikely(is_watched != ep->is_watched) &&
-	    !io_watch(ep->adapter->progress.batching, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
-		      ep->fd, event))
+	    ep->stream.ops->watch(&ep->stream, ep->adapter->progress.batching,
+				  ep->is_watched ? EPOLLIN : 0, is_watched ? EPOLLIN : 0, ep))
 		ep->is_watched = is_watched;
 }
 
@@ -175,10 +167,9 @@ bool conn_serve(struct transport_ep *ep, uint32_t events)
 {
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return false;
-	/* It asks the socket, since the event may have been about an earlier user of this struct.
-	 */
+	/* Ask the stream, because the event may be for an earlier user of this struct. */
 	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP)) && rx_is_stalled(ep))
-		ep->rx.is_hung_up = io_peer_has_closed(ep->fd);
+		ep->rx.is_hung_up = ep->stream.ops->poll(&ep->stream, EPOLLRDHUP) & EPOLLRDHUP;
 	bool moved = (events & ~EPOLLOUT) && rx_pull(ep);
 
 	if (!moved && events == EPOLLIN)
@@ -199,12 +190,12 @@ void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
 	ep->rx.parser.checks_crc = ep->terms.uses_crc;
 	ep->tx.max_payload = ep->terms.max_payload;
 	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_dapl_ng;
-	if (ep->terms.confirmation == CONFIRM_BY_TCP && !io_report_acknowledgements(ep->fd))
+	if (ep->terms.confirmation == CONFIRM_BY_TCP &&
+	    !ep->stream.ops->report_arrivals(&ep->stream))
 		conn_break(ep, "the system cannot report TCP's acknowledgements");
 	if (ep->terms.is_initiator)
 		tx_probe(ep);
 	lock_drop(&ep->lock);
-	keepalive_watch(ep);
 
 	core_established(ep->config.owner, data, size);
 
@@ -230,9 +221,10 @@ static bool owes_goodbye(const struct transport_ep *ep)
 	return conn_has_acks(ep) && (cursor->owes_ack || cursor->in_request || cursor->in_response);
 }
 
-static void release_socket(struct transport_ep *ep)
+static void close_stream(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
+	bool can_send = tx->max_payload && !tx->is_shut; /* established, and the peer is there */
 	uint8_t goodbye[WIRE_ACK_FRAME];
 	struct iovec final_bytes[] = {
 		{ tx->spill ? tx->spill + tx->spill_sent : NULL, tx->spill_size - tx->spill_sent },
@@ -242,12 +234,9 @@ static void release_socket(struct transport_ep *ep)
 
 	ack_compose(ep, goodbye, tx->cursor.acks, true);
 	stop_watching(ep);
-	if (tx->is_shut || !tx->max_payload || keepalive_has_expired(ep->adapter, ep->fd))
-		linger_not(ep->fd);
-	else
-		linger(ep->adapter, ep->fd, final_bytes,
-		       sizeof(final_bytes) / sizeof(*final_bytes));
-	ep->fd = -1;
+	ep->stream.ops->close(&ep->stream, ep->adapter, final_bytes,
+			      can_send ? sizeof(final_bytes) / sizeof(*final_bytes) : 0);
+	ep->stream.ops = NULL;
 }
 
 void transport_disconnect(struct transport_ep *ep, bool broken)
@@ -261,8 +250,8 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	mpa_cancel(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->news);
 	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
-	if (ep->fd >= 0)
-		release_socket(ep);
+	if (ep->stream.ops)
+		close_stream(ep);
 	receive_leave_shared(ep);
 	rx_discard(ep);
 	ring_destroy(&ep->rx.receives);

@@ -12,6 +12,7 @@
 #include "dapl/tcp/mpa.h"
 #include "dapl/tcp/place.h"
 #include "dapl/tcp/ring.h"
+#include "dapl/tcp/stream.h"
 
 enum conn_state {
 	CONN_CLOSED,
@@ -175,7 +176,7 @@ struct transport_ep {
 	struct seat seat;
 
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
-	int fd;
+	struct stream stream;
 	uint32_t interest; /* as the data set has it; 0 if it is not there */
 	bool is_watched;   /* it is in the set of those that are batching */
 	struct transport_ep_config config;

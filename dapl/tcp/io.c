@@ -1,45 +1,18 @@
 #include "dapl/tcp/io.h"
 
-#include <errno.h>
-#include <linux/net_tstamp.h>
-#include <linux/sockios.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <poll.h>
 #include <sched.h>
 #include <stdalign.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/list.h"
-#include "util/lock.h"
-
-#if defined(__SANITIZE_THREAD__)
-#define HAS_THREAD_SANITIZER 1
-#elif defined(__has_feature)
-#define HAS_THREAD_SANITIZER __has_feature(thread_sanitizer)
-#else
-#define HAS_THREAD_SANITIZER 0
-#endif
-
-/* ThreadSanitizer knows the order that libc's socket and epoll calls give, but not raw ones'. */
-#if HAS_THREAD_SANITIZER
-#include <sanitizer/tsan_interface.h>
-static char sockets, epolls;
-#define HAPPENS_BEFORE(channel) __tsan_release(&(channel))
-#define HAPPENS_AFTER(channel) __tsan_acquire(&(channel))
-#else
-#define HAPPENS_BEFORE(channel) (void)0
-#define HAPPENS_AFTER(channel) (void)0
-#endif
 
 enum {
-	SCRATCH_COUNT = 32,
-	SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL,
+	SCRATCH_COUNT = 32
 };
+
+static char epolls; /* for ThreadSanitizer */
 
 struct scratch {
 	struct lock lock;
@@ -49,95 +22,6 @@ struct scratch {
 struct scratch_pool {
 	struct scratch at[SCRATCH_COUNT];
 };
-
-static ssize_t outcome(long result)
-{
-	return result < 0 ? -errno : result;
-}
-
-ssize_t io_send_bytes(int fd, const void *bytes, size_t size)
-{
-	HAPPENS_BEFORE(sockets);
-	return outcome(syscall(SYS_sendto, fd, bytes, size, SEND_FLAGS, NULL, 0));
-}
-
-ssize_t io_send_corked(int fd, const void *bytes, size_t size)
-{
-	HAPPENS_BEFORE(sockets);
-	return outcome(syscall(SYS_sendto, fd, bytes, size, SEND_FLAGS | MSG_MORE, NULL, 0));
-}
-
-/* Setting the option pushes what is pending, even if it was set already. */
-void io_uncork(int fd)
-{
-	int on = 1;
-
-	HAPPENS_BEFORE(sockets);
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-}
-
-ssize_t io_send(int fd, const struct iovec *pieces, size_t count)
-{
-	if (count == 1)
-		return io_send_bytes(fd, pieces->iov_base, pieces->iov_len);
-	struct msghdr message = { .msg_iov = (struct iovec *)pieces, .msg_iovlen = count };
-
-	HAPPENS_BEFORE(sockets);
-	return outcome(syscall(SYS_sendmsg, fd, &message, SEND_FLAGS));
-}
-
-ssize_t io_receive(int fd, const struct iovec *pieces, size_t count)
-{
-	struct msghdr message = { .msg_iov = (struct iovec *)pieces, .msg_iovlen = count };
-	ssize_t size = outcome(count == 1 ? syscall(SYS_recvfrom, fd, pieces->iov_base,
-						    pieces->iov_len, MSG_DONTWAIT, NULL, NULL)
-					  : syscall(SYS_recvmsg, fd, &message, MSG_DONTWAIT));
-
-	HAPPENS_AFTER(sockets);
-	return size;
-}
-
-static int poll_once(int fd, short events)
-{
-	struct pollfd watched = { .fd = fd, .events = events };
-	struct timespec at_once = { 0 };
-
-	return syscall(SYS_ppoll, &watched, 1, &at_once, NULL, 0) < 0 ? POLLERR : watched.revents;
-}
-
-bool io_has_input(int fd)
-{
-	return poll_once(fd, POLLIN) != 0;
-}
-
-bool io_peer_has_closed(int fd)
-{
-	return poll_once(fd, POLLRDHUP) & POLLRDHUP;
-}
-
-size_t io_unacknowledged(int fd)
-{
-	int size = 0;
-
-	ioctl(fd, SIOCOUTQ, &size);
-	return size;
-}
-
-bool io_report_acknowledgements(int fd)
-{
-	int flags = SOF_TIMESTAMPING_TX_ACK | SOF_TIMESTAMPING_OPT_TSONLY;
-
-	return setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPING, &flags, sizeof(flags)) == 0;
-}
-
-void io_clear_reports(int fd)
-{
-	struct msghdr report = { 0 };
-
-	while (syscall(SYS_recvmsg, fd, &report, MSG_ERRQUEUE | MSG_DONTWAIT) >= 0 &&
-	       (report.msg_flags & MSG_ERRQUEUE))
-		;
-}
 
 int io_watch(int epoll, int operation, int fd, struct epoll_event event)
 {

@@ -1,31 +1,24 @@
-/* The data path's system calls, which neither block nor are cancellation points, and its buffers.
- */
+/* What the data path needs beside a stream: epoll without cancellation points, and buffers. */
 #ifndef DAPL_TCP_IO_H
 #define DAPL_TCP_IO_H
 
-#include <stdbool.h>
 #include <sys/epoll.h>
-#include <sys/types.h>
-#include <sys/uio.h>
 
 #include "util/lock.h"
 
-/* These return a count of bytes, or a negated errno value. */
-ssize_t io_send(int fd, const struct iovec *pieces, size_t count);
-ssize_t io_send_bytes(int fd, const void *bytes, size_t size);
-/* The kernel keeps these until the next send, io_uncork or the close. */
-ssize_t io_send_corked(int fd, const void *bytes, size_t size);
-ssize_t io_receive(int fd, const struct iovec *pieces, size_t count);
-/* True too if the socket has closed, or the call failed. */
-bool io_has_input(int fd);
-bool io_peer_has_closed(int fd);
-void io_uncork(int fd);
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
 
-/* How many bytes the peer's TCP has yet to acknowledge. A FIN counts as one. */
-size_t io_unacknowledged(int fd);
-/* Has the acknowledgement of each send raise EPOLLERR, until io_clear_reports. */
-bool io_report_acknowledgements(int fd);
-void io_clear_reports(int fd);
+/* ThreadSanitizer knows the order that libc's socket and epoll calls give, but not raw ones'. */
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define HAPPENS_BEFORE(channel) __tsan_release(&(channel))
+#define HAPPENS_AFTER(channel) __tsan_acquire(&(channel))
+#else
+#define HAPPENS_BEFORE(channel) (void)(channel)
+#define HAPPENS_AFTER(channel) (void)(channel)
+#endif
 
 /* As epoll_ctl, and epoll_wait that does not wait. */
 int io_watch(int epoll, int operation, int fd, struct epoll_event event);

@@ -1,10 +1,11 @@
-#include "dapl/tcp/keepalive.h"
-
+/*
+ * Noticing a peer whose host has vanished. Its kernel answers for it, so a peer that is stopped,
+ * or posts no receives, still counts as there. TCP_USER_TIMEOUT would end those connections too.
+ */
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 
 #include "dapl/tcp/conn.h"
-#include "util/setting.h"
+#include "dapl/tcp/socket.h"
 #include "util/thread.h"
 
 #ifndef TCP_RTO_MAX_MS
@@ -31,11 +32,6 @@ uint32_t keepalive_setting(void)
 	return asked ? MAX(asked, LEAST_MS) : 0;
 }
 
-static void set_option(int fd, int level, int name, uint32_t value)
-{
-	setsockopt(fd, level, name, &value, sizeof(value));
-}
-
 /* In seconds. */
 static uint32_t share_of(const struct transport_adapter *adapter, uint32_t share)
 {
@@ -50,10 +46,10 @@ void keepalive_enable(const struct transport_adapter *adapter, int fd)
 
 	if (!adapter->keepalive_ms)
 		return;
-	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, share_of(adapter, QUIET_SHARE));
-	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
-	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
+	socket_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, share_of(adapter, QUIET_SHARE));
+	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
 }
 
 static struct tcp_info get_tcp_info(int fd)
@@ -98,7 +94,7 @@ bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
 static void check(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
-	uint64_t left = time_left(ep->adapter, ep->fd);
+	uint64_t left = time_left(ep->adapter, ep->stream.socket);
 
 	if (left)
 		loop_timer_start(ep->adapter->loop, timer, left, check);
@@ -113,14 +109,16 @@ static void check(struct loop_timer *timer)
 void keepalive_watch(struct transport_ep *ep)
 {
 	uint32_t allowed = ep->adapter->keepalive_ms;
+	int fd = ep->stream.socket;
 	uint32_t quiet = share_of(ep->adapter, QUIET_SHARE);
 
 	if (!allowed)
 		return;
 	/* Thousands of connections made together would probe together, and overflow a queue. */
-	set_option(ep->fd, IPPROTO_TCP, TCP_KEEPIDLE, quiet + (uint32_t)ep->fd % quiet);
+	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, quiet + (uint32_t)fd % quiet);
 	/* Probes of a closed window grow two minutes apart, unless Linux is 6.15 or later. */
-	set_option(ep->fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
-		   MAX(MS_PER_S, MIN(allowed / RETRANSMIT_SHARE, LONGEST_INTERVAL_S * MS_PER_S)));
+	socket_set_option(
+		fd, IPPROTO_TCP, TCP_RTO_MAX_MS,
+		MAX(MS_PER_S, MIN(allowed / RETRANSMIT_SHARE, LONGEST_INTERVAL_S * MS_PER_S)));
 	loop_timer_start(ep->adapter->loop, &ep->keepalive, allowed * NS_PER_MS, check);
 }

@@ -1,14 +1,14 @@
-#include "dapl/tcp/linger.h"
-
+/*
+ * Closing sockets gently. Closing one with input unread, or still to come, sends a reset and
+ * discards its output, which holds the last acks or a Terminate.
+ */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "dapl/tcp/adapter.h"
 #include "dapl/tcp/io.h"
-#include "dapl/tcp/keepalive.h"
-#include "util/descriptor.h"
+#include "dapl/tcp/socket.h"
 #include "util/thread.h"
 
 #define CHECK_TIME (3 * NS_PER_S)
@@ -20,6 +20,7 @@ enum {
 
 struct lingerer {
 	struct transport_adapter *adapter;
+	struct stream stream;
 	struct list link;
 	struct loop_watch watch;
 	struct loop_timer timer;
@@ -30,25 +31,20 @@ struct lingerer {
 	uint8_t final_bytes[];
 };
 
-void linger_not(int fd)
-{
-	shutdown(fd, SHUT_RDWR);
-	descriptor_close(fd);
-}
-
 static void finish(struct lingerer *lingerer)
 {
 	loop_watch_remove(lingerer->adapter->loop, &lingerer->watch);
 	loop_timer_stop(lingerer->adapter->loop, &lingerer->timer);
 	list_remove(&lingerer->link);
-	linger_not(lingerer->watch.fd);
+	socket_close(lingerer->stream.socket);
 	free(lingerer);
 }
 
 /* The FIN, which counts as one byte, is not worth waiting for. */
-static size_t owed(const struct lingerer *lingerer)
+static size_t owed(struct lingerer *lingerer)
 {
-	size_t size = lingerer->size - lingerer->sent + io_unacknowledged(lingerer->watch.fd);
+	size_t size = lingerer->size - lingerer->sent +
+		      lingerer->stream.ops->in_flight(&lingerer->stream);
 
 	return size > 1 ? size : 0;
 }
@@ -58,15 +54,15 @@ static bool send_final_bytes(struct lingerer *lingerer)
 {
 	if (lingerer->sent < lingerer->size) {
 		size_t left = lingerer->size - lingerer->sent;
-		ssize_t sent = io_send_bytes(lingerer->watch.fd,
-					     lingerer->final_bytes + lingerer->sent, left);
+		ssize_t sent = stream_send_bytes(&lingerer->stream,
+						 lingerer->final_bytes + lingerer->sent, left);
 
 		if (sent != -EAGAIN)
 			lingerer->sent += sent < 0 ? left : (size_t)sent;
 		if (lingerer->sent < lingerer->size)
 			return false;
 	}
-	shutdown(lingerer->watch.fd, SHUT_WR);
+	shutdown(lingerer->stream.socket, SHUT_WR);
 	return true;
 }
 
@@ -75,10 +71,10 @@ static bool discard_input(struct lingerer *lingerer)
 {
 	struct iovec room = { scratch_take(lingerer->adapter->rx_scratch, RANK_INPUT),
 			      SCRATCH_SIZE };
-	ssize_t size = io_receive(lingerer->watch.fd, &room, 1);
+	ssize_t size = lingerer->stream.ops->receive(&lingerer->stream, &room, 1);
 
 	scratch_return(room.iov_base);
-	io_clear_reports(lingerer->watch.fd);
+	lingerer->stream.ops->clear_reports(&lingerer->stream);
 	return size > 0 || size == -EAGAIN;
 }
 
@@ -93,13 +89,13 @@ static void handle_events(struct loop_watch *watch, uint32_t events)
 }
 
 /* The kernel tries an unreachable peer for a quarter of an hour, but only if the socket is open. */
-static bool must_stay_open(const struct lingerer *lingerer)
+static bool must_stay_open(struct lingerer *lingerer)
 {
-	int fd = lingerer->watch.fd;
+	struct stream *stream = &lingerer->stream;
 
-	if (keepalive_is_unanswered(fd))
-		return !keepalive_has_expired(lingerer->adapter, fd);
-	return io_unacknowledged(fd) && lingerer->idle_checks < MAX_IDLE_CHECKS;
+	if (keepalive_is_unanswered(stream->socket))
+		return !keepalive_has_expired(lingerer->adapter, stream->socket);
+	return stream->ops->in_flight(stream) && lingerer->idle_checks < MAX_IDLE_CHECKS;
 }
 
 static void check_progress(struct loop_timer *timer)
@@ -118,20 +114,21 @@ static void check_progress(struct loop_timer *timer)
 		finish(lingerer);
 }
 
-void linger(struct transport_adapter *adapter, int fd, const struct iovec *final_bytes,
-	    size_t count)
+void linger(struct stream *stream, struct transport_adapter *adapter,
+	    const struct iovec *final_bytes, size_t count)
 {
+	bool is_worthwhile = count && !keepalive_has_expired(adapter, stream->socket);
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)
 		size += final_bytes[i].iov_len;
-	struct lingerer *lingerer = malloc(sizeof(*lingerer) + size);
+	struct lingerer *lingerer = is_worthwhile ? malloc(sizeof(*lingerer) + size) : NULL;
 
 	if (!lingerer) {
-		linger_not(fd);
+		socket_close(stream->socket);
 		return;
 	}
-	*lingerer = (struct lingerer){ .adapter = adapter, .watch.fd = fd };
+	*lingerer = (struct lingerer){ .adapter = adapter, .stream = *stream };
 	for (size_t i = 0; i < count; lingerer->size += final_bytes[i++].iov_len)
 		if (final_bytes[i].iov_len)
 			memcpy(lingerer->final_bytes + lingerer->size, final_bytes[i].iov_base,
@@ -141,7 +138,7 @@ void linger(struct transport_adapter *adapter, int fd, const struct iovec *final
 
 	lingerer->last_owed = owed(lingerer);
 	loop_timer_start(adapter->loop, &lingerer->timer, CHECK_TIME, check_progress);
-	if (loop_watch_add(adapter->loop, &lingerer->watch, fd, events, handle_events))
+	if (loop_watch_add(adapter->loop, &lingerer->watch, stream->socket, events, handle_events))
 		finish(lingerer);
 }
 

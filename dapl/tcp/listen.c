@@ -4,11 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
 
 #include "dapl/tcp/adapter.h"
-#include "dapl/tcp/linger.h"
 #include "dapl/tcp/mpa.h"
 #include "util/descriptor.h"
 #include "util/log.h"
@@ -68,14 +65,14 @@ static void drop(struct transport_caller *caller, const char *cause)
 		 inet_ntop(AF_INET, &caller->peer.sin_addr, address, sizeof(address)),
 		 caller->local_port, cause);
 	detach(caller);
-	linger_not(caller->fd);
+	socket_close(caller->stream.socket);
 	free(caller);
 }
 
 /* False if the caller is still unfinished; otherwise it may have been freed. */
 static bool take_request(struct transport_caller *caller)
 {
-	int error = mpa_read(caller->fd, &caller->request, false);
+	int error = mpa_read(&caller->stream, &caller->request, false);
 	struct wire_greeting request;
 
 	if (error == EAGAIN)
@@ -138,18 +135,19 @@ static int accept_one(struct transport_listener *listener)
 
 	if (!caller)
 		return ENOMEM;
-	caller->fd = descriptor_accept(listener->watch.fd, &caller->peer);
-	int error = caller->fd < 0 ? errno
-				   : loop_watch_add(adapter->loop, &caller->watch, caller->fd,
-						    EPOLLIN, read_request);
+	int fd = descriptor_accept(listener->watch.fd, &caller->peer);
+	int error =
+		fd < 0 ? errno
+		       : loop_watch_add(adapter->loop, &caller->watch, fd, EPOLLIN, read_request);
 
 	if (error) {
-		if (caller->fd >= 0)
-			linger_not(caller->fd);
+		if (fd >= 0)
+			socket_close(fd);
 		free(caller);
 		return error;
 	}
 	caller->adapter = adapter;
+	caller->stream = socket_stream(fd);
 	caller->listener = listener;
 	caller->local_port = listener->port;
 	caller->arrival = clock_now();
@@ -214,7 +212,7 @@ int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
 
 	if (!made)
 		return ENOMEM;
-	int fd = mpa_open_socket(adapter, &path, port);
+	int fd = socket_open(adapter, &path, port);
 
 	error = fd < 0 || listen(fd, INT_MAX) ? errno : 0;
 	if (!error)
@@ -239,6 +237,6 @@ void transport_unlisten(struct transport_listener *listener)
 		drop(container_of(node, struct transport_caller, link), "the listener was freed");
 	loop_timer_stop(listener->adapter->loop, &listener->pause);
 	loop_watch_remove(listener->adapter->loop, &listener->watch);
-	linger_not(listener->watch.fd);
+	socket_close(listener->watch.fd);
 	free(listener);
 }

@@ -16,9 +16,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/io.c \
 	dapl/tcp/io.h \
 	dapl/tcp/keepalive.c \
-	dapl/tcp/keepalive.h \
 	dapl/tcp/linger.c \
-	dapl/tcp/linger.h \
 	dapl/tcp/listen.c \
 	dapl/tcp/mapping.c \
 	dapl/tcp/mapping.h \
@@ -36,8 +34,11 @@ libtcp_la_SOURCES = \
 	dapl/tcp/route.c \
 	dapl/tcp/route.h \
 	dapl/tcp/rx.c \
+	dapl/tcp/socket.c \
+	dapl/tcp/socket.h \
 	dapl/tcp/stag.c \
 	dapl/tcp/stag.h \
+	dapl/tcp/stream.h \
 	dapl/tcp/tx.c \
 	dapl/tcp/wire.c \
 	dapl/tcp/wire.h

@@ -4,14 +4,9 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "dapl/tcp/conn.h"
-#include "dapl/tcp/io.h"
-#include "dapl/tcp/keepalive.h"
-#include "dapl/tcp/linger.h"
 #include "util/descriptor.h"
-#include "util/setting.h"
 #include "util/shortage.h"
 #include "util/thread.h"
 
@@ -29,32 +24,7 @@ enum {
 	LEAST_SEGMENT = 536,
 };
 
-int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path, uint16_t port)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = path->source };
-	int fd = descriptor_open_socket();
-	int on = 1;
-
-	if (fd < 0)
-		return -1;
-	address.sin_port = htons(port);
-	/* On callers too, or the port that one last used could not be listened on for a minute. */
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	keepalive_enable(adapter, fd);
-	path_bind_interface(&adapter->interface, path, fd);
-	if (!port)
-		setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof(on));
-	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
-		return fd;
-	int error = errno;
-
-	descriptor_close(fd);
-	errno = error;
-	return -1;
-}
-
-int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply)
+int mpa_read(struct stream *stream, struct mpa_buffer *buffer, bool is_reply)
 {
 	for (;;) {
 		size_t wanted = buffer->size < WIRE_GREETING_HEAD
@@ -66,7 +36,7 @@ int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply)
 		if (buffer->size == wanted)
 			return 0;
 		struct iovec rest = { buffer->bytes + buffer->size, wanted - buffer->size };
-		ssize_t size = io_receive(fd, &rest, 1);
+		ssize_t size = stream->ops->receive(stream, &rest, 1);
 
 		if (size <= 0)
 			return size ? (int)-size : ECONNRESET;
@@ -75,9 +45,9 @@ int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply)
 }
 
 /* A new socket has room for any greeting, and siw wants it in one piece. */
-static int send_greeting(int fd, const struct mpa_buffer *buffer)
+static int send_greeting(struct stream *stream, const struct mpa_buffer *buffer)
 {
-	ssize_t sent = io_send_bytes(fd, buffer->bytes, buffer->size);
+	ssize_t sent = stream_send_bytes(stream, buffer->bytes, buffer->size);
 
 	if (sent < 0)
 		return (int)-sent;
@@ -107,7 +77,7 @@ static void retry_connect(struct loop_timer *timer);
  * that hangs up before it has the request has not refused at all: its backlog was full, or it
  * tired of waiting.
  */
-static unsigned int retries_allowed(const struct transport_ep *ep, int error)
+static unsigned int retries_allowed(struct transport_ep *ep, int error)
 {
 	const struct mpa_handshake *handshake = &ep->handshake;
 
@@ -115,7 +85,8 @@ static unsigned int retries_allowed(const struct transport_ep *ep, int error)
 		return handshake->is_request_sent ? 0 : RETRIES_IF_REFUSED;
 	if (error != ECONNRESET && error != EPIPE)
 		return 0;
-	if (handshake->is_request_sent && (handshake->buffer.size || !io_unacknowledged(ep->fd)))
+	if (handshake->is_request_sent &&
+	    (handshake->buffer.size || !ep->stream.ops->in_flight(&ep->stream)))
 		return 0;
 	return RETRIES_IF_DROPPED;
 }
@@ -196,12 +167,11 @@ static enum confirmation confirmation_for(const struct mpa_terms *terms,
 	return terms->reads_out && !may_be_siw(terms, peer) ? CONFIRM_BY_READ : CONFIRM_BY_TCP;
 }
 
-static struct mpa_terms agree(const struct transport_ep *ep, int fd,
-			      const struct wire_greeting *peer)
+static struct mpa_terms agree(const struct transport_ep *ep, const struct wire_greeting *peer)
 {
 	struct mpa_terms terms = {
-		.max_payload =
-			peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD : segment_payload(fd),
+		.max_payload = peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD
+							       : segment_payload(ep->stream.socket),
 		.reads_out = wanted_reads_out(ep),
 		.uses_crc = wants_crc(ep) || (peer->flags & WIRE_CRC),
 		.is_dapl_ng =
@@ -219,12 +189,11 @@ static struct mpa_terms agree(const struct transport_ep *ep, int fd,
 	return terms;
 }
 
-static void adopt_socket(struct transport_ep *ep, int fd, uint16_t local_port)
+/* The handshake is over, and the connection stays on the socket's stream. */
+static void establish(struct transport_ep *ep, const void *data, uint32_t size)
 {
-	lock_take(&ep->lock, RANK_CONNECTION);
-	ep->fd = fd;
-	lock_drop(&ep->lock);
-	ep->handshake.local_port = local_port;
+	keepalive_watch(ep);
+	conn_establish(ep, data, size);
 }
 
 DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
@@ -255,9 +224,9 @@ static void refuse_terms(struct transport_ep *ep, const struct wire_greeting *re
 {
 	uint8_t frame[WIRE_MAX_TERMINATE_FRAME];
 
-	io_send_bytes(ep->fd, frame,
-		      wire_put_terminate_frame(frame, fault, NULL, NULL,
-					       agree(ep, ep->fd, reply).uses_crc));
+	stream_send_bytes(
+		&ep->stream, frame,
+		wire_put_terminate_frame(frame, fault, NULL, NULL, agree(ep, reply).uses_crc));
 	give_up(ep, TRANSPORT_REFUSED, cause);
 }
 
@@ -283,18 +252,19 @@ static void take_reply(struct transport_ep *ep)
 			     "the peer does not take an empty write as \"ready to receive\"");
 	} else {
 		mpa_cancel(ep);
-		ep->terms = agree(ep, ep->fd, &reply);
+		ep->terms = agree(ep, &reply);
 		if (!ep->terms.is_dapl_ng)
 			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, FIRST_PROBE_TIME,
 					 probe_peer);
-		conn_establish(ep, reply.data, reply.size);
+		establish(ep, reply.data, reply.size);
 	}
 }
 
 /* EAGAIN while TCP is still connecting. */
-static int send_request(struct mpa_handshake *handshake, int fd)
+static int send_request(struct transport_ep *ep)
 {
-	int error = send_greeting(fd, &handshake->buffer);
+	struct mpa_handshake *handshake = &ep->handshake;
+	int error = send_greeting(&ep->stream, &handshake->buffer);
 
 	if (!error) {
 		handshake->is_request_sent = true;
@@ -310,11 +280,11 @@ static void continue_connect(struct loop_watch *watch, uint32_t events)
 
 	(void)events;
 	if (ep->handshake.is_request_sent) {
-		error = mpa_read(ep->fd, &ep->handshake.buffer, true);
+		error = mpa_read(&ep->stream, &ep->handshake.buffer, true);
 		if (!error)
 			take_reply(ep);
 	} else {
-		error = send_request(&ep->handshake, ep->fd);
+		error = send_request(ep);
 		if (!error)
 			error = loop_watch_change(ep->adapter->loop, watch, EPOLLIN);
 	}
@@ -353,8 +323,7 @@ static uint16_t port_of(int fd)
 static int start_connect(struct transport_ep *ep)
 {
 	const struct sockaddr_in *peer = &ep->handshake.peer;
-	int refused = ep->handshake.retries ? ep->fd : -1;
-	int fd = mpa_open_socket(ep->adapter, &ep->handshake.path, 0);
+	int fd = socket_open(ep->adapter, &ep->handshake.path, 0);
 
 	if (fd < 0)
 		return errno;
@@ -364,11 +333,12 @@ static int start_connect(struct transport_ep *ep)
 		descriptor_close(fd);
 		return error == EADDRNOTAVAIL ? EAGAIN : error; /* no port is left */
 	}
-	adopt_socket(ep, fd, port_of(fd));
-	if (refused >= 0)
-		descriptor_close(refused);
+	if (ep->handshake.retries)
+		descriptor_close(ep->stream.socket);
+	ep->stream = socket_stream(fd);
+	ep->handshake.local_port = port_of(fd);
 	if (!error || error == EINPROGRESS)
-		error = send_request(&ep->handshake, fd);
+		error = send_request(ep);
 	if (!error || error == EAGAIN)
 		return loop_watch_add(ep->adapter->loop, &ep->handshake.watch, fd,
 				      error ? EPOLLOUT : EPOLLIN, continue_connect);
@@ -393,7 +363,6 @@ int transport_connect(struct transport_ep *ep, const struct transport_address *p
 
 	if (error)
 		return error;
-	ep->handshake.retries = 0;
 	compose_request(ep, data, size);
 	return start_connect(ep);
 }
@@ -419,12 +388,12 @@ static struct wire_greeting begin_reply(const struct wire_greeting *request)
 	};
 }
 
-static int send_reply(const struct transport_caller *caller, const struct wire_greeting *reply)
+static int send_reply(struct transport_caller *caller, const struct wire_greeting *reply)
 {
 	struct mpa_buffer buffer;
 
 	buffer.size = wire_put_greeting(buffer.bytes, reply);
-	return send_greeting(caller->fd, &buffer);
+	return send_greeting(&caller->stream, &buffer);
 }
 
 /* 1 if a byte waits, 0 if none does yet, -1 if none will come. */
@@ -451,7 +420,7 @@ static void release_hold(struct loop_timer *timer)
 /* The "ready to receive" frame is an empty Write or Read, which the data path takes as any. */
 static void continue_accept(struct transport_ep *ep)
 {
-	int input = peek_input(ep->fd);
+	int input = peek_input(ep->stream.socket);
 
 	if (input < 0) {
 		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
@@ -460,7 +429,7 @@ static void continue_accept(struct transport_ep *ep)
 		if (!ep->terms.is_dapl_ng)
 			loop_timer_start(ep->adapter->loop, &ep->handshake.timer, HOLD_TIME,
 					 release_hold);
-		conn_establish(ep, NULL, 0);
+		establish(ep, NULL, 0);
 	}
 }
 
@@ -480,7 +449,7 @@ static void abandon_accept(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
 
-	if (peek_input(ep->fd))
+	if (peek_input(ep->stream.socket))
 		continue_accept(ep);
 	else
 		give_up(ep, TRANSPORT_UNREACHABLE, "the caller did not finish the handshake");
@@ -492,16 +461,17 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	struct mpa_handshake *handshake = &ep->handshake;
 	struct loop *loop = ep->adapter->loop;
 	struct wire_greeting request;
-	int error =
-		loop_watch_add(loop, &handshake->watch, caller->fd, EPOLLIN, handle_caller_input);
+	int error = loop_watch_add(loop, &handshake->watch, caller->stream.socket, EPOLLIN,
+				   handle_caller_input);
 
 	if (error)
 		return error;
 	wire_get_greeting(caller->request.bytes, &request);
-	handshake->path =
-		path_from_caller(&ep->adapter->interface, caller->fd, caller->peer.sin_addr);
-	ep->terms = agree(ep, caller->fd, &request);
-	adopt_socket(ep, caller->fd, caller->local_port);
+	handshake->path = path_from_caller(&ep->adapter->interface, caller->stream.socket,
+					   caller->peer.sin_addr);
+	handshake->local_port = caller->local_port;
+	ep->stream = caller->stream;
+	ep->terms = agree(ep, &request);
 	struct wire_greeting reply = begin_reply(&request);
 
 	reply.flags |= (ep->terms.uses_crc ? WIRE_CRC : 0) | (conn_has_acks(ep) ? WIRE_ACKS : 0);
@@ -532,7 +502,7 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 	reply.size = size;
 	/* A caller sends nothing until it is answered, so closing at once cannot draw a reset. */
 	send_reply(caller, &reply);
-	linger_not(caller->fd);
+	socket_close(caller->stream.socket);
 	free(caller);
 }
 

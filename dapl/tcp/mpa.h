@@ -3,7 +3,7 @@
 #define DAPL_TCP_MPA_H
 
 #include "dapl/ip.h"
-#include "dapl/tcp/path.h"
+#include "dapl/tcp/socket.h"
 #include "dapl/tcp/wire.h"
 
 enum {
@@ -52,7 +52,7 @@ struct mpa_handshake {
 
 struct transport_caller {
 	struct transport_adapter *adapter;
-	int fd;
+	struct stream stream;
 	struct sockaddr_in peer;
 	uint16_t local_port;
 	struct mpa_buffer request;
@@ -65,12 +65,8 @@ struct transport_caller {
 	uint64_t arrival;
 };
 
-/* A socket bound as the path says, or -1 with errno set. */
-int mpa_open_socket(const struct transport_adapter *adapter, const struct path *path,
-		    uint16_t port);
-
 /* Reads no byte past the greeting. 0 once it is whole; EAGAIN, EPROTO, or the socket's error. */
-int mpa_read(int fd, struct mpa_buffer *buffer, bool is_reply);
+int mpa_read(struct stream *stream, struct mpa_buffer *buffer, bool is_reply);
 
 /* Stops an endpoint's handshake, and what follows one. */
 void mpa_cancel(struct transport_ep *ep);

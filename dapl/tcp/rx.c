@@ -302,7 +302,7 @@ static enum pull pull_once(struct transport_ep *ep, uint8_t *scratch)
 	for (uint32_t i = 0; i < span.count; i++)
 		pieces[i] = span.pieces[i];
 	pieces[span.count] = (struct iovec){ scratch, room };
-	ssize_t size = io_receive(ep->fd, pieces, span.count + 1);
+	ssize_t size = ep->stream.ops->receive(&ep->stream, pieces, span.count + 1);
 
 	span_unpin(&span);
 	if (size == -EAGAIN)
@@ -321,7 +321,7 @@ static enum pull pull_once(struct transport_ep *ep, uint8_t *scratch)
 bool rx_pull(struct transport_ep *ep)
 {
 	/* A read locks the socket, and reads in vain would slow the kernel's filling of it. */
-	if (ep->rx.large_credit && !io_has_input(ep->fd))
+	if (ep->rx.large_credit && !ep->stream.ops->poll(&ep->stream, EPOLLIN))
 		return false;
 	uint8_t *scratch = scratch_take(ep->adapter->rx_scratch, RANK_INPUT);
 	enum pull pull = PULLED_SOME;

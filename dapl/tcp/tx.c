@@ -53,9 +53,13 @@ static void spill(struct transport_ep *ep, const struct batch *batch, size_t sta
 	}
 }
 
-static void commit(struct transport_ep *ep, const struct batch *batch, size_t sent)
+/* Sends the batch, and moves the cursor past each frame of which the stream took any part. */
+static void transmit(struct transport_ep *ep, const struct batch *batch, bool cork)
 {
 	struct tx *tx = &ep->tx;
+	struct stream *stream = &ep->stream;
+	size_t sent =
+		account(ep, stream->ops->send(stream, batch->pieces, batch->piece_count, cork));
 	uint32_t whole = batch->frame_count;
 
 	while (whole && batch->frames[whole - 1].end > sent)
@@ -95,7 +99,7 @@ static void send_batch(struct transport_ep *ep)
 
 	frame_batch(ep, batch, BATCH_FRAMES);
 	if (batch->size)
-		commit(ep, batch, account(ep, io_send(ep->fd, batch->pieces, batch->piece_count)));
+		transmit(ep, batch, false);
 	for (uint32_t i = 0; i < batch->pin_count; i++)
 		stag_unpin(batch->pins[i]);
 	if (batch->fault && !ep->tx.is_blocked)
@@ -107,8 +111,8 @@ static void send_spill(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
 
-	tx->spill_sent += account(ep, io_send_bytes(ep->fd, tx->spill + tx->spill_sent,
-						    tx->spill_size - tx->spill_sent));
+	tx->spill_sent += account(ep, stream_send_bytes(&ep->stream, tx->spill + tx->spill_sent,
+							tx->spill_size - tx->spill_sent));
 	tx->is_blocked = tx->spill_sent < tx->spill_size;
 	if (tx->is_blocked)
 		return;
@@ -174,7 +178,7 @@ void tx_cork_ack(struct transport_ep *ep)
 	struct batch *batch = scratch_take(ep->adapter->tx_scratch, RANK_OUTPUT);
 
 	frame_batch(ep, batch, 1);
-	commit(ep, batch, account(ep, io_send_corked(ep->fd, batch->bytes, batch->size)));
+	transmit(ep, batch, true);
 	ep->tx.is_corked = true;
 	scratch_return(batch);
 }
@@ -182,6 +186,6 @@ void tx_cork_ack(struct transport_ep *ep)
 void tx_uncork(struct transport_ep *ep)
 {
 	if (ep->tx.is_corked && ep->state == CONN_OPEN)
-		io_uncork(ep->fd);
+		ep->stream.ops->uncork(&ep->stream);
 	ep->tx.is_corked = false;
 }
