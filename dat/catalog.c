@@ -1,16 +1,17 @@
-/* Opens and lists what the survey finds. */
+/* Loads and lists the static registry's entries, and reports why one does not open. */
 #include "dat/catalog.h"
 
 #include <string.h>
 
+#include "dat/registry.h"
 #include "dat/status.h"
 #include "dat/strerror.h"
-#include "dat/survey.h"
+#include "dat/v1/names.h"
 #include "util/log.h"
 
-static bool begin(struct survey *survey, enum caller caller, const char *name)
+static bool begin(struct registry *registry, enum caller caller)
 {
-	return caller == CALLER_LIBDAT ? survey_begin_v1(survey, name) : survey_begin(survey);
+	return registry_begin(registry, caller == CALLER_LIBDAT ? V1_MAJOR : DAT_VERSION_MAJOR);
 }
 
 static bool hold(const struct entry *entry, void *context, char *cause, size_t cause_size)
@@ -31,46 +32,90 @@ DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 {
 	struct message cause = { 0 };
 	DAT_RETURN status = NO_MEMORY;
-	struct survey survey;
+	struct registry registry;
 
 	*provider = caller == CALLER_LIBDAT2 ? provider_hold_unlisted(wanted) : NULL;
 	if (*provider)
 		return DAT_SUCCESS;
-	if (begin(&survey, caller, wanted->ia_name)) {
-		status = survey_choose(&survey, wanted, &(struct loader){ hold, provider }, &cause);
-		if (status != DAT_SUCCESS)
-			survey_report(&survey, wanted->ia_name, &cause);
+	if (begin(&registry, caller)) {
+		status = registry_choose(&registry, wanted, &(struct loader){ hold, provider },
+					 &cause);
+		if (status != DAT_SUCCESS && *cause.text)
+			registry_report(&registry, wanted->ia_name, &cause);
 	}
-	survey_end(&survey);
+	registry_end(&registry);
 	return status;
 }
 
-void catalog_report_refusal(enum caller caller, const struct provider *provider, DAT_RETURN status)
+struct replay {
+	const struct registry *registry;
+	unsigned int line;
+};
+
+/* Stands in for `hold`: it takes the entry that was loaded, unless the host cannot serve it. */
+static bool hold_again(const struct entry *entry, void *context, char *cause, size_t cause_size)
+{
+	const struct replay *replay = context;
+	struct host_fault fault;
+
+	(void)cause, (void)cause_size;
+	return entry->line == replay->line &&
+	       !registry_finds_fault(replay->registry, entry, &fault);
+}
+
+/* Our providers log their own failures, except that the host lacks what the entry names. */
+static DAT_RETURN report_host_fault(struct registry *registry, const DAT_PROVIDER_INFO *wanted,
+				    const struct provider *provider, DAT_RETURN status)
+{
+	struct replay replay = { registry, provider->module.line };
+	struct message cause = { 0 };
+	DAT_RETURN fault =
+		registry_choose(registry, wanted, &(struct loader){ hold_again, &replay }, &cause);
+
+	if (fault == DAT_SUCCESS || cause.refusal != REFUSAL_HOST)
+		return status;
+	registry_report(registry, wanted->ia_name, &cause);
+	return fault;
+}
+
+static void report_status(const struct registry *registry, const struct provider *provider,
+			  DAT_RETURN status)
 {
 	struct message cause = { 0 };
 	const char *type, *subtype;
-	struct survey survey;
 
-	/* A bad argument is the program's own doing, and the code says all there is to say. */
-	if (provider->module.explains_failures || DAT_GET_TYPE(status) == DAT_INVALID_PARAMETER ||
-	    DAT_GET_TYPE(status) == DAT_INVALID_HANDLE)
-		return;
 	status_names(status, &type, &subtype);
 	message_append(&cause, "its provider answers %s%s%s", type, *subtype ? " " : "", subtype);
 	if (provider->module.instance_data)
 		message_append(&cause, " for \"%s\"", provider->module.instance_data);
-	if (begin(&survey, caller, NULL))
-		survey_report(&survey, provider->info.ia_name, &cause);
-	survey_end(&survey);
+	registry_report(registry, provider->info.ia_name, &cause);
 }
 
-/* A list that does not fit is cut short, with success. With no room at all it is only counted. */
+DAT_RETURN catalog_explain_refusal(enum caller caller, const DAT_PROVIDER_INFO *wanted,
+				   const struct provider *provider, DAT_RETURN status)
+{
+	/* For a bad argument, the code says all there is to say. */
+	bool is_bad_argument = DAT_GET_TYPE(status) == DAT_INVALID_PARAMETER ||
+			       DAT_GET_TYPE(status) == DAT_INVALID_HANDLE;
+	struct registry registry;
+
+	if (begin(&registry, caller) && registry_scan(&registry, wanted->ia_name)) {
+		if (provider->module.is_ours)
+			status = report_host_fault(&registry, wanted, provider, status);
+		else if (!is_bad_argument)
+			report_status(&registry, provider, status);
+	}
+	registry_end(&registry);
+	return status;
+}
+
+/* A list that does not fit is truncated, and that is success. With no room, it is only counted. */
 static DAT_RETURN copy_list(const struct entry_list *list, DAT_COUNT room, DAT_COUNT *count,
 			    DAT_PROVIDER_INFO *infos[])
 {
 	*count = 0;
 	for (size_t i = 0; i < list->count && (!room || *count < room); i++) {
-		if (!survey_is_listed(list, &list->entries[i]))
+		if (!registry_is_listed(list, &list->entries[i]))
 			continue;
 		if (room && !infos[*count])
 			return BAD_ARGUMENT(3);
@@ -85,7 +130,7 @@ static DAT_RETURN list_for(enum caller caller, DAT_COUNT max_to_return, DAT_COUN
 			   DAT_PROVIDER_INFO **list)
 {
 	DAT_RETURN status = NO_MEMORY;
-	struct survey survey;
+	struct registry registry;
 
 	if (!entries_returned)
 		return BAD_ARGUMENT(2);
@@ -93,14 +138,15 @@ static DAT_RETURN list_for(enum caller caller, DAT_COUNT max_to_return, DAT_COUN
 		return BAD_ARGUMENT(1);
 	if (max_to_return && !list)
 		return BAD_ARGUMENT(3);
-	if (begin(&survey, caller, NULL)) {
-		if (survey.error && !survey.conf->path)
+	if (begin(&registry, caller) && registry_scan(&registry, NULL)) {
+		if (registry.error && !registry.conf->path)
 			log_once(LOG_ERROR, "cannot list the network interfaces: %s",
-				 strerror(survey.error));
-		status = copy_list(survey.conf->path ? &survey.conf->list : &survey.discovered,
-				   max_to_return, entries_returned, list);
+				 strerror(registry.error));
+		status =
+			copy_list(registry.conf->path ? &registry.conf->list : &registry.discovered,
+				  max_to_return, entries_returned, list);
 	}
-	survey_end(&survey);
+	registry_end(&registry);
 	return status;
 }
 

@@ -1,4 +1,4 @@
-/* The static registry: which names there are, which provider each leads to, and why not. */
+/* Joins the static registry's entries to the providers that run. */
 #ifndef DAT_CATALOG_H
 #define DAT_CATALOG_H
 
@@ -14,8 +14,9 @@ enum caller {
 DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 			struct provider **provider);
 
-/* Tells the log that a provider would not open its adapter, unless the provider does so itself. */
-void catalog_report_refusal(enum caller caller, const struct provider *provider, DAT_RETURN status);
+/* Logs why a held provider failed an open with `status`. Returns the code for the program. */
+DAT_RETURN catalog_explain_refusal(enum caller caller, const DAT_PROVIDER_INFO *wanted,
+				   const struct provider *provider, DAT_RETURN status);
 
 /* What libdat's dat_registry_list_providers does. */
 DAT_RETURN catalog_list_v1(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,

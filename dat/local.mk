@@ -1,8 +1,8 @@
 # The part of the registry that datinfo links too.
-noinst_LTLIBRARIES += libsurvey.la
-libsurvey_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
-libsurvey_la_LIBADD = libutil.la -ldl
-libsurvey_la_SOURCES = \
+noinst_LTLIBRARIES += libregistry.la
+libregistry_la_CPPFLAGS = $(AM_CPPFLAGS) -DSYSCONFDIR='"$(sysconfdir)"'
+libregistry_la_LIBADD = libutil.la -ldl
+libregistry_la_SOURCES = \
 	dat/conf.h \
 	dat/conf_file.c \
 	dat/conf_parse.c \
@@ -14,15 +14,15 @@ libsurvey_la_SOURCES = \
 	dat/library.h \
 	dat/lock.c \
 	dat/lock.h \
-	dat/status.h \
-	dat/survey.c \
-	dat/survey.h
+	dat/registry.c \
+	dat/registry.h \
+	dat/status.h
 
 # Never unloaded: providers' threads and the fork handlers may outlive a dlclose.
 lib_LTLIBRARIES += libdat2.la
 libdat2_la_LDFLAGS = -version-info 2:0:0 -Wl,-z,nodelete \
 	-Wl,--version-script=$(top_srcdir)/dat/libdat2.map
-libdat2_la_LIBADD = libsurvey.la
+libdat2_la_LIBADD = libregistry.la
 EXTRA_libdat2_la_DEPENDENCIES = dat/libdat2.map
 libdat2_la_SOURCES = \
 	dat/catalog.c \

@@ -42,9 +42,10 @@ static void forget(struct open_ia *ia)
 	provider_release(provider);
 }
 
-static DAT_RETURN abandon_open(enum caller caller, struct open_ia *ia, DAT_RETURN status)
+static DAT_RETURN abandon_open(enum caller caller, const DAT_PROVIDER_INFO *key, struct open_ia *ia,
+			       DAT_RETURN status)
 {
-	catalog_report_refusal(caller, ia->provider, status);
+	status = catalog_explain_refusal(caller, key, ia->provider, status);
 	forget(ia);
 	return status;
 }
@@ -59,14 +60,15 @@ static DAT_RETURN end_close(struct open_ia *ia, DAT_RETURN status)
 }
 
 /*
- * A name can have a line for each API, and an open tells the provider only the name. Where the
- * table has a copy of it, that one's address also tells it which line is meant.
+ * One name can have an entry for each API, but an open passes only the name. So our providers get
+ * the pointer from their own table, which identifies the entry. It also tells them that we will
+ * report a fault of the host, with the line of dat.conf and the names that would work.
  */
-static DAT_NAME_PTR name_for(const DAT_PROVIDER *table, DAT_NAME_PTR name)
+static DAT_NAME_PTR name_for(const struct provider *provider, DAT_NAME_PTR name)
 {
-	if (table->device_name && strcmp(table->device_name, name) == 0)
-		return (DAT_NAME_PTR)table->device_name;
-	return name;
+	const char *own = provider->table->device_name;
+
+	return provider->module.is_ours && own && strcmp(own, name) == 0 ? (DAT_NAME_PTR)own : name;
 }
 
 static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT queue_length,
@@ -78,10 +80,10 @@ static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT 
 
 	if (status != DAT_SUCCESS)
 		return status;
-	status = ia->provider->table->ia_open_func(name_for(ia->provider->table, key->ia_name),
+	status = ia->provider->table->ia_open_func(name_for(ia->provider, key->ia_name),
 						   queue_length, async_evd, &object);
 	if (status != DAT_SUCCESS)
-		return abandon_open(caller, ia, status);
+		return abandon_open(caller, key, ia, status);
 	*handle = handle_publish(ia, object);
 	return DAT_SUCCESS;
 }
@@ -182,9 +184,10 @@ static DAT_RETURN open_for_query(va_list arguments)
 	status = begin_open(CALLER_LIBDAT2, &key, IA_FOR_QUERY, &ia);
 	if (status != DAT_SUCCESS)
 		return status;
-	status = extend(ia->provider->table, key.ia_name, DAT_OPEN_EXTENSION_BASE, arguments);
+	status = extend(ia->provider->table, name_for(ia->provider, key.ia_name),
+			DAT_OPEN_EXTENSION_BASE, arguments);
 	if (status != DAT_SUCCESS)
-		return abandon_open(CALLER_LIBDAT2, ia, status);
+		return abandon_open(CALLER_LIBDAT2, &key, ia, status);
 	handle_publish(ia, *object);
 	return DAT_SUCCESS;
 }

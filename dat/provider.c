@@ -145,7 +145,8 @@ struct provider *provider_hold(const struct entry *entry, char *cause, size_t ca
 		close_module(&module);
 		return NULL;
 	}
-	module.explains_failures = library_is_ours(entry->library);
+	module.line = entry->line;
+	module.is_ours = library_is_ours(entry->library);
 	provider->module = module;
 	log_line(TRACE_LOADING, "%s: loaded %s with \"%s\"", entry->info.ia_name, entry->library,
 		 entry->instance_data);

@@ -13,7 +13,8 @@ struct module {
 	void *library;
 	DAT_PROVIDER_FINI_FUNC fini;
 	char *instance_data;
-	bool explains_failures;
+	unsigned int line; /* of its entry */
+	bool is_ours;
 };
 
 struct provider {

@@ -9,8 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/log.h"
 #include "util/resolve.h"
 #include "util/sysfs.h"
+
+static _Thread_local bool registry_logs_faults;
 
 static struct host_interface *first_named(const struct host_view *view, const char *name)
 {
@@ -117,4 +120,21 @@ bool host_resolve(const char *instance_data, enum host_need need, struct host_in
 	resolved = host_view_resolve(&view, instance_data, need, found, fault);
 	free(view.interfaces);
 	return resolved;
+}
+
+void host_leave_faults_to_registry(bool leave)
+{
+	registry_logs_faults = leave;
+}
+
+int host_resolve_adapter(const char *name, const char *instance_data, enum host_need need,
+			 struct host_interface *found)
+{
+	struct host_fault fault;
+
+	if (host_resolve(instance_data, need, found, &fault))
+		return 0;
+	if (!registry_logs_faults || fault.kind == HOST_FAULT_SYSTEM)
+		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
+	return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
 }

@@ -47,6 +47,14 @@ struct host_fault {
 bool host_resolve(const char *instance_data, enum host_need need, struct host_interface *found,
 		  struct host_fault *fault);
 
+/* host_resolve for opening the adapter `name`. Returns 0, or logs the fault and gives an errno. */
+int host_resolve_adapter(const char *name, const char *instance_data, enum host_need need,
+			 struct host_interface *found);
+
+/* If true, host_resolve_adapter in this thread leaves it to the registry to log the host's faults.
+ */
+void host_leave_faults_to_registry(bool leave);
+
 /* Every interface, in the kernel's order; the caller frees the array. False, with errno set. */
 bool host_list(struct host_interface **interfaces, size_t *count);
 

@@ -23,7 +23,7 @@
 #define MAC_GID_REST ":0000:0000:0000:0000:0000"
 #define MAX_STACKING 8 /* the kernel's own limit */
 
-struct survey {
+struct scan {
 	const char *root;
 	struct host_interface *interfaces;
 	size_t count;
@@ -35,7 +35,7 @@ enum gid_search {
 	WHOLE_TABLE
 };
 
-/* What kept a file from being opened, if that leaves the survey in doubt. */
+/* What kept a file from being opened, if that leaves the scan in doubt. */
 static _Thread_local int shortage;
 
 /* Reads a one-line file. False if it is absent, unreadable or empty. */
@@ -62,12 +62,12 @@ __attribute__((format(printf, 2, 3))) static bool read_value(char value[VALUE_SI
 	return *value;
 }
 
-static unsigned long interface_number(const struct survey *survey, const char *interface,
+static unsigned long interface_number(const struct scan *scan, const char *interface,
 				      const char *file)
 {
 	char value[VALUE_SIZE];
 
-	if (!read_value(value, "%s/class/net/%s/%s", survey->root, interface, file))
+	if (!read_value(value, "%s/class/net/%s/%s", scan->root, interface, file))
 		return 0;
 	return strtoul(value, NULL, 0);
 }
@@ -114,13 +114,12 @@ bool sysfs_verbs_node(const char *root, const char *device, char node[SYSFS_NODE
 }
 
 /* The first claim stands. Returns whether it changed anything. */
-static bool claim(const struct survey *survey, const char *name, const char *device,
-		  unsigned int port)
+static bool claim(const struct scan *scan, const char *name, const char *device, unsigned int port)
 {
 	bool changed = false;
 
-	for (size_t i = 0; i < survey->count; i++) {
-		struct host_interface *interface = &survey->interfaces[i];
+	for (size_t i = 0; i < scan->count; i++) {
+		struct host_interface *interface = &scan->interfaces[i];
 
 		if (*interface->device || strcmp(interface->name, name) != 0)
 			continue;
@@ -131,141 +130,141 @@ static bool claim(const struct survey *survey, const char *name, const char *dev
 	return changed;
 }
 
-static void claim_by_gid(const struct survey *survey, const char *device, unsigned int port,
+static void claim_by_gid(const struct scan *scan, const char *device, unsigned int port,
 			 enum gid_search search)
 {
 #define GID_SLOT "%s/class/infiniband/%s/ports/%u/gid_attrs/ndevs/%u"
 	char name[VALUE_SIZE];
 
 	for (unsigned int slot = 0;; slot++) {
-		if (read_value(name, GID_SLOT, survey->root, device, port, slot))
-			claim(survey, name, device, port);
+		if (read_value(name, GID_SLOT, scan->root, device, port, slot))
+			claim(scan, name, device, port);
 		else if (search == TO_FIRST_GAP ||
-			 !exists(GID_SLOT, survey->root, device, port, slot))
+			 !exists(GID_SLOT, scan->root, device, port, slot))
 			return;
 	}
 }
 
-static void claim_by_function(const struct survey *survey, const char *device, unsigned int ports)
+static void claim_by_function(const struct scan *scan, const char *device, unsigned int ports)
 {
-	for (size_t i = 0; i < survey->count; i++) {
-		const char *name = survey->interfaces[i].name;
+	for (size_t i = 0; i < scan->count; i++) {
+		const char *name = scan->interfaces[i].name;
 		unsigned long index;
 
-		if (!exists("%s/class/infiniband/%s/device/net/%s", survey->root, device, name))
+		if (!exists("%s/class/infiniband/%s/device/net/%s", scan->root, device, name))
 			continue;
 		/* Before Linux 4.20, IPoIB gave its port in dev_id and left dev_port at 0. */
-		index = interface_number(survey, name, "dev_port");
+		index = interface_number(scan, name, "dev_port");
 		if (!index)
-			index = interface_number(survey, name, "dev_id");
+			index = interface_number(scan, name, "dev_id");
 		if (ports == 1)
-			claim(survey, name, device, 1);
+			claim(scan, name, device, 1);
 		else if (index < ports)
-			claim(survey, name, device, index + 1);
+			claim(scan, name, device, index + 1);
 	}
 }
 
-static void claim_by_mac(const struct survey *survey, const char *device)
+static void claim_by_mac(const struct scan *scan, const char *device)
 {
 	char gid[VALUE_SIZE], mac[VALUE_SIZE], wanted[VALUE_SIZE];
 
-	if (!read_value(gid, "%s/class/infiniband/%s/ports/1/gids/0", survey->root, device) ||
+	if (!read_value(gid, "%s/class/infiniband/%s/ports/1/gids/0", scan->root, device) ||
 	    strlen(gid) < MAC_GID_PREFIX || strcmp(gid + MAC_GID_PREFIX, MAC_GID_REST) != 0 ||
 	    !gid[strspn(gid, "0:")])
 		return;
 	snprintf(wanted, sizeof(wanted), "%.2s:%.2s:%.2s:%.2s:%.2s:%.2s", gid, gid + 2, gid + 5,
 		 gid + 7, gid + 10, gid + 12);
-	for (size_t i = 0; i < survey->count; i++) {
-		const char *name = survey->interfaces[i].name;
+	for (size_t i = 0; i < scan->count; i++) {
+		const char *name = scan->interfaces[i].name;
 
-		if (read_value(mac, "%s/class/net/%s/address", survey->root, name) &&
+		if (read_value(mac, "%s/class/net/%s/address", scan->root, name) &&
 		    strcmp(mac, wanted) == 0)
-			claim(survey, name, device, 1);
+			claim(scan, name, device, 1);
 	}
 }
 
-static void claim_by_name(const struct survey *survey, const char *device, unsigned int ports,
+static void claim_by_name(const struct scan *scan, const char *device, unsigned int ports,
 			  enum gid_search search)
 {
 	char parent[VALUE_SIZE];
 
 	for (unsigned int port = 1; port <= ports; port++)
-		claim_by_gid(survey, device, port, search);
-	if (read_value(parent, "%s/class/infiniband/%s/parent", survey->root, device))
-		claim(survey, parent, device, 1);
+		claim_by_gid(scan, device, port, search);
+	if (read_value(parent, "%s/class/infiniband/%s/parent", scan->root, device))
+		claim(scan, parent, device, 1);
 }
 
 /* Takes over the device of `lower`, if that has one. */
-static bool inherit(const struct survey *survey, const char *upper, const char *lower)
+static bool inherit(const struct scan *scan, const char *upper, const char *lower)
 {
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct host_interface *below = &survey->interfaces[i];
+	for (size_t i = 0; i < scan->count; i++) {
+		const struct host_interface *below = &scan->interfaces[i];
 
 		if (*below->device && strcmp(below->name, lower) == 0)
-			return claim(survey, upper, below->device, below->port);
+			return claim(scan, upper, below->device, below->port);
 	}
 	return false;
 }
 
-static bool inherit_from_below(const struct survey *survey, const char *name)
+static bool inherit_from_below(const struct scan *scan, const char *name)
 {
 	char lower[VALUE_SIZE];
 
 	if (strchr(name, ':')) {
 		snprintf(lower, sizeof(lower), "%.*s", (int)strcspn(name, ":"), name);
-		return inherit(survey, name, lower);
+		return inherit(scan, name, lower);
 	}
-	if (read_value(lower, "%s/class/net/%s/bonding/active_slave", survey->root, name) ||
-	    read_value(lower, "%s/class/net/%s/parent", survey->root, name))
-		return inherit(survey, name, lower);
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct host_interface *below = &survey->interfaces[i];
+	if (read_value(lower, "%s/class/net/%s/bonding/active_slave", scan->root, name) ||
+	    read_value(lower, "%s/class/net/%s/parent", scan->root, name))
+		return inherit(scan, name, lower);
+	for (size_t i = 0; i < scan->count; i++) {
+		const struct host_interface *below = &scan->interfaces[i];
 
 		if (*below->device &&
-		    exists("%s/class/net/%s/" LOWER_PREFIX "%s", survey->root, name, below->name))
-			return claim(survey, name, below->device, below->port);
+		    exists("%s/class/net/%s/" LOWER_PREFIX "%s", scan->root, name, below->name))
+			return claim(scan, name, below->device, below->port);
 	}
 	return false;
 }
 
-static void inherit_upwards(const struct survey *survey)
+static void inherit_upwards(const struct scan *scan)
 {
 	bool changed = true;
 
 	for (int level = 0; changed && level < MAX_STACKING; level++) {
 		changed = false;
-		for (size_t i = 0; i < survey->count; i++)
-			if (!*survey->interfaces[i].device)
-				changed |= inherit_from_below(survey, survey->interfaces[i].name);
+		for (size_t i = 0; i < scan->count; i++)
+			if (!*scan->interfaces[i].device)
+				changed |= inherit_from_below(scan, scan->interfaces[i].name);
 	}
 }
 
 /* Such as a container's macvlan: what it stands on is out of sight, so only its GID can tell. */
-static bool has_unexplained_link(const struct survey *survey)
+static bool has_unexplained_link(const struct scan *scan)
 {
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct host_interface *interface = &survey->interfaces[i];
+	for (size_t i = 0; i < scan->count; i++) {
+		const struct host_interface *interface = &scan->interfaces[i];
 
 		if (!*interface->device && interface->address.s_addr &&
-		    interface_number(survey, interface->name, "iflink") !=
-			    interface_number(survey, interface->name, "ifindex"))
+		    interface_number(scan, interface->name, "iflink") !=
+			    interface_number(scan, interface->name, "ifindex"))
 			return true;
 	}
 	return false;
 }
 
-static void survey_devices(const struct survey *survey, struct dirent **devices, int count,
-			   enum gid_search search)
+static void match_devices(const struct scan *scan, struct dirent **devices, int count,
+			  enum gid_search search)
 {
 	for (int i = 0; i < count; i++)
-		claim_by_name(survey, devices[i]->d_name,
-			      sysfs_port_count(survey->root, devices[i]->d_name), search);
+		claim_by_name(scan, devices[i]->d_name,
+			      sysfs_port_count(scan->root, devices[i]->d_name), search);
 	for (int i = 0; i < count; i++)
-		claim_by_function(survey, devices[i]->d_name,
-				  sysfs_port_count(survey->root, devices[i]->d_name));
+		claim_by_function(scan, devices[i]->d_name,
+				  sysfs_port_count(scan->root, devices[i]->d_name));
 	for (int i = 0; i < count; i++)
-		claim_by_mac(survey, devices[i]->d_name);
-	inherit_upwards(survey);
+		claim_by_mac(scan, devices[i]->d_name);
+	inherit_upwards(scan);
 }
 
 static int is_device(const struct dirent *entry)
@@ -275,7 +274,7 @@ static int is_device(const struct dirent *entry)
 
 int sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count)
 {
-	const struct survey survey = { root, interfaces, count };
+	const struct scan scan = { root, interfaces, count };
 	struct dirent **devices;
 	char path[PATH_MAX];
 	int device_count;
@@ -286,9 +285,9 @@ int sysfs_find_devices(const char *root, struct host_interface *interfaces, size
 		return is_shortage(errno) ? errno : 0;
 	shortage = 0;
 	if (device_count) {
-		survey_devices(&survey, devices, device_count, TO_FIRST_GAP);
-		if (has_unexplained_link(&survey))
-			survey_devices(&survey, devices, device_count, WHOLE_TABLE);
+		match_devices(&scan, devices, device_count, TO_FIRST_GAP);
+		if (has_unexplained_link(&scan))
+			match_devices(&scan, devices, device_count, WHOLE_TABLE);
 	}
 	while (device_count)
 		free(devices[--device_count]);

@@ -11,6 +11,7 @@
 #include "dapl/core/listen.h"
 #include "dapl/core/memory.h"
 #include "dapl/core/srq.h"
+#include "util/host.h"
 #include "util/log.h"
 #include "util/setting.h"
 #include "util/thread.h"
@@ -238,6 +239,8 @@ DAT_RETURN ia_open(const char *name, DAT_COUNT async_length, DAT_EVD_HANDLE *asy
 	scope_begin(&scope, ia);
 	log_configure(setting_number(SETTING_DBG_TYPE) | setting_number(SETTING_DBG_LEVEL),
 		      setting_number(SETTING_DBG_DEST));
+	/* Only our own registry passes the name from the table. */
+	host_leave_faults_to_registry(name == provider->table.device_name);
 	DAT_RETURN status = start(ia, provider);
 
 	if (!status && async_handle)

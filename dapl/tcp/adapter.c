@@ -129,19 +129,17 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		   struct transport_info *info, struct transport_adapter **adapter)
 {
 	struct host_interface interface;
-	struct host_fault fault;
+	int error = host_resolve_adapter(name, instance_data, HOST_NEED_ADDRESS, &interface);
+	char text[128];
 
 	(void)owner;
-	if (!host_resolve(instance_data, HOST_NEED_ADDRESS, &interface, &fault)) {
-		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
-		return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
-	}
+	if (error)
+		return error;
 	describe(&interface, info);
-	int error = create(loop, &interface, adapter);
-
+	error = create(loop, &interface, adapter);
 	if (error)
 		log_once(LOG_ERROR, "cannot open %s: %s", name,
-			 strerror_r(error, fault.text, sizeof(fault.text)));
+			 strerror_r(error, text, sizeof(text)));
 	return error;
 }
 

@@ -115,21 +115,11 @@ static int start(struct transport_adapter *adapter, struct transport_info *info,
 	return events_start(adapter);
 }
 
-static int survey(const char *name, const char *instance_data, struct host_interface *interface)
-{
-	struct host_fault fault;
-
-	if (host_resolve(instance_data, HOST_NEED_RDMA, interface, &fault))
-		return 0;
-	log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
-	return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
-}
-
 static int explain(const char *name, const char *instance_data, const char *step, int error)
 {
 	struct host_interface interface;
 	struct host_fault fault;
-	int host_error = survey(name, instance_data, &interface);
+	int host_error = host_resolve_adapter(name, instance_data, HOST_NEED_RDMA, &interface);
 
 	if (host_error)
 		return host_error;
@@ -147,7 +137,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 {
 	struct host_interface interface;
 	const char *step;
-	int error = survey(name, instance_data, &interface);
+	int error = host_resolve_adapter(name, instance_data, HOST_NEED_RDMA, &interface);
 
 	if (error)
 		return error;

@@ -1,5 +1,5 @@
 # The registry's 1.2 names are part of libdat2.
-libsurvey_la_SOURCES += dat/v1/names.c dat/v1/names.h
+libregistry_la_SOURCES += dat/v1/names.c dat/v1/names.h
 
 # It loads libdat2 itself (see lower.c), and like that is never unloaded.
 lib_LTLIBRARIES += libdat.la

@@ -10,7 +10,7 @@ FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plan
 check_PROGRAMS += $(FUZZ_TARGETS)
 TESTS += $(FUZZ_TARGETS)
 
-test_fuzz_conf_LDADD = $(FUZZ_LIBS) libsurvey.la
+test_fuzz_conf_LDADD = $(FUZZ_LIBS) libregistry.la
 
 test_fuzz_frames_SOURCES = test/fuzz/frames.c test/fuzz/stack.c test/fuzz/stack.h
 test_fuzz_frames_LDADD = libfakecore.la $(FUZZ_LIBS) libtcp.la libutil.la
@@ -28,7 +28,7 @@ test_fuzz_plans_LDFLAGS = -Wl,--wrap=exit,--wrap=results_open
 test_fuzz_traces_SOURCES = test/fuzz/traces.c dapl/core/ep_state.c \
 	tools/datinfo/output.c tools/datinfo/record.c tools/datinfo/timeline.c tools/datinfo/trace.c
 test_fuzz_traces_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
-test_fuzz_traces_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS) libsurvey.la
+test_fuzz_traces_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS) libregistry.la
 
 soak-fuzz: test-programs
 	cd $(top_srcdir) && test/release/builds/fuzz '$(abs_builddir)/soak-fuzz.d' '$(abs_builddir)' 1800

@@ -45,7 +45,7 @@ test_unit_dat_dispatch_SOURCES = test/unit/dat/dispatch.c test/unit/dat/dispatch
 test_unit_dat_dispatch_LDADD = libunit.la libdat2.la
 
 UNIT_TESTS += test/unit/dat/names
-test_unit_dat_names_LDADD = libunit.la libsurvey.la
+test_unit_dat_names_LDADD = libunit.la libregistry.la
 
 UNIT_TESTS += test/unit/dat/strerror
 test_unit_dat_strerror_LDADD = libunit.la libdat2.la

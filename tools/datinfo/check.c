@@ -11,13 +11,13 @@ static void print_fault(const struct fault *fault, const char *advice)
 	print("  What to do: %s", advice);
 }
 
-static bool check_one(const struct survey *survey, const char *name, json_object *adapters)
+static bool check_one(const struct registry *registry, const char *name, json_object *adapters)
 {
-	const struct probe *probe = probe_adapter(survey, name, STEP_CLOSE);
+	const struct probe *probe = probe_adapter(registry, name, STEP_CLOSE);
 	json_object *adapter = put_object(adapters, NULL);
 	bool passed = probe->fault.kind == FAULT_NONE;
 
-	probe_put(adapter, survey, name, probe);
+	probe_put(adapter, registry, name, probe);
 	put_text(adapter, "failed_step", passed ? NULL : probe_step_name(probe->step));
 	if (passed) {
 		print("%s: ok: opened, registered %ju bytes, connected to itself at %s and sent a message",
@@ -26,16 +26,16 @@ static bool check_one(const struct survey *survey, const char *name, json_object
 							     : "its address");
 	} else {
 		print("%s: FAILED to %s", name, probe_step_name(probe->step));
-		print_fault(&probe->fault, fault_advice(survey, name, probe->fault.kind).text);
+		print_fault(&probe->fault, fault_advice(registry, name, probe->fault.kind).text);
 	}
 	probe_print_attributes(adapter);
 	return passed;
 }
 
 /* A fault that belongs to no one adapter. */
-static bool check_conf(const struct survey *survey, bool has_names)
+static bool check_conf(const struct registry *registry, bool has_names)
 {
-	const struct conf_file *conf = survey->conf;
+	const struct conf_file *conf = registry->conf;
 	struct fault fault = { FAULT_NONE, "" };
 
 	if (conf->path && !conf->readable)
@@ -51,7 +51,7 @@ static bool check_conf(const struct survey *survey, bool has_names)
 			  "no interface is up with an IPv4 address, or no provider is installed");
 	if (fault.kind == FAULT_NONE)
 		return true;
-	struct message advice = fault_advice(survey, NULL, fault.kind);
+	struct message advice = fault_advice(registry, NULL, fault.kind);
 
 	fault_put(document, &fault, advice.text);
 	print("The list of adapters: FAILED");
@@ -60,11 +60,11 @@ static bool check_conf(const struct survey *survey, bool has_names)
 }
 
 /* What a program would list. Entries for other versions count only if there is nothing else. */
-static bool check_all(const struct survey *survey, json_object *adapters)
+static bool check_all(const struct registry *registry, json_object *adapters)
 {
 	const struct entry_list *list =
-		survey->conf->path ? &survey->conf->list : &survey->discovered;
-	bool passed = check_conf(survey, list->count), any_offered = false;
+		registry->conf->path ? &registry->conf->list : &registry->discovered;
+	bool passed = check_conf(registry, list->count), any_offered = false;
 
 	for (size_t i = 0; i < list->count; i++)
 		any_offered |= site_offers(&list->entries[i]);
@@ -72,21 +72,21 @@ static bool check_all(const struct survey *survey, json_object *adapters)
 		const struct entry *entry = &list->entries[i];
 		const char *name = entry->info.ia_name;
 
-		if (!any_offered || (site_offers(entry) && site_entry(survey, name) == entry))
-			passed &= check_one(survey, name, adapters);
+		if (!any_offered || (site_offers(entry) && site_entry(registry, name) == entry))
+			passed &= check_one(registry, name, adapters);
 	}
 	return passed;
 }
 
-enum exit_status check_adapters(const struct survey *survey, const char *name)
+enum exit_status check_adapters(const struct registry *registry, const char *name)
 {
 	if (name && (!*name || strlen(name) >= DAT_NAME_MAX_LENGTH))
 		return refuse(STATUS_BAD_USAGE, "an adapter's name has 1 to %d bytes",
 			      DAT_NAME_MAX_LENGTH - 1);
-	site_report_conf(survey);
+	site_report_conf(registry);
 	put(document, "fault", NULL);
 	json_object *adapters = put_array(document, "adapters");
-	bool passed = name ? check_one(survey, name, adapters) : check_all(survey, adapters);
+	bool passed = name ? check_one(registry, name, adapters) : check_all(registry, adapters);
 
 	return passed ? STATUS_PASSED : STATUS_FAILED;
 }

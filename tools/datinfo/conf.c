@@ -25,9 +25,9 @@ static void write_entry(FILE *out, const struct entry *entry)
 	fputs(" \"\"\n", out);
 }
 
-enum exit_status print_conf(const struct survey *survey)
+enum exit_status print_conf(const struct registry *registry)
 {
-	const struct entry_list *list = &survey->discovered;
+	const struct entry_list *list = &registry->discovered;
 	char *text = NULL;
 	size_t size;
 

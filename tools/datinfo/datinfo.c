@@ -206,35 +206,35 @@ static void print_settings(void)
 	      limit ? json_object_get_string(limit) : "unlimited", limit ? " bytes" : "");
 }
 
-static enum exit_status examine(const struct survey *survey, const char *operand)
+static enum exit_status examine(const struct registry *registry, const char *operand)
 {
-	if (survey->error)
+	if (registry->error)
 		return refuse(STATUS_CANNOT_START, "cannot list the network interfaces: %s",
-			      strerror(survey->error));
+			      strerror(registry->error));
 	switch (mode) {
 	case MODE_CHECK:
-		return check_adapters(survey, operand);
+		return check_adapters(registry, operand);
 	case MODE_LOOKUP:
-		return look_up(survey, operand);
+		return look_up(registry, operand);
 	case MODE_CONF:
-		return print_conf(survey);
+		return print_conf(registry);
 	default:
-		return list_adapters(survey);
+		return list_adapters(registry);
 	}
 }
 
 static enum exit_status examine_host(const char *operand)
 {
 	bool shows_settings = request.verbose && (mode == MODE_LIST || mode == MODE_CHECK);
-	struct survey survey;
+	struct registry registry;
 
 	if (shows_settings)
 		put_settings();
-	enum exit_status status = site_begin(&survey, operand)
-					  ? examine(&survey, operand)
+	enum exit_status status = site_begin(&registry, operand)
+					  ? examine(&registry, operand)
 					  : refuse(STATUS_CANNOT_START, "out of memory");
 
-	survey_end(&survey);
+	registry_end(&registry);
 	if (shows_settings)
 		print_settings();
 	return status;

@@ -4,7 +4,7 @@
 
 #include <dat2/udat.h>
 
-#include "dat/survey.h"
+#include "dat/registry.h"
 #include "tools/datinfo/output.h"
 
 struct request {
@@ -16,10 +16,10 @@ struct request {
 extern struct request request;
 
 /* Each returns the exit status. */
-enum exit_status list_adapters(const struct survey *survey);
-enum exit_status check_adapters(const struct survey *survey, const char *name);
-enum exit_status look_up(const struct survey *survey, const char *wanted);
-enum exit_status print_conf(const struct survey *survey);
+enum exit_status list_adapters(const struct registry *registry);
+enum exit_status check_adapters(const struct registry *registry, const char *name);
+enum exit_status look_up(const struct registry *registry, const char *wanted);
+enum exit_status print_conf(const struct registry *registry);
 enum exit_status read_traces(const char *const *paths);
 
 #endif

@@ -136,19 +136,19 @@ static void name_interfaces(const struct host_view *view, struct message *advice
 	message_append(advice, ".");
 }
 
-struct message fault_advice(const struct survey *survey, const char *name, enum fault_kind kind)
+struct message fault_advice(const struct registry *registry, const char *name, enum fault_kind kind)
 {
 	struct message advice = { 0 }, near = { 0 };
 
 	if (kind == FAULT_NONE)
 		return advice;
 	if (kind == FAULT_UNKNOWN_NAME && name)
-		site_near_names(survey, name, &near);
+		site_near_names(registry, name, &near);
 	if (*near.text)
 		message_append(&advice, "Did you mean %s? ", near.text);
 	message_append(&advice, "%s", kinds[kind].advice);
 	if (kind == FAULT_ABSENT || kind == FAULT_NO_DEVICE)
-		name_interfaces(&survey->view, &advice);
+		name_interfaces(&registry->view, &advice);
 	return advice;
 }
 

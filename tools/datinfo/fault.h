@@ -42,7 +42,8 @@ enum fault_kind fault_of_refusal(const struct message *refusal);
 const char *fault_title(enum fault_kind kind);
 
 /* What to do about a fault of the adapter `name`, which may be NULL. */
-struct message fault_advice(const struct survey *survey, const char *name, enum fault_kind kind);
+struct message fault_advice(const struct registry *registry, const char *name,
+			    enum fault_kind kind);
 
 /* Adds the member "fault". */
 void fault_put(json_object *parent, const struct fault *fault, const char *advice);

@@ -34,18 +34,18 @@ static void print_faults(json_object *adapters)
 		print("datinfo --check NAME says what to do.");
 }
 
-enum exit_status list_adapters(const struct survey *survey)
+enum exit_status list_adapters(const struct registry *registry)
 {
-	const struct entry **entries = site_names(survey);
+	const struct entry **entries = site_names(registry);
 
-	site_report_conf(survey);
+	site_report_conf(registry);
 	json_object *adapters = put_array(document, "adapters");
 
 	for (const struct entry **entry = entries; *entry; entry++) {
 		const char *name = (*entry)->info.ia_name;
 
-		probe_put(put_object(adapters, NULL), survey, name,
-			  probe_adapter(survey, name, STEP_PORT));
+		probe_put(put_object(adapters, NULL), registry, name,
+			  probe_adapter(registry, name, STEP_PORT));
 	}
 	print("%s", "");
 	if (*entries)

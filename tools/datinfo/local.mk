@@ -18,4 +18,4 @@ datinfo_SOURCES = \
 	tools/datinfo/timeline.c \
 	tools/datinfo/trace.c
 datinfo_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
-datinfo_LDADD = $(TOOL_LIBS) libsurvey.la
+datinfo_LDADD = $(TOOL_LIBS) libregistry.la

@@ -22,20 +22,20 @@ static const struct column columns[] = {
 };
 
 struct lookup {
-	const struct survey *survey;
+	const struct registry *registry;
 	const char *wanted;
 	json_object *adapters;
 };
 
 static void add_adapters(const struct lookup *lookup, const struct host_interface *interface)
 {
-	const struct entry **entries = site_names(lookup->survey);
+	const struct entry **entries = site_names(lookup->registry);
 	bool any = false;
 
 	for (const struct entry **entry = entries; *entry; entry++) {
 		struct host_interface its;
 
-		if (!site_offers(*entry) || !site_interface(lookup->survey, *entry, &its) ||
+		if (!site_offers(*entry) || !site_interface(lookup->registry, *entry, &its) ||
 		    strcmp(its.name, interface->name) != 0 ||
 		    (site_needs_device(*entry) && !*its.device))
 			continue;
@@ -53,7 +53,7 @@ static void add_adapters(const struct lookup *lookup, const struct host_interfac
 static enum exit_status answer(const struct lookup *lookup, const char *kind, const char *words)
 {
 	put_text(document, "kind", kind);
-	print("%s is %s this host, %s", lookup->wanted, words, lookup->survey->view.name);
+	print("%s is %s this host, %s", lookup->wanted, words, lookup->registry->view.name);
 	print("%s", "");
 	print_table(lookup->adapters, columns);
 	return STATUS_PASSED;
@@ -63,7 +63,7 @@ static enum exit_status by_adapter(const struct lookup *lookup, const struct ent
 {
 	struct host_interface interface;
 
-	if (!site_interface(lookup->survey, entry, &interface))
+	if (!site_interface(lookup->registry, entry, &interface))
 		return refuse(
 			STATUS_FAILED,
 			"not found: adapter %s is for \"%s\", which this host does not have; see datinfo --check",
@@ -74,7 +74,7 @@ static enum exit_status by_adapter(const struct lookup *lookup, const struct ent
 
 static enum exit_status by_device(const struct lookup *lookup)
 {
-	const struct host_view *view = &lookup->survey->view;
+	const struct host_view *view = &lookup->registry->view;
 
 	for (size_t i = 0; i < view->count; i++)
 		if (strcmp(view->interfaces[i].device, lookup->wanted) == 0 &&
@@ -116,7 +116,7 @@ static const struct host_interface *owner_of(const struct host_view *view, struc
 static enum exit_status by_address(const struct lookup *lookup, struct in_addr address,
 				   bool is_name)
 {
-	const struct host_view *view = &lookup->survey->view;
+	const struct host_view *view = &lookup->registry->view;
 	const struct host_interface *interface = owner_of(view, address);
 	struct message words = { 0 };
 	struct in_addr source;
@@ -154,7 +154,7 @@ static enum exit_status by_name_service(const struct lookup *lookup)
 		freeaddrinfo(found);
 		return by_address(lookup, address, true);
 	}
-	site_near_names(lookup->survey, lookup->wanted, &near);
+	site_near_names(lookup->registry, lookup->wanted, &near);
 	return refuse(
 		STATUS_FAILED,
 		"not found: %s is no adapter, interface or device here, and as a host name: %s%s%s",
@@ -198,7 +198,7 @@ static const char *objection(const char *text)
 
 static enum exit_status by_other_name(const struct lookup *lookup)
 {
-	const struct survey *survey = lookup->survey;
+	const struct registry *registry = lookup->registry;
 	const char *wrong = objection(lookup->wanted);
 	struct host_interface interface;
 	struct host_fault fault;
@@ -209,24 +209,25 @@ static enum exit_status by_other_name(const struct lookup *lookup)
 	if (inet_pton(AF_INET, lookup->wanted, &address) == 1)
 		return by_address(lookup, address, false);
 	/* This host's name means what it would in dat.conf. */
-	if (host_view_resolve(&survey->view, lookup->wanted, HOST_NEED_RDMA, &interface, &fault) ||
-	    site_resolve(survey, lookup->wanted, HOST_NEED_ADDRESS, &interface, &fault)) {
+	if (host_view_resolve(&registry->view, lookup->wanted, HOST_NEED_RDMA, &interface,
+			      &fault) ||
+	    site_resolve(registry, lookup->wanted, HOST_NEED_ADDRESS, &interface, &fault)) {
 		add_adapters(lookup, &interface);
 		return answer(lookup, "host", "a name of");
 	}
 	return by_name_service(lookup);
 }
 
-enum exit_status look_up(const struct survey *survey, const char *wanted)
+enum exit_status look_up(const struct registry *registry, const char *wanted)
 {
-	const struct entry *entry = site_entry(survey, wanted);
-	const struct host_interface *interface = site_interface_named(survey, wanted);
+	const struct entry *entry = site_entry(registry, wanted);
+	const struct host_interface *interface = site_interface_named(registry, wanted);
 
 	put_text(document, "query", wanted);
 	put(document, "kind", NULL);
-	put_text(document, "host", survey->view.name);
+	put_text(document, "host", registry->view.name);
 	put(document, "peer", NULL);
-	const struct lookup lookup = { survey, wanted, put_array(document, "adapters") };
+	const struct lookup lookup = { registry, wanted, put_array(document, "adapters") };
 
 	if (!*wanted || strlen(wanted) >= DAT_NAME_MAX_LENGTH)
 		return refuse(STATUS_BAD_USAGE, "bad input: a name has 1 to %d bytes",
@@ -237,6 +238,6 @@ enum exit_status look_up(const struct survey *survey, const char *wanted)
 		add_adapters(&lookup, interface);
 		return answer(&lookup, "interface", "an interface of");
 	}
-	return sysfs_port_count(survey->view.sysfs, wanted) ? by_device(&lookup)
-							    : by_other_name(&lookup);
+	return sysfs_port_count(registry->view.sysfs, wanted) ? by_device(&lookup)
+							      : by_other_name(&lookup);
 }

@@ -24,7 +24,7 @@ const char *probe_step_name(enum probe_step step)
 	return names[step];
 }
 
-__attribute__((noreturn)) static void be_child(const struct survey *survey, const char *name,
+__attribute__((noreturn)) static void be_child(const struct registry *registry, const char *name,
 					       enum probe_step last, struct probe *probe)
 {
 	int output = memfd_create("output", MFD_CLOEXEC);
@@ -37,7 +37,7 @@ __attribute__((noreturn)) static void be_child(const struct survey *survey, cons
 		fault_set(&probe->fault, FAULT_SYSTEM, "cannot capture the provider's output: %m");
 	} else {
 		report_begin(report_tool()); /* for a verdict of its own */
-		steps_take(survey, name, last, probe);
+		steps_take(registry, name, last, probe);
 	}
 	_exit(0);
 }
@@ -56,7 +56,7 @@ static void judge_ending(struct probe *probe, int status)
 			  strsignal(WTERMSIG(status)));
 }
 
-const struct probe *probe_adapter(const struct survey *survey, const char *name,
+const struct probe *probe_adapter(const struct registry *registry, const char *name,
 				  enum probe_step last)
 {
 	static struct probe *probe; /* shared with the child */
@@ -68,15 +68,15 @@ const struct probe *probe_adapter(const struct survey *survey, const char *name,
 
 		probe = allocated(shared == MAP_FAILED ? NULL : shared);
 	}
-	*probe = (struct probe){ .entry = site_entry(survey, name) };
+	*probe = (struct probe){ .entry = site_entry(registry, name) };
 	if (probe->entry)
-		site_interface(survey, probe->entry, &probe->interface);
+		site_interface(registry, probe->entry, &probe->interface);
 	fflush(stdout);
 	signal(SIGCHLD, SIG_DFL);
 	pid_t child = fork();
 
 	if (child == 0)
-		be_child(survey, name, last, probe);
+		be_child(registry, name, last, probe);
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		fault_set(&probe->fault, FAULT_SYSTEM, "cannot run a process to try it: %m");
 	else
@@ -125,7 +125,7 @@ static void put_attributes(json_object *object, const struct probe *probe)
 		put_text(object, probe->attributes[i].name, probe->attributes[i].value);
 }
 
-void probe_put(json_object *object, const struct survey *survey, const char *name,
+void probe_put(json_object *object, const struct registry *registry, const char *name,
 	       const struct probe *probe)
 {
 	bool opens = probe->step > STEP_OPEN;
@@ -133,7 +133,7 @@ void probe_put(json_object *object, const struct survey *survey, const char *nam
 	site_put_adapter(object, name, probe->entry, &probe->interface);
 	put_text(object, "port_state", probe->port_state);
 	put_flag(object, "opens", opens);
-	fault_put(object, &probe->fault, fault_advice(survey, name, probe->fault.kind).text);
+	fault_put(object, &probe->fault, fault_advice(registry, name, probe->fault.kind).text);
 	if (request.verbose && opens)
 		put_attributes(put_object(object, "attributes"), probe);
 }

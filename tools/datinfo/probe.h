@@ -1,4 +1,4 @@
-/* Tries an adapter in a process of its own, since a doctor must outlive its patient. */
+/* Tries an adapter in a process of its own, so that datinfo survives a crash or a hang. */
 #ifndef TOOLS_DATINFO_PROBE_H
 #define TOOLS_DATINFO_PROBE_H
 
@@ -35,14 +35,14 @@ struct probe {
 };
 
 /* Takes the steps up to `last`. Valid until the next call. */
-const struct probe *probe_adapter(const struct survey *survey, const char *name,
+const struct probe *probe_adapter(const struct registry *registry, const char *name,
 				  enum probe_step last);
 
 /* "register memory" */
 const char *probe_step_name(enum probe_step step);
 
 /* Adds the adapter's members to an object, with its attributes under -v. */
-void probe_put(json_object *object, const struct survey *survey, const char *name,
+void probe_put(json_object *object, const struct registry *registry, const char *name,
 	       const struct probe *probe);
 
 /* Prints the attributes that probe_put added, if any. */

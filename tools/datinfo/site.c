@@ -13,7 +13,6 @@
 
 #include "dat/conf.h"
 #include "dat/library.h"
-#include "dat/v1/names.h"
 #include "util/setting.h"
 
 enum {
@@ -44,7 +43,7 @@ static void keep_piped_conf(void)
 	close(in);
 }
 
-bool site_begin(struct survey *survey, const char *name)
+bool site_begin(struct registry *registry, const char *name)
 {
 	/* The libraries' errors are what this tool reports, so they must not be turned off or away.
 	 */
@@ -56,14 +55,13 @@ bool site_begin(struct survey *survey, const char *name)
 		unsetenv(setting_name(logging[i]));
 	keep_piped_conf();
 	library_set_home(dlsym(RTLD_NEXT, "dat_ia_openv"));
-	if (request.key.dapl_version_major == V1_MAJOR)
-		return survey_begin_v1(survey, name);
-	return survey_begin(survey);
+	return registry_begin(registry, request.key.dapl_version_major) &&
+	       registry_scan(registry, name);
 }
 
-void site_report_conf(const struct survey *survey)
+void site_report_conf(const struct registry *registry)
 {
-	const struct conf_file *conf = survey->conf;
+	const struct conf_file *conf = registry->conf;
 	json_object *object = put_object(document, "dat_conf");
 
 	put_text(object, "path", conf->path);
@@ -92,9 +90,9 @@ bool site_offers(const struct entry *entry)
 	       entry->info.dapl_version_major == request.key.dapl_version_major;
 }
 
-const struct entry *site_entry(const struct survey *survey, const char *name)
+const struct entry *site_entry(const struct registry *registry, const char *name)
 {
-	const struct entry_list *lists[] = { &survey->conf->list, &survey->discovered };
+	const struct entry_list *lists[] = { &registry->conf->list, &registry->discovered };
 	const struct entry *found = NULL;
 
 	for (size_t i = 0; i < sizeof(lists) / sizeof(*lists); i++) {
@@ -112,9 +110,9 @@ const struct entry *site_entry(const struct survey *survey, const char *name)
 	return found;
 }
 
-const struct entry **site_names(const struct survey *survey)
+const struct entry **site_names(const struct registry *registry)
 {
-	const struct entry_list *conf = &survey->conf->list, *discovered = &survey->discovered;
+	const struct entry_list *conf = &registry->conf->list, *discovered = &registry->discovered;
 	size_t total = conf->count + discovered->count, count = 0;
 	const struct entry **names = allocated(calloc(total + 1, sizeof(*names)));
 
@@ -122,7 +120,7 @@ const struct entry **site_names(const struct survey *survey)
 		const struct entry *entry =
 			i < conf->count ? &conf->entries[i] : &discovered->entries[i - conf->count];
 
-		if (site_entry(survey, entry->info.ia_name) == entry)
+		if (site_entry(registry, entry->info.ia_name) == entry)
 			names[count++] = entry;
 	}
 	return names;
@@ -133,34 +131,34 @@ bool site_needs_device(const struct entry *entry)
 	return library_kind(entry->library) != LIBRARY_KIND_TCP;
 }
 
-const struct host_interface *site_interface_named(const struct survey *survey, const char *name)
+const struct host_interface *site_interface_named(const struct registry *registry, const char *name)
 {
-	for (size_t i = 0; i < survey->view.count; i++)
-		if (strcmp(survey->view.interfaces[i].name, name) == 0)
-			return &survey->view.interfaces[i];
+	for (size_t i = 0; i < registry->view.count; i++)
+		if (strcmp(registry->view.interfaces[i].name, name) == 0)
+			return &registry->view.interfaces[i];
 	return NULL;
 }
 
 /* The search gives only usable interfaces, so the second is of a host where all of them are. */
-bool site_resolve(const struct survey *survey, const char *instance_data, enum host_need need,
+bool site_resolve(const struct registry *registry, const char *instance_data, enum host_need need,
 		  struct host_interface *interface, struct host_fault *fault)
 {
-	struct host_view mended = survey->view;
+	struct host_view mended = registry->view;
 	struct host_interface found;
 
 	*interface = (struct host_interface){ 0 };
-	if (host_view_resolve(&survey->view, instance_data, need, interface, fault))
+	if (host_view_resolve(&registry->view, instance_data, need, interface, fault))
 		return true;
 	mended.interfaces = allocated(calloc(mended.count + 1, sizeof(*mended.interfaces)));
 	for (size_t i = 0; i < mended.count; i++) {
-		mended.interfaces[i] = survey->view.interfaces[i];
+		mended.interfaces[i] = registry->view.interfaces[i];
 		mended.interfaces[i].up = true;
 		if (!mended.interfaces[i].address.s_addr)
 			mended.interfaces[i].address.s_addr = htonl(INADDR_LOOPBACK);
 	}
 	bool exists = host_view_resolve(&mended, instance_data, HOST_NEED_ADDRESS, &found, fault);
 	const struct host_interface *real =
-		exists ? site_interface_named(survey, found.name) : NULL;
+		exists ? site_interface_named(registry, found.name) : NULL;
 
 	free(mended.interfaces);
 	if (real)
@@ -168,12 +166,12 @@ bool site_resolve(const struct survey *survey, const char *instance_data, enum h
 	return real;
 }
 
-bool site_interface(const struct survey *survey, const struct entry *entry,
+bool site_interface(const struct registry *registry, const struct entry *entry,
 		    struct host_interface *interface)
 {
 	struct host_fault fault;
 
-	return site_resolve(survey, entry->instance_data,
+	return site_resolve(registry, entry->instance_data,
 			    site_needs_device(entry) ? HOST_NEED_RDMA : HOST_NEED_ADDRESS,
 			    interface, &fault);
 }
@@ -215,9 +213,9 @@ static size_t edit_distance(const char *typed, const char *name)
 }
 
 /* The closest come first, and last those that only contain it, as ofa-v2-ib0 does ib0. */
-void site_near_names(const struct survey *survey, const char *name, struct message *names)
+void site_near_names(const struct registry *registry, const char *name, struct message *names)
 {
-	const struct entry **entries = site_names(survey);
+	const struct entry **entries = site_names(registry);
 	size_t count = 0;
 
 	for (size_t edits = 0; edits <= MAX_EDITS + 1; edits++) {

@@ -4,17 +4,17 @@
 
 #include "tools/datinfo/datinfo.h"
 
-/* As survey_begin, once the settings in force have been recorded. */
-bool site_begin(struct survey *survey, const char *name);
+/* Begins and scans the registry. Call it after the settings in force have been recorded. */
+bool site_begin(struct registry *registry, const char *name);
 
 /* Says which dat.conf was read, and records its malformed lines. */
-void site_report_conf(const struct survey *survey);
+void site_report_conf(const struct registry *registry);
 
 /* An entry for each name, dat.conf's first. NULL ends the array, which the caller frees. */
-const struct entry **site_names(const struct survey *survey);
+const struct entry **site_names(const struct registry *registry);
 
 /* The entry that best stands for a name, or NULL. */
-const struct entry *site_entry(const struct survey *survey, const char *name);
+const struct entry *site_entry(const struct registry *registry, const char *name);
 
 /* Whether dat.conf offers the entry to programs of the API version that is asked for. */
 bool site_offers(const struct entry *entry);
@@ -22,14 +22,15 @@ bool site_offers(const struct entry *entry);
 /* Whether its provider is any but the TCP one. */
 bool site_needs_device(const struct entry *entry);
 
-const struct host_interface *site_interface_named(const struct survey *survey, const char *name);
+const struct host_interface *site_interface_named(const struct registry *registry,
+						  const char *name);
 
 /* The interface that an entry names, usable or not. All zeroes, and false, if there is none. */
-bool site_interface(const struct survey *survey, const struct entry *entry,
+bool site_interface(const struct registry *registry, const struct entry *entry,
 		    struct host_interface *interface);
 
 /* As host_view_resolve, but an interface that is down or has no address is found too. */
-bool site_resolve(const struct survey *survey, const char *instance_data, enum host_need need,
+bool site_resolve(const struct registry *registry, const char *instance_data, enum host_need need,
 		  struct host_interface *interface, struct host_fault *fault);
 
 /* Adds the members that every mode gives an adapter. The entry may be NULL. */
@@ -37,6 +38,6 @@ void site_put_adapter(json_object *object, const char *name, const struct entry 
 		      const struct host_interface *interface);
 
 /* Appends the names that `name` may be a slip for, with commas between. */
-void site_near_names(const struct survey *survey, const char *name, struct message *names);
+void site_near_names(const struct registry *registry, const char *name, struct message *names);
 
 #endif

@@ -25,8 +25,8 @@ enum {
 	WAITS_PER_STEP = 3,
 };
 
-struct patient {
-	const struct survey *survey;
+struct trial {
+	const struct registry *registry;
 	struct probe *probe;
 	DAT_PROVIDER_INFO key;
 	struct adapter adapter;
@@ -44,7 +44,7 @@ static bool forget_output(void)
 }
 
 /* Gives the first message of our libraries in this step, which is nearest to the cause. */
-static bool blame(struct patient *patient, enum fault_kind kind)
+static bool blame(struct trial *trial, enum fault_kind kind)
 {
 	const struct failure *failure = report_failure();
 	char output[4 * MESSAGE_SIZE];
@@ -55,9 +55,9 @@ static bool blame(struct patient *patient, enum fault_kind kind)
 
 	if (line) {
 		line += strlen(LOG_PREFIX);
-		fault_set(&patient->probe->fault, kind, "%.*s", (int)strcspn(line, "\n"), line);
+		fault_set(&trial->probe->fault, kind, "%.*s", (int)strcspn(line, "\n"), line);
 	} else {
-		fault_set(&patient->probe->fault, kind, "%s", failure ? failure->message : output);
+		fault_set(&trial->probe->fault, kind, "%s", failure ? failure->message : output);
 	}
 	return false;
 }
@@ -70,17 +70,18 @@ static bool uses_device(const struct probe *probe)
 /* A name may have several lines, and the first whose library loads is the one. */
 static bool load(const struct entry *entry, void *context, char *cause, size_t cause_size)
 {
-	const struct patient *patient = context;
-	void *library = library_open(entry->library, cause, cause_size);
+	const struct trial *trial = context;
+	struct host_fault fault;
 
-	if (!library)
+	if (registry_finds_fault(trial->registry, entry, &fault) ||
+	    !library_open(entry->library, cause, cause_size))
 		return false;
 	if (entry->line)
-		for (size_t i = 0; i < patient->survey->conf->list.count; i++)
-			if (patient->survey->conf->list.entries[i].line == entry->line)
-				patient->probe->entry = &patient->survey->conf->list.entries[i];
-	if (patient->probe->entry)
-		site_interface(patient->survey, patient->probe->entry, &patient->probe->interface);
+		for (size_t i = 0; i < trial->registry->conf->list.count; i++)
+			if (trial->registry->conf->list.entries[i].line == entry->line)
+				trial->probe->entry = &trial->registry->conf->list.entries[i];
+	if (trial->probe->entry)
+		site_interface(trial->registry, trial->probe->entry, &trial->probe->interface);
 	return true;
 }
 
@@ -108,9 +109,9 @@ static void keep_attributes(struct probe *probe, const struct adapter *adapter)
 		snprintf(probe->port_state, sizeof(probe->port_state), "%s", state);
 }
 
-static bool blame_open(struct patient *patient, DAT_RETURN status)
+static bool blame_open(struct trial *trial, DAT_RETURN status)
 {
-	struct probe *probe = patient->probe;
+	struct probe *probe = trial->probe;
 	struct host_fault fault;
 
 	if (uses_device(probe) && node_explain(probe->interface.device, &fault)) {
@@ -118,34 +119,35 @@ static bool blame_open(struct patient *patient, DAT_RETURN status)
 		return false;
 	}
 	call_succeeded("dat_ia_open", status);
-	return blame(patient, DAT_GET_TYPE(status) == DAT_PRIVILEGES_VIOLATION ? FAULT_PERMISSION
-									       : FAULT_PROVIDER);
+	return blame(trial, DAT_GET_TYPE(status) == DAT_PRIVILEGES_VIOLATION ? FAULT_PERMISSION
+									     : FAULT_PROVIDER);
 }
 
-/* The call that a program of the surveyed API ends up in. Either gives an adapter for 2.0 calls. */
-static __typeof__(dat_ia_openv) *opener(const struct survey *survey)
+/* The call that a program of the chosen API ends up in. Either gives an adapter for 2.0 calls. */
+static __typeof__(dat_ia_openv) *opener(const struct registry *registry)
 {
 	struct v1_hook hook;
 
-	if (survey->major == V1_MAJOR &&
+	if (registry->major == V1_MAJOR &&
 	    dat_extension_op(DAT_HANDLE_NULL, V1_HOOK_OPERATION, &hook) == DAT_SUCCESS)
 		return hook.ia_openv;
 	return dat_ia_openv;
 }
 
-/* The real open decides. The survey is only asked which line that uses, or why none. */
-static bool open_adapter(struct patient *patient)
+/* The real open decides. The registry is only asked which line that uses, or why none. */
+static bool open_adapter(struct trial *trial)
 {
-	struct adapter *adapter = &patient->adapter;
-	DAT_PROVIDER_INFO *key = &patient->key;
-	struct probe *probe = patient->probe;
+	struct adapter *adapter = &trial->adapter;
+	DAT_PROVIDER_INFO *key = &trial->key;
+	struct probe *probe = trial->probe;
+	struct registry registry = *trial->registry;
 	struct message refusal = { 0 };
 	DAT_RETURN foreseen =
-		survey_choose(patient->survey, key, &(struct loader){ load, patient }, &refusal);
+		registry_choose(&registry, key, &(struct loader){ load, trial }, &refusal);
 
 	if (*probe->interface.name && !probe->interface.has_link)
 		strcpy(probe->port_state, "DOWN");
-	DAT_RETURN status = opener(patient->survey)(key->ia_name, QUEUE_LENGTH, &adapter->async_evd,
+	DAT_RETURN status = opener(trial->registry)(key->ia_name, QUEUE_LENGTH, &adapter->async_evd,
 						    &adapter->ia, key->dapl_version_major,
 						    key->dapl_version_minor, key->is_thread_safe);
 
@@ -154,20 +156,20 @@ static bool open_adapter(struct patient *patient)
 		return false;
 	}
 	if (status != DAT_SUCCESS)
-		return blame_open(patient, status);
+		return blame_open(trial, status);
 	if (!CALL(dat_ia_query, adapter->ia, NULL, DAT_IA_FIELD_ALL, &adapter->limits,
 		  DAT_PROVIDER_FIELD_ALL, &adapter->provider))
-		return blame(patient, FAULT_PROVIDER);
+		return blame(trial, FAULT_PROVIDER);
 	if (adapter->limits.ia_address_ptr && adapter->limits.ia_address_ptr->sa_family == AF_INET)
 		memcpy(&adapter->address, adapter->limits.ia_address_ptr, sizeof(adapter->address));
 	keep_attributes(probe, adapter);
 	return true;
 }
 
-static bool check_port(struct patient *patient)
+static bool check_port(struct trial *trial)
 {
-	const char *reported = adapter_attribute(&patient->adapter, "DAT_IB_PORT_STATUS");
-	struct probe *probe = patient->probe;
+	const char *reported = adapter_attribute(&trial->adapter, "DAT_IB_PORT_STATUS");
+	struct probe *probe = trial->probe;
 
 	if (!*probe->port_state || strcmp(probe->port_state, "ACTIVE") == 0)
 		return true;
@@ -193,96 +195,94 @@ static bool is_past_lock_limit(const struct probe *probe)
 	       limit.rlim_cur < request.bytes + already_locked;
 }
 
-static bool register_memory(struct patient *patient)
+static bool register_memory(struct trial *trial)
 {
-	struct adapter *adapter = &patient->adapter;
+	struct adapter *adapter = &trial->adapter;
 
 	if (!CALL(dat_pz_create, adapter->ia, &adapter->pz))
-		return blame(patient, FAULT_PROVIDER);
-	return make_buffer(&patient->objects, request.bytes, DAT_MEM_PRIV_ALL_FLAG,
-			   &patient->buffer) ||
-	       blame(patient,
-		     is_past_lock_limit(patient->probe) ? FAULT_LOCKED_MEMORY : FAULT_SYSTEM);
+		return blame(trial, FAULT_PROVIDER);
+	return make_buffer(&trial->objects, request.bytes, DAT_MEM_PRIV_ALL_FLAG, &trial->buffer) ||
+	       blame(trial, is_past_lock_limit(trial->probe) ? FAULT_LOCKED_MEMORY : FAULT_SYSTEM);
 }
 
 /* Requests share an EVD with the connections, so that a refusal is heard of at once. */
-static bool make_endpoints(struct patient *patient)
+static bool make_endpoints(struct trial *trial)
 {
-	DAT_EP_ATTR attributes = ep_attributes(&patient->adapter, 1, 1, 1);
-	struct objects *objects = &patient->objects;
-	struct evds *evds = &patient->evds;
+	DAT_EP_ATTR attributes = ep_attributes(&trial->adapter, 1, 1, 1);
+	struct objects *objects = &trial->objects;
+	struct evds *evds = &trial->evds;
 
 	return make_evd(objects, QUEUE_LENGTH, DAT_EVD_DTO_FLAG, NULL, &evds->receive) &&
 	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_DTO_FLAG, NULL, &evds->request) &&
 	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG, NULL,
 			&evds->connection) &&
-	       make_ep(objects, evds, NULL, &attributes, &patient->client) &&
-	       make_ep(objects, evds, NULL, &attributes, &patient->server);
+	       make_ep(objects, evds, NULL, &attributes, &trial->client) &&
+	       make_ep(objects, evds, NULL, &attributes, &trial->server);
 }
 
-static bool connect_to_itself(struct patient *patient)
+static bool connect_to_itself(struct trial *trial)
 {
-	DAT_LMR_TRIPLET inbox = buffer_segment(&patient->buffer, MESSAGE_BYTES, MESSAGE_BYTES);
-	const struct evds *evds = &patient->evds;
+	DAT_LMR_TRIPLET inbox = buffer_segment(&trial->buffer, MESSAGE_BYTES, MESSAGE_BYTES);
+	const struct evds *evds = &trial->evds;
 	DAT_CONN_QUAL port = 0;
 	DAT_EVENT event;
 
-	if (!make_endpoints(patient))
-		return blame(patient, FAULT_PROVIDER);
-	return (make_listeners(&patient->objects, evds->connection, 1, true, &port) &&
-		CALL(dat_ep_post_recv, patient->server, 1, &inbox, cookie_of(0),
+	if (!make_endpoints(trial))
+		return blame(trial, FAULT_PROVIDER);
+	return (make_listeners(&trial->objects, evds->connection, 1, true, &port) &&
+		CALL(dat_ep_post_recv, trial->server, 1, &inbox, cookie_of(0),
 		     DAT_COMPLETION_DEFAULT_FLAG) &&
-		CALL(dat_ep_connect, patient->client, patient->adapter.limits.ia_address_ptr, port,
+		CALL(dat_ep_connect, trial->client, trial->adapter.limits.ia_address_ptr, port,
 		     DAT_TIMEOUT_INFINITE, 0, NULL, DAT_QOS_BEST_EFFORT,
 		     DAT_CONNECT_DEFAULT_FLAG) &&
 		wait_expected(&blocking, evds->connection, DAT_CONNECTION_REQUEST_EVENT,
 			      "its own request", &event) &&
-		CALL(dat_cr_accept, event.event_data.cr_arrival_event_data.cr_handle,
-		     patient->server, 0, NULL) &&
+		CALL(dat_cr_accept, event.event_data.cr_arrival_event_data.cr_handle, trial->server,
+		     0, NULL) &&
 		wait_expected(&blocking, evds->connection, DAT_CONNECTION_EVENT_ESTABLISHED,
 			      "the first end to connect", NULL) &&
 		wait_expected(&blocking, evds->connection, DAT_CONNECTION_EVENT_ESTABLISHED,
 			      "the second end to connect", NULL)) ||
-	       blame(patient, FAULT_CONNECTION);
+	       blame(trial, FAULT_CONNECTION);
 }
 
-static bool send_message(struct patient *patient)
+static bool send_message(struct trial *trial)
 {
-	DAT_LMR_TRIPLET outbox = buffer_segment(&patient->buffer, 0, MESSAGE_BYTES);
-	uint8_t *bytes = patient->buffer.bytes;
+	DAT_LMR_TRIPLET outbox = buffer_segment(&trial->buffer, 0, MESSAGE_BYTES);
+	uint8_t *bytes = trial->buffer.bytes;
 
 	pattern_fill(bytes, 0, MESSAGE_BYTES, 1);
-	return (CALL(dat_ep_post_send, patient->client, 1, &outbox, cookie_of(0),
+	return (CALL(dat_ep_post_send, trial->client, 1, &outbox, cookie_of(0),
 		     DAT_COMPLETION_DEFAULT_FLAG) &&
-		wait_completion(&blocking, patient->evds.request, "the send", NULL) &&
-		wait_completion(&blocking, patient->evds.receive, "the receive", NULL) &&
+		wait_completion(&blocking, trial->evds.request, "the send", NULL) &&
+		wait_completion(&blocking, trial->evds.receive, "the receive", NULL) &&
 		pattern_check("the message", bytes + MESSAGE_BYTES, 0, MESSAGE_BYTES, 1)) ||
-	       blame(patient, FAULT_CONNECTION);
+	       blame(trial, FAULT_CONNECTION);
 }
 
-static bool close_adapter(struct patient *patient)
+static bool close_adapter(struct trial *trial)
 {
-	return (CALL(dat_ep_disconnect, patient->client, DAT_CLOSE_GRACEFUL_FLAG) &&
-		wait_event(&blocking, patient->evds.connection, "the first end to disconnect",
+	return (CALL(dat_ep_disconnect, trial->client, DAT_CLOSE_GRACEFUL_FLAG) &&
+		wait_event(&blocking, trial->evds.connection, "the first end to disconnect",
 			   &(DAT_EVENT){ 0 }) &&
-		wait_event(&blocking, patient->evds.connection, "the second end to disconnect",
+		wait_event(&blocking, trial->evds.connection, "the second end to disconnect",
 			   &(DAT_EVENT){ 0 }) &&
-		objects_free(&patient->objects) &&
-		adapter_close(&patient->adapter, DAT_CLOSE_GRACEFUL_FLAG)) ||
-	       blame(patient, FAULT_PROVIDER);
+		objects_free(&trial->objects) &&
+		adapter_close(&trial->adapter, DAT_CLOSE_GRACEFUL_FLAG)) ||
+	       blame(trial, FAULT_PROVIDER);
 }
 
-void steps_take(const struct survey *survey, const char *name, enum probe_step last,
+void steps_take(const struct registry *registry, const char *name, enum probe_step last,
 		struct probe *probe)
 {
-	static bool (*const steps[PROBE_STEPS])(struct patient *) = {
+	static bool (*const steps[PROBE_STEPS])(struct trial *) = {
 		open_adapter,      check_port,   register_memory,
 		connect_to_itself, send_message, close_adapter,
 	};
-	struct patient patient = { .survey = survey, .probe = probe, .key = request.key };
+	struct trial trial = { .registry = registry, .probe = probe, .key = request.key };
 
-	patient.objects.adapter = &patient.adapter;
-	snprintf(patient.key.ia_name, sizeof(patient.key.ia_name), "%s", name);
+	trial.objects.adapter = &trial.adapter;
+	snprintf(trial.key.ia_name, sizeof(trial.key.ia_name), "%s", name);
 	/* Has libdat2 read dat.conf now, so that what it says of other lines is not taken for a
 	 * cause. */
 	dat_registry_list_providers(0, &(DAT_COUNT){ 0 }, NULL);
@@ -293,7 +293,7 @@ void steps_take(const struct survey *survey, const char *name, enum probe_step l
 		if (!forget_output())
 			fault_set(&probe->fault, FAULT_SYSTEM,
 				  "cannot capture the provider's output: %m");
-		if (probe->fault.kind != FAULT_NONE || !steps[probe->step](&patient))
+		if (probe->fault.kind != FAULT_NONE || !steps[probe->step](&trial))
 			return;
 	}
 	probe->step = PROBE_STEPS;

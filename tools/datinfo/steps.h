@@ -6,7 +6,7 @@
 
 /* Stdout and stderr must be one file that can be read back: the libraries' words are found there.
  */
-void steps_take(const struct survey *survey, const char *name, enum probe_step last,
+void steps_take(const struct registry *registry, const char *name, enum probe_step last,
 		struct probe *probe);
 
 #endif

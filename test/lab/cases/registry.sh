@@ -43,6 +43,17 @@ registry_discovers() {
 add netns 'TCP adapters need no dat.conf' registry_discovers tcp-ib0 tcp-lo
 add 'rxe,rxe siw,siw' 'RDMA adapters need no dat.conf' registry_discovers ofa-v2-ib0 tcp-ib0 tcp-lo
 
+# The provider is the one that refuses, but only the registry says so.
+registry_reports_once() {
+	registry_entry gone "$1" 'none0 0'
+	run ours DAT_OVERRIDE="$work/dat.conf" registry_probe gone
+	expect main.out '^gone: refused with 0x120000$'
+	expect main.err 'cannot open "gone": .* named none0 .*dat.conf:1'
+	forbid main.err 'cannot open gone'
+}
+add local 'an absent interface is reported once on verbs' registry_reports_once libdaplofa.so.2
+add local 'an absent interface is reported once on TCP' registry_reports_once libdapltcp.so.2
+
 registry_stands_in() {
 	registry_entry ucm libdaploucm.so.2 "${place%,*}0 1"
 	registry_entry port libdaploscm.so.2 "${place%,*}0 2"

@@ -41,7 +41,7 @@ static DAT_RETURN ia_open(DAT_NAME_PTR name, DAT_COUNT length, DAT_EVD_HANDLE *e
 	(void)evd;
 	if (length <= 0)
 		return DAT_CLASS_ERROR | DAT_INVALID_PARAMETER | DAT_INVALID_ARG2;
-	if (strcmp(adapter->data, "refuses") == 0)
+	if (strstr(adapter->data, "refuses"))
 		return DAT_INSUFFICIENT_RESOURCES | DAT_RESOURCE_DEVICE;
 	object = malloc(sizeof(*object));
 	if (!object)

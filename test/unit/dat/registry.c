@@ -317,22 +317,33 @@ TEST(each_failure_has_its_own_words)
 	ck_assert_contains(unit_stderr(), "is nonthreadsafe and the program asks for threadsafe");
 }
 
-TEST(our_providers_are_not_loaded_for_what_the_host_lacks)
+/* The host has no such device, let alone an address on it. Only the provider can object. */
+TEST(the_provider_judges_its_instance_data)
+{
+	install("libdaplofa.so.2");
+	configure(ENTRY("a" PLAIN, "libdaplofa.so.2", "")
+			  ENTRY("a" PLAIN, "libdaplofa.so.2", "none_0 1"));
+	expect_success(open_ia("a"));
+	ck_assert_str_eq(notes, "+a 2.0 none_0 1;");
+	ck_assert_str_eq(unit_stderr(), "");
+}
+
+TEST(a_refusal_is_explained_by_what_the_host_lacks)
 {
 	install("libdaplofa.so.2");
 	install("libdapltcp.so.2");
-	configure(ENTRY("ofa-v2-none0" PLAIN, "libdaplofa.so.2", "none0 0")
-			  ENTRY("ucm" PLAIN, "/absent/libdaploucm.so.2", "none_0 1")
+	configure(ENTRY("ofa-v2-none0" PLAIN, "libnone.so",
+			"lo 0") ENTRY("ofa-v2-none0" PLAIN, "libdaplofa.so.2", "refuses 0")
+			  ENTRY("ucm" PLAIN, "/absent/libdaploucm.so.2", "refuses 1")
 				  ENTRY("empty" PLAIN, "libdaplofa.so.2", "")
 					  ENTRY("mine" PLAIN, "libdapltcp.so.2", "127.0.0.1"));
 	expect_failure("ofa-v2-none0", DAT_INVALID_ADDRESS,
 		       "dapl-ng: cannot open \"ofa-v2-none0\": this host has no interface or RDMA "
-		       "device named none0 (dat.conf:1); names that would work: mine, ");
-	expect_failure("ucm", DAT_INTERNAL_ERROR, "device named none_0 (dat.conf:2)");
+		       "device named refuses (dat.conf:2); names that would work: mine, ");
+	expect_failure("ucm", DAT_INTERNAL_ERROR, "device named refuses (dat.conf:3)");
 	expect_failure("empty", NOT_FOUND, "names no interface");
 	expect_failure("ofa-v2-none1", NOT_FOUND,
 		       "not in dat.conf, and this host has no interface");
-	ck_assert_str_eq(notes, "");
 }
 
 TEST(an_installed_scm_library_is_used)

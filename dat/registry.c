@@ -1,8 +1,8 @@
 /*
- * Joins dat.conf, which is read once, with discovery, which looks at the host afresh each time.
+ * Joins dat.conf, which is read once, with discovery, which scans the host again for each call.
  * Everything here runs under the load lock.
  */
-#include "dat/survey.h"
+#include "dat/registry.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -68,17 +68,6 @@ static bool read_conf_once(void)
 	return true;
 }
 
-bool survey_begin(struct survey *survey)
-{
-	*survey = (struct survey){ .conf = &conf, .major = DAT_VERSION_MAJOR };
-	lock_loading();
-	if (!read_conf_once())
-		return false;
-	if (!host_view_take(&survey->view))
-		survey->error = errno;
-	return discover(&survey->view, &survey->discovered);
-}
-
 static bool translate_conf_once(void)
 {
 	struct entry_list list = { 0 };
@@ -93,29 +82,48 @@ static bool translate_conf_once(void)
 	return true;
 }
 
-bool survey_begin_v1(struct survey *survey, const char *name)
+bool registry_begin(struct registry *registry, DAT_UINT32 major)
 {
-	struct entry_list discovered = { 0 };
-	bool done = survey_begin(survey) && translate_conf_once() &&
-		    v1_translate(&survey->discovered, &discovered) &&
-		    (!name || v1_add_stock_name(&survey->view, name, &discovered));
+	bool is_v1 = major == V1_MAJOR;
 
-	entry_list_free(&survey->discovered);
-	survey->discovered = discovered;
-	survey->conf = &conf_for_v1;
-	survey->major = V1_MAJOR;
+	*registry = (struct registry){ .conf = is_v1 ? &conf_for_v1 : &conf,
+				       .major = is_v1 ? V1_MAJOR : DAT_VERSION_MAJOR };
+	lock_loading();
+	return read_conf_once() && (!is_v1 || translate_conf_once());
+}
+
+static bool discover_for_v1(struct registry *registry, const char *name)
+{
+	struct entry_list for_v2 = { 0 };
+	bool done = discover(&registry->view, &for_v2) &&
+		    v1_translate(&for_v2, &registry->discovered) &&
+		    (!name || v1_add_stock_name(&registry->view, name, &registry->discovered));
+
+	entry_list_free(&for_v2);
 	return done;
 }
 
-void survey_end(struct survey *survey)
+bool registry_scan(struct registry *registry, const char *name)
 {
-	entry_list_free(&survey->discovered);
-	free(survey->view.interfaces);
+	if (registry->is_scanned)
+		return true;
+	registry->is_scanned = true;
+	if (!host_view_take(&registry->view))
+		registry->error = errno;
+	if (registry->major == V1_MAJOR)
+		return discover_for_v1(registry, name);
+	return discover(&registry->view, &registry->discovered);
+}
+
+void registry_end(struct registry *registry)
+{
+	entry_list_free(&registry->discovered);
+	free(registry->view.interfaces);
 	unlock_loading();
 }
 
-/* Whether it is the first with its key. Later ones are only what to try if it does not load. */
-bool survey_is_listed(const struct entry_list *list, const struct entry *entry)
+/* Only the first entry with a key is listed. Later ones are fallbacks, in case it does not load. */
+bool registry_is_listed(const struct entry_list *list, const struct entry *entry)
 {
 	for (const struct entry *earlier = list->entries; earlier < entry; earlier++)
 		if (entry_is_offered(earlier) && key_equals(&earlier->info, &entry->info))
@@ -123,13 +131,13 @@ bool survey_is_listed(const struct entry_list *list, const struct entry *entry)
 	return entry_is_offered(entry);
 }
 
-/* A name that dat.conf gives to this API means what the file says, never what discovery would. */
-static bool is_taken_by_conf(const struct survey *survey, const char *name)
+/* If dat.conf defines a name for this API, a discovered adapter of that name is ignored. */
+static bool is_taken_by_conf(const struct registry *registry, const char *name)
 {
-	for (size_t i = 0; i < survey->conf->list.count; i++) {
-		const struct entry *entry = &survey->conf->list.entries[i];
+	for (size_t i = 0; i < registry->conf->list.count; i++) {
+		const struct entry *entry = &registry->conf->list.entries[i];
 
-		if (entry_is_offered(entry) && entry->info.dapl_version_major == survey->major &&
+		if (entry_is_offered(entry) && entry->info.dapl_version_major == registry->major &&
 		    strcmp(entry->info.ia_name, name) == 0)
 			return true;
 	}
@@ -142,43 +150,50 @@ static bool needs_stand_in(const struct entry *entry)
 	       !library_is_installed(entry->library);
 }
 
-/* For one of our own providers. */
-static bool host_has(const struct survey *survey, const char *library, const char *instance_data,
-		     struct host_fault *fault)
+static bool host_has(const struct registry *registry, const char *library,
+		     const char *instance_data, struct host_fault *fault)
 {
 	struct host_interface found;
 
-	return host_view_resolve(&survey->view, instance_data,
+	return host_view_resolve(&registry->view, instance_data,
 				 library_kind(library) == LIBRARY_KIND_TCP ? HOST_NEED_ADDRESS
 									   : HOST_NEED_RDMA,
 				 &found, fault);
 }
 
-/* As far as can be told without opening it, which rules out providers that are not ours. */
-static bool would_work(const struct survey *survey, const struct entry *entry)
+bool registry_finds_fault(const struct registry *registry, const struct entry *entry,
+			  struct host_fault *fault)
+{
+	return (!registry->error || !*entry->instance_data) && library_is_ours(entry->library) &&
+	       library_is_installed(entry->library) &&
+	       !host_has(registry, entry->library, entry->instance_data, fault);
+}
+
+/* A prediction, made without opening the entry. So only our own providers can pass. */
+static bool would_work(const struct registry *registry, const struct entry *entry)
 {
 	const char *library = entry->library;
 	struct host_fault fault;
 
-	if (entry->info.dapl_version_major != survey->major ||
+	if (entry->info.dapl_version_major != registry->major ||
 	    library_kind(library) == LIBRARY_KIND_UNKNOWN ||
-	    !host_has(survey, library, entry->instance_data, &fault))
+	    !host_has(registry, library, entry->instance_data, &fault))
 		return false;
 	if (needs_stand_in(entry))
 		library = LIBRARY_RDMA;
 	return library_is_ours(library) && library_is_installed(library);
 }
 
-static void suggest_from(const struct survey *survey, const struct entry_list *list,
+static void suggest_from(const struct registry *registry, const struct entry_list *list,
 			 const char *failed, struct message *names, size_t *count)
 {
 	for (size_t i = 0; i < list->count && *count <= MAX_SUGGESTIONS; i++) {
 		const struct entry *entry = &list->entries[i];
 		const char *name = entry->info.ia_name;
 
-		if (strcmp(name, failed) == 0 || !would_work(survey, entry) ||
-		    !survey_is_listed(list, entry) ||
-		    (!entry->line && is_taken_by_conf(survey, name)))
+		if (strcmp(name, failed) == 0 || !would_work(registry, entry) ||
+		    !registry_is_listed(list, entry) ||
+		    (!entry->line && is_taken_by_conf(registry, name)))
 			continue;
 		message_append(names, "%s%s", *count ? ", " : "",
 			       *count < MAX_SUGGESTIONS ? name : "...");
@@ -186,13 +201,13 @@ static void suggest_from(const struct survey *survey, const struct entry_list *l
 	}
 }
 
-void survey_report(const struct survey *survey, const char *name, const struct message *cause)
+void registry_report(const struct registry *registry, const char *name, const struct message *cause)
 {
 	struct message names = { 0 };
 	size_t count = 0;
 
-	suggest_from(survey, &survey->conf->list, name, &names, &count);
-	suggest_from(survey, &survey->discovered, name, &names, &count);
+	suggest_from(registry, &registry->conf->list, name, &names, &count);
+	suggest_from(registry, &registry->discovered, name, &names, &count);
 	log_once(LOG_ERROR, "cannot open \"%s\": %s; %s%s", name, cause->text,
 		 count ? "names that would work: " : "no other name is known to work", names.text);
 }
@@ -240,7 +255,8 @@ static void blame_host(struct message *cause, const struct host_fault *fault)
 	cause->host_fault = fault->kind;
 }
 
-static void explain_unknown(const struct survey *survey, const char *name, struct message *cause)
+static void explain_unknown(const struct registry *registry, const char *name,
+			    struct message *cause)
 {
 	struct host_fault fault;
 
@@ -252,15 +268,15 @@ static void explain_unknown(const struct survey *survey, const char *name, struc
 		message_append(cause, "it is not in %s", conf.path);
 	else
 		message_append(cause, "%s could not be read", conf.path);
-	if (survey->error) {
+	if (registry->error) {
 		message_append(cause, ", and the network interfaces cannot be listed: %s",
-			       strerror(survey->error));
-	} else if (discover_explain(&survey->view, name, &fault)) {
+			       strerror(registry->error));
+	} else if (discover_explain(&registry->view, name, &fault)) {
 		message_append(cause, ", and %s", fault.text);
 		/* With no such interface either, the name may simply be misspelt. */
 		if (fault.kind != HOST_FAULT_ABSENT)
 			blame_host(cause, &fault);
-	} else if (survey->major == V1_MAJOR && v1_is_stock_name(name)) {
+	} else if (registry->major == V1_MAJOR && v1_is_stock_name(name)) {
 		message_append(cause, ", and this host has no RDMA adapter that it could mean");
 	}
 }
@@ -272,10 +288,10 @@ static void append_place(struct message *cause, const struct entry *entry)
 }
 
 /*
- * NOT_FOUND means that the next entry with the key may be tried. The other codes are those of
- * OFA DAPL's providers for the same fault, which do not have the error bit.
+ * Only NOT_FOUND lets the next entry with the same key be tried. The other codes are those that
+ * OFA DAPL's providers give for the same fault, without the error bit.
  */
-static DAT_RETURN try_entry(const struct survey *survey, const struct entry *listed,
+static DAT_RETURN try_entry(struct registry *registry, const struct entry *listed,
 			    const struct loader *loader, struct message *cause)
 {
 	struct entry entry = *listed;
@@ -285,44 +301,50 @@ static DAT_RETURN try_entry(const struct survey *survey, const struct entry *lis
 
 	if (stand_in)
 		entry.library = LIBRARY_RDMA;
-	if (!survey->error && library_is_ours(entry.library) &&
-	    library_is_installed(entry.library) &&
-	    !host_has(survey, entry.library, entry.instance_data, &fault)) {
+	/* Our providers take any name, so an entry with no instance data would hide the next one.
+	 */
+	bool is_blank = !*entry.instance_data && library_is_ours(entry.library) &&
+			library_is_installed(entry.library);
+
+	errno = 0;
+	if (!is_blank && loader->load(&entry, loader->context, cause->text, sizeof(cause->text)))
+		return DAT_SUCCESS;
+	bool ran_short = !is_blank && is_shortage(errno);
+
+	cause->refusal = REFUSAL_LIBRARY;
+	if (!registry_scan(registry, entry.info.ia_name))
+		return NO_MEMORY;
+	if (registry_finds_fault(registry, &entry, &fault)) {
 		snprintf(cause->text, sizeof(cause->text), "%s", fault.text);
 		blame_host(cause, &fault);
-		if (*entry.instance_data)
+		if (!is_blank)
 			status = stand_in ? DAT_INTERNAL_ERROR : DAT_INVALID_ADDRESS;
-	} else {
-		errno = 0;
-		if (loader->load(&entry, loader->context, cause->text, sizeof(cause->text)))
-			return DAT_SUCCESS;
-		cause->refusal = REFUSAL_LIBRARY;
-		if (is_shortage(errno) || is_shortage(survey->error))
-			status = NO_MEMORY;
+	} else if (ran_short || is_shortage(registry->error)) {
+		status = NO_MEMORY;
 	}
 	append_place(cause, &entry);
 	return status;
 }
 
-/* Exact matches go first, so that a file means to us what it means to OFA DAPL. */
-static DAT_RETURN try_conf(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,
+/* Exact matches go first, so that we pick the same entry as OFA DAPL would. */
+static DAT_RETURN try_conf(struct registry *registry, const DAT_PROVIDER_INFO *wanted,
 			   const struct loader *loader, struct message *cause)
 {
 	DAT_RETURN status = NOT_FOUND;
 
 	for (int exact = 1; exact >= 0; exact--) {
-		for (size_t i = 0; i < survey->conf->list.count && status == NOT_FOUND; i++) {
-			const struct entry *entry = &survey->conf->list.entries[i];
+		for (size_t i = 0; i < registry->conf->list.count && status == NOT_FOUND; i++) {
+			const struct entry *entry = &registry->conf->list.entries[i];
 
 			if (entry_is_offered(entry) && key_serves(&entry->info, wanted) &&
 			    key_equals(&entry->info, wanted) == exact)
-				status = try_entry(survey, entry, loader, cause);
+				status = try_entry(registry, entry, loader, cause);
 		}
 	}
 	return status;
 }
 
-/* Of the entries with this name, one that is offered says most about a mismatch. */
+/* Prefers an entry that is offered, because it explains a mismatch best. */
 static const struct entry *find_name(const struct entry_list *list, const char *name)
 {
 	const struct entry *found = NULL;
@@ -334,29 +356,32 @@ static const struct entry *find_name(const struct entry_list *list, const char *
 	return found;
 }
 
-DAT_RETURN survey_choose(const struct survey *survey, const DAT_PROVIDER_INFO *wanted,
-			 const struct loader *loader, struct message *cause)
+DAT_RETURN registry_choose(struct registry *registry, const DAT_PROVIDER_INFO *wanted,
+			   const struct loader *loader, struct message *cause)
 {
-	const struct entry *configured = find_name(&survey->conf->list, wanted->ia_name);
-	const struct entry *discovered = find_name(&survey->discovered, wanted->ia_name);
-	DAT_RETURN status = try_conf(survey, wanted, loader, cause);
+	DAT_RETURN status = try_conf(registry, wanted, loader, cause);
 
 	if (status != NOT_FOUND || *cause->text)
 		return status;
-	if (discovered && !is_taken_by_conf(survey, wanted->ia_name)) {
+	if (!registry_scan(registry, wanted->ia_name))
+		return NO_MEMORY;
+	const struct entry *configured = find_name(&registry->conf->list, wanted->ia_name);
+	const struct entry *discovered = find_name(&registry->discovered, wanted->ia_name);
+
+	if (discovered && !is_taken_by_conf(registry, wanted->ia_name)) {
 		struct entry entry = *discovered;
 
-		/* Our providers are thread-safe, though listed as old programs expect. */
+		/* Our providers are thread-safe, but listed as not, as old programs expect. */
 		entry.info.is_thread_safe = wanted->is_thread_safe;
 		if (key_serves(&entry.info, wanted))
-			return try_entry(survey, &entry, loader, cause);
+			return try_entry(registry, &entry, loader, cause);
 		explain_mismatch(&entry, wanted, cause);
 	} else if (configured) {
 		explain_mismatch(configured, wanted, cause);
 		append_place(cause, configured);
 	} else if (!explain_malformed(wanted->ia_name, cause)) {
-		explain_unknown(survey, wanted->ia_name, cause);
-		if (is_shortage(survey->error))
+		explain_unknown(registry, wanted->ia_name, cause);
+		if (is_shortage(registry->error))
 			return NO_MEMORY;
 	}
 	return NOT_FOUND;
