@@ -172,7 +172,7 @@ add local "fault: a library that does not load" bad_library
 bad_provider() {
 	local way
 	for way in crash exit hang refuse; do
-		entry "$way" "$build/tools/datinfo/.libs/faulty_provider.so" "$way"
+		entry "$way" "$build/test/system/datinfo/.libs/faulty_provider.so" "$way"
 	done
 	diagnosed crash 'the provider crashed: the process died: Aborted' 'DAT 2.0 provider'
 	diagnosed exit 'the provider crashed: .*exit with status 0' 'DAT 2.0 provider'
