@@ -5,105 +5,100 @@
 #include <dat2/udat.h>
 #include <stdarg.h>
 
-#define SERVES(call) __typeof__(dat_##call) api_##call
+/* clang-format off */
+#define API_CALLS(CALL) \
+	/* object.c */ \
+	CALL(set_consumer_context) \
+	CALL(get_consumer_context) \
+	CALL(get_handle_type) \
+	/* ia.c, ia_query.c */ \
+	CALL(ia_close) \
+	CALL(ia_query) \
+	/* cno.c */ \
+	CALL(cno_create) \
+	CALL(cno_fd_create) \
+	CALL(cno_modify_agent) \
+	CALL(cno_query) \
+	CALL(cno_wait) \
+	CALL(cno_trigger) \
+	CALL(cno_free) \
+	/* evd.c, evd_wait.c */ \
+	CALL(evd_create) \
+	CALL(evd_query) \
+	CALL(evd_modify_cno) \
+	CALL(evd_enable) \
+	CALL(evd_disable) \
+	CALL(evd_set_unwaitable) \
+	CALL(evd_clear_unwaitable) \
+	CALL(evd_resize) \
+	CALL(evd_post_se) \
+	CALL(evd_free) \
+	CALL(evd_dequeue) \
+	CALL(evd_wait) \
+	/* pz.c, lmr.c, rmr.c */ \
+	CALL(pz_create) \
+	CALL(pz_query) \
+	CALL(pz_free) \
+	CALL(lmr_create) \
+	CALL(lmr_query) \
+	CALL(lmr_free) \
+	CALL(lmr_sync_rdma_read) \
+	CALL(lmr_sync_rdma_write) \
+	CALL(rmr_create) \
+	CALL(rmr_create_for_ep) \
+	CALL(rmr_query) \
+	CALL(rmr_bind) \
+	CALL(rmr_free) \
+	/* ep.c, ep_config.c */ \
+	CALL(ep_create) \
+	CALL(ep_create_with_srq) \
+	CALL(ep_query) \
+	CALL(ep_modify) \
+	CALL(ep_get_status) \
+	CALL(ep_reset) \
+	CALL(ep_free) \
+	/* connection.c */ \
+	CALL(ep_connect) \
+	CALL(ep_dup_connect) \
+	CALL(ep_common_connect) \
+	CALL(ep_disconnect) \
+	/* service_point.c, cr.c */ \
+	CALL(psp_create) \
+	CALL(psp_create_any) \
+	CALL(psp_query) \
+	CALL(psp_free) \
+	CALL(rsp_create) \
+	CALL(rsp_query) \
+	CALL(rsp_free) \
+	CALL(csp_create) \
+	CALL(csp_query) \
+	CALL(csp_free) \
+	CALL(cr_query) \
+	CALL(cr_accept) \
+	CALL(cr_reject) \
+	CALL(cr_handoff) \
+	/* post.c */ \
+	CALL(ep_post_send) \
+	CALL(ep_post_send_with_invalidate) \
+	CALL(ep_post_recv) \
+	CALL(ep_post_rdma_read) \
+	CALL(ep_post_rdma_read_to_rmr) \
+	CALL(ep_post_rdma_write) \
+	/* srq.c */ \
+	CALL(srq_create) \
+	CALL(srq_query) \
+	CALL(srq_post_recv) \
+	CALL(srq_resize) \
+	CALL(srq_set_lw) \
+	CALL(srq_free) \
+	CALL(ep_recv_query) \
+	CALL(ep_set_watermark)
+/* clang-format on */
 
-/* object.c */
-SERVES(set_consumer_context);
-SERVES(get_consumer_context);
-SERVES(get_handle_type);
+#define DECLARE_CALL(call) __typeof__(dat_##call) api_##call;
+API_CALLS(DECLARE_CALL)
 
-/* ia.c, ia_query.c */
-SERVES(ia_close);
-SERVES(ia_query);
-
-/* cno.c */
-SERVES(cno_create);
-SERVES(cno_fd_create);
-SERVES(cno_modify_agent);
-SERVES(cno_query);
-SERVES(cno_wait);
-SERVES(cno_trigger);
-SERVES(cno_free);
-
-/* evd.c, evd_wait.c */
-SERVES(evd_create);
-SERVES(evd_query);
-SERVES(evd_modify_cno);
-SERVES(evd_enable);
-SERVES(evd_disable);
-SERVES(evd_set_unwaitable);
-SERVES(evd_clear_unwaitable);
-SERVES(evd_resize);
-SERVES(evd_post_se);
-SERVES(evd_free);
-SERVES(evd_dequeue);
-SERVES(evd_wait);
-
-/* pz.c, lmr.c, rmr.c */
-SERVES(pz_create);
-SERVES(pz_query);
-SERVES(pz_free);
-SERVES(lmr_create);
-SERVES(lmr_query);
-SERVES(lmr_free);
-SERVES(lmr_sync_rdma_read);
-SERVES(lmr_sync_rdma_write);
-SERVES(rmr_create);
-SERVES(rmr_create_for_ep);
-SERVES(rmr_query);
-SERVES(rmr_bind);
-SERVES(rmr_free);
-
-/* ep.c, ep_config.c */
-SERVES(ep_create);
-SERVES(ep_create_with_srq);
-SERVES(ep_query);
-SERVES(ep_modify);
-SERVES(ep_get_status);
-SERVES(ep_reset);
-SERVES(ep_free);
-
-/* connection.c */
-SERVES(ep_connect);
-SERVES(ep_dup_connect);
-SERVES(ep_common_connect);
-SERVES(ep_disconnect);
-
-/* service_point.c, cr.c */
-SERVES(psp_create);
-SERVES(psp_create_any);
-SERVES(psp_query);
-SERVES(psp_free);
-SERVES(rsp_create);
-SERVES(rsp_query);
-SERVES(rsp_free);
-SERVES(csp_create);
-SERVES(csp_query);
-SERVES(csp_free);
-SERVES(cr_query);
-SERVES(cr_accept);
-SERVES(cr_reject);
-SERVES(cr_handoff);
-
-/* post.c */
-SERVES(ep_post_send);
-SERVES(ep_post_send_with_invalidate);
-SERVES(ep_post_recv);
-SERVES(ep_post_rdma_read);
-SERVES(ep_post_rdma_read_to_rmr);
-SERVES(ep_post_rdma_write);
-
-/* srq.c */
-SERVES(srq_create);
-SERVES(srq_query);
-SERVES(srq_post_recv);
-SERVES(srq_resize);
-SERVES(srq_set_lw);
-SERVES(srq_free);
-SERVES(ep_recv_query);
-SERVES(ep_set_watermark);
-
-/* These have no public twin. */
+/* No public call has the prototype of these. */
 DAT_RETURN api_ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE *async_handle,
 		       DAT_IA_HANDLE *ia_handle);
 DAT_RETURN api_ia_ha_related(DAT_IA_HANDLE handle, DAT_NAME_PTR other, DAT_BOOLEAN *related);

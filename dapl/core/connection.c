@@ -38,7 +38,6 @@ static int hand_over_receives(struct ep *ep)
 	return error;
 }
 
-/* Under the EP's lock. */
 static int start_transport(struct ep *ep, const struct transport_address *peer,
 			   struct transport_caller *caller, struct private_data data)
 {
@@ -62,19 +61,19 @@ static int start_transport(struct ep *ep, const struct transport_address *peer,
 	return error;
 }
 
-DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_tie *tie,
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_call *call,
 			    struct transport_caller *caller, struct private_data data)
 {
 	struct trace_note note = trace_note_now(&ep->object.ia->trace, data.size);
 
 	ep_lock(ep);
-	int error = start_transport(ep, &tie->peer, caller, data);
+	int error = start_transport(ep, &call->peer, caller, data);
 
 	if (!error) {
 		free(ep->early_segments);
 		ep->early_segments = NULL;
-		ep->peer = tie->peer;
-		ep->tie = *tie;
+		ep->peer = call->peer;
+		ep->call = *call;
 		ep->counters[DCNT_EP_CONNECT]++;
 		ep_advance(ep, input, &note);
 	}
@@ -106,7 +105,7 @@ static void count(struct ep *ep, DAT_IA_COUNTERS counter)
 	ep->object.ia->counters[counter]++;
 }
 
-static void attend(struct loop_task *task);
+static void handle_alerts(struct loop_task *task);
 
 void core_established(struct ep *owner, const void *data, uint32_t size)
 {
@@ -114,6 +113,7 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 	bool is_active = ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
 	const struct ep_rule *rule = ep_rule(ep->state, EP_ESTABLISHED);
 
+	lock_assert_held(&ep->object.ia->object.lock);
 	if (!rule->allowed)
 		return;
 	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
@@ -128,13 +128,13 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 		   &(struct trace_note){ .private_data_size = is_active ? size : 0 });
 	work_open(&ep->requests);
 	ep_unlock(ep);
-	/* The event comes before any completion, but wakes nobody while the EP's lock is held. */
+	/* Queue the event before any receive, but outside the lock that its reader will want. */
 	announce(ep, rule->event, data, is_active ? size : 0);
 	ep_lock(ep);
 	work_open(&ep->receives);
 	ep_unlock(ep);
 	if (ep->alerts)
-		loop_task_defer(ep->object.ia->loop, &ep->attention, attend);
+		loop_task_defer(ep->object.ia->loop, &ep->alert_task, handle_alerts);
 }
 
 void connection_stop_watching(struct ep *ep)
@@ -188,7 +188,7 @@ static void end_because(struct ep *ep, enum ep_input input, const char *cause, c
 	ep->is_ending = false;
 	ep_unlock(ep);
 	announce(ep, event, data, size);
-	/* Hardware says so when a queue pair has let go of its SRQ, and programs wait for it. */
+	/* Devices raise this when a queue pair lets go of its SRQ, and programs wait for it. */
 	if (ep->config.srq && input != EP_FREE) {
 		count(ep, DCNT_IA_ASYNC_QP_ERROR);
 		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_EP_BROKEN, ep->object.handle,
@@ -196,9 +196,9 @@ static void end_because(struct ep *ep, enum ep_input input, const char *cause, c
 	}
 }
 
-void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size)
+void connection_end(struct ep *ep, enum ep_input input)
 {
-	end_because(ep, input, NULL, data, size);
+	end_because(ep, input, NULL, NULL, 0);
 }
 
 static void log_failure(const struct ep *ep, const char *cause)
@@ -216,8 +216,8 @@ static void log_failure(const struct ep *ep, const char *cause)
 		 host, ep->peer.port, cause);
 }
 
-/* Ends the connection for a cause that is not the consumer's call. */
-static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, const void *data,
+/* Ends a connection that the consumer did not ask to end, if the state table allows it. */
+static void end_and_log(struct ep *ep, enum ep_input input, const char *cause, const void *data,
 			uint32_t size)
 {
 	const struct ep_rule *rule = ep_rule(ep->state, input);
@@ -233,17 +233,17 @@ static void end_unasked(struct ep *ep, enum ep_input input, const char *cause, c
 
 void connection_give_up(struct ep *ep, enum ep_input input, const char *cause)
 {
-	end_unasked(ep, input, cause, NULL, 0);
+	end_and_log(ep, input, cause, NULL, 0);
 }
 
 /* ---- What the data path noticed ---- */
 
 void connection_alert(struct ep *ep, enum connection_alert alert)
 {
-	bool is_moot = ep->is_ending && alert != ALERT_SOFT_WATERMARK;
+	bool is_expected = ep->is_ending && alert != ALERT_SOFT_WATERMARK;
 
-	if (!(atomic_fetch_or(&ep->alerts, alert) & alert) && !is_moot)
-		loop_task_defer(ep->object.ia->loop, &ep->attention, attend);
+	if (!(atomic_fetch_or(&ep->alerts, alert) & alert) && !is_expected)
+		loop_task_defer(ep->object.ia->loop, &ep->alert_task, handle_alerts);
 }
 
 void connection_alert_failure(struct ep *ep, DAT_DTO_COMPLETION_STATUS status)
@@ -282,7 +282,7 @@ static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
 	}
 }
 
-/* Data can overtake the handshake's last message, and is proof enough that it was sent. */
+/* Data can overtake the handshake's last message. If so, it proves that the peer is connected. */
 static void establish_if_data_came(struct ep *ep)
 {
 	if (ep->state != DAT_EP_STATE_COMPLETION_PENDING || !(ep->alerts & ALERT_EARLY_DATA))
@@ -291,9 +291,9 @@ static void establish_if_data_came(struct ep *ep)
 	core_established(ep, NULL, 0);
 }
 
-static void attend(struct loop_task *task)
+static void handle_alerts(struct loop_task *task)
 {
-	struct ep *ep = container_of(task, struct ep, attention);
+	struct ep *ep = container_of(task, struct ep, alert_task);
 
 	establish_if_data_came(ep);
 	if (atomic_fetch_and(&ep->alerts, ~(unsigned int)ALERT_SOFT_WATERMARK) &
@@ -305,11 +305,11 @@ static void attend(struct loop_task *task)
 	unsigned int alerts = ep->alerts;
 
 	if (alerts & ALERT_FAILURE)
-		end_unasked(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+		end_and_log(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
 	else if (alerts & ALERT_HARD_WATERMARK)
-		end_unasked(ep, EP_BROKEN, "the endpoint passed its hard watermark", NULL, 0);
+		end_and_log(ep, EP_BROKEN, "the endpoint passed its hard watermark", NULL, 0);
 	else if (alerts & ALERT_DRAINED)
-		connection_end(ep, EP_DRAINED, NULL, 0);
+		connection_end(ep, EP_DRAINED);
 }
 
 void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
@@ -322,18 +322,19 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	};
 	struct ep *ep = owner;
 
+	lock_assert_held(&ep->object.ia->object.lock);
 	if (!connection_exists(ep))
 		return;
-	/* What is still in the CQs happened first, and may change the story. */
+	/* Completions still in the CQs came first, and one may show a failure. */
 	ep_lock(ep);
 	work_gather(&ep->requests);
 	work_gather(&ep->receives);
 	ep_unlock(ep);
 	establish_if_data_came(ep);
 	if (ending == TRANSPORT_CLOSED && (ep->alerts & ALERT_FAILURE))
-		end_unasked(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+		end_and_log(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
 	else
-		end_unasked(ep, inputs[ending], cause, data, size);
+		end_and_log(ep, inputs[ending], cause, data, size);
 }
 
 bool core_reap_requests(struct ep *owner)
@@ -383,9 +384,11 @@ static DAT_RETURN connect_to(struct ep *ep, const struct transport_address *peer
 		status = connection_check_ready(ep);
 	if (status)
 		return status;
-	struct trace_tie tie = trace_tie_active(&ia->trace, peer);
+	struct trace_call call = { .number = ++ia->trace.connections,
+				   .is_active = true,
+				   .peer = *peer };
 
-	status = connection_begin(ep, EP_CONNECT, &tie, NULL, data);
+	status = connection_begin(ep, EP_CONNECT, &call, NULL, data);
 	if (status)
 		return status;
 	count(ep, DCNT_IA_CM_REQ_TX);
@@ -468,6 +471,6 @@ DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)
 		return ep_permits(ep, input);
 	if (rule->next == DAT_EP_STATE_DISCONNECT_PENDING)
 		return drain_begin(ep);
-	connection_end(ep, input, NULL, 0);
+	connection_end(ep, input);
 	return DAT_SUCCESS;
 }

@@ -12,7 +12,7 @@ enum connection_alert {
 	ALERT_HARD_WATERMARK = 1 << 4,
 };
 
-/* Under any lock: the loop acts on it. */
+/* Has the control thread act on what the data path noticed. May be called under any lock. */
 void connection_alert(struct ep *ep, enum connection_alert alert);
 void connection_alert_failure(struct ep *ep, DAT_DTO_COMPLETION_STATUS status);
 
@@ -37,11 +37,11 @@ DAT_RETURN private_data_check(DAT_COUNT size, const void *bytes, uint32_t limit,
 DAT_RETURN connection_check_ready(const struct ep *ep);
 
 /* Accepts `caller`, or connects if that is NULL. A failure leaves the endpoint as it was. */
-DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_tie *tie,
+DAT_RETURN connection_begin(struct ep *ep, enum ep_input input, const struct trace_call *call,
 			    struct transport_caller *caller, struct private_data data);
 
 /* `input` must be one that ends a connection in this state. */
-void connection_end(struct ep *ep, enum ep_input input, const void *data, uint32_t size);
+void connection_end(struct ep *ep, enum ep_input input);
 
 /* The same, when a time has run out. It logs the cause. */
 void connection_give_up(struct ep *ep, enum ep_input input, const char *cause);

@@ -171,7 +171,7 @@ static bool find_set(struct object *object, struct counter_set *set)
 	}
 }
 
-/* The number of counters in a set stands for all of them. */
+/* A choice equal to the set's size means every counter. */
 static bool is_chosen(const struct counter_set *set, int index, int choice)
 {
 	return index == choice || choice == set->count;
@@ -212,15 +212,20 @@ static DAT_RETURN read_set(DAT_HANDLE handle, int choice, uint64_t *values, bool
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN counters_query(DAT_HANDLE handle, int choice, uint64_t *values, bool reset)
+DAT_RETURN counters_query(DAT_HANDLE handle, va_list arguments)
 {
+	int choice = va_arg(arguments, int);
+	DAT_UINT64 *values = va_arg(arguments, DAT_UINT64 *);
+	bool reset = va_arg(arguments, int);
 	struct counter_set set;
 
 	return read_set(handle, choice, values, reset, &set);
 }
 
-DAT_RETURN counters_print(DAT_HANDLE handle, int choice, bool reset)
+DAT_RETURN counters_print(DAT_HANDLE handle, va_list arguments)
 {
+	int choice = va_arg(arguments, int);
+	bool reset = va_arg(arguments, int);
 	uint64_t values[DCNT_IA_ALL_COUNTERS] = { 0 };
 	struct counter_set set = { 0 };
 	DAT_RETURN status = read_set(handle, choice, values, reset, &set);

@@ -1,4 +1,4 @@
-/* Connection requests. One lasts until it is answered, whatever becomes of its caller. */
+/* Connection requests. Each lasts until it is answered, even if its caller has gone. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@ struct cr {
 	struct transport_caller *caller;
 	struct ep *ep; /* the one that came with it, or NULL */
 	struct transport_address local;
-	struct trace_tie tie;
+	struct trace_call call;
 	uint32_t size;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
 };
@@ -29,11 +29,11 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 		if (status)
 			return status;
 	}
-	trace_request(point->object.ia, &cr->tie, step,
+	trace_request(point->object.ia, &cr->call, step,
 		      &(struct trace_note){ .private_data_size = cr->size });
 	if (cr->ep) {
-		cr->ep->peer = cr->tie.peer;
-		cr->ep->tie = cr->tie;
+		cr->ep->peer = cr->call.peer;
+		cr->ep->call = cr->call;
 		cr->ep->local_port = cr->local.port;
 		ep_step(cr->ep, EP_CALLED);
 	}
@@ -68,8 +68,8 @@ static void announce(const struct service_point *point, struct cr *cr)
 
 /* Makes a CR and announces it. On failure the caller has had no answer. */
 static DAT_RETURN admit(struct service_point *point, struct transport_caller *caller,
-			const struct trace_tie *tie, enum trace_request_step step, const void *data,
-			uint32_t size)
+			const struct trace_call *call, enum trace_request_step step,
+			const void *data, uint32_t size)
 {
 	struct ia *ia = point->object.ia;
 
@@ -88,7 +88,7 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 	if (!cr)
 		return out_of_memory();
 	cr->caller = caller;
-	cr->tie = *tie;
+	cr->call = *call;
 	cr->local = point->address;
 	cr->size = size;
 	if (size)
@@ -108,13 +108,16 @@ void core_called(struct service_point *owner, struct transport_caller *caller,
 		 const struct transport_address *peer, const void *data, uint32_t size)
 {
 	struct ia *ia = owner->object.ia;
-	struct trace_tie tie = trace_tie_passive(&ia->trace, peer, owner->address.port);
+	struct trace_call call = { .number = ++ia->trace.connections,
+				   .peer = *peer,
+				   .local_port = owner->address.port };
 
+	lock_assert_held(&ia->object.lock);
 	ia->counters[DCNT_IA_CM_REQ_RX]++;
 	if (object_is_live(&ia->object) &&
-	    admit(owner, caller, &tie, TRACE_ARRIVED, data, size) == DAT_SUCCESS)
+	    admit(owner, caller, &call, TRACE_ARRIVED, data, size) == DAT_SUCCESS)
 		return;
-	trace_request(ia, &tie, TRACE_TURNED_AWAY,
+	trace_request(ia, &call, TRACE_TURNED_AWAY,
 		      &(struct trace_note){ .private_data_size = size,
 					    .detail = "the service point cannot take it" });
 	ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
@@ -136,7 +139,7 @@ static void dismiss(struct cr *cr)
 
 static void turn_away(struct cr *cr, const char *why)
 {
-	trace_request(cr->object.ia, &cr->tie, TRACE_TURNED_AWAY,
+	trace_request(cr->object.ia, &cr->call, TRACE_TURNED_AWAY,
 		      &(struct trace_note){ .detail = why });
 	cr->object.ia->counters[DCNT_IA_CM_ERR_REJ_TX]++;
 	transport_refuse(cr->caller);
@@ -178,8 +181,8 @@ DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PAR
 	if (status)
 		return status;
 	*parameters = (DAT_CR_PARAM){
-		.remote_ia_address_ptr = &cr->tie.peer.visible,
-		.remote_port_qual = cr->tie.peer.port,
+		.remote_ia_address_ptr = &cr->call.peer.visible,
+		.remote_port_qual = cr->call.peer.port,
 		.private_data_size = (DAT_COUNT)cr->size,
 		.private_data = cr->size ? cr->private_data : NULL,
 		.local_ep_handle = handle_of(cr->ep),
@@ -205,11 +208,11 @@ DAT_RETURN api_cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUN
 		private_data_check(size, bytes, scope.ia->info.max_accept_data, 3, &data);
 
 	if (!status && ep_permits(ep, input))
-		status = DAT_INVALID_STATE; /* bare, as the reference's */
+		status = DAT_INVALID_STATE; /* without the error bit, as OFA DAPL returns it */
 	if (!status)
 		status = connection_check_ready(ep);
 	if (!status)
-		status = connection_begin(ep, input, &cr->tie, cr->caller, data);
+		status = connection_begin(ep, input, &cr->call, cr->caller, data);
 	if (status)
 		return status;
 	scope.ia->counters[DCNT_IA_SP_CR_ACCEPTED]++;
@@ -234,7 +237,7 @@ DAT_RETURN api_cr_reject(DAT_CR_HANDLE handle, DAT_COUNT size, DAT_PVOID bytes)
 		status = status_of_errno(transport_reject(cr->caller, data.bytes, data.size));
 	if (status)
 		return status;
-	trace_request(scope.ia, &cr->tie, TRACE_REJECTED, &note);
+	trace_request(scope.ia, &cr->call, TRACE_REJECTED, &note);
 	scope.ia->counters[DCNT_IA_SP_CR_REJECTED]++;
 	scope.ia->counters[DCNT_IA_CM_USER_REJ_TX]++;
 	dismiss(cr);
@@ -249,7 +252,7 @@ DAT_RETURN api_cr_handoff(DAT_CR_HANDLE handle, DAT_CONN_QUAL qualifier)
 	if (!cr)
 		return bad_handle(DAT_INVALID_HANDLE_CR);
 	struct service_point *point = service_point_with_qualifier(scope.ia, qualifier);
-	DAT_RETURN status = point ? admit(point, cr->caller, &cr->tie, TRACE_HANDED_OFF,
+	DAT_RETURN status = point ? admit(point, cr->caller, &cr->call, TRACE_HANDED_OFF,
 					  cr->private_data, cr->size)
 				  : bad_argument(2);
 

@@ -85,7 +85,7 @@ DAT_RETURN drain_begin(struct ep *ep)
 	if (is_busy)
 		start_checking(ep);
 	else
-		connection_end(ep, EP_DRAINED, NULL, 0);
+		connection_end(ep, EP_DRAINED);
 	return DAT_SUCCESS;
 }
 

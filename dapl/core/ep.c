@@ -26,6 +26,8 @@ void ep_advance(struct ep *ep, enum ep_input input, const struct trace_note *not
 {
 	DAT_EP_STATE next = ep_rule(ep->state, input)->next;
 
+	lock_assert_held(&ep->object.ia->object.lock);
+	lock_assert_held(&ep->object.lock);
 	log_line(LOG_EP, "endpoint %p: %s: %s to %s", ep->object.handle, ep_input_name(input),
 		 ep_state_name(ep->state), ep_state_name(next));
 	trace_endpoint(ep, input, note);
@@ -87,7 +89,7 @@ void ep_destroy(struct object *object)
 	connection_stop_watching(ep);
 	ep_unconfigure(ep);
 	ep_unlock(ep);
-	loop_task_cancel(object->ia->loop, &ep->attention);
+	loop_task_cancel(object->ia->loop, &ep->alert_task);
 	object->ia->counters[DCNT_IA_EP_FREE]++;
 	object_destroy(object);
 }
@@ -113,7 +115,7 @@ DAT_RETURN api_ep_free(DAT_EP_HANDLE handle)
 	if (status)
 		return status;
 	if (connection_exists(ep))
-		connection_end(ep, EP_FREE, NULL, 0);
+		connection_end(ep, EP_FREE);
 	ep_flush_and_destroy(ep);
 	return DAT_SUCCESS;
 }
@@ -171,7 +173,7 @@ DAT_RETURN api_ep_query(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, DAT_EP_PAR
 	return DAT_SUCCESS;
 }
 
-/* The reference puts counts in the two "idle" outputs, and programs were tested with that. */
+/* OFA DAPL puts counts in the two "idle" outputs, and programs were tested with that. */
 DAT_RETURN api_ep_get_status(DAT_EP_HANDLE handle, DAT_EP_STATE *state, DAT_BOOLEAN *receives,
 			     DAT_BOOLEAN *requests)
 {

@@ -26,13 +26,12 @@ struct ep_config {
 struct ep {
 	struct object object;
 	struct transport_ep *transport; /* NULL until there is a PZ, and after a reset */
-	/* The adapter's. Those in the attributes bind nothing, since programs leave them 0. */
+	/* The adapter's limits. Those in the attributes are not enforced: programs leave them 0. */
 	uint32_t max_message_size;
 	uint32_t max_rdma_size;
 	struct work_queue requests;
 	struct work_queue receives;
-	uint64_t counters[DCNT_EP_ALL_COUNTERS]; /* those of arrivals, under the receive EVD's lock
-						  */
+	uint64_t counters[DCNT_EP_ALL_COUNTERS]; /* the receive EVD's lock guards DCNT_EP_RECV* */
 	DAT_EP_STATE state;
 	struct ep_config config;
 
@@ -48,9 +47,9 @@ struct ep {
 
 	/* What the data path has noticed, for the loop to act on. */
 	atomic_uint alerts;
-	atomic_bool is_ending; /* its own flushes are no news */
+	atomic_bool is_ending; /* the flushes that follow are not failures */
 	_Atomic DAT_DTO_COMPLETION_STATUS first_failure;
-	struct loop_task attention;
+	struct loop_task alert_task;
 
 	/* With an SRQ. The counts are under the receive EVD's lock. */
 	struct list srq_link;
@@ -61,7 +60,7 @@ struct ep {
 
 	/* For the trace. Under the control lock. */
 	uint64_t trace_number;
-	struct trace_tie tie;
+	struct trace_call call;
 };
 
 static inline void ep_lock(struct ep *ep)
@@ -106,7 +105,7 @@ void ep_unconfigure(struct ep *ep);
 
 /* Makes the transport's endpoint unless it is there. The EP must have a PZ. */
 int ep_open_transport(struct ep *ep);
-/* The queues must be deaf. */
+/* The queues must have been flushed or taken back, so that they ignore late completions. */
 void ep_close_transport(struct ep *ep);
 
 bool ep_allocate_early_segments(const struct work_queue *receives, DAT_LMR_TRIPLET **segments);

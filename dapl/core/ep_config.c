@@ -1,7 +1,8 @@
 /* What a consumer may ask of an endpoint, when creating it and when changing it. */
+#include <sys/param.h>
+
 #include "dapl/core/api.h"
 #include "dapl/core/ep.h"
-#include "dapl/core/listen.h"
 #include "dapl/core/srq.h"
 
 enum {
@@ -25,16 +26,6 @@ enum {
 	(DAT_EP_FIELD_PZ_HANDLE | DAT_EP_FIELD_RECV_EVD_HANDLE | DAT_EP_FIELD_REQUEST_EVD_HANDLE | \
 	 DAT_EP_FIELD_CONNECT_EVD_HANDLE)
 
-static DAT_COUNT capped(DAT_COUNT count, DAT_COUNT limit)
-{
-	return count < limit ? count : limit;
-}
-
-static DAT_SEG_LENGTH capped_size(DAT_SEG_LENGTH size, DAT_SEG_LENGTH limit)
-{
-	return size < limit ? size : limit;
-}
-
 void ep_default_config(const struct ia *ia, struct ep_config *config)
 {
 	const DAT_IA_ATTR *limits = &ia->info.attributes;
@@ -42,17 +33,17 @@ void ep_default_config(const struct ia *ia, struct ep_config *config)
 	*config = (struct ep_config){ .comm = transport_default_comm };
 	config->attributes = (DAT_EP_ATTR){
 		.service_type = DAT_SERVICE_TYPE_RC,
-		.max_message_size = capped_size(DEFAULT_TRANSFER_SIZE, limits->max_message_size),
-		.max_rdma_size = capped_size(DEFAULT_TRANSFER_SIZE, limits->max_rdma_size),
+		.max_message_size = MIN(DEFAULT_TRANSFER_SIZE, limits->max_message_size),
+		.max_rdma_size = MIN(DEFAULT_TRANSFER_SIZE, limits->max_rdma_size),
 		.qos = DAT_QOS_BEST_EFFORT,
 		.recv_completion_flags = DAT_COMPLETION_EVD_THRESHOLD_FLAG,
 		.request_completion_flags = DAT_COMPLETION_EVD_THRESHOLD_FLAG,
-		.max_recv_dtos = capped(DEFAULT_DEPTH, limits->max_dto_per_ep),
-		.max_request_dtos = capped(DEFAULT_DEPTH, limits->max_dto_per_ep),
-		.max_recv_iov = capped(DEFAULT_SEGMENTS, limits->max_iov_segments_per_dto),
-		.max_request_iov = capped(DEFAULT_SEGMENTS, limits->max_iov_segments_per_dto),
-		.max_rdma_read_in = capped(DEFAULT_READS, limits->max_rdma_read_per_ep_in),
-		.max_rdma_read_out = capped(DEFAULT_READS, limits->max_rdma_read_per_ep_out),
+		.max_recv_dtos = MIN(DEFAULT_DEPTH, limits->max_dto_per_ep),
+		.max_request_dtos = MIN(DEFAULT_DEPTH, limits->max_dto_per_ep),
+		.max_recv_iov = MIN(DEFAULT_SEGMENTS, limits->max_iov_segments_per_dto),
+		.max_request_iov = MIN(DEFAULT_SEGMENTS, limits->max_iov_segments_per_dto),
+		.max_rdma_read_in = MIN(DEFAULT_READS, limits->max_rdma_read_per_ep_in),
+		.max_rdma_read_out = MIN(DEFAULT_READS, limits->max_rdma_read_per_ep_out),
 		.srq_soft_hw = DAT_HW_DEFAULT,
 	};
 }
@@ -77,8 +68,8 @@ static bool fits_adapter(const struct ep_config *config, const DAT_IA_ATTR *limi
 	       within(wanted->max_rdma_read_out, limits->max_rdma_read_per_ep_out);
 }
 
-/* Refuses what cannot be had, as argument `position`, and trims what may be ignored. */
-static DAT_RETURN vet(const struct ia *ia, struct ep_config *config, unsigned int position)
+/* Refuses attributes that the adapter cannot give, as argument `position`, and trims others. */
+static DAT_RETURN check_config(const struct ia *ia, struct ep_config *config, unsigned int position)
 {
 	const DAT_IA_ATTR *limits = &ia->info.attributes;
 	DAT_EP_ATTR *wanted = &config->attributes;
@@ -92,8 +83,8 @@ static DAT_RETURN vet(const struct ia *ia, struct ep_config *config, unsigned in
 	if (config->srq && config->srq->pz != config->pz)
 		return bad_argument(2);
 	/* MVAPICH2 asks for 2 GiB messages on any adapter, and the reference lets it. */
-	wanted->max_message_size = capped_size(wanted->max_message_size, limits->max_message_size);
-	wanted->max_rdma_size = capped_size(wanted->max_rdma_size, limits->max_rdma_size);
+	wanted->max_message_size = MIN(wanted->max_message_size, limits->max_message_size);
+	wanted->max_rdma_size = MIN(wanted->max_rdma_size, limits->max_rdma_size);
 	/* No named attribute means anything here, and the caller's lists may not last. */
 	wanted->ep_transport_specific_count = 0;
 	wanted->ep_transport_specific = NULL;
@@ -130,28 +121,40 @@ static DAT_RETURN choose_objects(const struct scope *scope, DAT_EP_PARAM_MASK ma
 	return DAT_SUCCESS;
 }
 
-/* `position` is that of the attributes among the call's arguments; the handle follows them. */
-static DAT_RETURN create(const struct scope *scope, const DAT_EP_PARAM *objects, struct srq *srq,
-			 const DAT_EP_ATTR *attributes, unsigned int position,
+/* `srq_handle` is NULL for dat_ep_create, whose later arguments therefore come one earlier. */
+static DAT_RETURN create(DAT_IA_HANDLE ia, const DAT_SRQ_HANDLE *srq_handle, DAT_PZ_HANDLE pz,
+			 DAT_EVD_HANDLE receive_evd, DAT_EVD_HANDLE request_evd,
+			 DAT_EVD_HANDLE connect_evd, const DAT_EP_ATTR *attributes,
 			 DAT_EP_HANDLE *handle)
 {
+	const DAT_EP_PARAM objects = { .pz_handle = pz,
+				       .recv_evd_handle = receive_evd,
+				       .request_evd_handle = request_evd,
+				       .connect_evd_handle = connect_evd };
+	unsigned int position = srq_handle ? 7 : 6; /* of the attributes */
 	struct ep_config config;
 	struct ep *ep = NULL;
+	SCOPE(scope);
 
-	ep_default_config(scope->ia, &config);
-	config.srq = srq;
+	if (!scope_enter(&scope, ia, DAT_HANDLE_TYPE_IA))
+		return bad_handle(DAT_INVALID_HANDLE_IA);
+	ep_default_config(scope.ia, &config);
+	if (srq_handle) {
+		config.srq = scope_find(&scope, *srq_handle, DAT_HANDLE_TYPE_SRQ);
+		if (!config.srq)
+			return bad_handle(DAT_INVALID_HANDLE_SRQ);
+		if (!attributes)
+			return bad_argument(position);
+	}
 	if (attributes)
 		config.attributes = *attributes;
-	DAT_RETURN status = choose_objects(scope, OBJECT_FIELDS, objects, &config);
+	DAT_RETURN status = choose_objects(&scope, OBJECT_FIELDS, &objects, &config);
 
 	if (!status)
-		status = vet(scope->ia, &config, position);
-	if (status)
-		return status;
-	if (!handle)
-		return bad_argument(position + 1);
-	status = ep_create(scope->ia, &config, &ep);
+		status = check_config(scope.ia, &config, position);
 	if (!status)
+		status = handle ? ep_create(scope.ia, &config, &ep) : bad_argument(position + 1);
+	if (ep)
 		*handle = handle_of(ep);
 	return status;
 }
@@ -160,35 +163,15 @@ DAT_RETURN api_ep_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_EVD_HANDLE rece
 			 DAT_EVD_HANDLE request_evd, DAT_EVD_HANDLE connect_evd,
 			 const DAT_EP_ATTR *attributes, DAT_EP_HANDLE *handle)
 {
-	const DAT_EP_PARAM objects = { .pz_handle = pz,
-				       .recv_evd_handle = receive_evd,
-				       .request_evd_handle = request_evd,
-				       .connect_evd_handle = connect_evd };
-	SCOPE(scope);
-
-	if (!scope_enter(&scope, ia, DAT_HANDLE_TYPE_IA))
-		return bad_handle(DAT_INVALID_HANDLE_IA);
-	return create(&scope, &objects, NULL, attributes, 6, handle);
+	return create(ia, NULL, pz, receive_evd, request_evd, connect_evd, attributes, handle);
 }
 
 DAT_RETURN api_ep_create_with_srq(DAT_IA_HANDLE ia, DAT_PZ_HANDLE pz, DAT_EVD_HANDLE receive_evd,
 				  DAT_EVD_HANDLE request_evd, DAT_EVD_HANDLE connect_evd,
-				  DAT_SRQ_HANDLE srq_handle, const DAT_EP_ATTR *attributes,
+				  DAT_SRQ_HANDLE srq, const DAT_EP_ATTR *attributes,
 				  DAT_EP_HANDLE *handle)
 {
-	const DAT_EP_PARAM objects = { .pz_handle = pz,
-				       .recv_evd_handle = receive_evd,
-				       .request_evd_handle = request_evd,
-				       .connect_evd_handle = connect_evd };
-	SCOPE(scope);
-
-	if (!scope_enter(&scope, ia, DAT_HANDLE_TYPE_IA))
-		return bad_handle(DAT_INVALID_HANDLE_IA);
-	struct srq *srq = scope_find(&scope, srq_handle, DAT_HANDLE_TYPE_SRQ);
-
-	if (!srq)
-		return bad_handle(DAT_INVALID_HANDLE_SRQ);
-	return attributes ? create(&scope, &objects, srq, attributes, 7, handle) : bad_argument(7);
+	return create(ia, &srq, pz, receive_evd, request_evd, connect_evd, attributes, handle);
 }
 
 static void choose_attributes(DAT_EP_PARAM_MASK mask, const DAT_EP_ATTR *given, DAT_EP_ATTR *chosen)
@@ -213,7 +196,7 @@ static void choose_attributes(DAT_EP_PARAM_MASK mask, const DAT_EP_ATTR *given, 
 #undef CHOOSE
 }
 
-/* Under the EP's lock. Some fields are settled earlier than the state table's row says. */
+/* Some fields become fixed in a state where the table still allows dat_ep_modify. */
 static bool is_too_late(const struct ep *ep, DAT_EP_PARAM_MASK mask, const struct ep_config *config)
 {
 	bool is_unconnected = ep->state == DAT_EP_STATE_UNCONNECTED;
@@ -262,6 +245,6 @@ DAT_RETURN api_ep_modify(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, const DAT
 	choose_attributes(mask, &given->ep_attr, &config.attributes);
 	status = choose_objects(&scope, mask, given, &config);
 	if (!status)
-		status = vet(scope.ia, &config, 3);
+		status = check_config(scope.ia, &config, 3);
 	return status ? status : reconfigure(ep, mask, &config);
 }

@@ -1,17 +1,14 @@
 /* Builds what an endpoint's configuration calls for: its two queues and the transport's end. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "dapl/core/ep.h"
 #include "dapl/core/srq.h"
 
-static uint32_t larger(DAT_COUNT a, DAT_COUNT b)
-{
-	return (uint32_t)(a > b ? a : b);
-}
-
 int ep_open_transport(struct ep *ep)
 {
+	lock_assert_held(&ep->object.lock);
 	if (ep->transport)
 		return 0;
 	const struct srq *srq = ep->config.srq;
@@ -38,11 +35,12 @@ int ep_open_transport(struct ep *ep)
 
 void ep_close_transport(struct ep *ep)
 {
+	lock_assert_held(&ep->object.lock);
 	if (!ep->transport)
 		return;
 	transport_ep_destroy(ep->transport);
 	ep->transport = NULL;
-	/* No token may outlive its queue. A closing IA never polls again. */
+	/* Reap now, because a token left in a CQ would outlive its queue. A closing IA need not. */
 	if (!object_is_live(&ep->requests.evd->object))
 		return;
 	work_gather(&ep->requests);
@@ -84,16 +82,15 @@ struct layout {
 static DAT_RETURN build_layout(struct layout *layout, struct ep *ep, const struct ep_config *config)
 {
 	const DAT_EP_ATTR *wanted = &config->attributes;
-	uint32_t rdma_segments = larger(wanted->max_rdma_read_iov, wanted->max_rdma_write_iov);
-	uint32_t request_segments = larger(wanted->max_request_iov, (DAT_COUNT)rdma_segments);
+	DAT_COUNT rdma_segments = MAX(wanted->max_rdma_read_iov, wanted->max_rdma_write_iov);
+	DAT_COUNT request_segments = MAX(wanted->max_request_iov, rdma_segments);
 	DAT_RETURN status = build_queue(&layout->requests, ep, config->request_evd,
-					larger(wanted->max_request_dtos, 1),
-					larger((DAT_COUNT)request_segments, 1));
+					MAX(wanted->max_request_dtos, 1), MAX(request_segments, 1));
 
 	if (!status)
 		status = build_queue(&layout->receives, ep, config->receive_evd,
-				     config->srq ? 0 : larger(wanted->max_recv_dtos, 1),
-				     larger(wanted->max_recv_iov, 1));
+				     config->srq ? 0 : MAX(wanted->max_recv_dtos, 1),
+				     MAX(wanted->max_recv_iov, 1));
 	if (!status && !ep_allocate_early_segments(&layout->receives, &layout->early_segments))
 		status = out_of_memory();
 	return status;
@@ -154,10 +151,11 @@ void ep_unconfigure(struct ep *ep)
 DAT_RETURN ep_configure(struct ep *ep, const struct ep_config *config)
 {
 	struct layout layout = { 0 };
-	bool changes_zone = ep->config.pz && ep->config.pz != config->pz;
+	bool changes_pz = ep->config.pz && ep->config.pz != config->pz;
 	DAT_RETURN status = build_layout(&layout, ep, config);
 
-	if (!status && !changes_zone)
+	lock_assert_held(&ep->object.lock);
+	if (!status && !changes_pz)
 		status = carry_receives(ep, &layout);
 	if (status) {
 		free(layout.requests.ring);
@@ -165,7 +163,7 @@ DAT_RETURN ep_configure(struct ep *ep, const struct ep_config *config)
 		free(layout.early_segments);
 		return status;
 	}
-	if (changes_zone)
+	if (changes_pz)
 		work_flush(&ep->receives, DAT_DTO_ERR_LOCAL_PROTECTION);
 	ep_unconfigure(ep);
 	ep->config = *config;

@@ -1,4 +1,4 @@
-/* The endpoint state table: what each call and each piece of news does in each state. */
+/* The endpoint state table: what each call, and each transport event, does in each state. */
 #ifndef DAPL_CORE_EP_STATE_H
 #define DAPL_CORE_EP_STATE_H
 
@@ -37,7 +37,7 @@ enum ep_input {
 #define EP_STATES (DAT_EP_STATE_COMPLETION_PENDING + 1)
 
 struct ep_rule {
-	bool allowed; /* if not, a call is refused and news is ignored */
+	bool allowed; /* if not, a call is refused and a transport event is ignored */
 	DAT_EP_STATE next;
 	DAT_EVENT_NUMBER event; /* for the connect EVD, or 0 */
 };

@@ -30,21 +30,6 @@ static DAT_RETURN write_immediate(DAT_EP_HANDLE ep, va_list arguments)
 	return post_write_immediate(ep, count, segments, cookie, remote, immediate, flags);
 }
 
-static DAT_RETURN query_counters(DAT_HANDLE handle, va_list arguments)
-{
-	int choice = va_arg(arguments, int);
-	DAT_UINT64 *values = va_arg(arguments, DAT_UINT64 *);
-
-	return counters_query(handle, choice, values, va_arg(arguments, int));
-}
-
-static DAT_RETURN print_counters(DAT_HANDLE handle, va_list arguments)
-{
-	int choice = va_arg(arguments, int);
-
-	return counters_print(handle, choice, va_arg(arguments, int));
-}
-
 static DAT_RETURN open_for_query(const char *name, va_list arguments)
 {
 	DAT_IA_HANDLE *handle = va_arg(arguments, DAT_IA_HANDLE *);
@@ -79,15 +64,15 @@ DAT_RETURN api_handle_extendedop(DAT_HANDLE handle, DAT_EXTENDED_OP operation, v
 	case DAT_IB_RDMA_WRITE_IMMED_OP:
 		return write_immediate(handle, arguments);
 	case DAT_IB_QUERY_COUNTERS_OP:
-		return query_counters(handle, arguments);
+		return counters_query(handle, arguments);
 	case DAT_IB_PRINT_COUNTERS_OP:
-		return print_counters(handle, arguments);
+		return counters_print(handle, arguments);
 	case DAT_IB_START_COUNTERS_OP:
 	case DAT_IB_STOP_COUNTERS_OP:
 		return counters_sample(handle, va_arg(arguments, DAT_IA_COUNTER_TYPE),
 				       operation == DAT_IB_START_COUNTERS_OP);
 	case DAT_IB_OPEN_QUERY_OP:
-		return open_for_query(handle, arguments); /* the registry passes the name so */
+		return open_for_query(handle, arguments); /* its handle is the name */
 	case DAT_IB_CLOSE_QUERY_OP:
 		return api_ia_close(handle, DAT_CLOSE_ABRUPT_FLAG);
 	case DAT_IB_UD_SEND_OP:

@@ -16,7 +16,7 @@
 #include "util/setting.h"
 #include "util/thread.h"
 
-/* How long a close waits, for all its peers together, to get their last bytes to them. */
+/* How long a close waits in all for the last bytes to reach its peers. */
 #define CLOSE_LINGER_NS (1000 * NS_PER_MS)
 
 /* Many programs never read the asynchronous EVD, so it grows only this far past its length. */
@@ -44,6 +44,7 @@ void ia_raise(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE about, DAT_COUN
 {
 	struct evd *evd = lock_async_evd(ia->async_handle);
 
+	lock_assert_held(&ia->object.lock);
 	ia->counters[DCNT_IA_ASYNC_ERROR]++;
 	if (!evd)
 		return;
@@ -140,7 +141,7 @@ static void for_each_object(struct ia *ia, DAT_HANDLE_TYPE type, void (*act)(str
 		act(container_of(node, struct object, link));
 }
 
-/* Users before what they use. */
+/* Each object goes before those that it depends on. */
 static void destroy_objects(struct ia *ia)
 {
 	for_each_object(ia, DAT_HANDLE_TYPE_PSP, service_point_destroy);
@@ -165,7 +166,7 @@ static void close_transport(struct ia *ia)
 	transport_close(ia->adapter);
 }
 
-/* Drops the control lock at times; by then no call can enter. */
+/* This drops the control lock at times, but only once the handle is stale. */
 static void destroy(struct ia *ia)
 {
 	object_revoke(&ia->object);
@@ -268,7 +269,7 @@ DAT_RETURN api_ia_open(DAT_NAME_PTR name, DAT_COUNT async_length, DAT_EVD_HANDLE
 	return ia_open(name, async_length, async_handle, ia_handle);
 }
 
-/* As in the reference, CNOs and SRQs do not count. Whatever holds a PZ or an EVD shows by it. */
+/* As in OFA DAPL, CNOs and SRQs do not count. Other objects show through their PZ or EVD. */
 static bool is_in_use(const struct ia *ia)
 {
 	list_for_each(node, &ia->objects[DAT_HANDLE_TYPE_EVD]) {

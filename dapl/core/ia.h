@@ -52,10 +52,10 @@ struct ia {
 DAT_RETURN ia_open(const char *name, DAT_COUNT async_length, DAT_EVD_HANDLE *async_handle,
 		   DAT_IA_HANDLE *ia_handle);
 
-/* Fills in what queries report, once the transport has said its part. */
+/* Completes what queries report, after transport_open has filled in `info`. */
 void ia_describe(struct ia *ia);
 
-/* Whether the limits that queries report allow the consumer one more. Under the control lock. */
+/* Whether the reported limits allow one more object of this type. Under the control lock. */
 DAT_RETURN ia_admit(const struct ia *ia, DAT_HANDLE_TYPE type);
 
 /* The small integer by which the consumer knows it. */

@@ -1,4 +1,4 @@
-/* What an adapter reports about itself, and holding the consumer to its numbers of objects. */
+/* What an adapter reports about itself, and enforcing the limits on objects that it reports. */
 #include <stdio.h>
 #include <string.h>
 
@@ -39,7 +39,7 @@ static const char *truth(bool value)
 	return value ? "TRUE" : "FALSE";
 }
 
-/* The reference's, in its order, and then ours. */
+/* OFA DAPL's attributes come first, in its order. */
 static void name_attributes(struct ia_description *text, const struct transport_info *info)
 {
 	const DAT_NAMED_ATTR named[IA_NAMED_ATTRIBUTES] = {
@@ -90,6 +90,7 @@ DAT_RETURN ia_admit(const struct ia *ia, DAT_HANDLE_TYPE type)
 	const DAT_IA_ATTR *limits = &ia->info.attributes;
 	DAT_COUNT count = ia->object_counts[type];
 
+	lock_assert_held(&ia->object.lock);
 	switch (type) {
 	case DAT_HANDLE_TYPE_EVD:
 		/* The adapter's own do not count. */

@@ -30,11 +30,11 @@ void keys_remove(struct key_table *table, struct key *key)
 	lock_drop(&table->lock);
 }
 
-/* Holds the table's lock. */
 static struct key *search(struct key_table *table, uint32_t value)
 {
 	struct list *bucket = bucket_of(table, value);
 
+	lock_assert_held(&table->lock);
 	list_for_each(node, bucket) {
 		struct key *key = container_of(node, struct key, link);
 

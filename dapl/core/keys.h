@@ -1,4 +1,4 @@
-/* Finds registered memory by its context, for the few calls that give nothing else. */
+/* Finds registered memory by its context, for the few calls that are given no handle. */
 #ifndef DAPL_CORE_KEYS_H
 #define DAPL_CORE_KEYS_H
 
@@ -24,7 +24,7 @@ struct key {
 };
 
 struct key_table {
-	struct lock lock; /* a leaf, so the data path may take it */
+	struct lock lock; /* the data path may take it */
 	struct list buckets[KEY_BUCKETS];
 };
 

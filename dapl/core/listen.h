@@ -25,7 +25,7 @@ void service_point_destroy(struct object *object);
 
 /* Turns a CR's caller away and destroys the CR, for a closing IA. */
 void cr_refuse(struct object *object);
-/* Empties an evicted EVD. Nobody could answer the CRs that it still holds, so they are refused. */
+/* Empties an EVD that is being freed, and refuses its CRs, which nobody could now answer. */
 void cr_refuse_unread(struct evd *evd);
 
 #endif

@@ -24,10 +24,10 @@ struct lmr {
 	char shared_memory_id[DAT_LMR_COOKIE_SIZE];
 };
 
-/* Whether an RMR is still bound to it, now that peers may have invalidated some. */
+/* Whether an RMR is still bound to it. One that a peer has invalidated does not count. */
 bool lmr_has_windows(struct lmr *lmr);
 
-/* These check nothing: a free call has, or the IA is closing. */
+/* These make no checks: either the free call has made them, or the IA is closing. */
 void pz_destroy(struct object *object);
 void lmr_destroy(struct object *object);
 void rmr_destroy(struct object *object);

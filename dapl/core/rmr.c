@@ -16,6 +16,7 @@ struct rmr {
 
 static void forget_binding(struct rmr *rmr)
 {
+	lock_assert_held(&rmr->object.ia->object.lock);
 	if (!list_is_linked(&rmr->binding))
 		return;
 	list_remove(&rmr->binding);
@@ -37,7 +38,7 @@ bool lmr_has_windows(struct lmr *lmr)
 	return false;
 }
 
-static DAT_RETURN create(DAT_PZ_HANDLE pz_handle, DAT_RMR_SCOPE reach, DAT_RMR_HANDLE *handle)
+static DAT_RETURN create(DAT_PZ_HANDLE pz_handle, DAT_RMR_SCOPE rmr_scope, DAT_RMR_HANDLE *handle)
 {
 	SCOPE(scope);
 	struct pz *pz = scope_enter(&scope, pz_handle, DAT_HANDLE_TYPE_PZ);
@@ -56,14 +57,15 @@ static DAT_RETURN create(DAT_PZ_HANDLE pz_handle, DAT_RMR_SCOPE reach, DAT_RMR_H
 
 	if (!rmr)
 		return out_of_memory();
-	int error = transport_window_create(pz->transport, reach == DAT_RMR_SCOPE_EP, &rmr->window);
+	int error =
+		transport_window_create(pz->transport, rmr_scope == DAT_RMR_SCOPE_EP, &rmr->window);
 
 	if (error) {
 		object_destroy(&rmr->object);
 		return status_of_errno(error);
 	}
 	list_init(&rmr->binding);
-	rmr->scope = reach;
+	rmr->scope = rmr_scope;
 	rmr->pz = pz;
 	pz->object.users++;
 	scope.ia->counters[DCNT_IA_RMR_CREATE]++;

@@ -48,7 +48,7 @@ static DAT_RETURN listen_failure(const struct ia *ia, DAT_CONN_QUAL qualifier, i
 		log_once(LOG_WARN, "%s: cannot listen on a port below 1024 without privilege",
 			 ia->provider->info.ia_name);
 	if (error == EADDRINUSE || error == EACCES)
-		return DAT_CONN_QUAL_IN_USE; /* bare, as the reference's */
+		return DAT_CONN_QUAL_IN_USE; /* without the error bit, as OFA DAPL returns it */
 	return status_of_errno(error);
 }
 
@@ -81,6 +81,7 @@ void service_point_destroy(struct object *object)
 {
 	struct service_point *point = container_of(object, struct service_point, object);
 
+	lock_assert_held(&object->ia->object.lock);
 	transport_unlisten(point->listener);
 	if (point->reserved)
 		ep_step(point->reserved, EP_UNRESERVE);
@@ -102,7 +103,7 @@ static DAT_RETURN free_point(DAT_HANDLE handle, DAT_HANDLE_TYPE type, DAT_RETURN
 	return DAT_SUCCESS;
 }
 
-/* With `chosen`, the qualifier is ours to pick. */
+/* With `chosen`, we pick the qualifier and store it there. */
 static DAT_RETURN create_public(DAT_IA_HANDLE ia_handle, DAT_CONN_QUAL qualifier,
 				DAT_CONN_QUAL *chosen, DAT_EVD_HANDLE evd, DAT_PSP_FLAGS flags,
 				DAT_PSP_HANDLE *handle)

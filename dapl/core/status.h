@@ -37,7 +37,7 @@ static inline DAT_RETURN out_of_memory(void)
 	return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_MEMORY);
 }
 
-/* Without the error bit, because the reference's are, and programs compare them whole. */
+/* These lack the error bit, as OFA DAPL's do, because programs compare the whole value. */
 static inline DAT_RETURN status_of_errno(int error)
 {
 	switch (error) {

@@ -25,7 +25,7 @@ struct line {
 	char text[LINE_SIZE];
 };
 
-/* Keeps only what stands for itself in a JSON string. */
+/* Replaces each character that a JSON string would have to escape. */
 static void copy_plainly(char *out, size_t size, const char *text)
 {
 	for (; *text && size > 1; text++, size--)
@@ -71,17 +71,6 @@ struct trace_note trace_note_now(const struct trace *trace, uint32_t private_dat
 	return (struct trace_note){ trace->is_on ? wall_clock_us() : 0, private_data_size, NULL };
 }
 
-struct trace_tie trace_tie_active(struct trace *trace, const struct transport_address *peer)
-{
-	return (struct trace_tie){ ++trace->connections, true, *peer, 0 };
-}
-
-struct trace_tie trace_tie_passive(struct trace *trace, const struct transport_address *peer,
-				   DAT_PORT_QUAL local_port)
-{
-	return (struct trace_tie){ ++trace->connections, false, *peer, local_port };
-}
-
 __attribute__((format(printf, 2, 3))) static void add(struct line *line, const char *format, ...)
 {
 	va_list arguments;
@@ -116,12 +105,13 @@ static void add_host(struct line *line, const char *key, const struct transport_
 	add_text(line, key, transport_format_host(address, text) ? text : NULL);
 }
 
-static void begin(struct line *line, struct ia *ia, const struct trace_tie *tie,
+static void begin(struct line *line, struct ia *ia, const struct trace_call *call,
 		  const struct trace_note *note)
 {
 	struct trace *trace = &ia->trace;
-	const char *side = tie->is_active ? "active" : "passive";
+	const char *side = call->is_active ? "active" : "passive";
 
+	lock_assert_held(&ia->object.lock);
 	line->length = 0;
 	add(line, "{\"version\":%d", TRACE_VERSION);
 	add_number(line, "time_us", note->time_us ? note->time_us : wall_clock_us());
@@ -129,15 +119,15 @@ static void begin(struct line *line, struct ia *ia, const struct trace_tie *tie,
 	add_number(line, "record", ++trace->records);
 	add_number(line, "pid", getpid());
 	add_text(line, "adapter", trace->adapter);
-	add_number(line, "connection", tie->number);
-	add_text(line, "side", tie->number ? side : NULL);
+	add_number(line, "connection", call->number);
+	add_text(line, "side", call->number ? side : NULL);
 	add_host(line, "local", &ia->info.address);
-	add_number(line, "local_port", tie->local_port);
-	add_host(line, "peer", &tie->peer);
-	add_number(line, "peer_port", tie->peer.port);
+	add_number(line, "local_port", call->local_port);
+	add_host(line, "peer", &call->peer);
+	add_number(line, "peer_port", call->peer.port);
 }
 
-/* After a failure nothing more is written, so that what there is has no hole in it. */
+/* After a failure nothing more is written, so that the trace has no gap in the middle. */
 static void finish(struct line *line, struct trace *trace, const char *cause,
 		   DAT_EVENT_NUMBER event, const struct trace_note *note)
 {
@@ -170,25 +160,25 @@ void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note 
 		note = &no_note;
 	if (!ep->trace_number)
 		ep->trace_number = ++ia->trace.endpoints;
-	if (ep->tie.is_active && ep->transport)
-		ep->tie.local_port = transport_local_port(ep->transport);
-	begin(&line, ia, &ep->tie, note);
+	if (ep->call.is_active && ep->transport)
+		ep->call.local_port = transport_local_port(ep->transport);
+	begin(&line, ia, &ep->call, note);
 	add_number(&line, "endpoint", ep->trace_number);
 	add_text(&line, "old_state", ep_state_name(ep->state));
 	add_text(&line, "new_state", ep_state_name(rule->next));
 	finish(&line, &ia->trace, ep_input_name(input), rule->event, note);
 	if (rule->next == DAT_EP_STATE_UNCONNECTED || rule->next == DAT_EP_STATE_DISCONNECTED)
-		ep->tie = (struct trace_tie){ 0 };
+		ep->call = (struct trace_call){ 0 };
 }
 
-void trace_request(struct ia *ia, const struct trace_tie *tie, enum trace_request_step step,
+void trace_request(struct ia *ia, const struct trace_call *call, enum trace_request_step step,
 		   const struct trace_note *note)
 {
 	struct line line;
 
 	if (!ia->trace.is_on)
 		return;
-	begin(&line, ia, tie, note);
+	begin(&line, ia, call, note);
 	add(&line, ",\"endpoint\":null,\"old_state\":null,\"new_state\":null");
 	finish(&line, &ia->trace, trace_request_step_name(step), trace_request_event(step), note);
 }

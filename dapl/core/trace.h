@@ -1,6 +1,6 @@
 /*
  * The connection trace that DAPL_TRACE asks for; datinfo(1) gives its format. Each open adapter
- * has its own descriptor and numbers, under its control lock, so a fork has nothing to mend.
+ * has its own descriptor and numbers, under its control lock, so a fork needs no care.
  */
 #ifndef DAPL_CORE_TRACE_H
 #define DAPL_CORE_TRACE_H
@@ -24,9 +24,9 @@ struct trace {
 	char adapter[DAT_NAME_MAX_LENGTH];
 };
 
-/* The connection that a request or an endpoint belongs to. All zeroes is none. */
-struct trace_tie {
-	uint64_t number;
+/* The connect, ours or a peer's, that a request or an endpoint belongs to. Zeroes are none. */
+struct trace_call {
+	uint64_t number; /* counted by `connections` above */
 	bool is_active;
 	struct transport_address peer;
 	DAT_PORT_QUAL local_port; /* on the passive side, the one that was called */
@@ -39,7 +39,7 @@ struct trace_note {
 	const char *detail;
 };
 
-/* What befalls a request, as opposed to an endpoint. */
+/* The steps of a connection request that has no endpoint yet. */
 enum trace_request_step {
 	TRACE_ARRIVED,
 	TRACE_HANDED_OFF,
@@ -66,17 +66,13 @@ static inline DAT_EVENT_NUMBER trace_request_event(enum trace_request_step step)
 void trace_open(struct trace *trace, const char *adapter);
 void trace_close(struct trace *trace);
 
-/* For a call that the peer hears of: taken before it, so that no effect precedes its cause. */
+/* Take this before telling the peer, or the peer's record could have an earlier time than ours. */
 struct trace_note trace_note_now(const struct trace *trace, uint32_t private_data_size);
-
-struct trace_tie trace_tie_active(struct trace *trace, const struct transport_address *peer);
-struct trace_tie trace_tie_passive(struct trace *trace, const struct transport_address *peer,
-				   DAT_PORT_QUAL local_port);
 
 /* Records what the table makes of `input`, before the state changes. The note may be NULL. */
 void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note);
 
-void trace_request(struct ia *ia, const struct trace_tie *tie, enum trace_request_step step,
+void trace_request(struct ia *ia, const struct trace_call *call, enum trace_request_step step,
 		   const struct trace_note *note);
 
 #endif
