@@ -61,6 +61,9 @@ static void send_part_of_a_message(struct ep *ep, enum cut cut)
 		};
 	if (cut == BETWEEN_FRAMES_OF_A_RESPONSE) {
 		rig_transfer(ep, TRANSPORT_READ, sink, sink);
+		do
+			peer_expect(&peer, WIRE_OPCODES);
+		while (peer.header.opcode != WIRE_READ_REQUEST);
 		header = (struct wire_header){ 0, 1, 0, 1000, WIRE_READ_RESPONSE, false };
 	}
 	size_t size = peer_compose(&peer, &header, NULL);
