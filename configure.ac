@@ -16,7 +16,9 @@ PKG_PROG_PKG_CONFIG
 
 AC_ARG_WITH([verbs],
 	[AS_HELP_STRING([--without-verbs], [leave out the RDMA provider, which needs rdma-core])])
-AS_IF([test "$with_verbs" != no], [PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])])
+AS_IF([test "$with_verbs" != no], [
+	PKG_CHECK_MODULES([RDMA], [librdmacm libibverbs])
+	PKG_CHECK_MODULES([IBVERBS], [libibverbs])])
 AC_SUBST([with_verbs])
 AM_CONDITIONAL([HAVE_VERBS], [test "$with_verbs" != no])
 

@@ -41,6 +41,11 @@ static bool is_busy_here(const struct loop *loop)
 	       (uintptr_t)pthread_self();
 }
 
+const struct lock *loop_control_lock(const struct loop *loop)
+{
+	return loop->control;
+}
+
 void loop_wake(struct loop *loop, atomic_uint *word)
 {
 	if (is_busy_here(loop) && !loop->owed_wake)

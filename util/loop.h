@@ -15,6 +15,9 @@
 
 struct loop;
 
+const struct lock *loop_control_lock(const struct loop *loop);
+#define loop_assert_locked(loop) lock_assert_held(loop_control_lock(loop))
+
 struct loop_watch {
 	void (*ready)(struct loop_watch *watch, uint32_t events); /* NULL while idle */
 	int fd;

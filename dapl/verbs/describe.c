@@ -8,66 +8,28 @@
 #include "util/thread.h"
 
 enum {
-	/* What each connection message has room for, after rdma_cm's header. */
-	IB_REQUEST_DATA = 56,
-	IB_REPLY_DATA = 196,
-	IB_REJECT_DATA = 148,
-	/* siw counts it, and four bytes of its own, in one byte. */
-	IWARP_DATA = 251,
-
 	/* Software devices advertise queues that no host has the memory for. */
 	MAX_DEPTH = 65535,
 	/* Events wait in the core's memory, so the device sets no limit. */
 	MAX_EVD_LENGTH = 1 << 20,
-	/* To librdmacm, 255 means "the most". */
+	/* A handshake carries a read depth in one byte, and may take 255 to mean "the most". */
 	MAX_READS = 254,
-
-	VENDOR_RXE = 0xffffff,
-	VENDOR_SIW = 0x626d74,
 };
 
-static const struct vendor {
-	uint32_t id;
-	bool posts_by_write;
-	const char *name;
-} vendors[] = {
-	{ VENDOR_RXE, true, "Linux Soft-RoCE" }, { VENDOR_SIW, true, "Linux Soft-iWARP" },
-	{ 0x001175, true, "Intel or QLogic" },   { 0x0002c9, false, "Mellanox" },
-	{ 0x0015b3, false, "Mellanox" },         { 0x008086, false, "Intel" },
-	{ 0x001425, false, "Chelsio" },          { 0x0014e4, false, "Broadcom" },
-};
-
-static void describe_maker(struct transport_adapter *adapter, const struct ibv_device_attr *device,
-			   DAT_IA_ATTR *attributes)
+static void describe_vendor(struct transport_adapter *adapter, const struct ibv_device_attr *device,
+			    DAT_IA_ATTR *attributes)
 {
+	const char *name = quirks_find(device, adapter->is_iwarp, &adapter->quirks);
 	char *rest;
 
-	adapter->is_rxe = device->vendor_id == VENDOR_RXE;
-	adapter->is_siw = device->vendor_id == VENDOR_SIW;
-	adapter->posts_by_write = true;
-	snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "0x%06x",
-		 device->vendor_id);
-	for (size_t i = 0; i < sizeof(vendors) / sizeof(vendors[0]); i++) {
-		if (vendors[i].id != device->vendor_id)
-			continue;
-		adapter->posts_by_write = vendors[i].posts_by_write;
-		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "%s",
-			 vendors[i].name);
-	}
+	if (name)
+		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "%s", name);
+	else
+		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "0x%06x",
+			 device->vendor_id);
 	attributes->hardware_version_major = device->hw_ver;
 	attributes->firmware_version_major = strtoul(device->fw_ver, &rest, 10);
 	attributes->firmware_version_minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
-}
-
-static void read_settings(struct transport_adapter *adapter)
-{
-	adapter->max_inline = setting_number(SETTING_MAX_INLINE);
-	adapter->probe_interval = setting_number(SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
-	adapter->type_of_service = setting_number(SETTING_CM_TOS);
-	adapter->address_resolver.timeout_ms = setting_number(SETTING_CM_ARP_TIMEOUT_MS);
-	adapter->address_resolver.attempts = setting_number(SETTING_CM_ARP_RETRY_COUNT);
-	adapter->route_resolver.timeout_ms = setting_number(SETTING_CM_ROUTE_TIMEOUT_MS);
-	adapter->route_resolver.attempts = setting_number(SETTING_CM_ROUTE_RETRY_COUNT);
 }
 
 static uint32_t lowered_by(enum setting setting, uint32_t limit)
@@ -142,14 +104,12 @@ static const char *port_status(enum ibv_port_state state)
 static void describe_port(const struct transport_adapter *adapter, const struct ibv_port_attr *port,
 			  struct transport_info *info)
 {
-	/* siw adds lengths up in an int. */
-	uint32_t longest = adapter->is_iwarp ? INT32_MAX : UINT32_C(1) << 31;
+	uint32_t longest = adapter->quirks.has_signed_lengths ? INT32_MAX : UINT32_C(1) << 31;
 	uint32_t most = lowered_by(SETTING_IB_MTU, UINT32_C(128) << port->active_mtu);
 	union ibv_gid gid;
 
 	info->attributes.max_message_size = MIN(port->max_msg_sz, longest);
 	info->attributes.max_rdma_size = info->attributes.max_message_size;
-	info->address = ip_address(adapter->address.sin_addr, 0);
 	info->port = adapter->port;
 	info->port_status = port_status(port->state);
 	for (info->mtu = 256; info->mtu * 2 <= most;)
@@ -163,12 +123,7 @@ static void describe_wire(const struct transport_adapter *adapter,
 {
 	bool iwarp = adapter->is_iwarp;
 
-	info->provider_name = "CMA";
 	info->transport_name = iwarp ? "IWARP" : "IB";
-	info->max_accept_data = iwarp ? IWARP_DATA : IB_REPLY_DATA;
-	info->max_reject_data = (iwarp ? IWARP_DATA : IB_REJECT_DATA) - REJECT_WORD_SIZE;
-	/* This is the size that is reported, so it must fit all three. */
-	info->max_connect_data = iwarp ? info->max_reject_data : IB_REQUEST_DATA;
 	info->has_immediate_data = !iwarp;
 	info->has_atomics = !iwarp && device->atomic_cap != IBV_ATOMIC_NONE;
 	info->has_invalidate = adapter->has_ep_windows;
@@ -189,14 +144,15 @@ int adapter_describe(struct transport_adapter *adapter, struct transport_info *i
 		return error;
 	adapter->is_iwarp = adapter->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	adapter->is_roce = !adapter->is_iwarp && port.link_layer == IBV_LINK_LAYER_ETHERNET;
-	read_settings(adapter);
+	adapter->max_inline = setting_number(SETTING_MAX_INLINE);
+	adapter->probe_interval = setting_number(SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
 
 	*info = (struct transport_info){ 0 };
 	snprintf(info->device_name, sizeof(info->device_name), "%s", name);
 	snprintf(info->attributes.adapter_name, sizeof(info->attributes.adapter_name), "%s",
 		 adapter->name);
 	memcpy(info->node_guid, &device.node_guid, sizeof(info->node_guid));
-	describe_maker(adapter, &device, &info->attributes);
+	describe_vendor(adapter, &device, &info->attributes);
 	describe_queues(adapter, &device, &info->attributes);
 	describe_memory(adapter, &device, &info->attributes);
 	describe_port(adapter, &port, info);

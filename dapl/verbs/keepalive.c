@@ -1,8 +1,9 @@
 /*
- * Notices a vanished peer on an idle connection. Twice in each period an empty request goes out,
- * which the peer's device answers by itself. It has until the next one is due.
+ * Notices a vanished peer on an idle connection. Twice in each period we send a probe: an empty
+ * request, which the peer's device answers by itself. The answer must come before the next probe is
+ * due. A probe has its own slot in the queue, and the consumer sees neither it nor its completion.
  */
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm.h"
 
 /* An iWARP write completes before the peer has seen it, so there it takes a read. */
 static bool must_read(const struct transport_ep *ep)
@@ -10,7 +11,8 @@ static bool must_read(const struct transport_ep *ep)
 	struct ibv_qp_init_attr creation;
 	struct ibv_qp_attr agreed;
 
-	return ep->is_iwarp && !ibv_query_qp(ep->qp, &agreed, IBV_QP_MAX_QP_RD_ATOMIC, &creation) &&
+	return ep->adapter->is_iwarp &&
+	       !ibv_query_qp(ep->qp, &agreed, IBV_QP_MAX_QP_RD_ATOMIC, &creation) &&
 	       agreed.max_rd_atomic;
 }
 
@@ -21,7 +23,7 @@ static bool post_probe(const struct transport_ep *ep)
 	struct ibv_send_wr work = {
 		.wr_id = PROBE_TOKEN,
 		.sg_list = &nothing,
-		.num_sge = ep->is_iwarp, /* siw needs one segment, if only an empty one */
+		.num_sge = ep->quirks.needs_segment,
 		.opcode = ep->keepalive.reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
 		.send_flags = IBV_SEND_SIGNALED,
 	};
@@ -29,7 +31,7 @@ static bool post_probe(const struct transport_ep *ep)
 	return ibv_post_send(ep->qp, &work, &refused) == 0;
 }
 
-/* The probe's answer can be stuck behind the peer's own messages, which say as much. */
+/* The answer can be stuck behind the peer's own messages, but those also show that it is alive. */
 static bool has_heard_lately(struct transport_ep *ep)
 {
 	uint64_t before = ep->keepalive.arrivals;
@@ -46,17 +48,18 @@ static void tick(struct loop_timer *timer)
 
 	if (keepalive->probe != PROBE_NONE) {
 		core_reap_requests(ep->owner);
-		if (owners_take_answer(ep->adapter, ep->qp->qp_num))
+		if (qp_table_take_answer(ep->adapter, ep->qp->qp_num))
 			keepalive->probe = PROBE_NONE;
 	}
 	if (keepalive->probe == PROBE_DUE && !has_heard) {
-		link_end_later(ep, TRANSPORT_BROKEN,
-			       "the peer did not answer within DAPL_KEEPALIVE_MS");
+		ep_end_later(ep, TRANSPORT_BROKEN,
+			     "the peer did not answer within DAPL_KEEPALIVE_MS");
 		return;
 	}
 	if (keepalive->probe == PROBE_NONE && post_probe(ep))
 		keepalive->probe = PROBE_QUEUED;
-	/* Behind the consumer's requests it may wait for any time, as they may for a receive. */
+	/* The consumer's requests may wait for a receive for ever, so time the probe only after
+	 * them. */
 	if (keepalive->probe == PROBE_QUEUED && !core_reap_requests(ep->owner))
 		keepalive->probe = PROBE_DUE;
 	loop_timer_start(ep->adapter->loop, timer, ep->adapter->probe_interval, tick);

@@ -1,4 +1,4 @@
-# The rdma_cm and verbs transport, and the provider that it makes with the core.
+# The verbs transport, its handshakes, and the providers that they make with the core.
 lib_LTLIBRARIES += libdaplofa.la
 libdaplofa_la_SOURCES = dapl/core/quick.c dapl/transport_quick.h dapl/verbs/quick.h
 # With -fexceptions, a thread that is cancelled in the driver runs its clean-up as it unwinds.
@@ -6,25 +6,38 @@ libdaplofa_la_SOURCES = dapl/core/quick.c dapl/transport_quick.h dapl/verbs/quic
 libdaplofa_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS) -fexceptions -fno-tree-vectorize \
 	-DTRANSPORT_QUICK='"dapl/verbs/quick.h"'
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdaplofa_la_LIBADD = libverbs.la $(PROVIDER_LIBS)
+libdaplofa_la_LIBADD = libverbs.la libcm_rdmacm.la $(PROVIDER_LIBS)
 
+# The queue pairs, which need only libibverbs. A provider links them with one handshake.
 noinst_LTLIBRARIES += libverbs.la
-libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS)
-libverbs_la_LIBADD = libip.la $(RDMA_LIBS)
+libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(IBVERBS_CFLAGS)
+libverbs_la_LIBADD = $(IBVERBS_LIBS)
 libverbs_la_SOURCES = \
 	dapl/verbs/adapter.c \
-	dapl/verbs/call.c \
+	dapl/verbs/cm.h \
+	dapl/verbs/connection.c \
 	dapl/verbs/cq.c \
 	dapl/verbs/describe.c \
 	dapl/verbs/endpoint.c \
 	dapl/verbs/events.c \
 	dapl/verbs/keepalive.c \
-	dapl/verbs/link.c \
-	dapl/verbs/listen.c \
 	dapl/verbs/memory.c \
-	dapl/verbs/owners.c \
 	dapl/verbs/poll.c \
 	dapl/verbs/post.c \
+	dapl/verbs/qp_table.c \
+	dapl/verbs/quirks.c \
+	dapl/verbs/quirks.h \
 	dapl/verbs/srq.c \
 	dapl/verbs/verbs.h \
 	dapl/verbs/window.c
+
+noinst_LTLIBRARIES += libcm_rdmacm.la
+libcm_rdmacm_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS)
+libcm_rdmacm_la_LIBADD = libip.la $(RDMA_LIBS)
+libcm_rdmacm_la_SOURCES = \
+	dapl/verbs/cm/rdmacm/adapter.c \
+	dapl/verbs/cm/rdmacm/connect.c \
+	dapl/verbs/cm/rdmacm/connection.c \
+	dapl/verbs/cm/rdmacm/listen.c \
+	dapl/verbs/cm/rdmacm/qp.c \
+	dapl/verbs/cm/rdmacm/rdmacm.h

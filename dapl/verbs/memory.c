@@ -53,14 +53,14 @@ unsigned int region_access(DAT_MEM_PRIV_FLAGS rights)
 	return access;
 }
 
-/* Soft-RoCE gives no remote key without a remote right. Its local one opens nothing. */
+/* Soft-RoCE gives no remote key without a remote right. The local key grants a peer nothing. */
 uint32_t region_remote_key(const struct ibv_mr *mr)
 {
 	return mr->rkey ? mr->rkey : mr->lkey;
 }
 
-static struct ibv_mr *pin(struct transport_pz *pz, void *address, uint64_t length,
-			  unsigned int access)
+static struct ibv_mr *register_memory(struct transport_pz *pz, void *address, uint64_t length,
+				      unsigned int access)
 {
 	if (pz->adapter->has_windows) {
 		struct ibv_mr *mr =
@@ -92,10 +92,11 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 {
 	struct transport_region *created = malloc(sizeof(*created));
 
+	loop_assert_locked(pz->adapter->loop);
 	if (!created)
 		return ENOMEM;
 	created->adapter = pz->adapter;
-	created->mr = pin(pz, address, length, region_access(rights));
+	created->mr = register_memory(pz, address, length, region_access(rights));
 	if (!created->mr) {
 		int error = last_error();
 
@@ -115,7 +116,7 @@ int transport_region_deregister(struct transport_region *region)
 	windows_leave_region(region);
 	int error = ibv_dereg_mr(region->mr);
 
-	/* A device that is gone has let go of the memory. */
+	/* EIO means that the device is gone, and so no longer uses the memory. */
 	if (error && error != EIO)
 		return error;
 	free(region);

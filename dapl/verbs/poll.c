@@ -63,7 +63,7 @@ bool quick_translate(const struct transport_cq *cq, const quick_completion *done
 		     struct transport_completion *completion)
 {
 	if (unlikely(done->wr_id == PROBE_TOKEN)) {
-		owners_note_probe(cq->adapter, done);
+		qp_table_note_probe(cq->adapter, done);
 		return false;
 	}
 	completion->token = done->wr_id;
@@ -71,7 +71,7 @@ bool quick_translate(const struct transport_cq *cq, const quick_completion *done
 	completion->status = DAT_DTO_SUCCESS;
 	completion->arrival = TRANSPORT_ARRIVAL_PLAIN;
 	if (done->wr_id & TRANSPORT_TOKEN_SHARED)
-		completion->owner = owners_find(cq->adapter, done->qp_num);
+		completion->owner = qp_table_find(cq->adapter, done->qp_num);
 	if (unlikely(done->status != IBV_WC_SUCCESS || done->opcode == IBV_WC_BIND_MW ||
 		     (done->wc_flags & UNUSUAL_ARRIVAL)))
 		translate_unusual(cq->adapter, done, completion);

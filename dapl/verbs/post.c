@@ -2,8 +2,8 @@
 #include "dapl/verbs/quick.h"
 #include "util/log.h"
 
-/* Some devices read a length of 0 as 2 GiB, but siw needs one segment, if only an empty one. */
-static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool is_iwarp,
+/* Some devices read a length of 0 as 2 GiB, but others need a segment even if it is empty. */
+static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool needs_segment,
 			 struct ibv_sge *list)
 {
 	int kept = 0;
@@ -13,20 +13,20 @@ static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool i
 			list[kept++] = (struct ibv_sge){ segments[i].virtual_address,
 							 segments[i].segment_length,
 							 segments[i].lmr_context };
-	if (!kept && is_iwarp)
+	if (!kept && needs_segment)
 		list[kept++] = (struct ibv_sge){ 0 };
 	return kept;
 }
 
 /* Returns the list for the device: the caller's own, or `spare`. */
 static inline struct ibv_sge *list_of(const DAT_LMR_TRIPLET *segments, uint32_t count,
-				      bool is_iwarp, struct ibv_sge *spare, int *length)
+				      bool needs_segment, struct ibv_sge *spare, int *length)
 {
 	if (likely(count == 1 && segments->segment_length)) {
 		*length = 1;
 		return (struct ibv_sge *)segments;
 	}
-	*length = copy_segments(segments, count, is_iwarp, spare);
+	*length = copy_segments(segments, count, needs_segment, spare);
 	return spare;
 }
 
@@ -79,9 +79,9 @@ static unsigned int unusual_flags(const struct transport_ep *ep,
 
 	if ((request->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG) && takes_receive)
 		flags |= IBV_SEND_SOLICITED;
-	/* siw refuses to fence a read; iWARP answers reads in order in any case. */
+	/* iWARP answers reads in order in any case. */
 	if ((request->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG) &&
-	    !(ep->is_iwarp && operation == TRANSPORT_READ))
+	    !(ep->quirks.cannot_fence_reads && operation == TRANSPORT_READ))
 		flags |= IBV_SEND_FENCE;
 	return flags;
 }
@@ -91,7 +91,7 @@ static int submit(const struct transport_ep *ep, struct ibv_send_wr *work)
 	struct ibv_send_wr *refused;
 	int result;
 
-	if (ep->posts_by_write) {
+	if (ep->quirks.posts_by_write) {
 		int cancellation = cancellation_hold();
 
 		result = ibv_post_send(ep->qp, work, &refused);
@@ -111,8 +111,8 @@ int transport_post_request(struct transport_ep *ep, struct transport_request *re
 		return window_bind(ep, request);
 	work.wr_id = request->token;
 	work.next = NULL;
-	work.sg_list =
-		list_of(request->segments, request->count, ep->is_iwarp, spare, &work.num_sge);
+	work.sg_list = list_of(request->segments, request->count, ep->quirks.needs_segment, spare,
+			       &work.num_sge);
 	work.send_flags =
 		IBV_SEND_SIGNALED | (request->length <= ep->max_inline ? IBV_SEND_INLINE : 0);
 
@@ -153,7 +153,7 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	struct ibv_recv_wr work = { .wr_id = token };
 	struct ibv_recv_wr *refused;
 
-	work.sg_list = list_of(segments, count, ep->is_iwarp, spare, &work.num_sge);
+	work.sg_list = list_of(segments, count, ep->quirks.needs_segment, spare, &work.num_sge);
 	int result = ibv_post_recv(ep->qp, &work, &refused);
 
 	return likely(result == 0) ? 0 : quick_error(result);
@@ -166,6 +166,7 @@ int transport_srq_post(struct transport_srq *srq, transport_token token,
 	struct ibv_recv_wr work = { .wr_id = token };
 	struct ibv_recv_wr *refused;
 
-	work.sg_list = list_of(segments, count, srq->pz->adapter->is_iwarp, spare, &work.num_sge);
+	work.sg_list = list_of(segments, count, srq->pz->adapter->quirks.needs_segment, spare,
+			       &work.num_sge);
 	return abs(ibv_post_srq_recv(srq->queue, &work, &refused));
 }

@@ -4,7 +4,7 @@
 #include "dapl/verbs/verbs.h"
 #include "util/log.h"
 
-/* Where the device cannot resize one, it starts with room to grow. */
+/* On a device that cannot resize an SRQ, such as siw, it is made with room to grow. */
 enum {
 	HEADROOM_FACTOR = 4,
 	LEAST_FIXED_CAPACITY = 4096,
@@ -25,7 +25,8 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 		.attr = { .max_wr = capacity, .max_sge = MAX(segments, 1) },
 	};
 
-	if (adapter_pad(pz->adapter) || owners_prepare(pz->adapter))
+	loop_assert_locked(pz->adapter->loop);
+	if (adapter_pad(pz->adapter) || qp_table_create(pz->adapter))
 		return ENOMEM;
 	struct transport_srq *created = malloc(sizeof(*created));
 
@@ -54,6 +55,7 @@ int transport_srq_grow(struct transport_srq *srq, uint32_t depth)
 	const struct transport_adapter *adapter = srq->pz->adapter;
 	struct ibv_srq_attr wanted = { .max_wr = depth };
 
+	loop_assert_locked(adapter->loop);
 	if (depth <= srq->capacity)
 		return 0;
 	if (!adapter->can_resize_srq) {

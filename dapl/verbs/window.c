@@ -1,12 +1,11 @@
 /*
- * Memory windows. Each bind takes a new window from the device, and the old one is given back.
- * Reusing one would need a local invalidate, which crashes Soft-RoCE if the peer has invalidated
- * it first, or a bind of no memory, which crashes its library. This way a bind is also always
- * one work request, and a stale key does not come round again after 256 binds.
+ * Memory windows. Each bind takes a new window from the device and frees the old one, so a bind is
+ * always one work request, and a stale key does not come round again after 256 binds. Reusing a
+ * window would need a local invalidate, which crashes Soft-RoCE if the peer has invalidated it
+ * first, or a bind of no memory, which crashes its library.
  *
- * When Soft-RoCE repeats a request, it repeats the binds queued behind it too. They then fail, and
- * the send queue stops with no completion. So there a region stands in for a window, unless the
- * peer must be able to invalidate it.
+ * On a device that repeats binds, the repeat fails and the send queue stops with no completion.
+ * There we register the range as a region instead, unless the peer must be able to invalidate it.
  */
 #include <stdlib.h>
 
@@ -18,10 +17,12 @@ struct transport_window {
 	struct binding *binding; /* NULL while unbound */
 };
 
-/* One that is superseded before its own bind completes is kept until then, lest that fail. */
+/* A binding that is superseded before its bind completes is kept until then, or the bind would
+ * fail. */
 struct binding {
+	struct transport_adapter *adapter;
 	struct ibv_mw *mw;               /* NULL if `exact` stands in for it */
-	struct ibv_mr *exact;            /* on Soft-RoCE: a region of just the window's range */
+	struct ibv_mr *exact;            /* a region of just the window's range, or NULL */
 	struct transport_window *window; /* NULL once superseded */
 	struct transport_region *region;
 	transport_token token;
@@ -29,9 +30,9 @@ struct binding {
 	struct list ep_link;      /* until the endpoint goes */
 };
 
-/* Under the binding lock. */
-static void dissolve(struct binding *binding)
+static void free_binding(struct binding *binding)
 {
+	lock_assert_held(&binding->adapter->binding_lock);
 	if (binding->window)
 		binding->window->binding = NULL;
 	list_remove(&binding->pending_link);
@@ -43,17 +44,17 @@ static void dissolve(struct binding *binding)
 	free(binding);
 }
 
-/* Under the binding lock. */
 static void supersede(struct transport_window *window)
 {
 	struct binding *binding = window->binding;
 
+	lock_assert_held(&window->pz->adapter->binding_lock);
 	if (!binding)
 		return;
 	window->binding = NULL;
 	binding->window = NULL;
 	if (!list_is_linked(&binding->pending_link))
-		dissolve(binding);
+		free_binding(binding);
 }
 
 int transport_window_create(struct transport_pz *pz, bool for_ep, struct transport_window **window)
@@ -76,7 +77,7 @@ void transport_window_destroy(struct transport_window *window)
 
 	lock_take(&adapter->binding_lock, RANK_TABLE);
 	if (window->binding)
-		dissolve(window->binding);
+		free_binding(window->binding);
 	lock_drop(&adapter->binding_lock);
 	free(window);
 }
@@ -134,7 +135,7 @@ static int post_type_2(struct ibv_qp *qp, const struct binding *binding,
 	return ibv_post_send(qp, &work, &refused);
 }
 
-/* An empty write stands in the queue, to complete in its turn. */
+/* Where no bind is posted, an empty write takes its place, so that it completes in order. */
 static int post_placeholder(struct ibv_qp *qp, const struct transport_request *request)
 {
 	struct ibv_send_wr *refused;
@@ -177,8 +178,7 @@ static int bind_as_window(struct transport_ep *ep, struct binding *binding,
 		return last_error();
 	list_append(&ep->adapter->pending_bindings, &binding->pending_link);
 	list_append(&ep->bindings, &binding->ep_link);
-	/* Soft-RoCE checks an access against the bounds of the region, not those of the window. */
-	int error = ep->adapter->is_rxe
+	int error = ep->quirks.ignores_window_bounds
 			    ? register_exactly(binding, request,
 					       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)
 			    : 0;
@@ -189,24 +189,26 @@ static int bind_as_window(struct transport_ep *ep, struct binding *binding,
 					     : post_type_2(ep->qp, binding, request);
 }
 
-/* Under the binding lock, so that the completion cannot be reaped before it is expected. */
+/* The lock keeps the completion from being reaped before the binding is listed as pending. */
 static int rebind(struct transport_ep *ep, struct transport_request *request)
 {
 	struct transport_window *window = request->bind.window;
 	struct binding *binding = calloc(1, sizeof(*binding));
 
+	lock_assert_held(&ep->adapter->binding_lock);
 	if (!binding)
 		return ENOMEM;
+	binding->adapter = ep->adapter;
 	binding->region = request->bind.region;
 	binding->token = request->token;
 	list_init(&binding->pending_link);
 	list_init(&binding->ep_link);
-	int error = ep->adapter->is_rxe && window->type == IBV_MW_TYPE_1
+	int error = ep->quirks.repeats_binds && window->type == IBV_MW_TYPE_1
 			    ? bind_as_region(ep, binding, request)
 			    : bind_as_window(ep, binding, request);
 
 	if (error) {
-		dissolve(binding);
+		free_binding(binding);
 		return abs(error);
 	}
 	supersede(window);
@@ -215,7 +217,6 @@ static int rebind(struct transport_ep *ep, struct transport_request *request)
 	return 0;
 }
 
-/* Under the binding lock. */
 static int unbind(struct transport_ep *ep, struct transport_request *request)
 {
 	int error = post_placeholder(ep->qp, request);
@@ -236,12 +237,12 @@ int window_bind(struct transport_ep *ep, struct transport_request *request)
 	return error;
 }
 
-/* Under the binding lock: the device has carried out the bind, or never will. */
-static void settle(struct binding *binding)
+/* The device has carried out the bind, or never will. */
+static void finish_bind(struct binding *binding)
 {
 	list_remove(&binding->pending_link);
 	if (!binding->window)
-		dissolve(binding);
+		free_binding(binding);
 }
 
 void window_bind_reaped(struct transport_adapter *adapter, transport_token token)
@@ -253,7 +254,7 @@ void window_bind_reaped(struct transport_adapter *adapter, transport_token token
 		struct binding *binding = container_of(node, struct binding, pending_link);
 
 		if (binding->token == token) {
-			settle(binding);
+			finish_bind(binding);
 			break;
 		}
 	}
@@ -270,9 +271,9 @@ void windows_leave_ep(struct transport_ep *ep)
 
 		list_remove(node);
 		if (binding->mw->type == IBV_MW_TYPE_2)
-			dissolve(binding);
+			free_binding(binding);
 		else
-			settle(binding);
+			finish_bind(binding);
 	}
 	lock_drop(&ep->adapter->binding_lock);
 }
@@ -287,7 +288,7 @@ void windows_leave_region(struct transport_region *region)
 		struct binding *binding = container_of(node, struct binding, pending_link);
 
 		if (binding->region == region)
-			dissolve(binding);
+			free_binding(binding);
 	}
 	lock_drop(&adapter->binding_lock);
 }

@@ -6,8 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "dapl/ip.h"
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm/rdmacm/rdmacm.h"
 #include "test/unit/verbs/rig.h"
 
 static struct ep active, passive;
@@ -180,7 +179,7 @@ TEST(an_accept_with_early_data_can_end_at_once)
 		ck_assert(transport_is_lingering(rig.adapter));
 		rig_expect_ending(&callers[i], TRANSPORT_CLOSED);
 		transport_ep_destroy(callers[i].transport);
-		AWAIT(!answerers[i].transport->id);
+		AWAIT(!answerers[i].transport->connection->id);
 	}
 	ck_assert(!transport_is_lingering(rig.adapter));
 }
@@ -190,7 +189,7 @@ TEST(early_data_stands_in_for_a_lost_confirmation)
 	rig_call(&active, RIG_PORT, NULL, 0);
 	struct transport_caller *caller = rig_caller();
 
-	active.transport->id->context = NULL; /* so it never hears the reply */
+	active.transport->connection->id->context = NULL; /* so it never hears the reply */
 	ck_assert_int_eq(transport_accept(passive.transport, caller, NULL, 0), 0);
 	transport_assume_established(passive.transport);
 	AWAIT(passive.is_established);

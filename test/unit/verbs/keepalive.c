@@ -1,11 +1,11 @@
 /* DAPL_KEEPALIVE_MS. */
 #include <stdlib.h>
 
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm.h"
 #include "test/unit/verbs/rig.h"
 
 /* The devices round a queue up to just this, so it has no room to spare by chance. */
-#define DEPTH (rig.adapter->is_siw ? 8 : 7)
+#define DEPTH (rig.adapter->is_iwarp ? 8 : 7)
 
 static struct ep active, passive;
 

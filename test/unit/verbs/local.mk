@@ -7,5 +7,6 @@ test_unit_verbs_transport_SOURCES = \
 	test/unit/verbs/rig.c \
 	test/unit/verbs/rig.h \
 	test/unit/verbs/transfers.c
-test_unit_verbs_transport_LDADD = libfakecore.la libunit.la libverbs.la libutil.la
+test_unit_verbs_transport_LDADD = libfakecore.la libunit.la libverbs.la libcm_rdmacm.la \
+	libutil.la
 endif

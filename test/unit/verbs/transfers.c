@@ -283,7 +283,8 @@ LOOP_TEST(a_bind_can_be_superseded_before_it_is_reaped, 0, 2)
 	struct transport_request binds[3];
 	struct transport_window *window;
 
-	rig.adapter->is_rxe = _i;
+	passive.transport->quirks.repeats_binds = _i;
+	passive.transport->quirks.ignores_window_bounds = _i;
 	ck_assert_int_eq(transport_window_create(rig.pz, _i, &window), 0);
 	for (int i = 0; i < UNIT_COUNT(binds); i++) {
 		binds[i] = bind_request(window, 100);

@@ -1,27 +1,34 @@
 /* The passive side: listeners, and the answers to their callers. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm/rdmacm/rdmacm.h"
 
 struct transport_listener {
 	struct service_point *owner;
 	struct rdma_cm_id *id;
-	struct cm_client client;
+	struct event_handler handler;
 };
 
-/* A plain rdma_reject has the consumer's reason code, which is all that an OFA DAPL peer tests.
- * This is the one other code that a process can send. */
+struct transport_caller {
+	struct rdma_cm_id *id;
+	uint8_t reads_in; /* the depths that it asks of this side */
+	uint8_t reads_out;
+};
+
+/*
+ * An OFA DAPL peer takes the reason code of a plain rdma_reject to mean a consumer's reject.
+ * rdma_reject_ece sends the only other code that a process can.
+ */
 static void turn_away(struct rdma_cm_id *id)
 {
 	rdma_reject_ece(id, NULL, 0);
 	rdma_destroy_id(id);
 }
 
-static void handle_event(struct cm_client *client, const struct rdma_cm_event *event)
+static void handle_event(struct event_handler *handler, const struct rdma_cm_event *event)
 {
 	struct transport_listener *listener =
-		container_of(client, struct transport_listener, client);
+		container_of(handler, struct transport_listener, handler);
 	const struct rdma_conn_param *terms = &event->param.conn;
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
@@ -53,15 +60,16 @@ int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
 		     struct service_point *owner, struct transport_listener **listener)
 {
 	struct transport_listener *created = calloc(1, sizeof(*created));
-	struct sockaddr_in address = adapter->address;
+	struct sockaddr_in address = adapter->cm->address;
 
+	loop_assert_locked(adapter->loop);
 	if (!created)
 		return ENOMEM;
 	created->owner = owner;
-	created->client.handle = handle_event;
+	created->handler.handle = handle_event;
 	address.sin_port = htons(ip_port(qualifier));
 	/* A backlog of 0 is the most that the system allows. */
-	if (rdma_create_id(adapter->channel, &created->id, &created->client, RDMA_PS_TCP) ||
+	if (rdma_create_id(adapter->cm->channel, &created->id, &created->handler, RDMA_PS_TCP) ||
 	    rdma_bind_addr(created->id, (struct sockaddr *)&address) ||
 	    rdma_listen(created->id, 0)) {
 		/* This is how a clash with a wildcard listener is reported. */
@@ -81,35 +89,39 @@ void transport_unlisten(struct transport_listener *listener)
 	free(listener);
 }
 
-static int send_reply(struct transport_ep *ep, const void *data, uint32_t size)
+static int send_reply(struct cm_connection *connection, const void *data, uint32_t size)
 {
 	/* On iWARP the kernel readies the queue pair. */
-	int error = ep->is_iwarp ? 0 : ep_make_ready(ep);
-	struct rdma_conn_param terms = link_terms(ep, data, size);
+	int error = connection->cm->adapter->is_iwarp ? 0 : qp_make_ready(connection);
+	struct rdma_conn_param terms = qp_parameters(connection->ep, data, size);
 
 	if (error)
 		return error;
-	return rdma_accept(ep->id, &terms) ? last_error() : 0;
+	return rdma_accept(connection->id, &terms) ? last_error() : 0;
 }
 
 int transport_accept(struct transport_ep *ep, struct transport_caller *caller, const void *data,
 		     uint32_t size)
 {
-	ep->id = caller->id;
-	ep->id->context = &ep->client;
-	ep->state = LINK_ACCEPTING;
-	ep->local_port = ntohs(rdma_get_src_port(ep->id));
-	/* Programs rely on the caller's read depths standing, whatever this EP asked for. */
+	struct cm_connection *connection = connection_create(ep);
+
+	if (!connection)
+		return ENOMEM;
+	connection->id = caller->id;
+	connection->id->context = &connection->handler;
+	connection->state = CM_ACCEPTING;
+	connection->local_port = ntohs(rdma_get_src_port(connection->id));
+	/* Programs rely on getting the caller's read depths, whatever this EP asked for. */
 	ep->reads_in = MIN(caller->reads_in, ep->adapter->max_reads_in);
 	ep->reads_out = MIN(caller->reads_out, ep->adapter->max_reads_out);
 	free(caller);
-	int error = send_reply(ep, data, size);
+	int error = send_reply(connection, data, size);
 
 	if (error) {
-		turn_away(ep->id);
-		ep->id = NULL;
-		ep->state = LINK_NONE;
-		link_end_later(ep, TRANSPORT_REFUSED, cause_of(error, "the caller gave up"));
+		turn_away(connection->id);
+		connection->id = NULL;
+		connection->state = CM_IDLE;
+		ep_end_later(ep, TRANSPORT_REFUSED, cause_of(error, "the caller gave up"));
 	}
 	return 0;
 }
@@ -120,7 +132,7 @@ int transport_reject(struct transport_caller *caller, const void *data, uint32_t
 
 	if (size)
 		memcpy(message + REJECT_WORD_SIZE, data, size);
-	/* It fails if the caller has gone, which is as good. */
+	/* This fails if the caller has gone, and then there is nobody to tell. */
 	rdma_reject(caller->id, message, REJECT_WORD_SIZE + size);
 	rdma_destroy_id(caller->id);
 	free(caller);

@@ -1,0 +1,60 @@
+/* What every handshake shares: telling the core how a connection began and ended, once each. */
+#include "dapl/verbs/cm.h"
+
+void ep_established(struct transport_ep *ep, const void *data, uint32_t size)
+{
+	loop_assert_locked(ep->adapter->loop);
+	if (ep->has_ended)
+		return;
+	keepalive_start(ep);
+	core_established(ep->owner, data, size);
+}
+
+void ep_ended(struct transport_ep *ep, enum transport_ending ending, const char *cause,
+	      const void *data, uint32_t size)
+{
+	loop_assert_locked(ep->adapter->loop);
+	if (ep->has_ended)
+		return;
+	ep->has_ended = true;
+	if (ep->ending_cause)
+		core_ended(ep->owner, ep->ending, ep->ending_cause, NULL, 0);
+	else
+		core_ended(ep->owner, ending, cause, data, size);
+}
+
+static void report_ending(struct loop_task *task)
+{
+	struct transport_ep *ep = container_of(task, struct transport_ep, ending_task);
+
+	ep_ended(ep, ep->ending, ep->ending_cause, NULL, 0);
+}
+
+void ep_end_later(struct transport_ep *ep, enum transport_ending ending, const char *cause)
+{
+	loop_assert_locked(ep->adapter->loop);
+	if (ep->has_ended || ep->ending_cause)
+		return;
+	ep->ending = ending;
+	ep->ending_cause = cause;
+	loop_task_defer(ep->adapter->loop, &ep->ending_task, report_ending);
+}
+
+void ep_stop_news(struct transport_ep *ep)
+{
+	loop_assert_locked(ep->adapter->loop);
+	ep->has_ended = true;
+	loop_task_cancel(ep->adapter->loop, &ep->ending_task);
+	keepalive_stop(ep);
+}
+
+/* No handshake can tell the peer that the ending was a failure. */
+void transport_disconnect(struct transport_ep *ep, bool broken)
+{
+	(void)broken;
+	ep_stop_news(ep);
+	if (ep->connection)
+		cm_disconnect(ep->connection);
+	else
+		ep_halt(ep);
+}
