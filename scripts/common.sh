@@ -78,14 +78,14 @@ test_in() {
 		printf 'The build failed.\n0 passed, 1 failed\n'
 		return 1
 	fi
-	say "Running the check suites and the ABI tests"
+	say "Running make check"
 	rm -rf "$1/lab-logs"
 	find "$1" \( -name '*.trs' -o -name '*.gcda' \) -delete
 	make_in "$1" check >"$1/check.txt" 2>&1 || status=1
 	grep -v '^PASS: ' "$1/check.txt"
 	((status == 0)) || grep -svE '^(ok |PASS: |$)' "$1/test-suite.log"
-	say "Running the cases"
-	test/lab/run -b "$1" -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
+	say "Running the other cases"
+	test/lab/run -b "$1" -Q -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
 	((PIPESTATUS[0] == 0)) || status=1
 	[ -z "${with_builds:-}" ] || run_builds "$1" || status=1
 	{

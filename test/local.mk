@@ -1,4 +1,4 @@
-# Every test prints TAP. The cases of test/lab boot hosts, so they have a target of their own.
+# Every test prints TAP. Most cases of test/lab are slow, so they have a target of their own.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
 check_PROGRAMS += examples/hello
@@ -12,6 +12,13 @@ test-programs: all
 
 check-lab: test-programs
 	$(top_srcdir)/test/lab/run -b .
+
+# The tests that take longest come first, so that parallel runs end together.
+if HAVE_TOOLS
+if HAVE_CHECK
+TESTS += test/lab/quick
+endif
+endif
 
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
@@ -37,5 +44,5 @@ clean-local:
 .PHONY: test-programs check-lab soak-fuzz update-abi update-states
 
 dist_doc_DATA += docs/reliability.md docs/testing.md
-EXTRA_DIST += docs scripts test/release/abi/baseline test/release/abi/macros.c test/release/abi/run test/release/abi/stable \
-	test/release/builds test/lab test/tap.sh test/tools
+EXTRA_DIST += docs scripts test/lab test/tap.sh test/tools test/release/builds \
+	test/release/abi/baseline test/release/abi/macros.c test/release/abi/run test/release/abi/stable

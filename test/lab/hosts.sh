@@ -3,7 +3,7 @@
 # Part of test/lab/run, which sets $place and its $folder.
 
 exec {idle}<> <(:)
-nap() { read -r -t 0.02 -u "$idle" || true; }
+pause_briefly() { read -r -t 0.02 -u "$idle" || true; }
 
 describe_place() {
 	adapter=ofa-v2-ib0 server_address=192.0.2.1 client_address=192.0.2.2 hosts=(a b)
@@ -93,7 +93,7 @@ boot_hosts() {
 				obstacle="cannot start $place: $(tail -n 1 "$folder/hosts.log")"
 				return
 			fi
-			nap
+			pause_briefly
 		done
 	done
 }
@@ -102,7 +102,7 @@ halt_hosts() {
 	local host give_up=$((SECONDS + 60))
 	[ -n "${hosts_pid:-}" ] || return 0
 	for host in "${hosts[@]}"; do order "$host" exit 0; done
-	while hosts_are_up && ((SECONDS < give_up)); do nap; done
+	while hosts_are_up && ((SECONDS < give_up)); do pause_briefly; done
 	! hosts_are_up || kill "$hosts_pid"
 	wait "$hosts_pid"
 	hosts_pid=

@@ -123,7 +123,7 @@ await() {
 	until "${@:2}"; do
 		((SECONDS < deadline)) || fail "timed out waiting for $1"
 		hosts_are_up || fail "the hosts went down; see $folder/hosts.log"
-		nap
+		pause_briefly
 	done
 }
 

@@ -326,7 +326,7 @@ runs_by_itself() {
 	expect_json one.json 'settings["validate"] and figures[0]["count"] == 450'
 	expect_json two.json 'figures[0]["name"] == "rdma_read" and figures[0]["bytes"] == 200'
 }
-add local '--self, three at once' runs_by_itself
+quick=yes add local '--self, three at once' runs_by_itself
 
 documents_its_options() {
 	local test option

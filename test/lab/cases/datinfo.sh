@@ -66,7 +66,7 @@ table() {
 		and d["adapters"][1]["fault"]["kind"] == "absent"
 		and {"name": "DAPL_MAX_INLINE", "value": 64, "environment": None} in d["settings"]'
 }
-add local 'the table, with -v and --json' table
+quick=yes add local 'the table, with -v and --json' table
 
 odd_text() {
 	entry $'"a\\"\\\\\033[2J\xff%s"' libdapltcp.so.2 'lo 0'
@@ -97,7 +97,7 @@ healthy() {
 	run ours datinfo --check "$adapter"
 	expect main.out "^$adapter: ok: .*connected to itself at $server_address"
 }
-add 'local netns siw,siw' '--check passes' healthy
+quick=yes add 'local netns siw,siw' '--check passes' healthy
 
 whole_file() {
 	entry one libdapltcp.so.2 'lo 0'

@@ -14,7 +14,7 @@ over_tcp() {
 	forbid suite.out '# SKIP'
 	trace_is_legal suite.trace
 }
-limit=300 add local 'the conformance suite' over_tcp
+quick=yes limit=300 add local 'the conformance suite' over_tcp
 
 # Nobody has 192.0.2.77 on the lab's own link, and one attempt to resolve it shows that.
 over_verbs() {

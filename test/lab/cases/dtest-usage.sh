@@ -92,7 +92,7 @@ for tool in "${tools[@]}"; do
 	add local "$tool stops on Ctrl-C while it waits for a client" idle_server_stops "$tool"
 	add local "$tool restarts at once" restarts_at_once "$tool"
 	add local "$tool waits for a server that starts late" client_comes_first "$tool"
-	add local "$tool --self runs four times at once" shares_the_host "$tool"
+	quick=yes add local "$tool --self runs four times at once" shares_the_host "$tool"
 done
 
 refuses_particulars() {
@@ -164,7 +164,7 @@ self_tells_the_whole_story() {
 	done
 	expect main.out 'DAPL Test Complete\. PASSED'
 }
-add local 'dtest --self rejects, accepts, checks and times' self_tells_the_whole_story
+quick=yes add local 'dtest --self rejects, accepts, checks and times' self_tells_the_whole_story
 
 self_stops_on_ctrl_c() {
 	start main a ours dtest --self -B 2000000000 --json result.json

@@ -32,7 +32,7 @@ passes_by_itself() {
 	expect_junit 0 0
 	note "$(tail -n 1 main.out)"
 }
-limit=30 add local 'the built-in plan' passes_by_itself
+quick=yes limit=30 add local 'the built-in plan' passes_by_itself
 
 passes_the_full_plan() {
 	run ours dapltest -T M --self --plan "$source_tree/test/dapltest/plans/full.json"

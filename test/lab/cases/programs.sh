@@ -5,7 +5,7 @@ hello() {
 	run ours examples/hello "$@"
 	expect main '^received "Hello over DAT"$'
 }
-add local 'the example, with no arguments' hello
+quick=yes add local 'the example, with no arguments' hello
 add 'rxe,rxe siw,siw' 'the example, on verbs' hello ofa-v2-ib0
 
 abrupt_close() {
