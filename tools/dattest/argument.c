@@ -18,7 +18,7 @@ static DAT_COUNT count;
 static void prepare(void)
 {
 	buffer = make_buffer(PAGE);
-	local = part_of(&buffer, 0, 8);
+	local = buffer_segment(&buffer, 0, 8);
 	remote = remote_part(&buffer, 8, 8);
 }
 
@@ -36,8 +36,8 @@ static DAT_RETURN bind_rmr(DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr, DAT_LMR_TRIPL
 {
 	DAT_RMR_CONTEXT context;
 
-	return dat_rmr_bind(rmr, lmr, range, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, ep, cookie(0),
-			    0, &context);
+	return dat_rmr_bind(rmr, lmr, range, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, ep,
+			    cookie_of(0), 0, &context);
 }
 
 /* Handles.  Where null has a meaning of its own, only the other two flaws are tried. */
@@ -114,7 +114,7 @@ static void use_as_cno(DAT_HANDLE bad)
 	if (!bad)
 		return;
 	BAD_HANDLE(dat_evd_create(adapter.ia, 1, bad, DAT_EVD_CR_FLAG, &made));
-	BAD_HANDLE(dat_evd_modify_cno(adapter.async, bad));
+	BAD_HANDLE(dat_evd_modify_cno(adapter.async_evd, bad));
 }
 
 static void use_as_ep(DAT_HANDLE bad)
@@ -154,7 +154,7 @@ static void use_as_srq(DAT_HANDLE bad)
 	DAT_EP_ATTR attr = usual_attr();
 	struct end end = make_evds();
 
-	BAD_HANDLE(dat_srq_post_recv(bad, 1, &local, cookie(0)));
+	BAD_HANDLE(dat_srq_post_recv(bad, 1, &local, cookie_of(0)));
 	BAD_HANDLE(dat_srq_resize(bad, 8));
 	BAD_HANDLE(dat_srq_set_lw(bad, 1));
 	BAD_HANDLE(dat_ep_create_with_srq(adapter.ia, adapter.pz, end.recv, end.request,
@@ -221,7 +221,7 @@ DEFINE_CASE(handle, true, KINDS *FLAWS, name_cell)
 	if (row % FLAWS != IS_OTHER_KIND) {
 		BAD_HANDLE(dat_get_handle_type(bad, &type));
 		BAD_HANDLE(dat_get_consumer_context(bad, &context));
-		BAD_HANDLE(dat_set_consumer_context(bad, cookie(1)));
+		BAD_HANDLE(dat_set_consumer_context(bad, cookie_of(1)));
 	}
 	if (users[kind->type])
 		users[kind->type](bad);
@@ -246,8 +246,9 @@ CASE(handles_of_the_later_calls)
 		BAD_HANDLE(LATE(dat_rmr_create_for_ep)(flawed_handle(DAT_HANDLE_TYPE_PZ, flaw),
 						       &made));
 		BAD_HANDLE(LATE(dat_ep_common_connect)(ep, own_address(), patience(), 0, NULL));
-		BAD_HANDLE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, &remote, cookie(0), &remote, 0));
-		BAD_HANDLE(LATE(dat_ep_post_send_with_invalidate)(ep, 1, &local, cookie(0), 0,
+		BAD_HANDLE(
+			LATE(dat_ep_post_rdma_read_to_rmr)(ep, &remote, cookie_of(0), &remote, 0));
+		BAD_HANDLE(LATE(dat_ep_post_send_with_invalidate)(ep, 1, &local, cookie_of(0), 0,
 								  DAT_FALSE, 0));
 	}
 }
@@ -371,17 +372,17 @@ CASE(post_values)
 
 	prepare();
 	for (int i = 0; i < COUNT_OF(counts); i++) {
-		REFUSED(dat_ep_post_recv(ep, counts[i], &local, cookie(0), 0));
-		REFUSED(dat_ep_post_send(ep, counts[i], &local, cookie(0), 0));
-		REFUSED(dat_ep_post_rdma_write(ep, counts[i], &local, cookie(0), &remote, 0));
-		REFUSED(dat_ep_post_rdma_read(ep, counts[i], &local, cookie(0), &remote, 0));
+		REFUSED(dat_ep_post_recv(ep, counts[i], &local, cookie_of(0), 0));
+		REFUSED(dat_ep_post_send(ep, counts[i], &local, cookie_of(0), 0));
+		REFUSED(dat_ep_post_rdma_write(ep, counts[i], &local, cookie_of(0), &remote, 0));
+		REFUSED(dat_ep_post_rdma_read(ep, counts[i], &local, cookie_of(0), &remote, 0));
 	}
-	BAD_VALUE(dat_ep_post_recv(ep, 1, NULL, cookie(0), 0));
-	BAD_VALUE(dat_ep_post_send(ep, 1, NULL, cookie(0), 0));
-	BAD_VALUE(dat_ep_post_rdma_write(ep, 1, NULL, cookie(0), &remote, 0));
-	BAD_VALUE(dat_ep_post_rdma_write(ep, 1, &local, cookie(0), NULL, 0));
-	BAD_VALUE(dat_ep_post_rdma_read(ep, 1, NULL, cookie(0), &remote, 0));
-	BAD_VALUE(dat_ep_post_rdma_read(ep, 1, &local, cookie(0), NULL, 0));
+	BAD_VALUE(dat_ep_post_recv(ep, 1, NULL, cookie_of(0), 0));
+	BAD_VALUE(dat_ep_post_send(ep, 1, NULL, cookie_of(0), 0));
+	BAD_VALUE(dat_ep_post_rdma_write(ep, 1, NULL, cookie_of(0), &remote, 0));
+	BAD_VALUE(dat_ep_post_rdma_write(ep, 1, &local, cookie_of(0), NULL, 0));
+	BAD_VALUE(dat_ep_post_rdma_read(ep, 1, NULL, cookie_of(0), &remote, 0));
+	BAD_VALUE(dat_ep_post_rdma_read(ep, 1, &local, cookie_of(0), NULL, 0));
 	exchange(&pair);
 }
 
@@ -392,10 +393,10 @@ CASE(post_of_a_huge_total)
 
 	prepare();
 
-	DAT_LMR_TRIPLET halves[] = { part_of(&buffer, 0, 1UL << 31),
-				     part_of(&buffer, 0, 1UL << 31) };
+	DAT_LMR_TRIPLET halves[] = { buffer_segment(&buffer, 0, 1UL << 31),
+				     buffer_segment(&buffer, 0, 1UL << 31) };
 	DAT_RETURN posted =
-		dat_ep_post_rdma_write(pair.active.ep, 2, halves, cookie(1), &remote, 0);
+		dat_ep_post_rdma_write(pair.active.ep, 2, halves, cookie_of(1), &remote, 0);
 
 	if (posted == DAT_SUCCESS)
 		ck_assert(next_completion(pair.active.request, 1).status != DAT_DTO_SUCCESS);
@@ -446,9 +447,9 @@ CASE(srq_values)
 		REFUSED(dat_srq_create(adapter.ia, adapter.pz, &bad[i], &made));
 	BAD_VALUE(dat_srq_create(adapter.ia, adapter.pz, NULL, &made));
 	BAD_VALUE(dat_srq_create(adapter.ia, adapter.pz, &good, NULL));
-	REFUSED(dat_srq_post_recv(srq, -1, &local, cookie(0)));
-	REFUSED(dat_srq_post_recv(srq, INT_MAX, &local, cookie(0)));
-	BAD_VALUE(dat_srq_post_recv(srq, 1, NULL, cookie(0)));
+	REFUSED(dat_srq_post_recv(srq, -1, &local, cookie_of(0)));
+	REFUSED(dat_srq_post_recv(srq, INT_MAX, &local, cookie_of(0)));
+	BAD_VALUE(dat_srq_post_recv(srq, 1, NULL, cookie_of(0)));
 	REFUSED(dat_srq_resize(srq, -1));
 	REFUSED(dat_srq_resize(srq, INT_MAX));
 	BAD_VALUE(dat_srq_set_lw(srq, -1));
@@ -479,9 +480,11 @@ CASE(values_of_the_later_calls)
 	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, 0, 0, NULL));
 	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), -1, buffer.bytes));
 	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), INT_MAX, buffer.bytes));
-	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, NULL, cookie(0), &remote, 0));
-	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, &remote, cookie(0), NULL, 0));
-	BAD_VALUE(LATE(dat_ep_post_send_with_invalidate)(ep, 1, NULL, cookie(0), 0, DAT_FALSE, 0));
-	REFUSED(LATE(dat_ep_post_send_with_invalidate)(ep, -1, &local, cookie(0), 0, DAT_FALSE, 0));
+	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, NULL, cookie_of(0), &remote, 0));
+	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, &remote, cookie_of(0), NULL, 0));
+	BAD_VALUE(
+		LATE(dat_ep_post_send_with_invalidate)(ep, 1, NULL, cookie_of(0), 0, DAT_FALSE, 0));
+	REFUSED(LATE(dat_ep_post_send_with_invalidate)(ep, -1, &local, cookie_of(0), 0, DAT_FALSE,
+						       0));
 	exchange(&pair);
 }

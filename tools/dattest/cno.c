@@ -152,7 +152,7 @@ CASE(completions_trigger)
 		struct waiter *waiter = i % 2 ? start_cno_waiter(cno) : NULL;
 
 		OK(post_recv(&pair.passive, all_of(&buffer), i));
-		OK(post_send(&pair.active, part_of(&buffer, 0, 8), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), i));
 		expect_done(pair.active.request, i, 8);
 		if (waiter)
 			OK(finish_waiter(waiter));
@@ -299,7 +299,7 @@ CASE(agent_is_called_for_a_completion)
 
 	OK(dat_evd_modify_cno(pair.passive.recv, cno_with_agent(&log)));
 	OK(post_recv(&pair.passive, all_of(&buffer), 1));
-	OK(post_send(&pair.active, part_of(&buffer, 0, 8), 2));
+	OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), 2));
 	await_calls(&log, 1);
 	ck_assert_ptr_eq(log.evd, pair.passive.recv);
 	OK(log.dequeued);
@@ -384,7 +384,7 @@ CASE(descriptor_announces_completions)
 	OK(dat_evd_modify_cno(pair.passive.recv, cno));
 	for (int i = 0; i < 3; i++) {
 		OK(post_recv(&pair.passive, all_of(&buffer), i));
-		OK(post_send(&pair.active, part_of(&buffer, 0, 8), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), i));
 		ck_assert(is_readable(fd, patience()));
 		OK(LATE(dat_cno_trigger)(cno, &named));
 		ck_assert_ptr_eq(named, pair.passive.recv);

@@ -25,10 +25,10 @@ TABLE_CASE(write_is_there_when_another_ep_announces_it, writes)
 	connect_pair(&notes);
 	for (int round = 0; round < (size < MIB ? 100 : 8); round++) {
 		fill_pattern(source.bytes, size, round);
-		OK(dat_ep_post_recv(notes.passive.ep, 0, NULL, cookie(round), 0));
+		OK(dat_ep_post_recv(notes.passive.ep, 0, NULL, cookie_of(round), 0));
 		OK(post_write(&writer, all_of(&source), remote_all(&target), round));
 		expect_done(writer.request, round, size);
-		OK(dat_ep_post_send(announcer.ep, 0, NULL, cookie(round), 0));
+		OK(dat_ep_post_send(announcer.ep, 0, NULL, cookie_of(round), 0));
 		expect_done(notes.passive.recv, round, 0);
 		ck_assert_uint_eq(target.bytes[size - 1], source.bytes[size - 1]);
 		expect_pattern(target.bytes, size, round);
@@ -124,8 +124,8 @@ static int fill_queue(struct idlers *idlers, bool sends, DAT_COMPLETION_FLAGS fl
 
 	for (int i = 0; i < idlers->depth; i++) {
 		DAT_RETURN posted =
-			sends ? dat_ep_post_send(ep, 1, &idlers->local, cookie(i), flags)
-			      : dat_ep_post_rdma_write(ep, 1, &idlers->local, cookie(i),
+			sends ? dat_ep_post_send(ep, 1, &idlers->local, cookie_of(i), flags)
+			      : dat_ep_post_rdma_write(ep, 1, &idlers->local, cookie_of(i),
 						       &idlers->remote, flags);
 
 		if (posted != DAT_SUCCESS) {

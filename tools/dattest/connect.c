@@ -35,7 +35,7 @@ CASE(both_sides_are_established)
 	expect_state(&pair.passive, DAT_EP_STATE_CONNECTED);
 	exchange(&pair);
 	disconnect_pair(&pair);
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 CASE(addresses_and_ports_are_true)

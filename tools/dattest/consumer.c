@@ -42,11 +42,11 @@ TABLE_CASE(last_byte_announces_a, placements)
 		size_t size = sizes[i % COUNT_OF(sizes)];
 
 		if (row == 0) {
-			OK(post_write(&pair.active, part_of(&source, 0, size), remote_all(&target),
-				      i));
+			OK(post_write(&pair.active, buffer_segment(&source, 0, size),
+				      remote_all(&target), i));
 		} else {
 			OK(post_recv(&pair.passive, all_of(&target), i));
-			OK(post_send(&pair.active, part_of(&source, 0, size), i));
+			OK(post_send(&pair.active, buffer_segment(&source, 0, size), i));
 		}
 		await_byte(&target.bytes[size - 1]);
 		if (memcmp(target.bytes, source.bytes, size) != 0)
@@ -66,7 +66,7 @@ CASE(writes_land_in_order)
 		      flag = make_buffer(PAGE);
 
 	OK(post_write(&pair.active, all_of(&source), remote_all(&target), 1));
-	OK(post_write(&pair.active, part_of(&source, 0, 1), remote_all(&flag), 2));
+	OK(post_write(&pair.active, buffer_segment(&source, 0, 1), remote_all(&flag), 2));
 	await_byte(flag.bytes);
 	ck_assert_uint_eq(target.bytes[MIB - 1], source.bytes[MIB - 1]);
 	expect_pattern(target.bytes, MIB, 1);
@@ -128,16 +128,16 @@ CASE(early_sends_wait_for_receives)
 	struct buffer source = patterned_buffer(PAGE, 1), target = make_buffer((size_t)8 * PAGE);
 
 	for (size_t i = 0; i < 8; i++)
-		OK(post_send(&pair.active, part_of(&source, 0, PAGE - i), i));
+		OK(post_send(&pair.active, buffer_segment(&source, 0, PAGE - i), i));
 	expect_quiet(pair.active.connect);
 	expect_empty(pair.active.request);
 
 	/* The other direction is not held up meanwhile. */
-	OK(post_read(&pair.passive, part_of(&target, 0, PAGE), remote_all(&source), 9));
+	OK(post_read(&pair.passive, buffer_segment(&target, 0, PAGE), remote_all(&source), 9));
 	expect_done(pair.passive.request, 9, PAGE);
 	memset(target.bytes, 0, PAGE);
 	for (size_t i = 0; i < 8; i++)
-		OK(post_recv(&pair.passive, part_of(&target, i * PAGE, PAGE), i));
+		OK(post_recv(&pair.passive, buffer_segment(&target, i * PAGE, PAGE), i));
 	for (size_t i = 0; i < 8; i++) {
 		expect_done(pair.passive.recv, i, PAGE - i);
 		expect_done(pair.active.request, i, PAGE - i);
@@ -168,17 +168,17 @@ CASE(completions_are_suppressed_by_the_thousand)
 	DAT_EP_ATTR attr = usual_attr();
 
 	attr.max_recv_dtos = attr.max_request_dtos =
-		adapter.attr.max_dto_per_ep < WANTED ? adapter.attr.max_dto_per_ep : WANTED;
+		adapter.limits.max_dto_per_ep < WANTED ? adapter.limits.max_dto_per_ep : WANTED;
 
 	struct pair pair = pair_of(make_end_with(attr), make_end());
 	struct buffer source = patterned_buffer(WRITES, 1), target = make_buffer(WRITES);
 
 	connect_pair(&pair);
 	for (int i = 0; i < WRITES; i++) {
-		DAT_LMR_TRIPLET local = part_of(&source, i, 1);
+		DAT_LMR_TRIPLET local = buffer_segment(&source, i, 1);
 		DAT_RMR_TRIPLET remote = remote_part(&target, i, 1);
 
-		OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie(i), &remote,
+		OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie_of(i), &remote,
 					  DAT_COMPLETION_SUPPRESS_FLAG |
 						  DAT_COMPLETION_UNSIGNALLED_FLAG));
 	}
@@ -191,11 +191,11 @@ CASE(reported_completion_frees_suppressed_slots)
 {
 	struct pair pair = connected_pair();
 	struct buffer buffer = make_buffer(PAGE);
-	DAT_LMR_TRIPLET local = part_of(&buffer, 0, 8);
+	DAT_LMR_TRIPLET local = buffer_segment(&buffer, 0, 8);
 	DAT_RMR_TRIPLET remote = remote_part(&buffer, 8, 8);
 
 	for (int i = 1; i <= 4 * DEPTH; i++) {
-		OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie(i), &remote,
+		OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie_of(i), &remote,
 					  i % DEPTH ? DAT_COMPLETION_SUPPRESS_FLAG : 0));
 		if (i % DEPTH == 0)
 			expect_done(pair.active.request, i, 8);

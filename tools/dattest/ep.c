@@ -280,7 +280,7 @@ CASE(shared_evd_survives_a_free_with_work_posted)
 	OK(create_ep(&survivor, NULL));
 	for (int i = 0; i < 8; i++) {
 		OK(post_recv(&doomed.active, all_of(&buffer), i));
-		OK(post_write(&doomed.active, part_of(&buffer, 0, MIB / 8),
+		OK(post_write(&doomed.active, buffer_segment(&buffer, 0, MIB / 8),
 			      remote_part(&buffer, MIB / 2, MIB / 8), i));
 	}
 	OK(dat_ep_free(doomed.active.ep));

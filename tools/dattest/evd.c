@@ -100,7 +100,7 @@ CASE(merged_streams_keep_a_connections_order)
 	OK(dat_cr_accept(request_from(&pair.active, &pair.listener), pair.passive.ep, 0, NULL));
 	expect_connection(&pair.active, DAT_CONNECTION_EVENT_ESTABLISHED);
 	for (int i = 0; i < MESSAGES; i++)
-		OK(post_send(&pair.active, part_of(&buffer, 0, 8), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), i));
 	OK(dat_ep_disconnect(pair.active.ep, DAT_CLOSE_GRACEFUL_FLAG));
 	expect_end(&pair.active, DAT_CONNECTION_EVENT_DISCONNECTED);
 
@@ -150,7 +150,7 @@ CASE(full_queue_refuses_a_software_event)
 	post_marks(evd, length);
 	FAILS(post_software(evd, marks), DAT_QUEUE_FULL);
 	expect_marks(evd, length);
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 CASE(wait_removes_one_and_counts_the_rest)
@@ -224,7 +224,7 @@ CASE(threshold_counts_completions)
 
 	for (int i = 0; i < 3; i++) {
 		expect_waiting(waiter);
-		OK(post_send(&pair.active, part_of(&buffer, 0, 8), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), i));
 		expect_done(pair.active.request, i, 8);
 	}
 	OK(finish_waiter(waiter));
@@ -356,7 +356,7 @@ CASE(resize_under_traffic_loses_nothing)
 	for (int i = 0; i < DEPTH; i++)
 		OK(post_recv(&pair.passive, all_of(&buffer), i));
 	for (int i = 0; i < DEPTH; i++) {
-		OK(post_send(&pair.active, part_of(&buffer, 0, i + 1), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, i + 1), i));
 		if (i % 16 == 8) {
 			OK(dat_evd_resize(pair.passive.recv, 4 * DEPTH + 16 * i));
 			OK(dat_evd_resize(pair.active.request, 4 * DEPTH + 16 * i));
@@ -386,14 +386,14 @@ CASE(short_evd_loses_no_completion)
 	connect_pair(&pair);
 	for (int i = 0; i < DEPTH; i++) {
 		OK(post_recv(&pair.passive, all_of(&buffer), i));
-		OK(post_send(&pair.active, part_of(&buffer, 0, 8), i));
+		OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), i));
 	}
 	pause_briefly();
 	for (int i = 0; i < DEPTH; i++) {
 		expect_done(pair.active.request, i, 8);
 		expect_done(pair.passive.recv, i, 8);
 	}
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 CASE(short_evd_loses_no_connection_event)
@@ -417,7 +417,7 @@ CASE(short_evd_loses_no_connection_event)
 	}
 	for (int i = 0; i < CALLERS; i++)
 		expect_connection(&callers[i], DAT_CONNECTION_EVENT_PEER_REJECTED);
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 struct takers {

@@ -29,39 +29,39 @@ static uint64_t word_in(const struct buffer *buffer)
 static DAT_RETURN add(const struct end *end, const struct buffer *old, DAT_RMR_TRIPLET remote,
 		      uint64_t addend)
 {
-	DAT_LMR_TRIPLET local = part_of(old, 0, WORD);
+	DAT_LMR_TRIPLET local = buffer_segment(old, 0, WORD);
 
-	return dat_ib_post_fetch_and_add(end->ep, addend, &local, cookie(1), &remote, 0);
+	return dat_ib_post_fetch_and_add(end->ep, addend, &local, cookie_of(1), &remote, 0);
 }
 
 static DAT_RETURN swap(const struct end *end, const struct buffer *old, DAT_RMR_TRIPLET remote,
 		       uint64_t expected, uint64_t replacement)
 {
-	DAT_LMR_TRIPLET local = part_of(old, 0, WORD);
+	DAT_LMR_TRIPLET local = buffer_segment(old, 0, WORD);
 
-	return dat_ib_post_cmp_and_swap(end->ep, expected, replacement, &local, cookie(1), &remote,
-					0);
+	return dat_ib_post_cmp_and_swap(end->ep, expected, replacement, &local, cookie_of(1),
+					&remote, 0);
 }
 
 static DAT_RETURN write_immediate(const struct end *end, DAT_LMR_TRIPLET local,
 				  DAT_RMR_TRIPLET remote, uint32_t value)
 {
 	return dat_ib_post_rdma_write_immed(end->ep, local.segment_length ? 1 : 0, &local,
-					    cookie(1), &remote, value, 0);
+					    cookie_of(1), &remote, value, 0);
 }
 
 /* What a device lacks, it must refuse at once and without harm. */
 static void need_feature(const char *attribute, const char *limit)
 {
-	if (provider_has(attribute))
+	if (adapter_offers(&adapter, attribute))
 		return;
 
 	struct pair pair = connected_pair();
 	struct buffer buffer = make_buffer(PAGE);
 
 	if (strcmp(attribute, DAT_IB_ATTR_IMMED_DATA) == 0)
-		REFUSED(write_immediate(&pair.active, part_of(&buffer, 8, 8), remote_all(&buffer),
-					1));
+		REFUSED(write_immediate(&pair.active, buffer_segment(&buffer, 8, 8),
+					remote_all(&buffer), 1));
 	else
 		REFUSED(add(&pair.active, &buffer, remote_all(&buffer), 1));
 	exchange(&pair);
@@ -97,14 +97,14 @@ static DAT_IB_EXTENSION_EVENT_DATA expect_extension(DAT_EVD_HANDLE evd, DAT_IB_E
 
 CASE(attributes_that_tools_need_are_there)
 {
-	const char *mtu = provider_attribute("DAT_IB_TRANSPORT_MTU");
+	const char *mtu = adapter_attribute(&adapter, "DAT_IB_TRANSPORT_MTU");
 
 	ck_assert(mtu && strtol(mtu, NULL, 10) >= 256);
-	ck_assert(provider_has("DAT_IB_RDMA_READ"));
-	if (provider_has(DAT_IB_ATTR_IMMED_DATA)) {
-		ck_assert(provider_has("DAT_EXTENSION_INTERFACE"));
-		ck_assert_int_eq(adapter.attr.extension_supported, DAT_EXTENSION_IB);
-		ck_assert_int_eq(adapter.attr.extension_version, DAT_IB_EXTENSION_VERSION);
+	ck_assert(adapter_offers(&adapter, "DAT_IB_RDMA_READ"));
+	if (adapter_offers(&adapter, DAT_IB_ATTR_IMMED_DATA)) {
+		ck_assert(adapter_offers(&adapter, "DAT_EXTENSION_INTERFACE"));
+		ck_assert_int_eq(adapter.limits.extension_supported, DAT_EXTENSION_IB);
+		ck_assert_int_eq(adapter.limits.extension_version, DAT_IB_EXTENSION_VERSION);
 	}
 }
 
@@ -206,8 +206,8 @@ CASE(write_with_immediate_data)
 		uint32_t value = 0x81020300 + i;
 
 		OK(post_recv(&pair.passive, all_of(&unused), 1));
-		OK(write_immediate(&pair.active, part_of(&source, 0, sizes[i]), remote_all(&target),
-				   value));
+		OK(write_immediate(&pair.active, buffer_segment(&source, 0, sizes[i]),
+				   remote_all(&target), value));
 		expect_extension(pair.active.request, DAT_IB_RDMA_WRITE_IMMED,
 				 DAT_IB_DTO_RDMA_WRITE_IMMED, sizes[i]);
 
@@ -231,7 +231,7 @@ CASE(immediate_data_waits_for_a_receive)
 
 	OK(write_immediate(&pair.active, all_of(&source), remote_all(&target), 7));
 	expect_quiet(pair.passive.recv);
-	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie(1), 0));
+	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie_of(1), 0));
 	expect_extension(pair.passive.recv, DAT_IB_RDMA_WRITE_IMMED_DATA, DAT_IB_DTO_RECV_IMMED,
 			 PAGE);
 	expect_pattern(target.bytes, PAGE, 1);
@@ -241,19 +241,20 @@ CASE(posts_refuse_bad_arguments)
 {
 	struct pair pair = connected_pair();
 	struct buffer buffer = make_buffer(PAGE);
-	DAT_LMR_TRIPLET local = part_of(&buffer, 0, WORD);
+	DAT_LMR_TRIPLET local = buffer_segment(&buffer, 0, WORD);
 	DAT_RMR_TRIPLET remote = remote_part(&buffer, WORD, WORD);
 	struct end idle = make_end();
 
-	REFUSED(dat_ib_post_fetch_and_add(pair.active.ep, 1, NULL, cookie(1), &remote, 0));
-	REFUSED(dat_ib_post_fetch_and_add(pair.active.ep, 1, &local, cookie(1), NULL, 0));
-	REFUSED(dat_ib_post_cmp_and_swap(pair.active.ep, 1, 2, NULL, cookie(1), &remote, 0));
-	REFUSED(dat_ib_post_rdma_write_immed(pair.active.ep, -1, &local, cookie(1), &remote, 1, 0));
-	REFUSED(dat_ib_post_rdma_write_immed(pair.active.ep, 1, &local, cookie(1), NULL, 1, 0));
+	REFUSED(dat_ib_post_fetch_and_add(pair.active.ep, 1, NULL, cookie_of(1), &remote, 0));
+	REFUSED(dat_ib_post_fetch_and_add(pair.active.ep, 1, &local, cookie_of(1), NULL, 0));
+	REFUSED(dat_ib_post_cmp_and_swap(pair.active.ep, 1, 2, NULL, cookie_of(1), &remote, 0));
+	REFUSED(dat_ib_post_rdma_write_immed(pair.active.ep, -1, &local, cookie_of(1), &remote, 1,
+					     0));
+	REFUSED(dat_ib_post_rdma_write_immed(pair.active.ep, 1, &local, cookie_of(1), NULL, 1, 0));
 	REFUSED(add(&idle, &buffer, remote, 1));
-	FAILS(dat_ib_post_fetch_and_add(adapter.pz, 1, &local, cookie(1), &remote, 0),
+	FAILS(dat_ib_post_fetch_and_add(adapter.pz, 1, &local, cookie_of(1), &remote, 0),
 	      DAT_INVALID_HANDLE);
-	FAILS(dat_ib_post_fetch_and_add(DAT_HANDLE_NULL, 1, &local, cookie(1), &remote, 0),
+	FAILS(dat_ib_post_fetch_and_add(DAT_HANDLE_NULL, 1, &local, cookie_of(1), &remote, 0),
 	      DAT_INVALID_HANDLE);
 	ck_assert_uint_ne(dat_extension_op(pair.active.ep, 999), DAT_SUCCESS);
 	exchange(&pair);
@@ -267,7 +268,7 @@ CASE(datagram_ep_is_made_only_if_reported)
 	attr.service_type = (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
 	attr.max_message_size = 256;
 	FAILS(create_ep(&end, &attr),
-	      provider_has(DAT_IB_ATTR_UD) ? DAT_SUCCESS : DAT_MODEL_NOT_SUPPORTED);
+	      adapter_offers(&adapter, DAT_IB_ATTR_UD) ? DAT_SUCCESS : DAT_MODEL_NOT_SUPPORTED);
 }
 
 BARE_CASE(open_for_query_tells_what_an_open_does)
@@ -283,8 +284,8 @@ BARE_CASE(open_for_query_tells_what_an_open_does)
 			     provider));
 	OK(dat_ib_close_query(ia));
 	open_adapter();
-	ck_assert_str_eq(attr->adapter_name, adapter.attr.adapter_name);
-	ck_assert_int_eq(attr->max_dto_per_ep, adapter.attr.max_dto_per_ep);
+	ck_assert_str_eq(attr->adapter_name, adapter.limits.adapter_name);
+	ck_assert_int_eq(attr->max_dto_per_ep, adapter.limits.max_dto_per_ep);
 	ck_assert_int_eq(provider->max_private_data_size, adapter.provider.max_private_data_size);
 }
 
@@ -308,7 +309,7 @@ CASE(ia_counts_objects_and_requests)
 	OK(dat_pz_free(make_pz()));
 	OK(dat_lmr_free(make_buffer(PAGE).lmr));
 	OK(dat_ib_query_counters(adapter.ia, DCNT_IA_ALL_COUNTERS, values, 0));
-	ck_assert(provider_has(DAT_IB_ATTR_COUNTERS));
+	ck_assert(adapter_offers(&adapter, DAT_IB_ATTR_COUNTERS));
 	ck_assert_uint_eq(values[DCNT_IA_PZ_CREATE], 2);
 	ck_assert_uint_eq(values[DCNT_IA_PZ_FREE], 1);
 	ck_assert_uint_eq(values[DCNT_IA_LMR_CREATE], 1);
@@ -327,10 +328,11 @@ CASE(ep_counts_operations_and_bytes)
 	struct buffer buffer = make_buffer(PAGE);
 	DAT_UINT64 values[DCNT_EP_ALL_COUNTERS];
 
-	OK(post_recv(&pair.passive, part_of(&buffer, 1000, 1000), 0));
-	OK(post_send(&pair.active, part_of(&buffer, 0, 100), 0));
-	OK(post_write(&pair.active, part_of(&buffer, 0, 200), remote_part(&buffer, 2000, 200), 1));
-	OK(post_read(&pair.active, part_of(&buffer, 3000, 300), remote_all(&buffer), 2));
+	OK(post_recv(&pair.passive, buffer_segment(&buffer, 1000, 1000), 0));
+	OK(post_send(&pair.active, buffer_segment(&buffer, 0, 100), 0));
+	OK(post_write(&pair.active, buffer_segment(&buffer, 0, 200),
+		      remote_part(&buffer, 2000, 200), 1));
+	OK(post_read(&pair.active, buffer_segment(&buffer, 3000, 300), remote_all(&buffer), 2));
 	for (size_t i = 0; i < 3; i++)
 		expect_done(pair.active.request, i, 100 * (i + 1));
 	expect_done(pair.passive.recv, 0, 100);
@@ -382,7 +384,7 @@ CASE(counters_refuse_bad_arguments)
 	DAT_UINT64 values[DCNT_IA_ALL_COUNTERS];
 
 	FAILS(dat_ib_query_counters(adapter.ia, -1, values, 0), DAT_INVALID_PARAMETER);
-	FAILS(dat_ib_query_counters(adapter.async, DCNT_EVD_ALL_COUNTERS + 1, values, 0),
+	FAILS(dat_ib_query_counters(adapter.async_evd, DCNT_EVD_ALL_COUNTERS + 1, values, 0),
 	      DAT_INVALID_PARAMETER);
 	FAILS(dat_ib_query_counters(adapter.ia, 0, NULL, 0), DAT_INVALID_PARAMETER);
 	FAILS(dat_ib_print_counters(adapter.ia, INT_MAX, 0), DAT_INVALID_PARAMETER);

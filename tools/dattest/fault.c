@@ -189,14 +189,15 @@ TABLE_CASE(refused_write_is_told_from_its_neighbours, refusals)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(MIB, 1), bad = flawed_buffer(FREED, 0);
 	struct buffer before = make_buffer(SIZE), after = make_buffer(SIZE);
-	DAT_LMR_TRIPLET local = part_of(&source, 0, refusals[row].size);
+	DAT_LMR_TRIPLET local = buffer_segment(&source, 0, refusals[row].size);
 	DAT_RMR_TRIPLET remote = remote_part(&bad, 0, refusals[row].size);
 
 	for (int i = 0; i < 3; i++)
-		OK(post_write(&pair.active, part_of(&source, 0, SIZE), remote_all(&before), i));
-	OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie(3), &remote,
+		OK(post_write(&pair.active, buffer_segment(&source, 0, SIZE), remote_all(&before),
+			      i));
+	OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie_of(3), &remote,
 				  refusals[row].flags));
-	OK(post_write(&pair.active, part_of(&source, 0, SIZE), remote_all(&after), 4));
+	OK(post_write(&pair.active, buffer_segment(&source, 0, SIZE), remote_all(&after), 4));
 	for (int i = 0; i < 3; i++)
 		expect_done(pair.active.request, i, SIZE);
 	expect_status(pair.active.request, 3, DAT_DTO_ERR_REMOTE_ACCESS);
@@ -212,7 +213,7 @@ CASE(long_message_breaks_the_connection)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(SIZE, 1), target = make_buffer(PAGE);
 
-	OK(post_recv(&pair.passive, part_of(&target, 0, SIZE - 1), 1));
+	OK(post_recv(&pair.passive, buffer_segment(&target, 0, SIZE - 1), 1));
 	OK(post_recv(&pair.passive, all_of(&target), 2));
 	OK(post_send(&pair.active, all_of(&source), 3));
 	expect_local_error(pair.passive.recv, DAT_DTO_ERR_LOCAL_LENGTH);
@@ -234,7 +235,7 @@ CASE(failure_is_reported_though_suppressed_and_flushes_the_rest)
 	OK(post_recv(&pair.active, all_of(&other), 5));
 	OK(post_read(&pair.active, local, remote_all(&other), 0));
 	expect_done(pair.active.request, 0, SIZE);
-	OK(dat_ep_post_rdma_read(pair.active.ep, 1, &local, cookie(1), &remote,
+	OK(dat_ep_post_rdma_read(pair.active.ep, 1, &local, cookie_of(1), &remote,
 				 DAT_COMPLETION_SUPPRESS_FLAG));
 	OK(post_write(&pair.active, local, remote_all(&other), 2));
 	OK(post_read(&pair.active, local, remote_all(&other), 3));

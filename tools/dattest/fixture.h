@@ -1,13 +1,17 @@
 /*
- * What the cases share.  A helper that cannot do its job fails the case.  Nothing needs
- * freeing: the adapter is closed after the case, and the process ends.
+ * What the cases share. A helper that cannot do its job fails the case. Nothing needs freeing,
+ * because the adapter is closed after the case and the process ends.
+ *
+ * The adapter and the buffers are those of tools/lib/client.h. The rest of tools/lib does not
+ * suit a conformance test: it cuts arguments to the adapter's limits, and accepts more than one
+ * answer from a provider. These helpers make each call as asked, and check its exact result.
  */
 #ifndef TOOLS_DATTEST_FIXTURE_H
 #define TOOLS_DATTEST_FIXTURE_H
 
 #include "case.h"
-
-#include <dat2/udat.h>
+#include "tools/lib/client.h"
+#include "tools/lib/usage.h"
 
 #include <dat2/dat_ib_extensions.h>
 
@@ -61,15 +65,6 @@ void *find_function(const char *name);
 
 /* The adapter: fixture/adapter.c */
 
-struct adapter {
-	DAT_IA_HANDLE ia;
-	DAT_EVD_HANDLE async;
-	DAT_PZ_HANDLE pz;
-	DAT_IA_ATTR attr;
-	DAT_PROVIDER_ATTR provider;
-	struct sockaddr_in address;
-};
-
 extern struct adapter adapter;
 
 /* Opening again leaves the earlier IA open; the helpers then use the new one. */
@@ -80,9 +75,6 @@ DAT_PZ_HANDLE make_pz(void);
 DAT_IA_ADDRESS_PTR own_address(void);
 void expect_own_address(DAT_IA_ADDRESS_PTR address);
 
-/* Null if the provider has no such attribute. */
-const char *provider_attribute(const char *name);
-bool provider_has(const char *name);
 bool is_transport(const char *name);
 bool is_iwarp_device(void);
 void need_patient_sends(void);
@@ -189,14 +181,6 @@ void disconnect_pair(const struct pair *pair);
 
 /* Memory and transfers: fixture/transfer.c */
 
-struct buffer {
-	uint8_t *bytes;
-	size_t size;
-	DAT_LMR_HANDLE lmr;
-	DAT_LMR_CONTEXT lmr_context;
-	DAT_RMR_CONTEXT rmr_context;
-};
-
 uint8_t *map_memory(size_t size);
 
 /* Memory that a peer started later shares. */
@@ -211,11 +195,9 @@ void fill_pattern(uint8_t *bytes, size_t size, int seed);
 void expect_pattern(const uint8_t *bytes, size_t size, int seed);
 void expect_zeros(const uint8_t *bytes, size_t size);
 
-DAT_LMR_TRIPLET part_of(const struct buffer *buffer, size_t offset, size_t length);
 DAT_LMR_TRIPLET all_of(const struct buffer *buffer);
 DAT_RMR_TRIPLET remote_part(const struct buffer *buffer, size_t offset, size_t length);
 DAT_RMR_TRIPLET remote_all(const struct buffer *buffer);
-DAT_DTO_COOKIE cookie(uint64_t id);
 
 DAT_RETURN post_recv(const struct end *end, DAT_LMR_TRIPLET local, uint64_t id);
 DAT_RETURN post_send(const struct end *end, DAT_LMR_TRIPLET local, uint64_t id);
@@ -281,7 +263,6 @@ void resume_peer(const struct peer *peer);
 void kill_peer(const struct peer *peer);
 void expect_clean_exit(pid_t pid);
 void expect_killed(pid_t pid);
-int count_entries(const char *directory);
 
 /* One object of each kind: fixture/object.c */
 

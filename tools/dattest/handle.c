@@ -21,8 +21,8 @@ TABLE_CASE(type_and_context, kinds)
 	ck_assert_int_eq(type, kinds[row].type);
 	OK(dat_get_consumer_context(handle, &context));
 	ck_assert_ptr_null(context.as_ptr);
-	OK(dat_set_consumer_context(handle, cookie(1)));
-	OK(dat_set_consumer_context(handle, cookie(UINT64_MAX - 1)));
+	OK(dat_set_consumer_context(handle, cookie_of(1)));
+	OK(dat_set_consumer_context(handle, cookie_of(UINT64_MAX - 1)));
 	OK(dat_get_consumer_context(handle, &context));
 	ck_assert_uint_eq(context.as_64, UINT64_MAX - 1);
 	OK(free_object(type, handle));
@@ -71,7 +71,7 @@ CASE(object_starts_with_its_provider)
 	const DAT_PROVIDER *provider = DAT_HANDLE_TO_PROVIDER(adapter.pz);
 
 	ck_assert_str_eq(provider->device_name, settings.adapter);
-	ck_assert_ptr_eq(DAT_HANDLE_TO_PROVIDER(adapter.async), provider);
+	ck_assert_ptr_eq(DAT_HANDLE_TO_PROVIDER(adapter.async_evd), provider);
 	ck_assert_ptr_eq(DAT_HANDLE_TO_PROVIDER(make_end().ep), provider);
 	ck_assert_ptr_eq(DAT_HANDLE_TO_PROVIDER(make_buffer(PAGE).lmr), provider);
 }

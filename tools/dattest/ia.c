@@ -30,29 +30,29 @@ CASE(each_open_owns_its_objects)
 
 CASE(provider_makes_the_async_evd)
 {
-	DAT_EVD_PARAM param = query_evd(adapter.async);
+	DAT_EVD_PARAM param = query_evd(adapter.async_evd);
 	DAT_EVD_HANDLE async;
 
 	ck_assert_int_ge(param.evd_qlen, DEPTH);
 	ck_assert_ptr_null(param.cno_handle);
 	ck_assert(param.evd_flags & DAT_EVD_ASYNC_FLAG);
 	OK(dat_ia_query(adapter.ia, &async, 0, NULL, 0, NULL));
-	ck_assert_ptr_eq(async, adapter.async);
+	ck_assert_ptr_eq(async, adapter.async_evd);
 	FAILS(dat_evd_free(async), DAT_INVALID_STATE);
 	expect_empty(async);
 }
 
 CASE(existing_async_evd_is_shared_and_survives)
 {
-	DAT_EVD_HANDLE async = adapter.async;
+	DAT_EVD_HANDLE async = adapter.async_evd;
 	DAT_IA_HANDLE second;
 
 	OK(dat_ia_open((char *)settings.adapter, 0, &async, &second));
-	ck_assert_ptr_eq(async, adapter.async);
+	ck_assert_ptr_eq(async, adapter.async_evd);
 	OK(dat_ia_query(second, &async, 0, NULL, 0, NULL));
-	ck_assert_ptr_eq(async, adapter.async);
+	ck_assert_ptr_eq(async, adapter.async_evd);
 	OK(dat_ia_close(second, DAT_CLOSE_GRACEFUL_FLAG));
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 CASE(async_evd_may_exist_elsewhere)
@@ -64,7 +64,7 @@ CASE(async_evd_may_exist_elsewhere)
 	if (async != DAT_EVD_OUT_OF_SCOPE && async != DAT_EVD_ASYNC_EXISTS)
 		expect_empty(async);
 	OK(dat_ia_close(second, DAT_CLOSE_GRACEFUL_FLAG));
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 }
 
 CASE(open_refuses_a_bad_async_evd)
@@ -80,7 +80,7 @@ CASE(open_refuses_a_bad_async_evd)
 /* pscom keeps the handle in a static variable. */
 CASE(open_survives_a_stale_async_evd)
 {
-	DAT_EVD_HANDLE async = adapter.async;
+	DAT_EVD_HANDLE async = adapter.async_evd;
 
 	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
 
@@ -152,7 +152,7 @@ CASE(abrupt_close_destroys_everything)
 	make_object(DAT_HANDLE_TYPE_RSP);
 	OK(dat_evd_modify_cno(pair.active.recv, make_cno()));
 	OK(post_recv(&pair.active, all_of(&buffer), 1));
-	OK(post_write(&pair.active, part_of(&buffer, 0, MIB / 2),
+	OK(post_write(&pair.active, buffer_segment(&buffer, 0, MIB / 2),
 		      remote_part(&buffer, MIB / 2, MIB / 2), 2));
 	close_adapter(DAT_CLOSE_DEFAULT);
 	FAILS(dat_ia_close(closed, DAT_CLOSE_DEFAULT), DAT_INVALID_HANDLE);
@@ -162,7 +162,7 @@ CASE(abrupt_close_aborts_evd_waiters)
 {
 	struct pair pair = connected_pair();
 	DAT_EVD_HANDLE evds[] = { pair.active.recv, pair.active.connect, pair.listener.evd,
-				  make_evd(DAT_EVD_SOFTWARE_FLAG), adapter.async };
+				  make_evd(DAT_EVD_SOFTWARE_FLAG), adapter.async_evd };
 	struct waiter *waiters[COUNT_OF(evds)];
 
 	for (int i = 0; i < COUNT_OF(evds); i++)
@@ -174,7 +174,7 @@ CASE(abrupt_close_aborts_evd_waiters)
 
 CASE(identity_is_reported)
 {
-	ck_assert_str_ne(adapter.attr.adapter_name, "");
+	ck_assert_str_ne(adapter.limits.adapter_name, "");
 	ck_assert_str_ne(adapter.provider.provider_name, "");
 	ck_assert_uint_eq(adapter.provider.dapl_version_major, 2);
 	ck_assert_int_eq(adapter.provider.iov_ownership_on_return, DAT_IOV_CONSUMER);
@@ -194,7 +194,7 @@ CASE(features_are_reported)
 	ck_assert(provider->lmr_mem_types_supported & DAT_MEM_TYPE_LMR);
 	ck_assert(provider->lmr_mem_types_supported & DAT_MEM_TYPE_SHARED_VIRTUAL);
 	ck_assert_int_eq(provider->ep_creator, DAT_PSP_CREATES_EP_IFASKED);
-	ck_assert_int_eq(provider->srq_supported, adapter.attr.max_srqs > 0);
+	ck_assert_int_eq(provider->srq_supported, adapter.limits.max_srqs > 0);
 	if (provider->srq_supported) {
 		ck_assert_int_ne(provider->srq_watermarks_supported, 0);
 		ck_assert_int_ne(provider->srq_info_supported, 0);
@@ -218,16 +218,16 @@ CASE(every_attribute_is_filled)
 	memset(ia, 0x5a, sizeof(*ia));
 	memset(provider, 0x5a, sizeof(*provider));
 	OK(dat_ia_query(adapter.ia, NULL, DAT_IA_FIELD_ALL, ia, DAT_PROVIDER_FIELD_ALL, provider));
-	expect_same(ia, &adapter.attr, offsetof(DAT_IA_ATTR, hardware_version_major),
+	expect_same(ia, &adapter.limits, offsetof(DAT_IA_ATTR, hardware_version_major),
 		    offsetof(DAT_IA_ATTR, max_lmr_block_size));
-	expect_same(ia, &adapter.attr, offsetof(DAT_IA_ATTR, max_lmr_virtual_address),
+	expect_same(ia, &adapter.limits, offsetof(DAT_IA_ATTR, max_lmr_virtual_address),
 		    offsetof(DAT_IA_ATTR, num_transport_attr));
 	expect_same(provider, &adapter.provider,
 		    offsetof(DAT_PROVIDER_ATTR, provider_version_major),
 		    offsetof(DAT_PROVIDER_ATTR, provider_specific_attr));
-	ck_assert_uint_eq(ia->max_lmr_block_size, adapter.attr.max_lmr_block_size);
-	ck_assert_int_eq(ia->num_transport_attr, adapter.attr.num_transport_attr);
-	ck_assert_int_eq(ia->num_vendor_attr, adapter.attr.num_vendor_attr);
+	ck_assert_uint_eq(ia->max_lmr_block_size, adapter.limits.max_lmr_block_size);
+	ck_assert_int_eq(ia->num_transport_attr, adapter.limits.num_transport_attr);
+	ck_assert_int_eq(ia->num_vendor_attr, adapter.limits.num_vendor_attr);
 }
 
 static const struct kind pz_users[] = {

@@ -15,7 +15,7 @@ static long least(long a, long b)
 
 CASE(evd_length)
 {
-	DAT_COUNT limit = adapter.attr.max_evd_qlen;
+	DAT_COUNT limit = adapter.limits.max_evd_qlen;
 	DAT_EVD_HANDLE evd = make_sized_evd(DAT_EVD_DTO_FLAG, limit), other;
 
 	ck_assert_int_ge(query_evd(evd).evd_qlen, limit);
@@ -44,7 +44,7 @@ static const struct {
 
 TABLE_CASE(ep_attribute, ep_limits)
 {
-	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.attr + ep_limits[row].in_ia);
+	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.limits + ep_limits[row].in_ia);
 	DAT_EP_ATTR attr = usual_attr();
 	DAT_COUNT *asked = (DAT_COUNT *)((char *)&attr + ep_limits[row].in_ep);
 	struct end end = make_evds();
@@ -70,7 +70,7 @@ static DAT_LMR_TRIPLET *cut_up(const struct buffer *buffer, int segments)
 	size_t size = buffer->size / segments;
 
 	for (int i = 0; i < segments; i++)
-		iov[i] = part_of(buffer, i * size, size);
+		iov[i] = buffer_segment(buffer, i * size, size);
 	return iov;
 }
 
@@ -85,11 +85,11 @@ static const struct {
 
 TABLE_CASE(segments, segment_limits)
 {
-	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.attr + segment_limits[row].in_ia);
+	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.limits + segment_limits[row].in_ia);
 	DAT_EP_ATTR attr = usual_attr();
 
 	ck_assert_int_ge(limit, 1);
-	attr.max_recv_iov = attr.max_request_iov = adapter.attr.max_iov_segments_per_dto;
+	attr.max_recv_iov = attr.max_request_iov = adapter.limits.max_iov_segments_per_dto;
 
 	struct pair pair = connected_pair_with(attr);
 	struct buffer source = patterned_buffer((size_t)limit * 300, 1),
@@ -97,19 +97,21 @@ TABLE_CASE(segments, segment_limits)
 	DAT_RMR_TRIPLET remote = remote_all(row == 1 ? &target : &source);
 
 	if (row == 0) {
-		OK(dat_ep_post_recv(pair.passive.ep, limit, cut_up(&target, limit), cookie(2), 0));
-		OK(dat_ep_post_send(pair.active.ep, limit, cut_up(&source, limit), cookie(1), 0));
+		OK(dat_ep_post_recv(pair.passive.ep, limit, cut_up(&target, limit), cookie_of(2),
+				    0));
+		OK(dat_ep_post_send(pair.active.ep, limit, cut_up(&source, limit), cookie_of(1),
+				    0));
 		expect_done(pair.passive.recv, 2, source.size);
 	} else if (row == 1) {
-		OK(dat_ep_post_rdma_write(pair.active.ep, limit, cut_up(&source, limit), cookie(1),
-					  &remote, 0));
+		OK(dat_ep_post_rdma_write(pair.active.ep, limit, cut_up(&source, limit),
+					  cookie_of(1), &remote, 0));
 	} else {
-		OK(dat_ep_post_rdma_read(pair.active.ep, limit, cut_up(&target, limit), cookie(1),
-					 &remote, 0));
+		OK(dat_ep_post_rdma_read(pair.active.ep, limit, cut_up(&target, limit),
+					 cookie_of(1), &remote, 0));
 	}
 	expect_done(pair.active.request, 1, source.size);
 	REFUSED(dat_ep_post_send(pair.active.ep, attr.max_request_iov + 1,
-				 cut_up(&source, attr.max_request_iov + 1), cookie(3), 0));
+				 cut_up(&source, attr.max_request_iov + 1), cookie_of(3), 0));
 	exchange(&pair);
 	expect_pattern(target.bytes, target.size, 1);
 }
@@ -117,8 +119,8 @@ TABLE_CASE(segments, segment_limits)
 CASE(reads_in_flight)
 {
 	DAT_EP_ATTR attr = usual_attr();
-	int reads = (int)least(adapter.attr.max_rdma_read_per_ep_in,
-			       adapter.attr.max_rdma_read_per_ep_out);
+	int reads = (int)least(adapter.limits.max_rdma_read_per_ep_in,
+			       adapter.limits.max_rdma_read_per_ep_out);
 
 	attr.max_rdma_read_in = attr.max_rdma_read_out = attr.max_request_dtos = reads;
 
@@ -130,8 +132,8 @@ CASE(reads_in_flight)
 	OK(create_ep(&pair.active, &attr));
 	connect_pair(&pair);
 	for (size_t i = 0; i < (size_t)reads; i++)
-		OK(post_read(&pair.active, part_of(&target, i * PAGE, PAGE), remote_all(&source),
-			     i));
+		OK(post_read(&pair.active, buffer_segment(&target, i * PAGE, PAGE),
+			     remote_all(&source), i));
 	for (size_t i = 0; i < (size_t)reads; i++) {
 		expect_done(pair.active.request, i, PAGE);
 		expect_pattern(target.bytes + i * PAGE, PAGE, 1);
@@ -140,12 +142,12 @@ CASE(reads_in_flight)
 
 CASE(message_size_up_to_16_mib)
 {
-	size_t size = least(least(adapter.attr.max_message_size, adapter.attr.max_rdma_size),
+	size_t size = least(least(adapter.limits.max_message_size, adapter.limits.max_rdma_size),
 			    LONGEST_TRIED);
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(size, 1), target = make_buffer(size);
 
-	ck_assert_uint_ge(adapter.attr.max_lmr_block_size, size);
+	ck_assert_uint_ge(adapter.limits.max_lmr_block_size, size);
 	OK(post_recv(&pair.passive, all_of(&target), 1));
 	OK(post_send(&pair.active, all_of(&source), 2));
 	expect_done(pair.passive.recv, 1, size);
@@ -154,10 +156,10 @@ CASE(message_size_up_to_16_mib)
 
 CASE(srq_depth)
 {
-	DAT_SRQ_ATTR attr = { adapter.attr.max_recv_per_srq + 1, 1, DAT_SRQ_LW_DEFAULT };
-	DAT_SRQ_HANDLE srq = make_srq(adapter.attr.max_recv_per_srq), other;
+	DAT_SRQ_ATTR attr = { adapter.limits.max_recv_per_srq + 1, 1, DAT_SRQ_LW_DEFAULT };
+	DAT_SRQ_HANDLE srq = make_srq(adapter.limits.max_recv_per_srq), other;
 
-	ck_assert_int_ge(adapter.attr.max_ep_per_srq, 1);
+	ck_assert_int_ge(adapter.limits.max_ep_per_srq, 1);
 	REFUSED(dat_srq_create(adapter.ia, adapter.pz, &attr, &other));
 	REFUSED(dat_srq_resize(srq, attr.max_recv_dtos));
 }
@@ -178,7 +180,7 @@ static const struct {
 /* These limits are the device's, and shared with other processes, so none is reached. */
 TABLE_CASE(up_to_100, object_limits)
 {
-	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.attr + object_limits[row].in_ia);
+	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.limits + object_limits[row].in_ia);
 
 	make_object(object_limits[row].type);
 	ck_assert_int_ge(limit, 1);

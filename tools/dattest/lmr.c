@@ -132,7 +132,7 @@ CASE(zero_based_addresses_work_if_reported)
 	DAT_REGION_DESCRIPTION region = { .for_va = buffer.bytes };
 	DAT_RETURN created = create(DAT_MEM_TYPE_VIRTUAL, region, DAT_VA_TYPE_ZB, &buffer);
 
-	if (!adapter.attr.zb_supported) {
+	if (!adapter.limits.zb_supported) {
 		FAILS(created, DAT_MODEL_NOT_SUPPORTED);
 		return;
 	}
@@ -145,8 +145,8 @@ CASE(sync_checks_its_segments)
 	struct buffer first = make_buffer(PAGE);
 	struct buffer second =
 		register_memory(map_memory(PAGE), PAGE, make_pz(), DAT_MEM_PRIV_ALL_FLAG);
-	DAT_LMR_TRIPLET segments[] = { all_of(&first), part_of(&second, 8, 8),
-				       part_of(&second, 1, PAGE) };
+	DAT_LMR_TRIPLET segments[] = { all_of(&first), buffer_segment(&second, 8, 8),
+				       buffer_segment(&second, 1, PAGE) };
 
 	OK(dat_lmr_sync_rdma_read(adapter.ia, segments, 2));
 	OK(dat_lmr_sync_rdma_write(adapter.ia, segments, 2));

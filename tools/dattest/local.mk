@@ -14,7 +14,8 @@ libcases_la_SOURCES = \
 	tools/dattest/fixture/transfer.c \
 	tools/dattest/main.c \
 	tools/dattest/runner.c \
-	tools/dattest/runner.h
+	tools/dattest/runner.h \
+	tools/lib/client.c
 
 bin_PROGRAMS += dattest
 dattest_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(POPT_CFLAGS)

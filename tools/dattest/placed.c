@@ -75,10 +75,10 @@ static DAT_SRQ_HANDLE queue;
 
 static void post_slot(const struct end *end, int message)
 {
-	DAT_LMR_TRIPLET slot = part_of(&inbox, offset_of(message), SLOT);
+	DAT_LMR_TRIPLET slot = buffer_segment(&inbox, offset_of(message), SLOT);
 
 	if (queue)
-		OK(dat_srq_post_recv(queue, 1, &slot, cookie(message)));
+		OK(dat_srq_post_recv(queue, 1, &slot, cookie_of(message)));
 	else
 		OK(post_recv(end, slot, message));
 }
@@ -128,7 +128,7 @@ static void post_messages(const struct end *end)
 	for (int i = 0; i < MESSAGES; i++)
 		fill_pattern(source.bytes + offset_of(i), size_of(i), i);
 	for (int i = 0; i < MESSAGES; i++) {
-		DAT_LMR_TRIPLET local = part_of(&source, offset_of(i), size_of(i));
+		DAT_LMR_TRIPLET local = buffer_segment(&source, offset_of(i), size_of(i));
 		DAT_RMR_TRIPLET remote = scene->remote;
 
 		remote.virtual_address += offset_of(i);

@@ -141,7 +141,7 @@ static struct usage usage_after_a_session(DAT_CONN_QUAL qual)
 
 	/* A thread stays listed for a moment after it has been joined. */
 	pause_briefly();
-	return (struct usage){ count_entries("/proc/self/fd"), count_entries("/proc/self/task") };
+	return (struct usage){ usage_descriptors(), usage_threads() };
 }
 
 /* The first session may leave caches behind, such as librdmacm's open devices. */

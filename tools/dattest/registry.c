@@ -16,10 +16,10 @@ static DAT_RETURN open_as(const char *name, DAT_UINT32 major, DAT_UINT32 minor)
 
 BARE_CASE(unknown_name_is_not_found)
 {
-	int descriptors = count_entries("/proc/self/fd");
+	int descriptors = usage_descriptors();
 
 	FAILS(open_as("dattest-absent", 2, 0), DAT_PROVIDER_NOT_FOUND);
-	ck_assert_int_eq(count_entries("/proc/self/fd"), descriptors);
+	ck_assert_int_eq(usage_descriptors(), descriptors);
 	open_adapter();
 }
 

@@ -39,10 +39,10 @@ static struct window make_window(DAT_RMR_SCOPE scope)
 static DAT_RETURN post_bind(struct window *window, const struct buffer *memory, size_t length,
 			    DAT_MEM_PRIV_FLAGS rights)
 {
-	DAT_LMR_TRIPLET range = part_of(memory, START, length);
+	DAT_LMR_TRIPLET range = buffer_segment(memory, START, length);
 
 	return dat_rmr_bind(window->rmr, memory->lmr, &range, rights, DAT_VA_TYPE_VA,
-			    window->pair.passive.ep, cookie(7), DAT_COMPLETION_DEFAULT_FLAG,
+			    window->pair.passive.ep, cookie_of(7), DAT_COMPLETION_DEFAULT_FLAG,
 			    &window->context);
 }
 
@@ -180,9 +180,9 @@ CASE(context_can_be_sent_straight_away)
 {
 	struct window window = make_window(DAT_RMR_SCOPE_PZ);
 
-	OK(dat_ep_post_recv(window.pair.active.ep, 0, NULL, cookie(1), 0));
+	OK(dat_ep_post_recv(window.pair.active.ep, 0, NULL, cookie_of(1), 0));
 	OK(post_bind(&window, &window.memory, SIZE, DAT_MEM_PRIV_ALL_FLAG));
-	OK(dat_ep_post_send(window.pair.passive.ep, 0, NULL, cookie(2), 0));
+	OK(dat_ep_post_send(window.pair.passive.ep, 0, NULL, cookie_of(2), 0));
 	expect_done(window.pair.active.recv, 1, 0);
 	expect_open(&window, &window.pair.active);
 	expect_bind(&window, DAT_RMR_BIND_SUCCESS);
@@ -227,8 +227,9 @@ static DAT_RETURN send_invalidating(const struct end *end, const struct buffer *
 {
 	DAT_LMR_TRIPLET local = all_of(source);
 
-	return LATE(dat_ep_post_send_with_invalidate)(
-		end->ep, 1, &local, cookie(4), DAT_COMPLETION_DEFAULT_FLAG, invalidates, context);
+	return LATE(dat_ep_post_send_with_invalidate)(end->ep, 1, &local, cookie_of(4),
+						      DAT_COMPLETION_DEFAULT_FLAG, invalidates,
+						      context);
 }
 
 CASE(send_invalidates_a_window)
@@ -277,7 +278,7 @@ static void read_to(const struct end *end, DAT_RMR_TRIPLET local, const struct b
 {
 	DAT_RMR_TRIPLET remote = remote_all(source);
 
-	OK(LATE(dat_ep_post_rdma_read_to_rmr)(end->ep, &local, cookie(1), &remote,
+	OK(LATE(dat_ep_post_rdma_read_to_rmr)(end->ep, &local, cookie_of(1), &remote,
 					      DAT_COMPLETION_DEFAULT_FLAG));
 	ck_assert_int_eq(expect_done(end->request, 1, SIZE).operation, DAT_DTO_RDMA_READ);
 }

@@ -31,9 +31,10 @@ static struct pair pair_on(DAT_SRQ_HANDLE srq)
 
 static DAT_RETURN post_slot(const struct shared *shared, int number)
 {
-	DAT_LMR_TRIPLET slot = part_of(&shared->slots, (size_t)(number % SLOTS) * SLOT, SLOT);
+	DAT_LMR_TRIPLET slot =
+		buffer_segment(&shared->slots, (size_t)(number % SLOTS) * SLOT, SLOT);
 
-	return dat_srq_post_recv(shared->srq, 1, &slot, cookie(number));
+	return dat_srq_post_recv(shared->srq, 1, &slot, cookie_of(number));
 }
 
 static struct shared make_shared(int posted)
@@ -75,7 +76,7 @@ static void take_messages(const struct shared *shared, const struct pair *pair, 
 
 static void expect_async(DAT_EVENT_NUMBER number, DAT_HANDLE handle, int reason)
 {
-	DAT_EVENT event = expect_event(adapter.async, number);
+	DAT_EVENT event = expect_event(adapter.async_evd, number);
 
 	ck_assert_ptr_eq(event.event_data.asynch_error_event_data.dat_handle, handle);
 	if (number != DAT_ASYNC_ERROR_EP_BROKEN)
@@ -189,7 +190,7 @@ CASE(disconnect_raises_ep_broken)
 	expect_async(DAT_ASYNC_ERROR_EP_BROKEN, shared.pair.passive.ep, 0);
 	OK(dat_ep_disconnect(other.passive.ep, DAT_CLOSE_ABRUPT_FLAG));
 	expect_async(DAT_ASYNC_ERROR_EP_BROKEN, other.passive.ep, 0);
-	expect_quiet(adapter.async);
+	expect_quiet(adapter.async_evd);
 }
 
 CASE(empty_queue_makes_a_send_wait)
@@ -263,7 +264,7 @@ CASE(low_watermark_fires_once_for_each_arming)
 	ck_assert_int_eq(query_srq(shared.srq).low_watermark, 4);
 	send_messages(&shared, &shared.pair, 2);
 	take_messages(&shared, &shared.pair, 0, 2);
-	expect_quiet(adapter.async);
+	expect_quiet(adapter.async_evd);
 
 	/* Nobody dequeues now: the event must come by itself. */
 	send_messages(&shared, &shared.pair, 1);
@@ -271,7 +272,7 @@ CASE(low_watermark_fires_once_for_each_arming)
 		     DAT_SRQ_LOW_WATERMARK_EVENT);
 	send_messages(&shared, &shared.pair, 1);
 	take_messages(&shared, &shared.pair, 2, 2);
-	expect_quiet(adapter.async);
+	expect_quiet(adapter.async_evd);
 
 	OK(dat_srq_set_lw(shared.srq, 4));
 	expect_async(DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, shared.srq,
@@ -296,12 +297,12 @@ CASE(soft_watermark_fires_once)
 	OK(dat_ep_set_watermark(ep, 2, DAT_WATERMARK_INFINITE));
 	send_messages(&shared, &shared.pair, 2);
 	await_held(&shared.pair.passive, 2);
-	expect_empty(adapter.async);
+	expect_empty(adapter.async_evd);
 	send_messages(&shared, &shared.pair, 2);
 	expect_async(DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, ep,
 		     DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
 	take_messages(&shared, &shared.pair, 0, 4);
-	expect_quiet(adapter.async);
+	expect_quiet(adapter.async_evd);
 	expect_state(&shared.pair.passive, DAT_EP_STATE_CONNECTED);
 }
 

@@ -252,11 +252,11 @@ static void try_post_recv(struct scene *scene)
 
 static void try_post_requests(struct scene *scene)
 {
-	DAT_LMR_TRIPLET local = part_of(&scene->buffer, 0, 8);
+	DAT_LMR_TRIPLET local = buffer_segment(&scene->buffer, 0, 8);
 	DAT_RMR_TRIPLET remote = remote_part(&scene->buffer, 8, 8);
 
 	if (scene->from == CON)
-		OK(post_recv(&scene->other, part_of(&scene->buffer, 16, 8), 0));
+		OK(post_recv(&scene->other, buffer_segment(&scene->buffer, 16, 8), 0));
 	check_return(scene, post_send(&scene->end, local, 0));
 	check_return(scene, post_write(&scene->end, local, remote, 1));
 	check_return(scene, post_read(&scene->end, local, remote, 2));

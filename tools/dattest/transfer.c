@@ -24,13 +24,15 @@ static void move(const struct pair *pair, enum operation operation, const struct
 	const struct end *end = &pair->active;
 
 	if (operation == SEND) {
-		OK(post_recv(&pair->passive, part_of(target, offset, size + GUARD), 2));
-		OK(post_send(end, part_of(source, 0, size), 1));
+		OK(post_recv(&pair->passive, buffer_segment(target, offset, size + GUARD), 2));
+		OK(post_send(end, buffer_segment(source, 0, size), 1));
 		expect_done(pair->passive.recv, 2, size);
 	} else if (operation == READ) {
-		OK(post_read(end, part_of(target, offset, size), remote_part(source, 0, size), 1));
+		OK(post_read(end, buffer_segment(target, offset, size),
+			     remote_part(source, 0, size), 1));
 	} else {
-		OK(post_write(end, part_of(source, 0, size), remote_part(target, offset, size), 1));
+		OK(post_write(end, buffer_segment(source, 0, size),
+			      remote_part(target, offset, size), 1));
 	}
 	expect_done(end->request, 1, size);
 	if (operation == WRITE && is_iwarp_device())
@@ -70,9 +72,10 @@ CASE(completions_name_their_ep_and_operation)
 
 	/* A cookie has 64 bits and need not be unique. */
 	OK(post_recv(&pair.passive, all_of(&buffer), UINT64_MAX));
-	OK(post_send(&pair.active, part_of(&buffer, 0, 8), UINT64_MAX));
-	OK(post_write(&pair.active, part_of(&buffer, 0, 8), remote_all(&buffer), UINT64_MAX));
-	OK(post_read(&pair.active, part_of(&buffer, 0, 8), remote_all(&buffer), UINT64_MAX));
+	OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), UINT64_MAX));
+	OK(post_write(&pair.active, buffer_segment(&buffer, 0, 8), remote_all(&buffer),
+		      UINT64_MAX));
+	OK(post_read(&pair.active, buffer_segment(&buffer, 0, 8), remote_all(&buffer), UINT64_MAX));
 	for (int i = 0; i < COUNT_OF(requests); i++) {
 		done = expect_done(pair.active.request, UINT64_MAX, 8);
 		ck_assert_ptr_eq(done.ep_handle, pair.active.ep);
@@ -89,9 +92,9 @@ CASE(empty_message_uses_a_receive)
 	struct buffer buffer = make_buffer(PAGE);
 	DAT_RMR_TRIPLET remote = remote_all(&buffer);
 
-	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie(1), 0));
-	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie(2), 0));
-	OK(dat_ep_post_rdma_write(pair.active.ep, 0, NULL, cookie(3), &remote, 0));
+	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie_of(1), 0));
+	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie_of(2), 0));
+	OK(dat_ep_post_rdma_write(pair.active.ep, 0, NULL, cookie_of(3), &remote, 0));
 	expect_done(pair.passive.recv, 1, 0);
 	expect_done(pair.active.request, 2, 0);
 	expect_done(pair.active.request, 3, 0);
@@ -103,12 +106,12 @@ CASE(empty_segment_may_hold_anything)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(PAGE, 1), target = make_buffer(PAGE);
 	DAT_LMR_TRIPLET junk = { .virtual_address = 8, .lmr_context = 0xdeadbeef };
-	DAT_LMR_TRIPLET from[] = { junk, part_of(&source, 0, 1000), junk,
-				   part_of(&source, 1000, PAGE - 1000) };
+	DAT_LMR_TRIPLET from[] = { junk, buffer_segment(&source, 0, 1000), junk,
+				   buffer_segment(&source, 1000, PAGE - 1000) };
 	DAT_LMR_TRIPLET to[] = { junk, all_of(&target), junk };
 
-	OK(dat_ep_post_recv(pair.passive.ep, COUNT_OF(to), to, cookie(1), 0));
-	OK(dat_ep_post_send(pair.active.ep, COUNT_OF(from), from, cookie(2), 0));
+	OK(dat_ep_post_recv(pair.passive.ep, COUNT_OF(to), to, cookie_of(1), 0));
+	OK(dat_ep_post_send(pair.active.ep, COUNT_OF(from), from, cookie_of(2), 0));
 	expect_done(pair.active.request, 2, PAGE);
 	expect_done(pair.passive.recv, 1, PAGE);
 	expect_pattern(target.bytes, PAGE, 1);
@@ -128,7 +131,7 @@ static struct pieces make_pieces(size_t first, size_t second, size_t third)
 	for (int i = 0; i < 3; i++) {
 		struct buffer buffer = make_buffer(lengths[i] + 1);
 
-		pieces.iov[i] = part_of(&buffer, 1, lengths[i]);
+		pieces.iov[i] = buffer_segment(&buffer, 1, lengths[i]);
 		pieces.at[i] = buffer.bytes + 1;
 	}
 	return pieces;
@@ -152,7 +155,7 @@ TABLE_CASE(segments_are_taken_in_order, operations)
 	struct pieces to = make_pieces(5000, TOTAL - 5003, 3);
 	DAT_RMR_TRIPLET remote = remote_all(row == READ ? &source : &target);
 
-	if (row == READ && adapter.attr.max_iov_segments_per_rdma_read < 3)
+	if (row == READ && adapter.limits.max_iov_segments_per_rdma_read < 3)
 		skip_case("the device reads into one segment");
 	copy_pieces(&from, source.bytes, true);
 
@@ -160,14 +163,15 @@ TABLE_CASE(segments_are_taken_in_order, operations)
 	struct pieces posted_from = from, posted_to = to;
 
 	if (row == SEND) {
-		OK(dat_ep_post_recv(pair.passive.ep, 3, posted_to.iov, cookie(2), 0));
+		OK(dat_ep_post_recv(pair.passive.ep, 3, posted_to.iov, cookie_of(2), 0));
 		memset(&posted_to, 0xff, sizeof(posted_to));
-		OK(dat_ep_post_send(pair.active.ep, 3, posted_from.iov, cookie(1), 0));
+		OK(dat_ep_post_send(pair.active.ep, 3, posted_from.iov, cookie_of(1), 0));
 	} else if (row == WRITE) {
-		OK(dat_ep_post_rdma_write(pair.active.ep, 3, posted_from.iov, cookie(1), &remote,
+		OK(dat_ep_post_rdma_write(pair.active.ep, 3, posted_from.iov, cookie_of(1), &remote,
 					  0));
 	} else {
-		OK(dat_ep_post_rdma_read(pair.active.ep, 3, posted_to.iov, cookie(1), &remote, 0));
+		OK(dat_ep_post_rdma_read(pair.active.ep, 3, posted_to.iov, cookie_of(1), &remote,
+					 0));
 	}
 	memset(&posted_from, 0xff, sizeof(posted_from));
 	memset(&posted_to, 0xff, sizeof(posted_to));
@@ -188,10 +192,11 @@ CASE(messages_match_receives_in_order)
 
 	for (size_t i = 0; i < DEPTH; i++) {
 		fill_pattern(source.bytes + i * PAGE, PAGE, (int)i);
-		OK(post_recv(&pair.passive, part_of(&target, i * PAGE, PAGE), i));
+		OK(post_recv(&pair.passive, buffer_segment(&target, i * PAGE, PAGE), i));
 	}
 	for (size_t i = 0; i < DEPTH; i++)
-		OK(post_send(&pair.active, part_of(&source, i * PAGE, i % 2 ? i : PAGE - i), i));
+		OK(post_send(&pair.active, buffer_segment(&source, i * PAGE, i % 2 ? i : PAGE - i),
+			     i));
 	for (size_t i = 0; i < DEPTH; i++) {
 		size_t size = i % 2 ? i : PAGE - i;
 
@@ -213,7 +218,7 @@ CASE(requests_complete_in_posting_order)
 
 	for (int i = 0; i < REQUESTS; i += 2) {
 		OK(post_read(&pair.active, all_of(&near), remote_all(&far), i));
-		OK(post_write(&pair.active, part_of(&small, 0, 8), remote_part(&small, 8, 8),
+		OK(post_write(&pair.active, buffer_segment(&small, 0, 8), remote_part(&small, 8, 8),
 			      i + 1));
 	}
 	for (int i = 0; i < REQUESTS; i++)
@@ -225,9 +230,9 @@ CASE(send_follows_the_write_before_it)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(MIB, 1), target = make_buffer(MIB);
 
-	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie(1), 0));
+	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie_of(1), 0));
 	OK(post_write(&pair.active, all_of(&source), remote_all(&target), 2));
-	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie(3), 0));
+	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie_of(3), 0));
 	ck_assert_int_eq(poll_event(pair.passive.recv).event_data.dto_completion_event_data.status,
 			 DAT_DTO_SUCCESS);
 	ck_assert_uint_eq(target.bytes[MIB - 1], source.bytes[MIB - 1]);
@@ -239,11 +244,11 @@ CASE(fence_waits_for_reads)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(MIB, 1), middle = make_buffer(MIB),
 		      target = make_buffer(PAGE);
-	DAT_LMR_TRIPLET tail = part_of(&middle, MIB - PAGE, PAGE);
+	DAT_LMR_TRIPLET tail = buffer_segment(&middle, MIB - PAGE, PAGE);
 
 	OK(post_recv(&pair.passive, all_of(&target), 1));
 	OK(post_read(&pair.active, all_of(&middle), remote_all(&source), 2));
-	OK(dat_ep_post_send(pair.active.ep, 1, &tail, cookie(3),
+	OK(dat_ep_post_send(pair.active.ep, 1, &tail, cookie_of(3),
 			    DAT_COMPLETION_BARRIER_FENCE_FLAG));
 	expect_done(pair.passive.recv, 1, PAGE);
 	ck_assert(memcmp(target.bytes, source.bytes + MIB - PAGE, PAGE) == 0);
@@ -253,21 +258,21 @@ CASE(suppressed_success_has_no_event)
 {
 	struct pair pair = connected_pair();
 	struct buffer buffer = make_buffer(PAGE);
-	DAT_LMR_TRIPLET local = part_of(&buffer, 0, 8);
+	DAT_LMR_TRIPLET local = buffer_segment(&buffer, 0, 8);
 	DAT_RMR_TRIPLET remote = remote_part(&buffer, 8, 8);
 	DAT_COMPLETION_FLAGS suppress = DAT_COMPLETION_SUPPRESS_FLAG;
 
-	OK(post_recv(&pair.passive, part_of(&buffer, 16, 8), 1));
-	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie(1), suppress));
-	OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie(2), &remote, suppress));
-	OK(dat_ep_post_rdma_read(pair.active.ep, 1, &local, cookie(3), &remote, suppress));
+	OK(post_recv(&pair.passive, buffer_segment(&buffer, 16, 8), 1));
+	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie_of(1), suppress));
+	OK(dat_ep_post_rdma_write(pair.active.ep, 1, &local, cookie_of(2), &remote, suppress));
+	OK(dat_ep_post_rdma_read(pair.active.ep, 1, &local, cookie_of(3), &remote, suppress));
 	OK(post_read(&pair.active, local, remote, 4));
 	expect_done(pair.active.request, 4, 8);
 	expect_done(pair.passive.recv, 1, 8);
 	disconnect_pair(&pair);
 	expect_empty(pair.active.request);
 
-	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie(5), suppress));
+	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie_of(5), suppress));
 	expect_status(pair.active.request, 5, DAT_DTO_ERR_FLUSHED);
 }
 
@@ -278,7 +283,7 @@ CASE(graceful_disconnect_finishes_suppressed_requests)
 	DAT_LMR_TRIPLET local = all_of(&source);
 
 	OK(post_recv(&pair.passive, all_of(&target), 1));
-	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie(2), DAT_COMPLETION_SUPPRESS_FLAG));
+	OK(dat_ep_post_send(pair.active.ep, 1, &local, cookie_of(2), DAT_COMPLETION_SUPPRESS_FLAG));
 	disconnect_pair(&pair);
 	expect_done(pair.passive.recv, 1, MIB);
 	expect_pattern(target.bytes, MIB, 1);
@@ -309,8 +314,8 @@ CASE(every_completion_wakes_whatever_the_mode)
 				     start_evd_waiter(pair.passive.recv, 2) };
 
 	for (int i = 0; i < 2; i++) {
-		OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie(i), 0));
-		OK(dat_ep_post_send(mixed.ep, 0, NULL, cookie(i), flags[i]));
+		OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie_of(i), 0));
+		OK(dat_ep_post_send(mixed.ep, 0, NULL, cookie_of(i), flags[i]));
 	}
 	OK(finish_waiter(waiters[0]));
 	OK(finish_waiter(waiters[1]));
@@ -320,8 +325,10 @@ CASE(unsignalled_is_never_refused)
 {
 	struct pair pair = connected_pair();
 
-	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie(1), DAT_COMPLETION_UNSIGNALLED_FLAG));
-	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie(2), DAT_COMPLETION_UNSIGNALLED_FLAG));
+	OK(dat_ep_post_recv(pair.passive.ep, 0, NULL, cookie_of(1),
+			    DAT_COMPLETION_UNSIGNALLED_FLAG));
+	OK(dat_ep_post_send(pair.active.ep, 0, NULL, cookie_of(2),
+			    DAT_COMPLETION_UNSIGNALLED_FLAG));
 	expect_done(pair.passive.recv, 1, 0);
 	expect_done(pair.active.request, 2, 0);
 }
@@ -338,7 +345,7 @@ CASE(size_attributes_and_remote_length_are_not_enforced)
 		      target = make_buffer(PAGE);
 
 	OK(post_write(&pair.active, all_of(&source), remote_part(&middle, 0, 0), 1));
-	OK(post_read(&pair.active, part_of(&target, 0, 100), remote_all(&middle), 2));
+	OK(post_read(&pair.active, buffer_segment(&target, 0, 100), remote_all(&middle), 2));
 	expect_done(pair.active.request, 1, PAGE);
 	expect_done(pair.active.request, 2, 100);
 	expect_pattern(middle.bytes, PAGE, 1);
@@ -357,7 +364,7 @@ CASE(small_send_is_copied_during_the_post)
 		      target = make_buffer(SMALL);
 
 	OK(post_recv(&pair.passive, all_of(&target), 1));
-	OK(post_write(&pair.active, part_of(&large, 0, MIB / 2),
+	OK(post_write(&pair.active, buffer_segment(&large, 0, MIB / 2),
 		      remote_part(&large, MIB / 2, MIB / 2), 2));
 	OK(post_send(&pair.active, all_of(&source), 3));
 	memset(source.bytes, 0, SMALL);
@@ -374,7 +381,7 @@ CASE(full_receive_queue_is_reported)
 	for (int i = 0; i < depth; i++)
 		OK(post_recv(&pair.passive, all_of(&buffer), i));
 	FAILS(post_recv(&pair.passive, all_of(&buffer), depth), DAT_INSUFFICIENT_RESOURCES);
-	OK(post_send(&pair.active, part_of(&buffer, 0, 8), 0));
+	OK(post_send(&pair.active, buffer_segment(&buffer, 0, 8), 0));
 	expect_done(pair.passive.recv, 0, 8);
 	OK(post_recv(&pair.passive, all_of(&buffer), depth));
 }
@@ -411,7 +418,7 @@ static void *post_receives(void *argument)
 	for (int i = 0; i < THREADED_MESSAGES; i++) {
 		uint64_t started = now();
 
-		while (post_recv(&stream->pair.active, part_of(&stream->buffer, 8, 8), i) !=
+		while (post_recv(&stream->pair.active, buffer_segment(&stream->buffer, 8, 8), i) !=
 		       DAT_SUCCESS)
 			keep_trying(started, "a free receive slot");
 		stream->receives_posted++;
@@ -428,7 +435,7 @@ static void *post_sends(void *argument)
 
 		while (stream->receives_posted <= i)
 			keep_trying(started, "a receive");
-		OK(post_send(&stream->pair.passive, part_of(&stream->buffer, 0, 8), i));
+		OK(post_send(&stream->pair.passive, buffer_segment(&stream->buffer, 0, 8), i));
 		expect_done(stream->pair.passive.request, i, 8);
 	}
 	return NULL;
@@ -439,7 +446,7 @@ static void *post_writes(void *argument)
 	struct stream *stream = argument;
 
 	for (int i = 0; i < THREADED_MESSAGES; i++) {
-		OK(post_write(&stream->pair.active, part_of(&stream->buffer, 0, 8),
+		OK(post_write(&stream->pair.active, buffer_segment(&stream->buffer, 0, 8),
 			      remote_part(&stream->buffer, 16, 8), i));
 		expect_done(stream->pair.active.request, i, 8);
 	}

@@ -33,7 +33,7 @@ static void post_unreceived(const struct end *end, size_t size, int count)
 	struct buffer source = patterned_buffer(size + 1, 1);
 
 	for (int i = 0; i < count; i++)
-		OK(post_send(end, part_of(&source, 0, size), i));
+		OK(post_send(end, buffer_segment(&source, 0, size), i));
 	expect_quiet(end->request);
 }
 
@@ -59,7 +59,7 @@ static void release(const struct stalled *stalled)
 	for (int i = 0; i < SENDS; i++) {
 		expect_quiet(pair->active.request);
 		memset(target.bytes, 0, target.size);
-		OK(stalled->srq ? dat_srq_post_recv(stalled->srq, 1, &slot, cookie(i))
+		OK(stalled->srq ? dat_srq_post_recv(stalled->srq, 1, &slot, cookie_of(i))
 				: post_recv(&pair->passive, slot, i));
 		expect_done(pair->active.request, i, stalled->size);
 		expect_done(pair->passive.recv, i, stalled->size);

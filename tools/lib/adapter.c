@@ -18,26 +18,6 @@ enum {
 
 static const char TCP_PREFIX[] = "tcp-";
 
-const char *adapter_attribute(const struct adapter *adapter, const char *name)
-{
-	for (DAT_COUNT i = 0; i < adapter->provider.num_provider_specific_attr; i++)
-		if (strcmp(adapter->provider.provider_specific_attr[i].name, name) == 0)
-			return adapter->provider.provider_specific_attr[i].value;
-	return NULL;
-}
-
-static bool attribute_is(const struct adapter *adapter, const char *name, const char *value)
-{
-	const char *found = adapter_attribute(adapter, name);
-
-	return found && strcmp(found, value) == 0;
-}
-
-bool adapter_offers(const struct adapter *adapter, const char *name)
-{
-	return attribute_is(adapter, name, "TRUE");
-}
-
 static void abandon(struct adapter *adapter)
 {
 	dat_ia_close(adapter->ia, DAT_CLOSE_ABRUPT_FLAG);
@@ -62,13 +42,11 @@ static const char *try_open(struct adapter *adapter, const char *name)
 	if (call_end("open", code) != DAT_SUCCESS)
 		return return_words(code);
 	adapter->ia = ia;
-	code = dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &adapter->limits, DAT_PROVIDER_FIELD_ALL,
-			    &adapter->provider);
-	if (code != DAT_SUCCESS || adapter->limits.ia_address_ptr->sa_family != AF_INET) {
+	code = adapter_query(adapter);
+	if (code != DAT_SUCCESS || adapter->address.sin_family != AF_INET) {
 		abandon(adapter);
 		return code != DAT_SUCCESS ? return_words(code) : "it has no IPv4 address";
 	}
-	memcpy(&adapter->address, adapter->limits.ia_address_ptr, sizeof(adapter->address));
 	return NULL;
 }
 
@@ -100,8 +78,8 @@ static bool probe_rdma(struct adapter *adapter, const char *name)
 {
 	if (strncmp(name, TCP_PREFIX, strlen(TCP_PREFIX)) == 0 || !probe(adapter, name))
 		return false;
-	if (!attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "TCP") &&
-	    !attribute_is(adapter, "DAT_IB_PORT_STATUS", "DOWN"))
+	if (!adapter_attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "TCP") &&
+	    !adapter_attribute_is(adapter, "DAT_IB_PORT_STATUS", "DOWN"))
 		return true;
 	detail("Passing over %s: its port is down, or it is TCP under another name", name);
 	abandon(adapter);
@@ -111,15 +89,10 @@ static bool probe_rdma(struct adapter *adapter, const char *name)
 static bool probe_listed(struct adapter *adapter)
 {
 	DAT_PROVIDER_INFO *entries = calloc(MAX_LISTED, sizeof(*entries));
-	DAT_PROVIDER_INFO *pointers[MAX_LISTED];
 	DAT_COUNT count = 0;
 	bool found = false;
 
-	if (!entries)
-		return false;
-	for (int i = 0; i < MAX_LISTED; i++)
-		pointers[i] = &entries[i];
-	if (dat_registry_list_providers(MAX_LISTED, &count, pointers) != DAT_SUCCESS)
+	if (!entries || adapter_list(entries, MAX_LISTED, &count) != DAT_SUCCESS)
 		count = 0;
 	for (DAT_COUNT i = 0; i < count && !found; i++)
 		found = probe_rdma(adapter, entries[i].ia_name);

@@ -3,18 +3,7 @@
 #define TOOLS_LIB_ADAPTER_H
 
 #include "tools/lib/call.h"
-
-#include <netinet/in.h>
-
-struct adapter {
-	char name[DAT_NAME_MAX_LENGTH];
-	DAT_IA_HANDLE ia;
-	DAT_EVD_HANDLE async_evd;
-	DAT_PZ_HANDLE pz;
-	DAT_IA_ATTR limits;
-	DAT_PROVIDER_ATTR provider;
-	struct sockaddr_in address;
-};
+#include "tools/lib/client.h"
 
 /*
  * Opens the named adapter, with one PZ. With no name it takes the first RDMA adapter that works,
@@ -31,9 +20,5 @@ bool adapter_open_like(struct adapter *adapter, const char *suggestion);
 
 /* Frees the PZ and closes. Harmless on an adapter that is zeroed, closed or failed to open. */
 bool adapter_close(struct adapter *adapter, DAT_CLOSE_FLAGS how);
-
-/* The value of a provider-specific attribute, or NULL; and whether that value is "TRUE". */
-const char *adapter_attribute(const struct adapter *adapter, const char *name);
-bool adapter_offers(const struct adapter *adapter, const char *name);
 
 #endif

@@ -115,7 +115,6 @@ bool make_buffer(struct objects *objects, size_t size, DAT_MEM_PRIV_FLAGS rights
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	DAT_REGION_DESCRIPTION region = { .for_va = memory };
-	DAT_LMR_HANDLE lmr;
 	DAT_VLEN registered_size;
 	DAT_VADDR registered_address;
 
@@ -125,13 +124,13 @@ bool make_buffer(struct objects *objects, size_t size, DAT_MEM_PRIV_FLAGS rights
 	call_begin();
 
 	DAT_RETURN code = dat_lmr_create(objects->adapter->ia, DAT_MEM_TYPE_VIRTUAL, region, size,
-					 objects->adapter->pz, rights, DAT_VA_TYPE_VA, &lmr,
+					 objects->adapter->pz, rights, DAT_VA_TYPE_VA, &buffer->lmr,
 					 &buffer->lmr_context, &buffer->rmr_context,
 					 &registered_size, &registered_address);
 
 	if (call_end("LMR create", code) != DAT_SUCCESS) {
 		fail_to_register(size, code);
-	} else if (objects_adopt(objects, lmr, dat_lmr_free, "LMR free")) {
+	} else if (objects_adopt(objects, buffer->lmr, dat_lmr_free, "LMR free")) {
 		objects->newest->memory = memory;
 		objects->newest->size = size;
 		return true;

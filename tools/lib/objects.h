@@ -20,14 +20,6 @@ struct objects {
 	struct object *newest;
 };
 
-/* Page-aligned, registered memory that starts as zeros. */
-struct buffer {
-	uint8_t *bytes;
-	size_t size;
-	DAT_LMR_CONTEXT lmr_context;
-	DAT_RMR_CONTEXT rmr_context;
-};
-
 /* The EVDs of an endpoint. */
 struct evds {
 	DAT_EVD_HANDLE receive, request, connection;
@@ -39,6 +31,7 @@ bool make_cno(struct objects *objects, DAT_CNO_HANDLE *cno);
 /* The length is cut to the adapter's limit. The CNO may be null. */
 bool make_evd(struct objects *objects, size_t length, DAT_EVD_FLAGS flags, DAT_CNO_HANDLE cno,
 	      DAT_EVD_HANDLE *evd);
+/* The memory is page-aligned, and starts as zeros. */
 bool make_buffer(struct objects *objects, size_t size, DAT_MEM_PRIV_FLAGS rights,
 		 struct buffer *buffer);
 bool make_srq(struct objects *objects, DAT_COUNT depth, DAT_SRQ_HANDLE *srq);
@@ -63,18 +56,5 @@ bool objects_free(struct objects *objects);
 /* Attributes for a reliable endpoint with one segment per operation. */
 DAT_EP_ATTR ep_attributes(const struct adapter *adapter, DAT_COUNT receives, DAT_COUNT requests,
 			  DAT_COUNT reads);
-
-static inline DAT_LMR_TRIPLET buffer_segment(const struct buffer *buffer, size_t offset,
-					     size_t length)
-{
-	return (DAT_LMR_TRIPLET){ .virtual_address = (uintptr_t)(buffer->bytes + offset),
-				  .segment_length = (DAT_SEG_LENGTH)length,
-				  .lmr_context = buffer->lmr_context };
-}
-
-static inline DAT_DTO_COOKIE cookie_of(uint64_t number)
-{
-	return (DAT_DTO_COOKIE){ .as_64 = number };
-}
 
 #endif

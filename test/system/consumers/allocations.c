@@ -76,7 +76,7 @@ int posix_memalign(void **block, size_t alignment, size_t size)
 #endif
 /* NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 
-static struct region region;
+static struct buffer region;
 static struct end sender, receiver, second_sender, sharer;
 static DAT_SRQ_HANDLE srq;
 
@@ -94,17 +94,18 @@ static void move_data(unsigned int round)
 {
 	const DAT_COMPLETION_FLAGS flags = DAT_COMPLETION_DEFAULT_FLAG;
 	DAT_RMR_TRIPLET remote =
-		remote_segment(region.window, offsetof(struct buffers, written), SIZE);
+		remote_segment(window_of(&region), offsetof(struct buffers, written), SIZE);
 	struct buffers *at = (struct buffers *)region.bytes;
 
 	pattern_fill(at->sent, 0, SIZE, round);
-	MUST(dat_ep_post_recv(receiver.ep, SEGMENTS, in_pieces(at->received), cookie(0), flags));
-	MUST(dat_srq_post_recv(srq, SEGMENTS, in_pieces(at->shared), cookie(0)));
-	MUST(dat_ep_post_send(sender.ep, SEGMENTS, in_pieces(at->sent), cookie(0), flags));
-	MUST(dat_ep_post_send(second_sender.ep, SEGMENTS, in_pieces(at->sent), cookie(0), flags));
-	MUST(dat_ep_post_rdma_write(sender.ep, SEGMENTS, in_pieces(at->sent), cookie(0), &remote,
+	MUST(dat_ep_post_recv(receiver.ep, SEGMENTS, in_pieces(at->received), cookie_of(0), flags));
+	MUST(dat_srq_post_recv(srq, SEGMENTS, in_pieces(at->shared), cookie_of(0)));
+	MUST(dat_ep_post_send(sender.ep, SEGMENTS, in_pieces(at->sent), cookie_of(0), flags));
+	MUST(dat_ep_post_send(second_sender.ep, SEGMENTS, in_pieces(at->sent), cookie_of(0),
+			      flags));
+	MUST(dat_ep_post_rdma_write(sender.ep, SEGMENTS, in_pieces(at->sent), cookie_of(0), &remote,
 				    flags));
-	MUST(dat_ep_post_rdma_read(sender.ep, SEGMENTS, in_pieces(at->read), cookie(0), &remote,
+	MUST(dat_ep_post_rdma_read(sender.ep, SEGMENTS, in_pieces(at->read), cookie_of(0), &remote,
 				   flags));
 	for (int i = 0; i < 3; i++)
 		completion_of(poll_event(sender.requests));

@@ -30,7 +30,7 @@ enum {
 };
 
 static struct adapter adapter;
-static struct region region;
+static struct buffer region;
 
 static bool is_named(DAT_RETURN status, const char *type, const char *subtype)
 {
@@ -97,7 +97,7 @@ static void handles(void)
 	CHECK(object != adapter.ia && number == adapter.ia);
 	MUST(dat_get_handle_type(region.lmr, &type));
 	CHECK(type == DAT_HANDLE_TYPE_LMR);
-	MUST(dat_set_consumer_context(adapter.pz, cookie(0xfedcba9876543210U)));
+	MUST(dat_set_consumer_context(adapter.pz, cookie_of(0xfedcba9876543210U)));
 	MUST(dat_get_consumer_context(adapter.pz, &context));
 	CHECK(context.as_64 == 0xfedcba9876543210U);
 	MUST(dat_pz_query(adapter.pz, DAT_PZ_FIELD_ALL, &zone));
@@ -219,9 +219,9 @@ static void memory(void)
 	MUST(dat_lmr_query(region.lmr, DAT_LMR_FIELD_ALL, &param));
 	CHECK(param.ia_handle == adapter.ia && param.pz_handle == adapter.pz);
 	CHECK(param.region_desc.for_va == region.bytes && param.length == SIZE);
-	CHECK(param.mem_priv == DAT_MEM_PRIV_ALL_FLAG && param.lmr_context == region.context);
-	CHECK(param.rmr_context == region.window.context && param.registered_size == SIZE);
-	CHECK(param.registered_address == region.window.address);
+	CHECK(param.mem_priv == DAT_MEM_PRIV_ALL_FLAG && param.lmr_context == region.lmr_context);
+	CHECK(param.rmr_context == region.rmr_context && param.registered_size == SIZE);
+	CHECK(param.registered_address == (uintptr_t)region.bytes);
 	CHECK(dat_lmr_query(region.lmr, DAT_LMR_FIELD_ALL + 1, &param) == BAD_ARGUMENT(2));
 	CHECK(dat_lmr_create(adapter.ia, DAT_MEM_TYPE_LMR, other, 0, adapter.pz, rights, NULL, NULL,
 			     NULL, NULL, NULL) == BAD_ARGUMENT(7));
@@ -276,7 +276,7 @@ static void endpoint_fields(void)
 	CHECK(param.value.pz_handle == adapter.pz && param.value.recv_evd_handle == end.receives);
 	CHECK(param.value.request_evd_handle == end.receives &&
 	      param.value.connect_evd_handle == end.news);
-	CHECK(param.value.ep_attr.max_message_size == adapter.attr.max_message_size);
+	CHECK(param.value.ep_attr.max_message_size == adapter.limits.max_message_size);
 	CHECK(param.value.ep_attr.max_rdma_size == 12345 &&
 	      param.value.ep_attr.max_recv_dtos == 37);
 	CHECK(!param.value.srq_handle && !param.value.ep_attr.ep_provider_specific);
@@ -377,21 +377,21 @@ static void bad_posts(void)
 {
 	struct end end = end_create(&adapter, NULL);
 	DAT_LMR_TRIPLET good = local_segment(&region, region.bytes, 1), huge = good;
-	DAT_RMR_TRIPLET remote = remote_segment(region.window, 0, 1);
+	DAT_RMR_TRIPLET remote = remote_segment(window_of(&region), 0, 1);
 
 	huge.segment_length += 4 * GIB;
-	REFUSED(dat_ep_post_send(end.ep, 1, &huge, cookie(0), PLAINLY), DAT_LENGTH_ERROR);
-	REFUSED(dat_ep_post_recv(end.ep, 1, &huge, cookie(0), PLAINLY), DAT_LENGTH_ERROR);
-	REFUSED(dat_ep_post_rdma_read(end.ep, 1, &huge, cookie(0), &remote, PLAINLY),
+	REFUSED(dat_ep_post_send(end.ep, 1, &huge, cookie_of(0), PLAINLY), DAT_LENGTH_ERROR);
+	REFUSED(dat_ep_post_recv(end.ep, 1, &huge, cookie_of(0), PLAINLY), DAT_LENGTH_ERROR);
+	REFUSED(dat_ep_post_rdma_read(end.ep, 1, &huge, cookie_of(0), &remote, PLAINLY),
 		DAT_LENGTH_ERROR);
-	REFUSED(dat_ep_post_rdma_write(end.ep, 1, &huge, cookie(0), &remote, PLAINLY),
+	REFUSED(dat_ep_post_rdma_write(end.ep, 1, &huge, cookie_of(0), &remote, PLAINLY),
 		DAT_LENGTH_ERROR);
-	CHECK(dat_ep_post_recv(end.ep, -1, &good, cookie(0), PLAINLY) == BAD_ARGUMENT(2));
-	CHECK(dat_ep_post_recv(end.ep, 65, &good, cookie(0), PLAINLY) == BAD_ARGUMENT(2));
-	CHECK(dat_ep_post_recv(end.ep, 1, NULL, cookie(0), PLAINLY) == BAD_ARGUMENT(3));
-	CHECK(dat_ep_post_rdma_write(end.ep, 1, &good, cookie(0), NULL, PLAINLY) ==
+	CHECK(dat_ep_post_recv(end.ep, -1, &good, cookie_of(0), PLAINLY) == BAD_ARGUMENT(2));
+	CHECK(dat_ep_post_recv(end.ep, 65, &good, cookie_of(0), PLAINLY) == BAD_ARGUMENT(2));
+	CHECK(dat_ep_post_recv(end.ep, 1, NULL, cookie_of(0), PLAINLY) == BAD_ARGUMENT(3));
+	CHECK(dat_ep_post_rdma_write(end.ep, 1, &good, cookie_of(0), NULL, PLAINLY) ==
 	      BAD_ARGUMENT(5));
-	CHECK(dat_ep_post_send(end.ep, 1, &good, cookie(0), PLAINLY) ==
+	CHECK(dat_ep_post_send(end.ep, 1, &good, cookie_of(0), PLAINLY) ==
 	      FAILURE(DAT_INVALID_STATE, DAT_INVALID_STATE_EP_UNCONNECTED));
 }
 
@@ -400,7 +400,7 @@ static DAT_RMR_CONTEXT bind_window(DAT_RMR_HANDLE rmr, const struct end *end, DA
 	DAT_RMR_BIND_COMPLETION_EVENT_DATA done;
 	DAT_RMR_CONTEXT context;
 
-	MUST(dat_rmr_bind(rmr, &range, DAT_MEM_PRIV_ALL_FLAG, end->ep, cookie(7), PLAINLY,
+	MUST(dat_rmr_bind(rmr, &range, DAT_MEM_PRIV_ALL_FLAG, end->ep, cookie_of(7), PLAINLY,
 			  &context));
 	done = await_event(end->requests, DAT_RMR_BIND_COMPLETION_EVENT)
 		       .event_data.rmr_completion_event_data;
@@ -413,27 +413,30 @@ static DAT_RMR_CONTEXT bind_window(DAT_RMR_HANDLE rmr, const struct end *end, DA
 static void bad_binds(DAT_RMR_HANDLE rmr, DAT_EP_HANDLE ep)
 {
 	const DAT_MEM_PRIV_FLAGS all = DAT_MEM_PRIV_ALL_FLAG;
-	struct region gone = region_create(&adapter, SIZE);
+	struct buffer gone = region_create(&adapter, SIZE);
 	DAT_LMR_TRIPLET range = local_segment(&gone, gone.bytes, SIZE + 1);
 	DAT_RMR_CONTEXT context;
 
-	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie(0), PLAINLY, &context) == BAD_ARGUMENT(2));
+	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie_of(0), PLAINLY, &context) ==
+	      BAD_ARGUMENT(2));
 	range.segment_length = SIZE;
-	CHECK(dat_rmr_bind(rmr, NULL, all, ep, cookie(0), PLAINLY, &context) == BAD_ARGUMENT(2));
-	CHECK(dat_rmr_bind(rmr, &range, 0x4000, ep, cookie(0), PLAINLY, &context) ==
+	CHECK(dat_rmr_bind(rmr, NULL, all, ep, cookie_of(0), PLAINLY, &context) == BAD_ARGUMENT(2));
+	CHECK(dat_rmr_bind(rmr, &range, 0x4000, ep, cookie_of(0), PLAINLY, &context) ==
 	      BAD_ARGUMENT(3));
-	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie(0), 0x4000, &context) == BAD_ARGUMENT(6));
-	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie(0), PLAINLY, NULL) == BAD_ARGUMENT(7));
-	region_free(&gone, SIZE);
-	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie(0), PLAINLY, &context) == BAD_ARGUMENT(2));
+	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie_of(0), 0x4000, &context) ==
+	      BAD_ARGUMENT(6));
+	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie_of(0), PLAINLY, NULL) == BAD_ARGUMENT(7));
+	region_free(&gone);
+	CHECK(dat_rmr_bind(rmr, &range, all, ep, cookie_of(0), PLAINLY, &context) ==
+	      BAD_ARGUMENT(2));
 }
 
 /* Writes through a window and reads back. The remote length is one that 32 bits cannot hold. */
 static void windows(void)
 {
 	struct end user = end_create(&adapter, NULL), owner = end_create(&adapter, NULL);
-	struct region target = region_create(&adapter, SIZE);
-	struct window window = { .address = target.window.address + HALF };
+	struct buffer target = region_create(&adapter, SIZE);
+	struct window window = { .address = (uintptr_t)target.bytes + HALF };
 	DAT_RMR_PARAM param;
 	DAT_RMR_HANDLE rmr;
 
@@ -443,7 +446,7 @@ static void windows(void)
 	window.context =
 		bind_window(rmr, &owner, local_segment(&target, target.bytes + HALF, HALF));
 	MUST(dat_rmr_query(rmr, DAT_RMR_FIELD_ALL, &param));
-	CHECK(param.pz_handle == adapter.pz && param.lmr_triplet.lmr_context == target.context);
+	CHECK(param.pz_handle == adapter.pz && param.lmr_triplet.lmr_context == target.lmr_context);
 	CHECK(param.lmr_triplet.virtual_address == window.address &&
 	      param.lmr_triplet.segment_length == HALF);
 	CHECK(param.mem_priv == DAT_MEM_PRIV_ALL_FLAG && param.rmr_context == window.context);
@@ -463,7 +466,7 @@ static void windows(void)
 	bind_window(rmr, &owner, local_segment(&target, target.bytes, HALF));
 	bind_window(rmr, &owner, (DAT_LMR_TRIPLET){ 0 });
 	MUST(dat_rmr_free(rmr));
-	region_free(&target, SIZE);
+	region_free(&target);
 }
 
 static DAT_SRQ_HANDLE create_shared_queue(void)
@@ -474,9 +477,9 @@ static DAT_SRQ_HANDLE create_shared_queue(void)
 	DAT_SRQ_PARAM param;
 
 	MUST(dat_srq_create(adapter.ia, adapter.pz, &attr, &srq));
-	MUST(dat_srq_post_recv(srq, 1, &buffer, cookie(9)));
+	MUST(dat_srq_post_recv(srq, 1, &buffer, cookie_of(9)));
 	buffer.segment_length += 4 * GIB;
-	REFUSED(dat_srq_post_recv(srq, 1, &buffer, cookie(0)), DAT_LENGTH_ERROR);
+	REFUSED(dat_srq_post_recv(srq, 1, &buffer, cookie_of(0)), DAT_LENGTH_ERROR);
 	MUST(dat_srq_resize(srq, 2 * LENGTH));
 	MUST(dat_srq_set_lw(srq, 1));
 	MUST(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));

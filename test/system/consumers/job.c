@@ -15,8 +15,8 @@
 
 enum {
 	MARK = 0xa5,
-	POLLS_PER_NAP = 16,
-	NAP_US = 200
+	POLLS_PER_SLEEP = 16,
+	SLEEP_US = 200
 };
 
 struct job job;
@@ -33,11 +33,11 @@ void job_poll(const char *awaited)
 {
 	static _Thread_local unsigned int polls;
 
-	if (++polls % POLLS_PER_NAP) {
+	if (++polls % POLLS_PER_SLEEP) {
 		sched_yield();
 		return;
 	}
-	usleep(NAP_US);
+	usleep(SLEEP_US);
 	if (clock_now() < deadline)
 		return;
 	fail("gave up waiting for %s", awaited);

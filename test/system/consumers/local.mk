@@ -16,7 +16,8 @@ CONSUMER_SOURCE_FILES = \
 	test/system/consumers/scenarios.h \
 	test/system/consumers/support.c \
 	test/system/consumers/support.h \
-	test/system/consumers/version.h
+	test/system/consumers/version.h \
+	tools/lib/client.c
 
 check_PROGRAMS += test/system/consumers/dat1 test/system/consumers/dat2
 test_system_consumers_dat1_SOURCES = $(CONSUMER_SOURCE_FILES) \

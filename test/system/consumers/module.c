@@ -1,12 +1,12 @@
 /* How a closed MPI uses the library that it has loaded: it probes, and receives through an SRQ. */
 #include "test/system/consumers/module.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 
 #include "test/system/consumers/job.h"
 #include "test/system/consumers/version.h"
 #include "tools/lib/pattern.h"
+#include "tools/lib/usage.h"
 
 /* clang-format off */
 #define CALLS(X) \
@@ -71,21 +71,9 @@ static DAT_EVD_HANDLE receives, requests, news;
 static DAT_LMR_CONTEXT context;
 static DAT_EP_HANDLE ep;
 
-static int count_entries(const char *path)
-{
-	DIR *folder = opendir(path);
-	int count = 0;
-
-	CHECK(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
-}
-
 static int descriptors_and_threads(void)
 {
-	return count_entries("/proc/self/fd") + count_entries("/proc/self/task");
+	return usage_descriptors() + usage_threads();
 }
 
 /* An open that fails must leave nothing behind. */

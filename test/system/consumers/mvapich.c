@@ -46,7 +46,7 @@ struct card {
 
 static struct channel {
 	DAT_EP_HANDLE ep;
-	struct region region;
+	struct buffer region;
 	struct buffers *buffers;
 	atomic_bool dialled, rejected;
 	bool established, disconnected;
@@ -89,7 +89,7 @@ static int peer_of(DAT_EP_HANDLE ep)
 /* The adapter's limits are fed back, except for the reads. */
 static void create_channel(int peer)
 {
-	const DAT_IA_ATTR *limits = &adapter.attr;
+	const DAT_IA_ATTR *limits = &adapter.limits;
 	const DAT_EP_ATTR attr = {
 		.service_type = DAT_SERVICE_TYPE_RC,
 		.max_mtu_size = limits->max_mtu_size,
@@ -114,7 +114,7 @@ static void create_channel(int peer)
 	channel->buffers = (struct buffers *)channel->region.bytes;
 	pattern_fill(channel->buffers->offered, 0, RENDEZVOUS_SIZE,
 		     message_seed(job.rank, peer, THE_READ));
-	cards[job.rank].windows[peer] = channel->region.window;
+	cards[job.rank].windows[peer] = window_of(&channel->region);
 }
 
 static void start_up(void)
@@ -122,11 +122,11 @@ static void start_up(void)
 	struct card *card = &cards[job.rank];
 
 	adapter_open(&adapter, job.adapter);
-	dto_evd = evd_create(&adapter, MIN(DTO_EVD_LENGTH, adapter.attr.max_evd_qlen),
+	dto_evd = evd_create(&adapter, MIN(DTO_EVD_LENGTH, adapter.limits.max_evd_qlen),
 			     DAT_EVD_DTO_FLAG);
 	connection_evd = evd_create(&adapter, CONNECTION_EVD_LENGTH, DAT_EVD_CONNECTION_FLAG);
 	request_evd = evd_create(&adapter, CONNECTION_EVD_LENGTH, DAT_EVD_CR_FLAG);
-	card->address = *adapter.attr.ia_address_ptr;
+	card->address = *adapter.limits.ia_address_ptr;
 	card->qualifier = (DAT_CONN_QUAL)getpid();
 	for (int tries = 0; !psp; tries++) {
 		CHECK(tries < LISTEN_TRIES);
@@ -200,7 +200,7 @@ static void *answer_requests(void *unused)
 static void start_traffic(int peer)
 {
 	struct channel *channel = &channels[peer];
-	const struct region *region = &channel->region;
+	const struct buffer *region = &channel->region;
 	struct buffers *own = channel->buffers;
 	struct window theirs = cards[peer].windows[job.rank];
 
@@ -275,7 +275,7 @@ static void exchange(void)
 	for_each_peer(peer) {
 		CHECK(channels[peer].receives == SENDS);
 		marked_await(channels[peer].buffers->fast_in, BUFFER_SIZE,
-			     message_seed(peer, job.rank, THE_WRITE), adapter.is_tcp);
+			     message_seed(peer, job.rank, THE_WRITE), is_tcp(&adapter));
 	}
 }
 
@@ -285,7 +285,7 @@ static void disconnect(void)
 	DAT_EVENT event;
 
 	for_each_peer(peer)
-		region_free(&channels[peer].region, sizeof(struct buffers));
+		region_free(&channels[peer].region);
 	job_barrier();
 	for_each_peer(peer)
 		MUST(dat_ep_disconnect(channels[peer].ep, DAT_CLOSE_GRACEFUL_FLAG));

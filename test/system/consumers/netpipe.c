@@ -44,7 +44,7 @@ static DAT_EVD_HANDLE request_evd, connection_evd, send_evd, receive_evd;
 static DAT_CNO_HANDLE cno;
 static DAT_PSP_HANDLE psp;
 static DAT_EP_HANDLE ep;
-static struct region outbox, inbox;
+static struct buffer outbox, inbox;
 static DAT_LMR_HANDLE inbox_again;
 static struct card *cards;
 
@@ -89,8 +89,8 @@ static void register_memory(void)
 	inbox = region_create(&adapter, box_size);
 	MUST(dat_lmr_create(adapter.ia, DAT_MEM_TYPE_VIRTUAL,
 			    (DAT_REGION_DESCRIPTION){ .for_va = inbox.bytes }, box_size, adapter.pz,
-			    PRIVILEGES(DAT_MEM_PRIV_ALL_FLAG), &inbox_again, &inbox.context, NULL,
-			    NULL, NULL));
+			    PRIVILEGES(DAT_MEM_PRIV_ALL_FLAG), &inbox_again, &inbox.lmr_context,
+			    NULL, NULL, NULL));
 }
 
 /* The client builds the address itself, as from a host name. */
@@ -99,8 +99,8 @@ static void set_up(void)
 	cards = job.board;
 	create_objects();
 	register_memory();
-	cards[job.rank].host = ((struct sockaddr_in *)adapter.attr.ia_address_ptr)->sin_addr;
-	cards[job.rank].inbox = inbox.window;
+	cards[job.rank].host = ((struct sockaddr_in *)adapter.limits.ia_address_ptr)->sin_addr;
+	cards[job.rank].inbox = window_of(&inbox);
 	if (job.rank == SERVER)
 		MUST(dat_psp_create(adapter.ia, QUALIFIER, request_evd, DAT_PSP_CONSUMER_FLAG,
 				    &psp));
@@ -125,8 +125,8 @@ static void reset(void)
 {
 	DAT_EVENT event;
 
-	MUST(dat_ep_post_recv(ep, 0, NULL, cookie(0), DAT_COMPLETION_DEFAULT_FLAG));
-	MUST(dat_ep_post_send(ep, 0, NULL, cookie(UINT64_MAX), DAT_COMPLETION_DEFAULT_FLAG));
+	MUST(dat_ep_post_recv(ep, 0, NULL, cookie_of(0), DAT_COMPLETION_DEFAULT_FLAG));
+	MUST(dat_ep_post_send(ep, 0, NULL, cookie_of(UINT64_MAX), DAT_COMPLETION_DEFAULT_FLAG));
 	CHECK(completion_of(poll_event(send_evd)).user_cookie.as_64 == UINT64_MAX);
 	CHECK(completion_of(poll_event(receive_evd)).transfered_length == 0);
 	CHECK(!try_dequeue(send_evd, &event));
@@ -140,8 +140,8 @@ static void tear_down(void)
 	await_event(connection_evd, DAT_CONNECTION_EVENT_DISCONNECTED);
 	MUST(dat_ep_free(ep));
 	MUST(dat_lmr_free(inbox_again));
-	region_free(&inbox, box_size);
-	region_free(&outbox, box_size);
+	region_free(&inbox);
+	region_free(&outbox);
 	MUST(dat_ia_close(adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
@@ -156,7 +156,7 @@ static void prepare_to_receive(size_t size)
 	if (!by_write)
 		post_receive(ep, local_segment(&inbox, inbox.bytes, size), size);
 	else if (needs_receive())
-		MUST(dat_ep_post_recv(ep, 0, NULL, cookie(size), DAT_COMPLETION_DEFAULT_FLAG));
+		MUST(dat_ep_post_recv(ep, 0, NULL, cookie_of(size), DAT_COMPLETION_DEFAULT_FLAG));
 }
 
 static void send_message(size_t size, unsigned int number)
@@ -166,9 +166,9 @@ static void send_message(size_t size, unsigned int number)
 
 	marked_fill(outbox.bytes, size, message_seed(job.rank, peer(), number));
 	if (by_write)
-		MUST(dat_ep_post_rdma_write(ep, 1, &local, cookie(0), &remote, QUIETLY));
+		MUST(dat_ep_post_rdma_write(ep, 1, &local, cookie_of(0), &remote, QUIETLY));
 	if (needs_receive())
-		MUST(dat_ep_post_send(ep, by_write ? 0 : 1, by_write ? NULL : &local, cookie(0),
+		MUST(dat_ep_post_send(ep, by_write ? 0 : 1, by_write ? NULL : &local, cookie_of(0),
 				      QUIETLY));
 }
 
@@ -193,7 +193,7 @@ static DAT_EVENT next_receive(void)
 		return await_event(receive_evd, DAT_DTO_COMPLETION_EVENT);
 	if (notice == CNO_WAIT)
 		return await_through_cno();
-	if (notice == DQ_POLL || !adapter.is_tcp)
+	if (notice == DQ_POLL || !is_tcp(&adapter))
 		return poll_event(receive_evd);
 	MUST(dat_evd_dequeue(receive_evd, &event));
 	return event;
@@ -204,7 +204,7 @@ static void receive_message(size_t size, unsigned int number)
 	uint64_t seed = message_seed(peer(), job.rank, number);
 
 	if (notice == LOCAL_POLL)
-		marked_await(inbox.bytes, size, seed, adapter.is_tcp);
+		marked_await(inbox.bytes, size, seed, is_tcp(&adapter));
 	if (needs_receive()) {
 		DAT_DTO_COMPLETION_EVENT_DATA done = completion_of(next_receive());
 
@@ -270,7 +270,7 @@ static void send_stream(void)
 		DAT_LMR_TRIPLET local =
 			local_segment(&outbox, outbox.bytes + i * STREAM_MESSAGE, STREAM_MESSAGE);
 
-		MUST(dat_ep_post_send(ep, 1, &local, cookie(i),
+		MUST(dat_ep_post_send(ep, 1, &local, cookie_of(i),
 				      i + 1 < DEPTH ? QUIETLY : DAT_COMPLETION_DEFAULT_FLAG));
 	}
 	job_barrier();

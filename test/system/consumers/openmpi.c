@@ -50,7 +50,7 @@ struct card {
 
 static struct link {
 	DAT_EP_HANDLE ep;
-	struct region region;
+	struct buffer region;
 	struct buffers *buffers;
 	bool is_active;
 	enum lane lane;
@@ -61,7 +61,7 @@ static struct adapter adapter;
 static DAT_EVD_HANDLE dto_evd, connection_evd;
 static DAT_EP_ATTR ep_attr;
 static struct card *cards;
-static struct region landing;
+static struct buffer landing;
 static int link_count, completed[OPERATIONS];
 static bool has_data[JOB_MAX_RANKS][LANES];
 
@@ -122,11 +122,11 @@ static void start_up(void)
 	MUST(dat_psp_create_any(adapter.ia, &qualifier, connection_evd, DAT_PSP_CONSUMER_FLAG,
 				&psp));
 	CHECK(qualifier <= UINT16_MAX);
-	memcpy(&card->address, adapter.attr.ia_address_ptr, sizeof(card->address));
+	memcpy(&card->address, adapter.limits.ia_address_ptr, sizeof(card->address));
 	card->address.sin_port = htons((uint16_t)qualifier);
 	learn_attributes();
 	landing = region_create(&adapter, (size_t)job.size * PUT_SIZE);
-	card->landing = landing.window;
+	card->landing = window_of(&landing);
 }
 
 static void enlarge(DAT_EVD_HANDLE evd, DAT_COUNT more)
@@ -277,7 +277,7 @@ static void exchange(void)
 	}
 	for_each_peer(peer)
 		marked_await(landing.bytes + (size_t)peer * PUT_SIZE, PUT_SIZE,
-			     message_seed(peer, job.rank, LANES), adapter.is_tcp);
+			     message_seed(peer, job.rank, LANES), is_tcp(&adapter));
 }
 
 /* The PSP is never freed, so two calls fail, and the process ends with its adapters open. */
@@ -285,9 +285,9 @@ static void finish(void)
 {
 	for (struct link *link = links; link < links + link_count; link++) {
 		MUST(dat_ep_free(link->ep));
-		region_free(&link->region, sizeof(struct buffers));
+		region_free(&link->region);
 	}
-	region_free(&landing, (size_t)job.size * PUT_SIZE);
+	region_free(&landing);
 	MUST(dat_evd_free(dto_evd));
 	REFUSED(dat_evd_free(connection_evd), DAT_INVALID_STATE);
 	MUST(dat_pz_free(adapter.pz));

@@ -23,7 +23,7 @@ struct end end_create(const struct adapter *adapter, DAT_SRQ_HANDLE srq)
 
 void end_dial(const struct adapter *adapter, const struct end *end, DAT_CONN_QUAL qualifier)
 {
-	MUST(dat_ep_connect(end->ep, adapter->attr.ia_address_ptr, qualifier, JOB_PATIENCE_US, 0,
+	MUST(dat_ep_connect(end->ep, adapter->limits.ia_address_ptr, qualifier, JOB_PATIENCE_US, 0,
 			    NULL, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG));
 }
 

@@ -49,7 +49,7 @@ static const uint64_t SEAL = 0x0123456789abcdefU;
 static struct connection {
 	DAT_EP_HANDLE ep;
 	DAT_EVD_HANDLE dto_evd, connection_evd;
-	struct region region;
+	struct buffer region;
 	struct buffers *buffers;
 	struct window theirs;
 } connections[JOB_MAX_RANKS];
@@ -77,7 +77,7 @@ static void listen_on_pid(void)
 	DAT_PSP_HANDLE psp;
 
 	request_evd = evd_create(&adapter, EVD_LENGTH, DAT_EVD_CR_FLAG);
-	card->address = *adapter.attr.ia_address_ptr;
+	card->address = *adapter.limits.ia_address_ptr;
 	for (int tries = 0;; tries++) {
 		CHECK(tries < LISTEN_TRIES);
 		card->qualifier = (DAT_CONN_QUAL)getppid() + (DAT_CONN_QUAL)tries;
@@ -101,7 +101,7 @@ static struct introduction prepare_connection(int peer)
 	to->region = region_create(&adapter, sizeof(struct buffers));
 	to->buffers = (struct buffers *)to->region.bytes;
 	pattern_fill(to->buffers->offered, 0, RENDEZVOUS_SIZE, message_seed(job.rank, peer, 0));
-	return (struct introduction){ to->region.window, (uint64_t)job.rank, SEAL };
+	return (struct introduction){ window_of(&to->region), (uint64_t)job.rank, SEAL };
 }
 
 /* It is read through a cast. Returns whose it is. */
@@ -193,11 +193,11 @@ static void read_slot(int peer, unsigned int lap, unsigned int number)
 	uint64_t seed = message_seed(peer, job.rank, lap * SLOTS + number);
 
 	await_word(&slot->lap, lap, "a slot's last word");
-	if (adapter.is_tcp)
+	if (is_tcp(&adapter))
 		message_check(message_in(slot, size), size - 1, seed);
 	else
 		await_word(&slot->size, 1, "a slot's size");
-	marked_await(message_in(slot, size), size, seed, adapter.is_tcp);
+	marked_await(message_in(slot, size), size, seed, is_tcp(&adapter));
 	CHECK(slot->lap == lap && slot->size == size);
 	slot->size = 0;
 }
@@ -235,7 +235,7 @@ static void hang_up(const struct connection *connection)
 	MUST(dat_ep_disconnect(connection->ep, DAT_CLOSE_ABRUPT_FLAG));
 	await_event(connection->connection_evd, DAT_CONNECTION_EVENT_DISCONNECTED);
 	MUST(dat_ep_free(connection->ep));
-	region_free(&connection->region, sizeof(struct buffers));
+	region_free(&connection->region);
 	MUST(dat_evd_free(connection->dto_evd));
 	MUST(dat_evd_free(connection->connection_evd));
 }

@@ -9,7 +9,7 @@
 
 enum {
 	ROOM = 64,
-	NAP_US = 10000
+	SLEEP_US = 10000
 };
 
 static void print_list(void)
@@ -50,7 +50,8 @@ static void try_name(const char *request)
 		return;
 	}
 	adapter_prepare(&adapter);
-	say("%s: %s on %s", request, adapter.is_tcp ? "TCP" : "RDMA", adapter.attr.adapter_name);
+	say("%s: %s on %s", request, is_tcp(&adapter) ? "TCP" : "RDMA",
+	    adapter.limits.adapter_name);
 	MUST(dat_ia_close(adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
@@ -58,9 +59,9 @@ static void try_name(const char *request)
 static void await_file(const char *path)
 {
 	say("paused");
-	for (int waited = 0; access(path, F_OK) != 0; waited += NAP_US) {
+	for (int waited = 0; access(path, F_OK) != 0; waited += SLEEP_US) {
 		CHECK(waited < JOB_PATIENCE_US);
-		usleep(NAP_US);
+		usleep(SLEEP_US);
 	}
 }
 

@@ -1,11 +1,9 @@
 #include "test/system/consumers/support.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 enum {
-	ASYNC_LENGTH = 8,
-	MAX_LISTED = 64
+	ASYNC_LENGTH = 8
 };
 
 void check_status(DAT_RETURN status, DAT_RETURN type, const char *call, const char *file, int line)
@@ -29,28 +27,22 @@ void adapter_open(struct adapter *adapter, char *name)
 
 void adapter_prepare(struct adapter *adapter)
 {
-	DAT_PROVIDER_ATTR provider;
-
-	MUST(dat_ia_query(adapter->ia, NULL, DAT_IA_ALL, &adapter->attr, DAT_PROVIDER_FIELD_ALL,
-			  &provider));
-	CHECK(provider.dapl_version_major == DAT_VERSION_MAJOR);
-	CHECK(provider.dapl_version_minor == DAT_VERSION_MINOR);
-	for (DAT_COUNT i = 0; i < provider.num_provider_specific_attr; i++)
-		if (strcmp(provider.provider_specific_attr[i].name, "DAT_TRANSPORT") == 0)
-			adapter->is_tcp =
-				strcmp(provider.provider_specific_attr[i].value, "TCP") == 0;
+	MUST(adapter_query(adapter));
+	CHECK(adapter->provider.dapl_version_major == DAT_VERSION_MAJOR);
+	CHECK(adapter->provider.dapl_version_minor == DAT_VERSION_MINOR);
 	MUST(dat_pz_create(adapter->ia, &adapter->pz));
+}
+
+bool is_tcp(const struct adapter *adapter)
+{
+	return adapter_attribute_is(adapter, "DAT_TRANSPORT", "TCP");
 }
 
 int list_adapters(DAT_PROVIDER_INFO *infos, int room)
 {
-	DAT_PROVIDER_INFO *pointers[MAX_LISTED];
 	DAT_COUNT count;
 
-	CHECK(room <= MAX_LISTED);
-	for (int i = 0; i < room; i++)
-		pointers[i] = &infos[i];
-	MUST(dat_registry_list_providers(room, &count, pointers));
+	MUST(adapter_list(infos, room, &count));
 	CHECK(count <= room);
 	return count;
 }
@@ -63,30 +55,36 @@ DAT_EVD_HANDLE evd_create(const struct adapter *adapter, DAT_COUNT length, int f
 	return evd;
 }
 
-struct region region_create(const struct adapter *adapter, size_t size)
+struct buffer region_create(const struct adapter *adapter, size_t size)
 {
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct region region = { .bytes = bytes };
+	struct buffer region = { .bytes = bytes, .size = size };
+	DAT_VADDR address;
 	DAT_VLEN registered;
 
 	CHECK(bytes != MAP_FAILED);
 	MUST(dat_lmr_create(adapter->ia, DAT_MEM_TYPE_VIRTUAL,
 			    (DAT_REGION_DESCRIPTION){ .for_va = bytes }, size, adapter->pz,
-			    PRIVILEGES(DAT_MEM_PRIV_ALL_FLAG), &region.lmr, &region.context,
-			    &region.window.context, &registered, &region.window.address));
-	CHECK(registered == size && region.window.address == (uintptr_t)bytes);
+			    PRIVILEGES(DAT_MEM_PRIV_ALL_FLAG), &region.lmr, &region.lmr_context,
+			    &region.rmr_context, &registered, &address));
+	CHECK(registered == size && address == (uintptr_t)bytes);
 	return region;
 }
 
-void region_free(const struct region *region, size_t size)
+void region_free(const struct buffer *region)
 {
 	MUST(dat_lmr_free(region->lmr));
-	CHECK(munmap(region->bytes, size) == 0);
+	CHECK(munmap(region->bytes, region->size) == 0);
 }
 
-DAT_LMR_TRIPLET local_segment(const struct region *region, const void *bytes, size_t size)
+struct window window_of(const struct buffer *region)
 {
-	return (DAT_LMR_TRIPLET){ .lmr_context = region->context,
+	return (struct window){ (uintptr_t)region->bytes, region->rmr_context };
+}
+
+DAT_LMR_TRIPLET local_segment(const struct buffer *region, const void *bytes, size_t size)
+{
+	return (DAT_LMR_TRIPLET){ .lmr_context = region->lmr_context,
 				  .virtual_address = (uintptr_t)bytes,
 				  .segment_length = size,
 				  ANY_PADDING };
@@ -102,23 +100,23 @@ DAT_RMR_TRIPLET remote_segment(struct window window, size_t offset, size_t size)
 
 void post_send(DAT_EP_HANDLE ep, DAT_LMR_TRIPLET local, uint64_t id)
 {
-	MUST(dat_ep_post_send(ep, 1, &local, cookie(id), DAT_COMPLETION_DEFAULT_FLAG));
+	MUST(dat_ep_post_send(ep, 1, &local, cookie_of(id), DAT_COMPLETION_DEFAULT_FLAG));
 }
 
 void post_receive(DAT_EP_HANDLE ep, DAT_LMR_TRIPLET local, uint64_t id)
 {
-	MUST(dat_ep_post_recv(ep, 1, &local, cookie(id), DAT_COMPLETION_DEFAULT_FLAG));
+	MUST(dat_ep_post_recv(ep, 1, &local, cookie_of(id), DAT_COMPLETION_DEFAULT_FLAG));
 }
 
 void post_write(DAT_EP_HANDLE ep, DAT_LMR_TRIPLET local, DAT_RMR_TRIPLET remote, uint64_t id)
 {
-	MUST(dat_ep_post_rdma_write(ep, 1, &local, cookie(id), &remote,
+	MUST(dat_ep_post_rdma_write(ep, 1, &local, cookie_of(id), &remote,
 				    DAT_COMPLETION_DEFAULT_FLAG));
 }
 
 void post_read(DAT_EP_HANDLE ep, DAT_LMR_TRIPLET local, DAT_RMR_TRIPLET remote, uint64_t id)
 {
-	MUST(dat_ep_post_rdma_read(ep, 1, &local, cookie(id), &remote,
+	MUST(dat_ep_post_rdma_read(ep, 1, &local, cookie_of(id), &remote,
 				   DAT_COMPLETION_DEFAULT_FLAG));
 }
 

@@ -1,9 +1,16 @@
-/* What the consumers share. Nothing here returns after a failure. */
+/*
+ * What the consumers share. Nothing here returns after a failure.
+ *
+ * The adapter and the buffers are those of tools/lib/client.h. The rest of tools/lib speaks only
+ * DAT 2.0, whereas these helpers are built for both APIs, so that each call goes through libdat
+ * too.
+ */
 #ifndef TEST_SYSTEM_CONSUMERS_SUPPORT_H
 #define TEST_SYSTEM_CONSUMERS_SUPPORT_H
 
 #include "test/system/consumers/job.h"
 #include "test/system/consumers/version.h"
+#include "tools/lib/client.h"
 
 #define MUST(call) check_status(call, DAT_SUCCESS, #call, __FILE__, __LINE__)
 /* Compares the type alone, as programs do. */
@@ -11,18 +18,12 @@
 
 void check_status(DAT_RETURN status, DAT_RETURN type, const char *call, const char *file, int line);
 
-struct adapter {
-	DAT_IA_HANDLE ia;
-	DAT_EVD_HANDLE async_evd;
-	DAT_PZ_HANDLE pz;
-	DAT_IA_ATTR attr;
-	bool is_tcp;
-};
-
 void adapter_open(struct adapter *adapter, char *name);
 
 /* Queries an open adapter, and makes its PZ. */
 void adapter_prepare(struct adapter *adapter);
+
+bool is_tcp(const struct adapter *adapter);
 
 /* Fills the array, and returns how many there are. */
 int list_adapters(DAT_PROVIDER_INFO *infos, int room);
@@ -35,24 +36,13 @@ struct window {
 	DAT_RMR_CONTEXT context;
 };
 
-struct region {
-	uint8_t *bytes;
-	DAT_LMR_HANDLE lmr;
-	DAT_LMR_CONTEXT context;
-	struct window window;
-};
-
 /* Zeroed memory with every right. Freeing it unmaps it, so a late access is a crash. */
-struct region region_create(const struct adapter *adapter, size_t size);
-void region_free(const struct region *region, size_t size);
+struct buffer region_create(const struct adapter *adapter, size_t size);
+void region_free(const struct buffer *region);
 
-DAT_LMR_TRIPLET local_segment(const struct region *region, const void *bytes, size_t size);
+struct window window_of(const struct buffer *region);
+DAT_LMR_TRIPLET local_segment(const struct buffer *region, const void *bytes, size_t size);
 DAT_RMR_TRIPLET remote_segment(struct window window, size_t offset, size_t size);
-
-static inline DAT_DTO_COOKIE cookie(uint64_t value)
-{
-	return (DAT_DTO_COOKIE){ .as_64 = value };
-}
 
 /* Each posts one segment, with the default flags. */
 void post_send(DAT_EP_HANDLE ep, DAT_LMR_TRIPLET local, uint64_t id);

@@ -127,8 +127,8 @@ void count_mapped(long change)
 
 struct holdings holdings_now(void)
 {
-	struct holdings holdings = { .descriptors = count_entries("/proc/self/fd"),
-				     .threads = count_entries("/proc/self/task") };
+	struct holdings holdings = { .descriptors = usage_descriptors(),
+				     .threads = usage_threads() };
 
 	holdings.blocks = blocks;
 	holdings.mapped = mapped;
@@ -154,23 +154,15 @@ void expect_holdings(struct holdings before, const char *after)
 				held.threads - before.threads);
 }
 
-static uint64_t time_used(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec / 1000;
-}
-
 void expect_no_spinning(void)
 {
 	const useconds_t spell = SECOND / 2;
 
 	for (uint64_t started = now();; keep_trying(started, "the process to rest")) {
-		uint64_t before = time_used();
+		double before = usage_cpu_seconds();
 
 		usleep(spell);
-		if (time_used() - before < spell / 25)
+		if ((usage_cpu_seconds() - before) * SECOND < spell / 25.0)
 			return;
 	}
 }

@@ -45,10 +45,10 @@ void life_prepare(void)
 
 void life_open(void)
 {
-	adapter.async = DAT_HANDLE_NULL;
-	SURVIVES(open_ia(&adapter.async, &adapter.ia));
-	OK(dat_ia_query(adapter.ia, NULL, DAT_IA_FIELD_ALL, &adapter.attr, 0, NULL));
-	memcpy(&adapter.address, adapter.attr.ia_address_ptr, sizeof(adapter.address));
+	adapter.async_evd = DAT_HANDLE_NULL;
+	SURVIVES(open_ia(&adapter.async_evd, &adapter.ia));
+	OK(dat_ia_query(adapter.ia, NULL, DAT_IA_FIELD_ALL, &adapter.limits, 0, NULL));
+	memcpy(&adapter.address, adapter.limits.ia_address_ptr, sizeof(adapter.address));
 }
 
 static void create_memory(void)
@@ -61,7 +61,7 @@ static void create_memory(void)
 	SURVIVES(dat_lmr_create(adapter.ia, DAT_MEM_TYPE_VIRTUAL, region, buffer.size, adapter.pz,
 				DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, &buffer.lmr,
 				&buffer.lmr_context, &buffer.rmr_context, &length, &address));
-	if (!adapter.attr.max_rmrs)
+	if (!adapter.limits.max_rmrs)
 		return;
 	SURVIVES(dat_rmr_create(adapter.pz, &rmrs[0]));
 	SURVIVES(dat_rmr_create_for_ep(adapter.pz, &rmrs[1]));
@@ -151,22 +151,22 @@ static void follow(struct attempt *attempt)
 
 static bool can_read(DAT_EP_HANDLE ep)
 {
-	DAT_LMR_TRIPLET to = part_of(&buffer, 0, MESSAGE);
+	DAT_LMR_TRIPLET to = buffer_segment(&buffer, 0, MESSAGE);
 	DAT_RMR_TRIPLET from = remote_part(&buffer, MESSAGE, MESSAGE);
 
-	OK(dat_ep_post_rdma_read(ep, 1, &to, cookie(4), &from, DAT_COMPLETION_DEFAULT_FLAG));
+	OK(dat_ep_post_rdma_read(ep, 1, &to, cookie_of(4), &from, DAT_COMPLETION_DEFAULT_FLAG));
 	return next_completion(transfers, 4).status == DAT_DTO_SUCCESS;
 }
 
 static void pass_one_message(void)
 {
-	DAT_LMR_TRIPLET from = part_of(&buffer, 0, MESSAGE),
-			to = part_of(&buffer, MESSAGE, MESSAGE);
+	DAT_LMR_TRIPLET from = buffer_segment(&buffer, 0, MESSAGE),
+			to = buffer_segment(&buffer, MESSAGE, MESSAGE);
 
 	memset(buffer.bytes, 0, buffer.size);
 	fill_pattern(buffer.bytes, MESSAGE, 1);
-	OK(dat_srq_post_recv(srq, 1, &to, cookie(1)));
-	OK(dat_ep_post_send(active, 1, &from, cookie(2), DAT_COMPLETION_DEFAULT_FLAG));
+	OK(dat_srq_post_recv(srq, 1, &to, cookie_of(1)));
+	OK(dat_ep_post_send(active, 1, &from, cookie_of(2), DAT_COMPLETION_DEFAULT_FLAG));
 	expect_done(transfers, 2, MESSAGE);
 	expect_done(watched, 1, MESSAGE);
 	expect_pattern(buffer.bytes + MESSAGE, MESSAGE, 1);
@@ -200,7 +200,7 @@ static bool try_connecting(bool rejects)
 
 	SURVIVES(dat_ep_reset(active));
 	SURVIVES(dat_ep_reset(passive));
-	SURVIVES(dat_ep_post_recv(active, 1, &segment, cookie(0), DAT_COMPLETION_DEFAULT_FLAG));
+	SURVIVES(dat_ep_post_recv(active, 1, &segment, cookie_of(0), DAT_COMPLETION_DEFAULT_FLAG));
 	SURVIVES(call(&attempt));
 	while (attempt.pending && (attempt.established < 2 || attempt.pending < 2))
 		follow(&attempt);
@@ -223,7 +223,7 @@ static void bind_window(DAT_RMR_HANDLE rmr)
 	DAT_RMR_CONTEXT key;
 
 	SURVIVES(dat_rmr_bind(rmr, buffer.lmr, &range, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA,
-			      passive, cookie(3), DAT_COMPLETION_DEFAULT_FLAG, &key));
+			      passive, cookie_of(3), DAT_COMPLETION_DEFAULT_FLAG, &key));
 	inject_pause(true);
 	DAT_EVENT event = expect_event(transfers, DAT_RMR_BIND_COMPLETION_EVENT);
 	DAT_DTO_COMPLETION_STATUS status = event.event_data.rmr_completion_event_data.status;
@@ -235,7 +235,7 @@ static void bind_window(DAT_RMR_HANDLE rmr)
 void life_connect(void)
 {
 	connect_or_reject(false);
-	for (int i = 0; adapter.attr.max_rmrs && i < COUNT_OF(rmrs); i++)
+	for (int i = 0; adapter.limits.max_rmrs && i < COUNT_OF(rmrs); i++)
 		bind_window(rmrs[i]);
 }
 
@@ -254,7 +254,7 @@ static void disconnect(void)
 void life_end(void)
 {
 	disconnect();
-	for (int i = 0; adapter.attr.max_rmrs && i < COUNT_OF(rmrs); i++)
+	for (int i = 0; adapter.limits.max_rmrs && i < COUNT_OF(rmrs); i++)
 		OK(dat_rmr_free(rmrs[i]));
 	connect_or_reject(true);
 	OK(dat_psp_free(psp));

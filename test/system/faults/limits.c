@@ -104,8 +104,8 @@ static void connect_every_endpoint(void)
 		skip_case("only TCP takes a descriptor for each connection");
 	struct listener listener = make_listener();
 
-	ck_assert_int_le(adapter.attr.max_ep_per_srq, adapter.attr.max_eps);
-	for (int made = 2; made <= adapter.attr.max_eps; made += 2)
+	ck_assert_int_le(adapter.limits.max_ep_per_srq, adapter.limits.max_eps);
+	for (int made = 2; made <= adapter.limits.max_eps; made += 2)
 		connect_pair(&(struct pair){ make_end(), make_end(), listener });
 	/* OFA DAPL's dtestcm makes 1000 connections under the usual limit of 1024. */
 	for (int unused = 1; dup(STDERR_FILENO) >= 0; unused++)
@@ -147,10 +147,10 @@ CASE(the_longest_send_write_and_read_arrive)
 	if (!is_transport("TCP"))
 		skip_case("a device would pin gigabytes");
 	struct pair pair = connected_pair();
-	size_t size = adapter.attr.max_rdma_size;
+	size_t size = adapter.limits.max_rdma_size;
 	struct buffer near = make_repeating_buffer(size), far = make_repeating_buffer(size);
 
-	ck_assert_uint_eq(adapter.attr.max_message_size, size);
+	ck_assert_uint_eq(adapter.limits.max_message_size, size);
 	fill_pattern(near.bytes, REPEATED, 1);
 	OK(post_recv(&pair.passive, all_of(&far), 1));
 	OK(post_send(&pair.active, all_of(&near), 1));

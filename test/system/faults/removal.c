@@ -41,7 +41,7 @@ BARE_CASE(everything_ends_and_the_adapter_closes)
 	struct waiter *unconcerned = start_evd_waiter(idle.active.recv, 1);
 
 	write_until_it_ends(&busy.active);
-	expect_event(adapter.async, DAT_ASYNC_ERROR_IA_CATASTROPHIC);
+	expect_event(adapter.async_evd, DAT_ASYNC_ERROR_IA_CATASTROPHIC);
 	OK(finish_waiter(flushed));
 	ck_assert_int_eq(flushed->event.event_data.dto_completion_event_data.status,
 			 DAT_DTO_ERR_FLUSHED);

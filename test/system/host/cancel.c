@@ -4,7 +4,7 @@
 
 enum {
 	ROUNDS = 60,
-	BURST = 4,
+	MESSAGES = 4,
 };
 
 static struct pair pair;
@@ -82,13 +82,13 @@ static const struct {
  * message, and the count is of what came before it. */
 static void take_the_rest(const struct buffer *buffer, bool counts)
 {
-	OK(post_recv(&pair.passive, all_of(buffer), BURST));
-	OK(post_send(&pair.active, all_of(buffer), BURST));
+	OK(post_recv(&pair.passive, all_of(buffer), MESSAGES));
+	OK(post_send(&pair.active, all_of(buffer), MESSAGES));
 	while (next_event(pair.passive.recv)
-		       .event_data.dto_completion_event_data.user_cookie.as_64 != BURST)
+		       .event_data.dto_completion_event_data.user_cookie.as_64 != MESSAGES)
 		taken++;
-	EXPECT(taken == BURST || (!counts && taken == BURST - 1));
-	for (int i = 0; i <= BURST; i++)
+	EXPECT(taken == MESSAGES || (!counts && taken == MESSAGES - 1));
+	for (int i = 0; i <= MESSAGES; i++)
 		expect_done(pair.active.request, i, buffer->size);
 }
 
@@ -104,7 +104,7 @@ TABLE_CASE(waiter_amid_traffic_loses_nothing, waits)
 		taken = 0;
 		pthread_t waiter = start_thread(keep_waiting, &type);
 
-		for (int i = 0; i < BURST; i++) {
+		for (int i = 0; i < MESSAGES; i++) {
 			OK(post_recv(&pair.passive, all_of(&buffer), i));
 			OK(post_send(&pair.active, all_of(&buffer), i));
 			usleep(round % 4 * round);

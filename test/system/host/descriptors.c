@@ -22,8 +22,8 @@ static void use_every_kind(void)
 
 	OK(dat_cno_fd_create(adapter.ia, &trigger.fd, &cno));
 	OK(dat_evd_modify_cno(pair.passive.request, cno));
-	OK(post_recv(&pair.active, part_of(&buffer, 0, 1), 1));
-	OK(post_send(&pair.passive, part_of(&buffer, 1, 1), 1));
+	OK(post_recv(&pair.active, buffer_segment(&buffer, 0, 1), 1));
+	OK(post_send(&pair.passive, buffer_segment(&buffer, 1, 1), 1));
 	OK(finish_waiter(waiter));
 	ck_assert_int_eq(poll(&trigger, 1, (int)(patience() / MILLISECOND)), 1);
 	disconnect_pair(&pair);

@@ -100,7 +100,7 @@ static void stop(pthread_t thread)
 static void *post_long_vectors(void *unused)
 {
 	while (!stops)
-		note_call(dat_ep_post_recv(end.ep, SEGMENTS, vector, cookie(0), 0));
+		note_call(dat_ep_post_recv(end.ep, SEGMENTS, vector, cookie_of(0), 0));
 	return unused;
 }
 
@@ -147,7 +147,7 @@ static DAT_HANDLE make_endpoint(void)
 
 static DAT_RETURN post_to_endpoint(DAT_HANDLE ep)
 {
-	return dat_ep_post_recv(ep, 1, vector, cookie(0), 0);
+	return dat_ep_post_recv(ep, 1, vector, cookie_of(0), 0);
 }
 
 static bool endpoint_is_untouched(DAT_HANDLE ep)
@@ -165,7 +165,7 @@ static DAT_HANDLE make_shared_queue(void)
 
 static DAT_RETURN post_to_shared_queue(DAT_HANDLE srq)
 {
-	return dat_srq_post_recv(srq, 1, vector, cookie(0));
+	return dat_srq_post_recv(srq, 1, vector, cookie_of(0));
 }
 
 static bool shared_queue_is_untouched(DAT_HANDLE srq)

@@ -4,12 +4,13 @@
  * It is not linked with the library, or dlclose would have nothing to do.
  */
 #include <dat2/udat.h>
-#include <dirent.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "tools/lib/usage.h"
 
 enum {
 	ROUNDS = 8,
@@ -54,18 +55,6 @@ static void load(void)
 static void unload(void)
 {
 	EXPECT(dlclose(library) == 0);
-}
-
-static int count_entries(const char *folder)
-{
-	DIR *entries = opendir(folder);
-	int count = 0;
-
-	EXPECT(entries);
-	while (readdir(entries))
-		count++;
-	closedir(entries);
-	return count;
 }
 
 /* Leaves the library's threads with work to do: a connect that nobody answers. */
@@ -131,7 +120,7 @@ static void run_round(char *adapter, int round)
 
 static int count_resources(void)
 {
-	return count_entries("/proc/self/fd") + count_entries("/proc/self/task");
+	return usage_descriptors() + usage_threads();
 }
 
 int main(int argc, char **argv)

@@ -64,7 +64,7 @@ static uint64_t *word(int index)
 
 static DAT_LMR_TRIPLET word_segment(int index)
 {
-	return part_of(&buffer, index * sizeof(uint64_t), sizeof(uint64_t));
+	return buffer_segment(&buffer, index * sizeof(uint64_t), sizeof(uint64_t));
 }
 
 static DAT_RETURN post_message(bool sends, int n)
@@ -73,7 +73,7 @@ static DAT_RETURN post_message(bool sends, int n)
 
 	if (sends)
 		return post_send(&pair.active, word_segment(n), n);
-	return srq ? dat_srq_post_recv(srq, 1, &target, cookie(n))
+	return srq ? dat_srq_post_recv(srq, 1, &target, cookie_of(n))
 		   : post_recv(&pair.passive, target, n);
 }
 
@@ -293,7 +293,7 @@ CASE(only_one_frees_an_object)
 {
 	for (int i = 0; i < KINDS; i++)
 		if (kinds[i].type != DAT_HANDLE_TYPE_IA &&
-		    (kinds[i].type != DAT_HANDLE_TYPE_RMR || adapter.attr.max_rmrs))
+		    (kinds[i].type != DAT_HANDLE_TYPE_RMR || adapter.limits.max_rmrs))
 			objects[i] = make_object(kinds[i].type);
 	run_threads(THREADS, free_each);
 	for (int i = 0; i < KINDS; i++)
@@ -328,11 +328,11 @@ static void open_query_and_close(int number)
 CASE(all_open_query_and_close)
 {
 	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
-	int descriptors = count_entries("/proc/self/fd");
-	int threads = count_entries("/proc/self/task");
+	int descriptors = usage_descriptors();
+	int threads = usage_threads();
 
 	run_threads(THREADS, open_query_and_close);
-	ck_assert_int_eq(count_entries("/proc/self/fd"), descriptors);
-	for (uint64_t started = now(); count_entries("/proc/self/task") > threads;)
+	ck_assert_int_eq(usage_descriptors(), descriptors);
+	for (uint64_t started = now(); usage_threads() > threads;)
 		keep_trying(started, "the threads to end");
 }

@@ -40,14 +40,14 @@ struct flow make_flow(bool polls)
 void make_round(struct flow *flow)
 {
 	const struct end *from = &flow->pair.active, *to = &flow->pair.passive;
-	const DAT_LMR_TRIPLET words = part_of(&flow->source, 0, MESSAGE);
+	const DAT_LMR_TRIPLET words = buffer_segment(&flow->source, 0, MESSAGE);
 	const DAT_RMR_TRIPLET board = remote_part(&flow->target, MESSAGE, MESSAGE);
 	int round = (int)flow->rounds;
 
 	fill_pattern(flow->source.bytes, MESSAGE, round);
-	OK(post_recv(to, part_of(&flow->target, 0, MESSAGE), round));
+	OK(post_recv(to, buffer_segment(&flow->target, 0, MESSAGE), round));
 	OK(post_write(from, words, board, 1));
-	OK(post_read(from, part_of(&flow->source, MESSAGE, MESSAGE), board, 2));
+	OK(post_read(from, buffer_segment(&flow->source, MESSAGE, MESSAGE), board, 2));
 	OK(post_send(from, words, 3));
 	for (uint64_t id = 1; id <= 3; id++)
 		finish(flow, from->request, id);

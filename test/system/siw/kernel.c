@@ -45,7 +45,7 @@ TABLE_CASE(write_is_there_when_it_completes, roles)
 		size_t size = (size_t)8 << round % 18;
 
 		fill_pattern(ours.memory.bytes, size, round);
-		OK(post_write(&ours.end, part_of(&ours.memory, 0, size),
+		OK(post_write(&ours.end, buffer_segment(&ours.memory, 0, size),
 			      remote_part(&theirs.memory, 0, size), round));
 		expect_done(ours.end.request, round, size);
 		ck_assert_uint_eq(theirs.memory.bytes[size - 1], ours.memory.bytes[size - 1]);
@@ -60,7 +60,7 @@ TABLE_CASE(receive_has_completed_when_its_send_has, roles)
 	join(row);
 	for (int round = 0; round < 100; round++) {
 		OK(post_recv(&theirs.end, all_of(&theirs.memory), round));
-		OK(post_send(&ours.end, part_of(&ours.memory, 0, 8), round));
+		OK(post_send(&ours.end, buffer_segment(&ours.memory, 0, 8), round));
 		expect_done(ours.end.request, round, 8);
 		OK(dat_evd_dequeue(theirs.end.recv, &event));
 	}
@@ -70,7 +70,8 @@ TABLE_CASE(receive_has_completed_when_its_send_has, roles)
 TABLE_CASE(refused_write_fails, roles)
 {
 	join(row);
-	OK(post_write(&ours.end, part_of(&ours.memory, 0, 8), remote_all(&theirs.memory), 1));
+	OK(post_write(&ours.end, buffer_segment(&ours.memory, 0, 8), remote_all(&theirs.memory),
+		      1));
 	OK(post_write(&ours.end, all_of(&ours.memory), remote_part(&theirs.memory, MIB, MIB), 2));
 	expect_done(ours.end.request, 1, 8);
 	expect_status(ours.end.request, 2, DAT_DTO_ERR_REMOTE_ACCESS);
@@ -83,8 +84,8 @@ static void *send_from(void *argument)
 	for (int round = 0; round < 10 * DEPTH; round++) {
 		const struct side *other = side == &ours ? &theirs : &ours;
 
-		OK(post_recv(&other->end, part_of(&other->memory, PAGE, 8), round));
-		OK(post_send(&side->end, part_of(&side->memory, 0, 8), round));
+		OK(post_recv(&other->end, buffer_segment(&other->memory, PAGE, 8), round));
+		OK(post_send(&side->end, buffer_segment(&side->memory, 0, 8), round));
 		expect_done(side->end.request, round, 8);
 		expect_done(other->end.recv, round, 8);
 	}

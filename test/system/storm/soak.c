@@ -59,7 +59,7 @@ static const struct option_spec options[] = {
 static struct crowd crowd;
 static const char *role;
 static long heap[SAMPLES + 1], resident[SAMPLES + 1];
-static long descriptors, threads;
+static int descriptors, threads;
 static int samples;
 static DAT_CR_HANDLE sample_request;
 static void *volatile lost;
@@ -71,9 +71,9 @@ static bool await_first_counts(void)
 
 	while (usage_descriptors() > descriptors || usage_threads() > threads) {
 		if (clock_now() > deadline)
-			return fail(
-				"the %s has %ld descriptors and %ld threads, up from %ld and %ld",
-				role, usage_descriptors(), usage_threads(), descriptors, threads);
+			return fail("the %s has %d descriptors and %d threads, up from %d and %d",
+				    role, usage_descriptors(), usage_threads(), descriptors,
+				    threads);
 		if (!wait_seconds(0.005))
 			return false;
 	}
@@ -91,7 +91,7 @@ static bool sample(void)
 	heap[samples] = usage_heap_kib();
 	resident[samples] = usage_resident_kib();
 	say("%s: sample %d after %" PRIu64 " connections: heap %ld KiB, resident %ld KiB, "
-	    "%ld descriptors, %ld threads",
+	    "%d descriptors, %d threads",
 	    role, samples, crowd.tally.begun, heap[samples], resident[samples], usage_descriptors(),
 	    usage_threads());
 	samples++;

@@ -176,7 +176,7 @@ static bool run(void)
 	/* librdmacm keeps what its first use opens. */
 	if (!adapter_open(&first, adapter_name) || !adapter_close(&first, DAT_CLOSE_ABRUPT_FLAG))
 		return false;
-	long descriptors = usage_descriptors();
+	int descriptors = usage_descriptors();
 
 	crowd.backlog = !is_server ? 0 : backlog ? backlog : crowd.size;
 	crowd.evd_length = crowd.evd_length ? crowd.evd_length : 4 * crowd.size;
@@ -192,7 +192,7 @@ static bool run(void)
 	return is_done && close_adapter() &&
 	       wait_until(&(struct waiter){ 0 }, is_single_threaded, NULL, "the threads to end") &&
 	       (usage_descriptors() == descriptors ||
-		fail("%ld descriptors were leaked", usage_descriptors() - descriptors));
+		fail("%d descriptors were leaked", usage_descriptors() - descriptors));
 }
 
 int main(int argc, const char **argv)

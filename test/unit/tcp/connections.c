@@ -395,10 +395,10 @@ TEST(a_listener_outlives_a_shortage_of_descriptors)
 	peer_greet(fd, &(struct wire_greeting){ .revision = 1 });
 	CONTROLLED(
 		ck_assert_int_eq(transport_connect(ep->transport, &rig.address, NULL, 0), EMFILE));
-	uint64_t used = rig_cpu_time();
+	double used = usage_cpu_seconds();
 
 	rig_sleep(500);
-	ck_assert_uint_lt(rig_cpu_time() - used, 100 * NS_PER_MS);
+	ck_assert_double_lt(usage_cpu_seconds() - used, 0.1);
 	ck_assert_uint_eq(rig.calls, 0);
 	rig_allow_descriptors(256);
 	rig_accept(ep, NULL, 0);

@@ -56,10 +56,10 @@ TEST(an_idle_adapter_uses_no_cpu)
 	AWAIT(!rig.adapter->progress.ticking);
 	rig_sleep(100);
 	long switches = context_switches();
-	uint64_t used = rig_cpu_time();
+	double used = usage_cpu_seconds();
 
 	rig_sleep(500);
-	ck_assert_uint_lt(rig_cpu_time() - used, 20 * NS_PER_MS);
+	ck_assert_double_lt(usage_cpu_seconds() - used, 0.02);
 	ck_assert_int_lt(context_switches() - switches, 20);
 }
 

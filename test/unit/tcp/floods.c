@@ -1,5 +1,4 @@
 /* Peers that flood, stall or never read: each costs bounded memory, and others are still served. */
-#include <dirent.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
@@ -27,18 +26,6 @@ static size_t heap_in_use(void)
 	struct mallinfo2 heap = mallinfo2();
 
 	return heap.uordblks + heap.hblkhd;
-}
-
-static int count_descriptors(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	int count = 0;
-
-	ck_assert_ptr_nonnull(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
 }
 
 static void begin(uint8_t flags)
@@ -216,13 +203,13 @@ TEST(silent_callers_past_the_limit_wait_in_the_kernel)
 
 	rig_allow_descriptors(2048);
 	begin(0);
-	int expected = count_descriptors() + callers + UNFINISHED_LIMIT;
+	int expected = usage_descriptors() + callers + UNFINISHED_LIMIT;
 
 	for (int i = 0; i < callers; i++)
 		peer_dial();
-	AWAIT(count_descriptors() >= expected);
+	AWAIT(usage_descriptors() >= expected);
 	expect_bounded_and_fair(UNFINISHED_LIMIT * KIB);
-	ck_assert_int_le(count_descriptors(), expected);
+	ck_assert_int_le(usage_descriptors(), expected);
 }
 
 /* Holding the control lock stands in for a process that is stopped. */
@@ -232,11 +219,11 @@ TEST(a_request_that_came_in_time_is_not_dropped_for_our_own_delay)
 
 	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", "2000");
 	CONTROLLED(rig.on_call = transport_refuse);
-	int expected = count_descriptors() + 2 * UNIT_COUNT(fds);
+	int expected = usage_descriptors() + 2 * UNIT_COUNT(fds);
 
 	for (int i = 0; i < UNIT_COUNT(fds); i++)
 		fds[i] = peer_dial();
-	AWAIT(count_descriptors() >= expected);
+	AWAIT(usage_descriptors() >= expected);
 	lock_take(&rig.control, RANK_CONTROL);
 	for (int i = 0; i < UNIT_COUNT(fds); i++)
 		peer_greet(fds[i], &(struct wire_greeting){ .revision = 1 });

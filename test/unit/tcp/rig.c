@@ -13,14 +13,6 @@ enum {
 
 static struct ep *eps;
 
-uint64_t rig_cpu_time(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 void rig_open(void)
 {
 	int error = EADDRINUSE;

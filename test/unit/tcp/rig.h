@@ -6,9 +6,7 @@
 #include "dapl/tcp/wire.h"
 #include "test/unit/fake_core.h"
 #include "test/unit/unit.h"
-
-/* The time that the whole process has used. */
-uint64_t rig_cpu_time(void);
+#include "tools/lib/usage.h"
 
 void rig_open(void);
 void rig_close(void);
