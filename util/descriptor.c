@@ -20,7 +20,7 @@ enum {
 	SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC,
 };
 
-/* A leaf. It keeps a fork from falling between a socket's making and its entry in the set. */
+/* Keeps a fork from coming between the creation of a socket and its entry in the set. */
 static struct lock lock;
 static uint32_t owned[MAX_DESCRIPTORS / WORD_BITS];
 static int end; /* above all that were ever owned */

@@ -29,7 +29,7 @@ struct loop {
 	uint64_t last_alarm;
 
 	atomic_uintptr_t busy_thread; /* the loop's own, while it holds the control lock */
-	atomic_uint *owed_wake;       /* that thread's alone */
+	atomic_uint *owed_wake;       /* only that thread uses it */
 
 	struct lock task_lock; /* a leaf */
 	struct list tasks;
@@ -81,6 +81,7 @@ static int control_epoll(struct loop *loop, int operation, struct loop_watch *wa
 {
 	struct epoll_event event = { .events = events, .data.ptr = watch };
 
+	lock_assert_held(loop->control);
 	return epoll_ctl(loop->epoll, operation, watch->fd, &event) ? errno : 0;
 }
 
@@ -112,7 +113,7 @@ void loop_watch_remove(struct loop *loop, struct loop_watch *watch)
 			loop->batch[i].data.ptr = NULL;
 }
 
-/* Joins two heaps. `prev` is a node's elder sibling, or its parent if it has none. */
+/* Joins two heaps. `prev` is a node's previous sibling, or its parent if it has none. */
 static struct loop_timer *meld(struct loop_timer *a, struct loop_timer *b)
 {
 	if (!a || !b)
@@ -161,6 +162,7 @@ void loop_timer_stop(struct loop *loop, struct loop_timer *timer)
 {
 	if (!timer->expired)
 		return;
+	lock_assert_held(loop->control);
 	if (timer == loop->timers)
 		loop->timers = NULL;
 	else if (timer->prev->child == timer)
@@ -176,6 +178,7 @@ void loop_timer_stop(struct loop *loop, struct loop_timer *timer)
 void loop_timer_start(struct loop *loop, struct loop_timer *timer, uint64_t delay,
 		      void (*expired)(struct loop_timer *timer))
 {
+	lock_assert_held(loop->control);
 	loop_timer_stop(loop, timer);
 	*timer = (struct loop_timer){ .expired = expired, .deadline = clock_now() + delay };
 	loop->timers = meld(loop->timers, timer);
@@ -248,7 +251,7 @@ static int milliseconds_until(uint64_t deadline)
 	return left > INT_MAX ? INT_MAX : (int)left;
 }
 
-/* The alarm of a stopped timer stays set, so that the next one, being later, needs no bell. */
+/* A stopped timer's wake-up is kept, so starting a later timer need not wake the thread. */
 static uint64_t next_alarm(struct loop *loop)
 {
 	if (loop->timers)
@@ -288,12 +291,13 @@ static void run_batch(struct loop *loop)
 	loop->batch_size = 0;
 }
 
-/* epoll reports those that stay ready in rotation, so one event for each watch covers them all. */
+/* epoll rotates among the ready watches, so reading as many events as watches covers them all. */
 void loop_catch_up(struct loop *loop)
 {
 	int left = (int)(loop->additions - loop->removals);
 	int count;
 
+	lock_assert_held(loop->control);
 	do {
 		count = epoll_wait(loop->epoll, loop->batch, BATCH, 0);
 		loop->batch_size = count > 0 ? count : 0;
@@ -304,6 +308,7 @@ void loop_catch_up(struct loop *loop)
 
 void loop_turn(struct loop *loop, uint64_t deadline)
 {
+	lock_assert_held(loop->control);
 	fetch_batch(loop, deadline);
 	run_batch(loop);
 	run_timers(loop);

@@ -55,14 +55,14 @@ void loop_task_defer(struct loop *loop, struct loop_task *task,
 void loop_task_cancel(struct loop *loop, struct loop_task *task);
 
 /*
- * futex_wake, from any thread. The loop's own thread puts it off until it has dropped its locks,
- * which the sleeper would only wait for. The word must stay mapped.
+ * futex_wake, from any thread. The loop's own thread delays it until it has dropped its locks,
+ * because the woken thread would only block on them. The word must stay mapped.
  */
 void loop_wake(struct loop *loop, atomic_uint *word);
 
 /* The rest is for the loop's owner. */
 
-/* How a callback drops the control lock for a time: it passes the one's result to the other. */
+/* A callback may drop the control lock for a time. It passes loop_unlock's result to relock. */
 bool loop_unlock(struct loop *loop);
 void loop_relock(struct loop *loop, bool is_busy);
 

@@ -1,8 +1,9 @@
 /*
- * Telling a peer that its requests have been placed. An ack goes to the kernel before the receives
- * that it covers complete, so that the close at an exit sends it; but corked, so that it leaves
- * after them. In a segment of its own it would double a dialogue's latency. So while the program
- * has been replying promptly it stays corked, for the reply to carry.
+ * Telling a peer that its requests have been placed. An ack is written to the stream before the
+ * receives that it covers complete, so it is sent even if the program then exits. It is corked
+ * until they have completed. A separate segment for the ack would double the latency of a ping-
+ * pong, so while the program has been replying promptly, the ack stays corked and leaves with the
+ * reply.
  */
 #include "dapl/tcp/conn.h"
 #include "util/thread.h"
@@ -72,7 +73,7 @@ void ack_note_post(struct transport_ep *ep)
 	ack->time = 0;
 }
 
-/* Never one that the peer may be waiting for, to send a batch or to move its window. */
+/* We never hold an ack that the peer may need in order to send a batch or move its window. */
 static bool may_hold(const struct ack *ack)
 {
 	return ack->streak >= streak_needed(ack) && !ack->is_urgent &&
@@ -83,6 +84,7 @@ void ack_settle(struct transport_ep *ep)
 {
 	struct ack *ack = &ep->ack;
 
+	lock_assert_held(&ep->lock);
 	if (ack->is_new) {
 		ep->tx.cursor.owes_ack = true;
 		tx_cork_ack(ep);

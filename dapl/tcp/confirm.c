@@ -56,6 +56,7 @@ static void confirm_up_to(struct tx *tx, uint64_t position)
 
 void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack)
 {
+	lock_assert_held(&ep->lock);
 	ep->tx.granted = ack->granted;
 	confirm_up_to(&ep->tx, ack->placed);
 }
@@ -80,8 +81,9 @@ static uint64_t position_received(struct transport_ep *ep)
 }
 
 /*
- * Two small segments draw an acknowledgement at once, where one can wait 40 ms. The empty one goes
- * first: left unread by a peer that closes on seeing the request, it would draw a reset instead.
+ * TCP acknowledges two small segments at once, but may delay 40 ms for one, so a probe goes with
+ * the request. It goes first: if the peer closed on seeing the request, an unread probe would cause
+ * a reset.
  */
 void confirm_prepare_tcp(struct transport_ep *ep)
 {
@@ -93,13 +95,15 @@ void confirm_prepare_tcp(struct transport_ep *ep)
 }
 
 /*
- * TCP can acknowledge bytes just before they are placed or refused, but it takes later ones only
- * after that. So each round confirms what the round before saw acknowledged.
+ * The peer's TCP can acknowledge bytes just before they are placed or refused, but it accepts later
+ * bytes only after that. So we confirm in rounds: once later bytes are acknowledged, we confirm
+ * what was acknowledged in the round before.
  */
 void confirm_by_tcp(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
 
+	lock_assert_held(&ep->lock);
 	if (likely(ep->terms.confirmation != CONFIRM_BY_TCP) || ep->state != CONN_OPEN)
 		return;
 	ep->stream.ops->clear_reports(&ep->stream);
@@ -118,7 +122,7 @@ void confirm_by_tcp(struct transport_ep *ep)
 	}
 }
 
-/* No further round can follow, and a refusal would have come first. */
+/* No further round can follow a close, and a Terminate would have arrived before it. */
 void confirm_by_close(struct transport_ep *ep)
 {
 	if (ep->terms.confirmation == CONFIRM_BY_TCP)
@@ -198,7 +202,10 @@ static DAT_DTO_COMPLETION_STATUS status_of_refusal(uint16_t fault)
 	return DAT_DTO_ERR_REMOTE_RESPONDER;
 }
 
-/* A peer takes frames in order. Of writes that look alike, blaming the first claims the least. */
+/*
+ * A peer takes frames in order, so the requests before the refused one have succeeded. If several
+ * writes match, we blame the first, so that none is wrongly reported as placed.
+ */
 void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate)
 {
 	struct tx *tx = &ep->tx;
@@ -231,14 +238,14 @@ static bool may_lack_receive(const struct transport_ep *ep)
 	bool has_begun_send =
 		tx->cursor.requests ? request_takes_receive(oldest) : request_sends(oldest);
 
-	/* Only dapl-ng parks a send, and without acks it grants none. */
+	/* Only dapl-ng parks a send. Without acks, we cannot tell whether it has. */
 	return ep->terms.is_dapl_ng && has_begun_send &&
 	       (!conn_has_acks(ep) || msn_is_after(oldest->send_msn, tx->granted));
 }
 
 /*
- * A request, or its answer, may be queued behind the peer's own transfers, so all traffic counts.
- * But no traffic of the peer's helps a send that has no receive.
+ * A request or its answer may be queued behind the peer's own transfers, so all traffic counts as
+ * progress. The exception is a send that may lack a receive, which no traffic will help.
  */
 uint64_t transport_progress(struct transport_ep *ep)
 {

@@ -86,7 +86,7 @@ static void stop_watching(struct transport_ep *ep)
 	set_watched(ep, false);
 }
 
-/* The peer may have finished other handshakes before it ended this connection. */
+/* Handshakes that the peer finished before it ended this connection are reported first. */
 static void report_ending(struct loop_task *task)
 {
 	struct transport_ep *ep = container_of(task, struct transport_ep, news);
@@ -99,6 +99,7 @@ static void report_ending(struct loop_task *task)
 
 void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
 {
+	lock_assert_held(&ep->lock);
 	va_list arguments;
 
 	if (ep->state != CONN_NEW && ep->state != CONN_OPEN)
@@ -152,6 +153,7 @@ void conn_break(struct transport_ep *ep, const char *cause)
 
 void conn_review(struct transport_ep *ep)
 {
+	lock_assert_held(&ep->lock);
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return;
 	uint32_t interest =
@@ -165,6 +167,7 @@ void conn_review(struct transport_ep *ep)
 
 bool conn_serve(struct transport_ep *ep, uint32_t events)
 {
+	lock_assert_held(&ep->lock);
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return false;
 	/* Ask the stream, because the event may be for an earlier user of this struct. */
@@ -213,7 +216,7 @@ void transport_assume_established(struct transport_ep *ep)
 	(void)ep;
 }
 
-/* The peer is to know what was placed, and that a message of ours was cut short on purpose. */
+/* A last ack tells the peer what was placed, and that we cut a message short on purpose. */
 static bool owes_goodbye(const struct transport_ep *ep)
 {
 	const struct tx_cursor *cursor = &ep->tx.cursor;

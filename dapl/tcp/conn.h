@@ -23,9 +23,9 @@ enum conn_state {
 
 enum {
 	CONN_INLINE = 64, /* a message of up to so many bytes is copied as it is posted */
-	/* A peer that acks is sent no more than this from a send that it may have to park. */
+	/* The most that we send a peer that acks, from the start of a send that it may park. */
 	CONN_WINDOW = 128 * 1024,
-	/* Posts go one by one until so many are unconfirmed, and then no ack is held back. */
+	/* With so many requests unconfirmed, a sender may batch, so their ack is never delayed. */
 	CONN_PROMPT_POSTS = 4,
 };
 
@@ -38,13 +38,13 @@ struct request {
 	uint32_t length;
 	/* These are set as it is framed. */
 	uint64_t end;      /* the position after its last frame */
-	uint32_t read_msn; /* the MSN of the first read or atomic from here on, which may be this */
+	uint32_t read_msn; /* the MSN of this read or atomic, or else of the next one */
 	uint32_t send_msn; /* if it takes a receive */
 
 	uint8_t operation;
 	uint8_t flags;
 	bool is_inline;      /* the message lies in place of the segments */
-	bool has_bad_memory; /* its local memory is bad: it fails when its turn to complete comes */
+	bool has_bad_memory; /* it fails once those before it have completed */
 	DAT_LMR_TRIPLET segments[];
 };
 
@@ -71,8 +71,8 @@ struct response {
 };
 
 /*
- * How far the framing has come. It is wound back to what the socket took. A position counts the
- * bytes of all the frames so far.
+ * How far the framing has come. After a short send it is wound back to what the stream took. A
+ * position counts the bytes of all the frames so far.
  */
 struct tx_cursor {
 	uint64_t position;
@@ -106,16 +106,16 @@ struct tx {
 	uint64_t round_end;
 	uint64_t round_confirms;
 
-	/* The rest of a frame that the socket took only part of. */
+	/* The rest of a frame that the stream took only part of. */
 	uint8_t *spill;
 	uint32_t spill_size;
 	uint32_t spill_sent;
 
 	uint32_t max_payload;
 	bool is_held;     /* until another stack's caller has sent a whole frame */
-	bool is_blocked;  /* until the socket has room */
+	bool is_blocked;  /* until the stream has room */
 	bool is_shut;     /* the peer has gone: only input remains */
-	bool is_corked;   /* the kernel has an ack that it has been told not to send yet */
+	bool is_corked;   /* the stream holds an ack that it is not to send yet */
 	bool is_batching; /* posts are waiting for the next confirmation */
 	int error;
 };
@@ -126,25 +126,24 @@ struct ack {
 	uint64_t told;    /* that position, when an ack last left */
 	uint32_t untold;  /* the messages since */
 	uint32_t granted; /* as in the last ack */
-	bool is_new;      /* the input in hand calls for one */
+	bool is_new;      /* the input just read needs an ack */
 	bool is_urgent;
-	bool is_held;
 
-	uint64_t time; /* of the last, until a post follows it or it is given up on */
-	uint32_t streak;
-	uint32_t misses;
+	uint64_t time;   /* of the last ack; 0 once a post has followed it, or is overdue */
+	uint32_t streak; /* prompt replies in a row */
+	uint32_t misses; /* acks that were held for a reply that did not come */
 };
 
 struct held_frame;
 
 struct rx {
 	struct wire_parser parser;
-	bool is_streaming; /* the frame under way goes to its place as it comes, but for `tail` */
-	uint8_t large_credit;
+	bool is_streaming;    /* the current frame is placed as it arrives, except for `tail` */
+	uint8_t large_credit; /* while not 0, large frames are expected */
 	uint8_t tail[PLACE_TAIL];
-	struct held_frame *holding; /* or else it is collected here */
+	struct held_frame *holding; /* collects the current frame if it is not streaming */
 
-	/* A send that found no receive, and the requests behind it. */
+	/* "Parked" frames: a send that found no receive, and the requests behind it. */
 	struct held_frame *parked;
 	struct held_frame *last_parked;
 	size_t parked_size;
@@ -155,7 +154,7 @@ struct rx {
 	uint32_t send_offset;
 	uint32_t response_offset;
 	uint32_t write_offset;
-	uint32_t write_length; /* of the last whole one: immediate data does not say it */
+	uint32_t write_length; /* of the last whole write, for the immediate data after it */
 
 	bool in_request;    /* its last frame has yet to come */
 	bool is_publishing; /* it holds that lock of its CQ */
@@ -253,7 +252,7 @@ void conn_review(struct transport_ep *ep);
 /* Stops all traffic and has the core told. Only the first ending counts. */
 void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-/* Ends it for a fault of the peer's, with a Terminate as wire_put_terminate_frame makes it. */
+/* Breaks it for a fault of the peer's, and sends a Terminate. `culprit` and `read` may be NULL. */
 void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
 		       const struct wire_header *culprit, const uint8_t *read);
 /* The same, where the log can say more than the fault's code. */
@@ -263,16 +262,16 @@ void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
 void conn_refuse_input(struct transport_ep *ep);
 /* Ends it for a fault on this side. */
 void conn_break(struct transport_ep *ep, const char *cause);
-/* The same, where it befell a frame of the peer's. */
+/* The same, where the fault arose while handling a frame of the peer's. */
 void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause);
 
 /* ---- tx.c ---- */
 
 /* Sends what may be sent. */
 void tx_push(struct transport_ep *ep);
-/* Sends a frame that the peer takes without a key and tells nobody of. */
+/* Sends an ack or an empty write, which needs no key and gives the peer no completion. */
 void tx_probe(struct transport_ep *ep);
-/* Gives the kernel the ack that is owed, if there is room, but does not have it sent yet. */
+/* Writes the ack that is owed to the stream, corked, if there is room. */
 void tx_cork_ack(struct transport_ep *ep);
 void tx_uncork(struct transport_ep *ep);
 
@@ -283,13 +282,13 @@ void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
 void confirm_prepare_tcp(struct transport_ep *ep);
 void confirm_by_tcp(struct transport_ep *ep);
 void confirm_by_close(struct transport_ep *ep);
-/* A response has begun, so all that was sent before its question is done. */
+/* A response has begun, so all that was sent before its read or atomic has been placed. */
 void confirm_by_response(struct transport_ep *ep);
-/* After that: whom the response is for, or NULL if for an empty read that only confirms. */
+/* Then: the request that it answers, or NULL if it answers an empty read that only confirms. */
 struct request *confirm_awaited(const struct transport_ep *ep);
 /* All of the response has come. */
 void confirm_answered(struct transport_ep *ep);
-/* Fails the request that the peer refused, if it can be told which. */
+/* Fails the request that the peer refused, if the Terminate identifies it. */
 void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate);
 void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status);
 
@@ -330,7 +329,7 @@ enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *
 /* Pins the place of some of an admitted frame's data. */
 bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
 		 uint32_t length, struct span *span);
-/* Takes the rest of an admitted frame, from `offset` to the position `end`, and acts on it. */
+/* Places an admitted frame from `offset` on, and acts on it. The frame ends at position `end`. */
 void deliver_finish(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
 		    const uint8_t *bytes, uint64_t end);
 
@@ -343,7 +342,7 @@ void receive_leave_shared(struct transport_ep *ep);
 bool receive_ring_init(struct ring *ring, const struct transport_ep_config *config);
 /* Comes before a receive's last bytes are placed. */
 void receive_begin_publishing(struct transport_ep *ep);
-/* Completes the oldest, as of receive_publish. The token and owner are filled in. */
+/* Fills in the token and owner, and completes the oldest receive at the next receive_publish. */
 void receive_complete(struct transport_ep *ep, struct transport_completion completion);
 void receive_publish(struct transport_ep *ep);
 bool receive_must_publish(const struct transport_ep *ep);

@@ -73,6 +73,7 @@ enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *
 {
 	enum wire_queue queue = wire_queue_of(header->opcode);
 
+	lock_assert_held(&ep->lock);
 	if (header->opcode == WIRE_READ_RESPONSE)
 		return admit_read_response(ep, header);
 	if (header->opcode == WIRE_WRITE)
@@ -84,7 +85,7 @@ enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *
 	return queue == WIRE_QUEUE_SEND ? admit_send(ep, header) : ADMITTED;
 }
 
-/* DDP, not RDMAP, reports a Write's faults. Having no code for rights, it blames the key. */
+/* A Write's faults are reported with DDP's codes. DDP has none for rights, so we blame the key. */
 static enum wire_fault as_tagged(const struct transport_ep *ep, enum wire_fault fault)
 {
 	switch (fault) {
@@ -207,13 +208,14 @@ static void take_immediate(struct transport_ep *ep, const uint8_t *payload, uint
 	ack_note_placed(ep, end);
 }
 
-/* The good requests before it get their answers first, if the socket will take them. */
+/* The good requests before it get their answers first, if the stream will take them. */
 static void refuse_read_or_atomic(struct transport_ep *ep, enum wire_fault fault,
-				  const struct wire_header *header, const uint8_t *payload)
+				  const struct wire_header *header, const uint8_t *read,
+				  const char *what)
 {
 	ack_settle(ep);
 	tx_push(ep);
-	conn_refuse_frame(ep, fault, header, header->opcode == WIRE_READ_REQUEST ? payload : NULL);
+	conn_refuse_frame_as(ep, fault, header, read, what);
 }
 
 static bool make_room_to_respond(struct transport_ep *ep, const struct wire_header *header)
@@ -245,7 +247,7 @@ static void take_read_request(struct transport_ep *ep, const struct wire_header 
 
 	span_unpin(&span);
 	if (fault)
-		refuse_read_or_atomic(ep, fault, header, payload);
+		refuse_read_or_atomic(ep, fault, header, payload, wire_fault_text(fault));
 	else if (make_room_to_respond(ep, header))
 		*(struct response *)ring_push(&ep->tx.responses) = response;
 }
@@ -286,17 +288,15 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 	if (is_known && atomic.offset % sizeof(uint64_t)) {
 		/* A range fault makes dapl-ng end the request with DAT_DTO_ERR_REMOTE_ACCESS. */
 		fault = ep->terms.is_dapl_ng ? WIRE_FAULT_RANGE : WIRE_FAULT_OPERATION;
-		ack_settle(ep);
-		tx_push(ep);
-		conn_refuse_frame_as(ep, fault, header, NULL,
-				     "an atomic on an address that is not a multiple of 8");
+		refuse_read_or_atomic(ep, fault, header, NULL,
+				      "an atomic on an address that is not a multiple of 8");
 		return;
 	}
 	if (is_known)
 		fault = span_pin(&span, &ep->user, atomic.key, atomic.offset, sizeof(uint64_t),
 				 STAG_ATOMIC);
 	if (fault) {
-		refuse_read_or_atomic(ep, fault, header, payload);
+		refuse_read_or_atomic(ep, fault, header, NULL, wire_fault_text(fault));
 		return;
 	}
 	*(struct response *)ring_push(&ep->tx.responses) = (struct response){
@@ -355,6 +355,7 @@ void deliver_finish(struct transport_ep *ep, const struct wire_header *header, u
 {
 	enum wire_queue queue = wire_queue_of(header->opcode);
 
+	lock_assert_held(&ep->lock);
 	if (queue != WIRE_TAGGED && header->last)
 		ep->rx.msn[queue]++;
 	switch (header->opcode) {

@@ -50,7 +50,7 @@ static void add_own_frame(const struct transport_ep *ep, struct batch *batch,
 	add_frame(ep, batch, header, &span);
 }
 
-/* Takes over the pins. A CRC is of a private copy, since the owner may be changing the source. */
+/* Takes over the pins. A CRC is computed on a copy, because the source may be changing. */
 static void add_pinned_frame(const struct transport_ep *ep, struct batch *batch,
 			     const struct wire_header *header, struct span *payload)
 {
@@ -68,7 +68,7 @@ static void add_pinned_frame(const struct transport_ep *ep, struct batch *batch,
 	add_copied(batch, wire_put_blank_trailer(batch->bytes + batch->copied, header->length));
 }
 
-/* Sizes the next frame of a message. The last is never so short as to split the tail. */
+/* Sizes the next frame of a message. The last must hold all of the ordered tail (PLACE_TAIL). */
 static void cut(const struct transport_ep *ep, uint32_t left, struct wire_header *header)
 {
 	header->last = left <= ep->tx.max_payload;
@@ -155,7 +155,7 @@ static void frame_immediate(struct transport_ep *ep, struct batch *batch, struct
 	end_request(ep, batch, request);
 }
 
-/* The sink that a read names is only its MSN: no key of ours is shown, and it may be scattered. */
+/* A read gives its MSN as the sink's key. That hides our keys, and lets the sink be scattered. */
 static void frame_read(struct transport_ep *ep, struct batch *batch, struct wire_read read)
 {
 	struct wire_header header = { .opcode = WIRE_READ_REQUEST,
@@ -252,7 +252,7 @@ static bool frame_response(struct transport_ep *ep, struct batch *batch)
 	return true;
 }
 
-/* Keeping to it means that the peer never stops reading, whatever it has to park. */
+/* If we keep to the window, the peer never has to stop reading, whatever it parks. */
 static bool is_in_window(const struct transport_ep *ep, const struct tx_cursor *cursor,
 			 const struct request *request)
 {
@@ -286,7 +286,7 @@ static const struct request *next_request(const struct transport_ep *ep,
 		return NULL;
 	if (conn_has_acks(ep))
 		return is_in_window(ep, cursor, request) ? request : NULL;
-	/* dapl-ng may park it, and with it the read that is to confirm the earlier ones. */
+	/* Send the confirming read first, or dapl-ng could park it behind this request. */
 	if (cursor->owes_empty_read && ep->terms.is_dapl_ng && request_takes_receive(request))
 		return NULL;
 	return request;
@@ -302,8 +302,8 @@ enum turn {
 };
 
 /*
- * Requests and responses take turns, a whole message at a time: siw cannot follow a mixture. A peer
- * that takes acks can, so nothing waits behind a request that has reached the end of its window.
+ * Requests and responses take turns, a whole message at a time, because siw cannot parse them
+ * interleaved. A peer that takes acks can, so a request that has filled its window blocks nothing.
  */
 static enum turn next_turn(const struct transport_ep *ep, const struct tx_cursor *cursor)
 {
@@ -362,6 +362,7 @@ static bool frame_next(struct transport_ep *ep, struct batch *batch)
 
 void frame_batch(struct transport_ep *ep, struct batch *batch, uint32_t most)
 {
+	lock_assert_held(&ep->lock);
 	memset(batch, 0, offsetof(struct batch, frames));
 	batch->cursor = ep->tx.cursor;
 	while (batch->frame_count < most && has_room(ep, batch) && frame_next(ep, batch)) {

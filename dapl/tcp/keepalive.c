@@ -17,7 +17,7 @@
 enum {
 	MS_PER_S = 1000,
 	LEAST_MS = 2000, /* the kernel probes once a second at most */
-	/* Fractions of the time allowed. Many tries must fit in it, or mere loss would end it. */
+	/* Fractions of the timeout. Many probes must fit in it, to allow for packet loss. */
 	QUIET_SHARE = 4,
 	PROBE_SHARE = 20,
 	RETRANSMIT_SHARE = 8,
@@ -38,7 +38,7 @@ static uint32_t share_of(const struct transport_adapter *adapter, uint32_t share
 	return MAX(1, MIN(adapter->keepalive_ms / MS_PER_S / share, LONGEST_INTERVAL_S));
 }
 
-/* The kernel's own limit, a little later than ours, covers handshakes. */
+/* The kernel's own timeout is a little later than ours. It covers the handshake. */
 void keepalive_enable(const struct transport_adapter *adapter, int fd)
 {
 	uint32_t seconds = adapter->keepalive_ms / MS_PER_S;
@@ -61,7 +61,7 @@ static struct tcp_info get_tcp_info(int fd)
 	return info;
 }
 
-/* The answer to a single probe may just be on its way. */
+/* One probe is not enough, because its answer may be on the way. */
 static bool is_unanswered(const struct tcp_info *info)
 {
 	return info->tcpi_retransmits || info->tcpi_probes > 1;
@@ -90,7 +90,7 @@ bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
 	return adapter->keepalive_ms && !time_left(adapter, fd);
 }
 
-/* A peer's close can be stuck behind input that we do not read, but a probe then draws a reset. */
+/* A peer's close can be stuck behind input that we are not reading. A probe then gets a reset. */
 static void check(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
@@ -114,7 +114,7 @@ void keepalive_watch(struct transport_ep *ep)
 
 	if (!allowed)
 		return;
-	/* Thousands of connections made together would probe together, and overflow a queue. */
+	/* Stagger the probes, or those of thousands of connections would overflow a queue. */
 	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, quiet + (uint32_t)fd % quiet);
 	/* Probes of a closed window grow two minutes apart, unless Linux is 6.15 or later. */
 	socket_set_option(

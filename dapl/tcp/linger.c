@@ -14,7 +14,7 @@
 #define CHECK_TIME (3 * NS_PER_S)
 
 enum {
-	/* A peer that answers, but takes nothing for so many checks, is left to the kernel. */
+	/* If the peer answers but takes nothing for so many checks, we close the socket. */
 	MAX_IDLE_CHECKS = 10,
 };
 
@@ -49,7 +49,7 @@ static size_t owed(struct lingerer *lingerer)
 	return size > 1 ? size : 0;
 }
 
-/* True once there is no more to say. */
+/* True once all are sent, and the socket is shut for writing. */
 static bool send_final_bytes(struct lingerer *lingerer)
 {
 	if (lingerer->sent < lingerer->size) {
@@ -66,7 +66,7 @@ static bool send_final_bytes(struct lingerer *lingerer)
 	return true;
 }
 
-/* False once there is nothing to wait for. */
+/* False once the peer has closed too. */
 static bool discard_input(struct lingerer *lingerer)
 {
 	struct iovec room = { scratch_take(lingerer->adapter->rx_scratch, RANK_INPUT),
@@ -88,7 +88,7 @@ static void handle_events(struct loop_watch *watch, uint32_t events)
 		finish(lingerer);
 }
 
-/* The kernel tries an unreachable peer for a quarter of an hour, but only if the socket is open. */
+/* The kernel retries an unreachable peer for 15 minutes, but only while the socket is open. */
 static bool must_stay_open(struct lingerer *lingerer)
 {
 	struct stream *stream = &lingerer->stream;

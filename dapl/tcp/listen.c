@@ -16,7 +16,7 @@
 enum {
 	MAX_UNFINISHED = 512,
 	ACCEPTS_A_TURN = 32,
-	/* When room is short, a caller gets only this fraction of the time for its request. */
+	/* When the list is full, a caller gets only a tenth of the time for its request. */
 	CROWDED_SHARE = 10,
 };
 
@@ -38,7 +38,7 @@ static void resume(struct loop_timer *timer)
 	loop_watch_change(listener->adapter->loop, &listener->watch, EPOLLIN);
 }
 
-/* Callers wait in the kernel's backlog meanwhile. Nothing says when a descriptor comes free. */
+/* Callers wait in the backlog. This needs a timer, as no event says that a descriptor is free. */
 static void pause_accepting(struct transport_listener *listener)
 {
 	loop_watch_change(listener->adapter->loop, &listener->watch, 0);
@@ -102,7 +102,7 @@ static void read_request(struct loop_watch *watch, uint32_t events)
 	take_request(container_of(watch, struct transport_caller, watch));
 }
 
-/* The request may be there, if it is this process that was held up. */
+/* Reads once more first: the request may have come while this process was stopped. */
 static void read_or_drop(struct transport_caller *caller, const char *cause)
 {
 	if (!take_request(caller))
@@ -176,7 +176,7 @@ static bool is_callers_fault(int error)
 	}
 }
 
-/* Only the first round knows that someone is waiting, so only it makes room. */
+/* Only in the first round is a caller sure to be waiting, so only then is another dropped. */
 static void accept_callers(struct loop_watch *watch, uint32_t events)
 {
 	struct transport_listener *listener = container_of(watch, struct transport_listener, watch);

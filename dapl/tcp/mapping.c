@@ -1,6 +1,6 @@
 /*
- * A small range is faulted in, as a device would do, which is one exact system call. A large one
- * must stay as sparse as it is, so it is compared with the kernel's list of mappings.
+ * A small range is faulted in, as a device would do, which gives an exact answer in one system
+ * call. A large one may be sparse and must stay so, so we check the kernel's list of mappings.
  */
 #include "dapl/tcp/mapping.h"
 
@@ -78,7 +78,7 @@ static bool populate(uintptr_t start, uintptr_t length, bool for_writing)
 			for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
 }
 
-/* Any kernel reads a futex's word to compare it, and here it then wakes and moves nobody. */
+/* Probes a page without a signal: the kernel reads the futex word, and wakes nobody. */
 static bool can_read(uintptr_t page)
 {
 	uint32_t other = 0;
@@ -160,7 +160,7 @@ static bool is_page_usable(uintptr_t page, bool for_writing)
 	return can_populate() ? populate(page, page_size(), for_writing) : can_read(page);
 }
 
-/* With no list, or no descriptor to read it. An asynchronous msync only looks for holes. */
+/* The fallback when the list cannot be read. An asynchronous msync only looks for holes. */
 static bool seems_usable(const struct range *range)
 {
 	if (msync((void *)range->start, range->end - range->start, MS_ASYNC) && errno == ENOMEM)

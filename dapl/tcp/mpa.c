@@ -72,10 +72,9 @@ static void give_up(struct transport_ep *ep, enum transport_ending ending, const
 static void retry_connect(struct loop_timer *timer);
 
 /*
- * Some servers, OFA DAPL's dtest among them, give out their address just before they listen, and
- * count on a connect being slow. So a refusal is believed only after a few more tries. A listener
- * that hangs up before it has the request has not refused at all: its backlog was full, or it
- * tired of waiting.
+ * Some servers, such as OFA DAPL's dtest, give out their address just before they listen, and rely
+ * on a connect being slow. So we retry a refusal a few times. We retry for longer if the listener
+ * hangs up before it has the request, which means that its backlog was full or it timed out.
  */
 static unsigned int retries_allowed(struct transport_ep *ep, int error)
 {
@@ -124,7 +123,7 @@ static void fail_connect(struct transport_ep *ep, int error)
 			strerror_r(error == EINVAL ? ENETUNREACH : error, text, sizeof(text)));
 }
 
-/* Adapters may need each frame to fit a TCP segment. */
+/* iWARP devices may need each frame to fit in one TCP segment. */
 static uint32_t segment_payload(int fd)
 {
 	int segment = 0;
@@ -149,8 +148,9 @@ static bool wants_crc(const struct transport_ep *ep)
 }
 
 /*
- * An empty read that reaches siw while it is sending takes the length and key of that transfer, and
- * often ends the connection. siw echoes our flags, and calls without asking for peer-to-peer mode.
+ * We send siw no empty read: one that arrives while siw is sending takes on the length and key of
+ * that transfer, and often ends the connection. As a listener, siw shows itself by echoing our
+ * flags. As a caller, it does not ask for peer-to-peer mode.
  */
 static bool may_be_siw(const struct mpa_terms *terms, const struct wire_greeting *peer)
 {
@@ -203,7 +203,7 @@ DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 
 /* ---- The initiator ---- */
 
-/* siw begins to read just after it replies, and overlooks what came before until more comes. */
+/* siw starts reading just after it replies, and misses earlier input until more arrives. */
 static void probe_peer(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
@@ -293,8 +293,8 @@ static void continue_connect(struct loop_watch *watch, uint32_t events)
 }
 
 /*
- * A first frame follows the reply, but is not promised as "ready to receive": siw would wait for
- * it in a state where a close, as from a connect that timed out, trips a BUG() in its kernel.
+ * We do not ask for peer-to-peer mode, though we do send a first frame. siw would wait for that
+ * frame in a state where a close, as from a connect that timed out, hits a BUG() in its kernel.
  */
 static void compose_request(struct transport_ep *ep, const void *data, uint32_t size)
 {
@@ -369,7 +369,7 @@ int transport_connect(struct transport_ep *ep, const struct transport_address *p
 
 /* ---- The responder ---- */
 
-/* In the form that was asked. */
+/* A reply has the revision and the mode of the request. */
 static struct wire_greeting begin_reply(const struct wire_greeting *request)
 {
 	bool by_read = request->ready_by_read && !request->ready_by_write;
@@ -417,7 +417,7 @@ static void release_hold(struct loop_timer *timer)
 	lock_drop(&ep->lock);
 }
 
-/* The "ready to receive" frame is an empty Write or Read, which the data path takes as any. */
+/* The "ready to receive" frame is an empty Write or Read, so it is left for the data path. */
 static void continue_accept(struct transport_ep *ep)
 {
 	int input = peek_input(ep->stream.socket);
@@ -444,7 +444,7 @@ static void assume_caller_ready(struct loop_task *task)
 	continue_accept(container_of(task, struct transport_ep, handshake.task));
 }
 
-/* The caller's frame may be there, if it is this process that was held up. */
+/* Looks once more first: the caller's frame may have come while this process was stopped. */
 static void abandon_accept(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
@@ -500,7 +500,7 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 	reply.flags |= WIRE_REJECT;
 	reply.data = data;
 	reply.size = size;
-	/* A caller sends nothing until it is answered, so closing at once cannot draw a reset. */
+	/* A caller sends nothing until it is answered, so closing at once causes no reset. */
 	send_reply(caller, &reply);
 	socket_close(caller->stream.socket);
 	free(caller);

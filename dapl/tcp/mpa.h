@@ -68,7 +68,7 @@ struct transport_caller {
 /* Reads no byte past the greeting. 0 once it is whole; EAGAIN, EPROTO, or the socket's error. */
 int mpa_read(struct stream *stream, struct mpa_buffer *buffer, bool is_reply);
 
-/* Stops an endpoint's handshake, and what follows one. */
+/* Stops an endpoint's handshake, and the timers that run on after it. */
 void mpa_cancel(struct transport_ep *ep);
 
 #endif

@@ -11,7 +11,7 @@
 #include "util/log.h"
 
 enum {
-	/* Some of them may be this host's own addresses, or have routes to themselves alone. */
+	/* Several, because some may be this host's own addresses, or have a host route. */
 	NEIGHBOURS_TRIED = 8,
 	STRICT_FILTER = 1, /* drops what arrives by an interface that an answer would not take */
 };
@@ -131,7 +131,7 @@ int path_for_listener(const struct host_interface *own, struct path *path)
 	return error;
 }
 
-/* A bound listener can answer no address of this host but those of its own interface. */
+/* A bound listener cannot answer this host's other addresses, so we call from its own. */
 static int choose_local_source(struct in_addr peer, struct path *path)
 {
 	struct host_interface far;

@@ -9,7 +9,7 @@ enum {
 	PLACE_TAIL = 64
 };
 
-/* Fills the span. All but its first `unordered` bytes are stored as a tail. */
+/* Fills the span. The bytes after the first `unordered` are stored in order, as a tail is. */
 void place_scatter(const struct span *span, const uint8_t *from, size_t unordered);
 void place_gather(uint8_t *to, const struct span *span);
 

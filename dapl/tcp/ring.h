@@ -1,4 +1,4 @@
-/* A queue of fixed depth. It starts afresh when it empties, so a deep one touches few pages. */
+/* A queue of fixed depth. It restarts at slot 0 when empty, so a deep one touches few pages. */
 #ifndef DAPL_TCP_RING_H
 #define DAPL_TCP_RING_H
 

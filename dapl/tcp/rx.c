@@ -1,7 +1,8 @@
 /*
- * Input. Small frames are read in bulk and delivered from the scratch buffer; the data of a large
- * one is read straight into its place. A frame is held in memory of its own only if it must wait:
- * for its CRC, or, being parked, for a receive. Only requests wait behind what is parked.
+ * Input. Small frames are read in bulk and delivered from the scratch buffer. The data of a large
+ * one is read straight into its place. A frame is copied to the heap only if it must wait for its
+ * CRC to be checked, or is parked until a receive is posted. Later requests wait behind a parked
+ * frame, but responses and acks do not.
  */
 #include <assert.h>
 #include <errno.h>
@@ -15,8 +16,11 @@ enum {
 	BULK_READ = 64 * 1024,
 	LARGE_FRAME = 16 * 1024,
 	SHORT_READ = 2048, /* among large frames: little more than a tail and the next header */
-	LARGE_CREDIT = 2,  /* small frames that it takes to end that */
-	/* Past the first bound TCP holds the peer back, unless something we await is behind. */
+	LARGE_CREDIT = 2,  /* so many small frames in a row bring back bulk reads */
+	/*
+	 * Reading stops once so much is parked. The larger bound applies while a confirmation of
+	 * ours may be stuck behind the unread input.
+	 */
 	PARK_BOUND = 320 * 1024,
 	PARK_BOUND_AWAITING = 16 * 1024 * 1024,
 };
@@ -91,6 +95,7 @@ void rx_resume(struct transport_ep *ep)
 {
 	struct rx *rx = &ep->rx;
 
+	lock_assert_held(&ep->lock);
 	while (ep->state == CONN_OPEN && rx->parked &&
 	       deliver_admit(ep, &rx->parked->header) == ADMITTED) {
 		deliver_finish(ep, &rx->parked->header, 0, rx->parked->payload, rx->parked->end);
@@ -108,7 +113,7 @@ void rx_discard(struct transport_ep *ep)
 	ep->rx.holding = NULL;
 }
 
-/* Once the peer has closed, all that is left is in the socket's buffer. */
+/* Once the peer has closed, the rest of its input is bounded, so it is read regardless. */
 bool rx_is_stalled(const struct transport_ep *ep)
 {
 	bool awaits = !conn_has_acks(ep) && ep->tx.cursor.requests;
@@ -143,7 +148,7 @@ static void take_begin(struct transport_ep *ep, const struct wire_header *header
 		rx->holding = hold(ep, header);
 		rx->large_credit = 0;
 	} else if (admission == ADMITTED && deliver_pin(ep, header, 0, header->length, &span)) {
-		/* All of it has been checked before any of it lands. */
+		/* The pin was only to check the whole frame before any of it is placed. */
 		span_unpin(&span);
 		rx->is_streaming = true;
 		if (header->length >= LARGE_FRAME)
@@ -234,8 +239,9 @@ static bool is_cut_short(const struct rx *rx)
 }
 
 /*
- * A process that ends, or a close that crosses our data, gives a reset: that is still a close. A
- * peer that takes acks knows which of its sends were left parked; another may think them done.
+ * A reset counts as a close, because a process that exits can cause one, as can a close that
+ * crosses our data. Parked sends break the connection only if the peer takes no acks: it may
+ * believe that they were delivered.
  */
 static void take_end_of_input(struct transport_ep *ep, int error)
 {
@@ -320,7 +326,10 @@ static enum pull pull_once(struct transport_ep *ep, uint8_t *scratch)
 
 bool rx_pull(struct transport_ep *ep)
 {
-	/* A read locks the socket, and reads in vain would slow the kernel's filling of it. */
+	lock_assert_held(&ep->lock);
+	/*
+	 * Poll first: a read locks the socket, and empty reads would slow the kernel's filling it.
+	 */
 	if (ep->rx.large_credit && !ep->stream.ops->poll(&ep->stream, EPOLLIN))
 		return false;
 	uint8_t *scratch = scratch_take(ep->adapter->rx_scratch, RANK_INPUT);

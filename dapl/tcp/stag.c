@@ -1,7 +1,8 @@
 /*
  * Protection zones, regions and windows. A key is 32 random bits, drawn again until its low bits
- * name a free slot, so a look-up is one probe and doubling the table makes no collision. Entries
- * and outgrown tables last as long as the adapter, so a reader that is late finds only a wrong key.
+ * name a free slot. So a look-up is one probe, and doubling the table causes no collision. Entries
+ * and old tables are kept until the adapter closes, so a racing reader at worst finds a key that
+ * does not match.
  */
 #include "dapl/tcp/stag.h"
 
@@ -274,7 +275,7 @@ int transport_pz_create(struct transport_adapter *adapter, struct transport_pz *
 	*pz = malloc(sizeof(**pz));
 	if (!*pz)
 		return ENOMEM;
-	**pz = (struct transport_pz){ adapter, &adapter->stags };
+	**pz = (struct transport_pz){ &adapter->stags };
 	return 0;
 }
 
@@ -305,7 +306,7 @@ int transport_region_register(struct transport_pz *pz, void *address, uint64_t l
 			       .rights = (rights & (DAT_MEM_PRIV_ALL_FLAG | STAG_ATOMIC)) |
 					 DAT_MEM_PRIV_LOCAL_READ_FLAG };
 
-	/* As on a device, where a peer cannot write what its owner cannot. */
+	/* A device also requires local write access for remote writes. */
 	if (rights & (DAT_MEM_PRIV_REMOTE_WRITE_FLAG | STAG_ATOMIC))
 		grant.rights |= DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
 	if (!is_registrable(address, length, grant.rights & DAT_MEM_PRIV_LOCAL_WRITE_FLAG))

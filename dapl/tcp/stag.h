@@ -30,7 +30,6 @@ struct stag_table {
 };
 
 struct transport_pz {
-	struct transport_adapter *adapter;
 	struct stag_table *table;
 };
 

@@ -15,8 +15,7 @@
 
 struct stream {
 	const struct stream_ops *ops; /* NULL while there is no stream */
-	/* Every kind keeps the handshake's socket, which shows the peer's death. Not for framing.
-	 */
+	/* Every kind keeps the handshake's socket, which shows the peer's death. */
 	int socket;
 };
 
@@ -42,8 +41,8 @@ struct stream_ops {
 	void (*clear_reports)(struct stream *stream);
 
 	/*
-	 * Under the control lock. Copies the final bytes and delivers them in the background,
-	 * behind all that was sent. With a `count` of 0 it closes at once, and output may be lost.
+	 * Under the control lock. Copies the final bytes and delivers them in the background, after
+	 * all that was sent. With a `count` of 0 it closes at once, and output may be lost.
 	 */
 	void (*close)(struct stream *stream, struct transport_adapter *adapter,
 		      const struct iovec *final_bytes, size_t count);

@@ -1,7 +1,7 @@
 /*
- * Output. If the socket takes only part of a batch, the frame that was cut is copied aside and the
- * later ones are framed again next time. So between turns no frame depends on the consumer's
- * memory.
+ * Output. If the stream takes only part of a batch, the rest of the cut frame is copied to the
+ * "spill" buffer, and the later frames are made again next time. So no frame points into the
+ * consumer's memory once the lock is dropped.
  */
 #include <assert.h>
 #include <errno.h>
@@ -16,7 +16,7 @@ enum {
 
 static_assert(sizeof(struct batch) <= SCRATCH_SIZE, "a batch is made in a scratch buffer");
 
-/* How many bytes went. The ending is left to the input side, where a Terminate may wait. */
+/* Returns the bytes sent. The input side ends a lost connection: it may yet read a Terminate. */
 static size_t account(struct transport_ep *ep, ssize_t result)
 {
 	if (result >= 0) {
@@ -122,7 +122,7 @@ static void send_spill(struct transport_ep *ep)
 	tx->spill_sent = 0;
 }
 
-/* It fails in its turn, so that those before it can still succeed. */
+/* A request with bad memory lets earlier ones complete first, unless it is partly sent. */
 static void fail_bad_memory(struct transport_ep *ep)
 {
 	const struct tx *tx = &ep->tx;
@@ -146,11 +146,12 @@ static bool can_send(const struct transport_ep *ep)
 
 void tx_push(struct transport_ep *ep)
 {
+	lock_assert_held(&ep->lock);
 	ep->tx.is_batching = false;
 	if (ep->state != CONN_OPEN)
 		return;
 	for (int batches = 0; can_send(ep) && (ep->tx.spill || frame_is_due(ep)); batches++) {
-		/* Coming back by way of epoll gives input and other connections their turn. */
+		/* Wait for epoll, so that input and other connections get a turn. */
 		if (batches == BATCHES_A_TURN)
 			ep->tx.is_blocked = true;
 		else if (ep->tx.spill)
@@ -173,6 +174,7 @@ void tx_probe(struct transport_ep *ep)
 
 void tx_cork_ack(struct transport_ep *ep)
 {
+	lock_assert_held(&ep->lock);
 	if (!can_send(ep) || ep->tx.spill)
 		return;
 	struct batch *batch = scratch_take(ep->adapter->tx_scratch, RANK_OUTPUT);

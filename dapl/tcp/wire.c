@@ -289,7 +289,7 @@ static enum wire_fault get_header(const uint8_t *from, struct wire_header *heade
 	return header->last ? WIRE_FAULT_NONE : WIRE_FAULT_MALFORMED;
 }
 
-/* Both kinds of header are whole words, so the payload alone decides. */
+/* Both kinds of header are whole words, so the padding depends only on the payload. */
 static size_t padding(size_t length)
 {
 	return -length & 3;
@@ -469,7 +469,7 @@ static struct wire_bytes take(struct wire_bytes *input, size_t most)
 	return taken;
 }
 
-/* True once the parser's own bytes number `wanted`. */
+/* Collects input in `parser->bytes`. True once `wanted` bytes are there. */
 static bool gather(struct wire_parser *parser, struct wire_bytes *input, size_t wanted)
 {
 	if (parser->gathered < wanted) {
@@ -504,8 +504,8 @@ static enum wire_event end_frame(struct wire_parser *parser, const uint8_t *trai
 }
 
 /*
- * True if the verdict must wait for the CRC, which may show that the header was damaged. An
- * impossible length does not say where the CRC is.
+ * True if the fault is reported only after the CRC, which may show that the header was damaged in
+ * transit. With an impossible length, the CRC cannot be found.
  */
 static bool note_bad_header(struct wire_parser *parser, const uint8_t *head)
 {

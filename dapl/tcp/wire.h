@@ -21,10 +21,10 @@ enum wire_greeting_flag {
 	WIRE_REJECT = 0x20,
 	WIRE_ENHANCED = 0x10,
 	WIRE_LARGE_FRAMES = 0x08, /* as Linux's siw uses it */
-	/* Two bits, because siw echoes the flags that it does not know. */
+	/* dapl-ng marks a request and a reply differently, because siw echoes unknown flags. */
 	WIRE_DAPL_NG_REQUEST = 0x04,
 	WIRE_DAPL_NG_REPLY = 0x02,
-	WIRE_ACKS = 0x01, /* counts only beside one of those two */
+	WIRE_ACKS = 0x01, /* valid only with one of those two */
 };
 
 struct wire_greeting {
@@ -155,7 +155,7 @@ struct wire_atomic {
 struct wire_ack {
 	uint64_t placed;  /* the requests in so many bytes of the other side's frames are done */
 	uint32_t granted; /* the MSN of the last send that is sure of a receive */
-	bool is_goodbye;  /* the close that follows is meant, even if it cuts a message short */
+	bool is_goodbye;  /* the close that follows is deliberate, even in mid-message */
 };
 
 struct wire_terminate {
@@ -167,7 +167,7 @@ struct wire_terminate {
 enum wire_queue wire_queue_of(enum wire_opcode opcode);
 /* Whether its payload is the consumer's bytes, rather than the protocol's. */
 bool wire_carries_data(enum wire_opcode opcode);
-/* Whether it begins something, rather than answering or ending it. */
+/* Whether it is a request, rather than a response, an ack or a Terminate. */
 bool wire_is_request(enum wire_opcode opcode);
 /* From its length field to its CRC. */
 uint32_t wire_frame_size(const struct wire_header *header);
@@ -228,7 +228,7 @@ enum wire_event {
 /* Takes bytes from the front of `input`, up to the next event. */
 enum wire_event wire_parse(struct wire_parser *parser, struct wire_bytes *input,
 			   struct wire_bytes *piece);
-/* Counts payload that went straight to its place. Not with a CRC, nor the last byte. */
+/* Counts payload that was read straight into its place. Never with a CRC, or for the last byte. */
 void wire_skip(struct wire_parser *parser, uint32_t size);
 bool wire_is_in_frame(const struct wire_parser *parser);
 /* After WIRE_BAD: the whole Terminate frame that says why. */

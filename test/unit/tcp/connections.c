@@ -162,7 +162,7 @@ TEST(a_peer_that_allows_no_reads_is_sent_none)
 	ck_assert_int_eq(rig_post(ep, &read), EINVAL);
 	ck_assert_contains(unit_stderr(), "read depth is 0");
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
-	peer_expect_after_nudges(&peer, WIRE_SEND);
+	peer_expect_after_probes(&peer, WIRE_SEND);
 }
 
 TEST(a_reply_that_wants_another_ready_frame_is_refused)
@@ -198,7 +198,7 @@ LOOP_TEST(a_caller_is_given_time_to_finish_its_first_frame, 0, 2)
 	rig_transfer(ep, TRANSPORT_SEND, rig_pattern(8), NULL);
 	if (_i)
 		peer_say(peer.fd, peer.bytes + size - 1, 1);
-	peer_expect_after_nudges(&peer, WIRE_SEND);
+	peer_expect_after_probes(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 
@@ -315,7 +315,7 @@ LOOP_TEST(a_plain_caller_is_answered_plainly_and_given_time, 0, 2)
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
 	if (_i)
 		peer_send(&peer, &(struct wire_header){ .last = true }, NULL);
-	peer_expect_after_nudges(&peer, WIRE_SEND);
+	peer_expect_after_probes(&peer, WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 

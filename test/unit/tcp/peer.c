@@ -176,7 +176,7 @@ void peer_expect(struct peer *peer, enum wire_opcode opcode)
 	peer->payload = payload.start;
 }
 
-void peer_expect_after_nudges(struct peer *peer, enum wire_opcode opcode)
+void peer_expect_after_probes(struct peer *peer, enum wire_opcode opcode)
 {
 	do
 		peer_expect(peer, WIRE_OPCODES);

@@ -69,7 +69,7 @@ void peer_confirm(struct peer *peer);
 uint32_t peer_send_until_held_back(struct peer *peer, uint32_t length);
 /* WIRE_OPCODES stands for any. */
 void peer_expect(struct peer *peer, enum wire_opcode opcode);
-void peer_expect_after_nudges(struct peer *peer, enum wire_opcode opcode);
+void peer_expect_after_probes(struct peer *peer, enum wire_opcode opcode);
 /* Passes over the frames before it, and expects a close after it. */
 void peer_expect_terminate(struct peer *peer, enum wire_fault fault);
 void peer_expect_close(int fd);
