@@ -145,13 +145,28 @@ static void claim_by_gid(const struct scan *scan, const char *device, unsigned i
 	}
 }
 
+/* Loopback has no hardware and nothing beneath it, so a device can only claim it by name. */
+static bool needs_search(const struct host_interface *interface)
+{
+	return !*interface->device && strcmp(interface->name, "lo") != 0;
+}
+
+static bool any_needs_search(const struct scan *scan)
+{
+	for (size_t i = 0; i < scan->count; i++)
+		if (needs_search(&scan->interfaces[i]))
+			return true;
+	return false;
+}
+
 static void claim_by_function(const struct scan *scan, const char *device, unsigned int ports)
 {
 	for (size_t i = 0; i < scan->count; i++) {
 		const char *name = scan->interfaces[i].name;
 		unsigned long index;
 
-		if (!exists("%s/class/infiniband/%s/device/net/%s", scan->root, device, name))
+		if (!needs_search(&scan->interfaces[i]) ||
+		    !exists("%s/class/infiniband/%s/device/net/%s", scan->root, device, name))
 			continue;
 		/* Before Linux 4.20, IPoIB gave its port in dev_id and left dev_port at 0. */
 		index = interface_number(scan, name, "dev_port");
@@ -234,7 +249,7 @@ static void inherit_upwards(const struct scan *scan)
 	for (int level = 0; changed && level < MAX_STACKING; level++) {
 		changed = false;
 		for (size_t i = 0; i < scan->count; i++)
-			if (!*scan->interfaces[i].device)
+			if (needs_search(&scan->interfaces[i]))
 				changed |= inherit_from_below(scan, scan->interfaces[i].name);
 	}
 }
@@ -245,7 +260,7 @@ static bool has_unexplained_link(const struct scan *scan)
 	for (size_t i = 0; i < scan->count; i++) {
 		const struct host_interface *interface = &scan->interfaces[i];
 
-		if (!*interface->device && interface->address.s_addr &&
+		if (needs_search(interface) && interface->address.s_addr &&
 		    interface_number(scan, interface->name, "iflink") !=
 			    interface_number(scan, interface->name, "ifindex"))
 			return true;
@@ -259,10 +274,10 @@ static void match_devices(const struct scan *scan, struct dirent **devices, int 
 	for (int i = 0; i < count; i++)
 		claim_by_name(scan, devices[i]->d_name,
 			      sysfs_port_count(scan->root, devices[i]->d_name), search);
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count && any_needs_search(scan); i++)
 		claim_by_function(scan, devices[i]->d_name,
 				  sysfs_port_count(scan->root, devices[i]->d_name));
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count && any_needs_search(scan); i++)
 		claim_by_mac(scan, devices[i]->d_name);
 	inherit_upwards(scan);
 }
