@@ -93,7 +93,8 @@ static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS st
 
 	if (work->parked) {
 		status = (DAT_DTO_COMPLETION_STATUS)work->status;
-		/* siw blames whichever request it was sending when the connection fell. */
+		/* A transport may blame whichever request it was sending when the connection fell.
+		 */
 		if (queue->has_failed && status == DAT_DTO_ERR_LOCAL_EP)
 			status = DAT_DTO_ERR_FLUSHED;
 		work->parked = false;

@@ -1,4 +1,10 @@
-/* The table of devices and their quirks. The code that works around a quirk says how. */
+/*
+ * The table of devices and their quirks. The code that works around a quirk says how.
+ *
+ * Some need no entry, because transport.h lets any transport behave so. siw completes requests out
+ * of order, can report a flushed read twice, and fails the request that it was sending when a
+ * connection fell instead of flushing it.
+ */
 #include "dapl/verbs/quirks.h"
 
 static const struct vendor {
