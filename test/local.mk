@@ -20,6 +20,9 @@ TESTS += test/lab/quick
 endif
 endif
 
+TESTS += test/release/layers
+EXTRA_DIST += test/release/layers
+
 # The ABI tests look at an install. Installing relinks the libraries in place, so it comes
 # after everything that links with them and before any test runs.
 TESTS += test/release/abi/run test/release/abi/stable
