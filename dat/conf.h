@@ -9,7 +9,7 @@
 #define CONF_MAX_ENTRIES 4096
 #define CONF_MAX_REPORTS 100
 
-/* $DAT_OVERRIDE, else the first of `places` that exists, else NULL. NULL ends `places`. */
+/* Returns $DAT_OVERRIDE, or the first path in the NULL-terminated list that exists, or NULL. */
 const char *conf_locate(const char *const *places);
 
 /* Appends the file's good lines. False if it could not be read at all. */

@@ -19,7 +19,7 @@ struct text {
 	size_t size;
 };
 
-/* A file that may be there but is out of reach counts as found, so that its fault is told. */
+/* A path that we may not search counts as found, so that the error gets reported. */
 const char *conf_locate(const char *const *places)
 {
 	const char *override = setting_text(SETTING_DAT_OVERRIDE);

@@ -37,7 +37,7 @@ struct parser {
 	unsigned int field_count;
 };
 
-/* What editors and web pages leave in a file, and what the writer meant by it. */
+/* Characters that editors and web pages put in a file, and the plain ones that they stand for. */
 static const struct {
 	const char *found, *meant;
 } stand_ins[] = {
@@ -49,7 +49,7 @@ static const struct {
 	{ "\xe2\x80\x9d", "\"" },
 };
 
-/* So that a failed open of the line's name can give the real cause. */
+/* Records a skipped line, so that a failed open of its name can give the real cause. */
 static void remember(const struct parser *parser, const char *cause)
 {
 	struct entry_list *list = parser->list;
@@ -99,7 +99,7 @@ static size_t copy_character(char **out, const char *in)
 	return 1;
 }
 
-/* A comment may be of any length, so a line is judged only once its start has been seen. */
+/* Comment lines may be of any length, so the length limit applies only to other lines. */
 static bool take_line(struct parser *parser, const char *line, size_t length)
 {
 	size_t kept = length < CONF_MAX_LINE_LENGTH ? length : CONF_MAX_LINE_LENGTH;
@@ -132,7 +132,7 @@ static const char *copy_quoted(char **out, const char *in)
 	return in + 1;
 }
 
-/* A field and its NUL take no more room than the field and its quotes, or the blank after it. */
+/* `words` cannot overflow: each field's NUL takes the place of a quote or a blank. */
 static bool split(struct parser *parser)
 {
 	const char *in = parser->text;
@@ -189,7 +189,7 @@ static bool read_api(const char *text, struct entry *entry)
 			    &entry->info.dapl_version_minor);
 }
 
-/* Not strncasecmp: the program's locale must have no say. `keyword` is all small letters. */
+/* strncasecmp would depend on the program's locale. `keyword` must be in lower case. */
 static bool starts_with_keyword(const char *text, const char *keyword)
 {
 	for (; *keyword; text++, keyword++)
@@ -205,7 +205,7 @@ static bool read_choice(const char *text, const char *keyword, bool *negated)
 	return starts_with_keyword(*negated ? text + strlen("non") : text, keyword);
 }
 
-/* The value is never used, but checking its form shows up a field that was left out. */
+/* The value is never used, but checking its form reveals a line that lacks a field. */
 static bool is_provider_version(const char *text)
 {
 	DAT_UINT32 major, minor;

@@ -19,7 +19,7 @@ static const struct family families[] = {
 
 #define FAMILY_COUNT (sizeof(families) / sizeof(*families))
 
-/* An RDMA interface that is down keeps its name, so that opening it tells what is wrong. */
+/* An RDMA interface that is down still gets a name, so that opening it reports the fault. */
 static bool is_member(const struct family *family, const struct host_interface *interface)
 {
 	if (family->need == HOST_NEED_RDMA)

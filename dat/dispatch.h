@@ -15,7 +15,7 @@
 			return BAD_HANDLE(subtype);                 \
 	} while (0)
 
-/* For the other handles of a call. Null may be allowed, but a provider would follow a number. */
+/* Checks a call's other handles. They may be null, but a small number would crash a provider. */
 #define REFUSE_NUMBER(handle, subtype)            \
 	do {                                      \
 		if (handle)                       \

@@ -1,7 +1,7 @@
 /* Passes the calls on EVDs and CNOs to the provider. */
 #include "dat/dispatch.h"
 
-/* No subtype stands for an EVD as such; this is the one that OFA DAPL gives. */
+/* DAT has no subtype for an EVD in general. OFA DAPL gives this one. */
 #define INVALID_OWN_EVD DAT_INVALID_HANDLE_EVD_REQUEST
 
 DAT_RETURN dat_evd_dequeue(DAT_EVD_HANDLE evd, DAT_EVENT *event)

@@ -17,7 +17,7 @@ struct entry {
 	DAT_UINT32 own_minor;
 };
 
-/* A line of dat.conf that is no entry. */
+/* A malformed line of dat.conf. */
 struct skipped_line {
 	unsigned int line;
 	char name[DAT_NAME_MAX_LENGTH]; /* its first field; empty if it has none */
@@ -43,7 +43,7 @@ bool entry_is_offered(const struct entry *entry);
 /* Whether name, API version and thread safety are all equal. */
 bool key_equals(const DAT_PROVIDER_INFO *one, const DAT_PROVIDER_INFO *other);
 
-/* As key_equals, but a later minor version will do, and so will thread safety unasked. */
+/* As key_equals, but also true if `offered` has a later minor version or adds thread safety. */
 bool key_serves(const DAT_PROVIDER_INFO *offered, const DAT_PROVIDER_INFO *wanted);
 
 #endif

@@ -7,14 +7,14 @@
 #include "dat/lock.h"
 #include "dat/status.h"
 
-/* Newest first: a provider may reuse an address before the record of the last user has gone. */
+/* Newest first, because a new IA may get the address of one whose record is still listed. */
 static struct open_ia *open_ias;
 
 static _Atomic(DAT_IA_HANDLE) objects[HANDLE_NUMBER_LIMIT];
 static bool taken[HANDLE_NUMBER_LIMIT];
 static uintptr_t last_number;
 
-/* Numbers go round, so a closed IA's is refused until all the others have had their turn. */
+/* Numbers are taken in rotation, so a closed IA's number stays invalid for as long as possible. */
 static uintptr_t take_number(void)
 {
 	for (int tries = 1; tries < HANDLE_NUMBER_LIMIT; tries++) {

@@ -40,16 +40,16 @@ static inline const DAT_PROVIDER *handle_table(DAT_HANDLE object)
 	return *(const DAT_PROVIDER *const *)object;
 }
 
-/* The provider's handle for an open IA in either form, or NULL. For a number it takes no lock. */
+/* Takes an IA's number or pointer, and returns the pointer or NULL. A number needs no lock. */
 DAT_IA_HANDLE handle_ia_object(DAT_IA_HANDLE handle);
 
-/* The provider's handle for anything, be it an IA's number or an object already; or NULL. */
+/* Returns the provider's pointer for any handle, translating an IA's number. NULL if invalid. */
 static inline DAT_HANDLE handle_any_object(DAT_HANDLE handle)
 {
 	return handle_is_object(handle) ? handle : handle_ia_object(handle);
 }
 
-/* Starts an IA's record, claimed, before the provider opens it. NULL if no more can be open. */
+/* Makes a claimed record for an IA that is about to be opened. NULL if too many are open. */
 struct open_ia *handle_reserve(struct provider *provider, enum ia_use use);
 
 /* Completes the record and drops the claim. Returns what the program is to hold. */

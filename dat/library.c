@@ -41,7 +41,7 @@ bool library_is_ours(const char *name)
 	return kind == LIBRARY_KIND_RDMA || kind == LIBRARY_KIND_TCP;
 }
 
-/* Another reference to libdat2 itself, which is never unloaded. */
+/* Opens another reference to libdat2 itself, which is never unloaded. */
 static void *open_self(int flags)
 {
 	Dl_info self;
@@ -62,7 +62,7 @@ static const char *own_folder(void)
 	return folder;
 }
 
-/* What to give to dlopen: either `path` or `name`. */
+/* Returns the path of the library beside libdat2 if there is one, and otherwise `name`. */
 static const char *locate(const char *name, char path[PATH_MAX])
 {
 	const char *folder = own_folder();

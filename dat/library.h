@@ -21,13 +21,13 @@ enum library_kind library_kind(const char *name);
 /* Whether it is named as one of our two providers. */
 bool library_is_ours(const char *name);
 
-/* Loads nothing. */
+/* Looks for the library without loading it. */
 bool library_is_installed(const char *name);
 
-/* A handle of dlopen's, to a library that has a provider's entry point. NULL with `cause`. */
+/* Returns dlopen's handle if the library loads and is a provider. Otherwise NULL, with `cause`. */
 void *library_open(const char *name, char *cause, size_t cause_size);
 
-/* For a program that links this file itself: an address within libdat2. Call it first. */
+/* A program that links this file itself must first pass an address inside libdat2. */
 void library_set_home(const void *address);
 
 #endif

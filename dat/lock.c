@@ -41,8 +41,9 @@ void unlock_loading(void)
 }
 
 /*
- * A fork does not wait for the load lock: providers' own fork handlers have run by then, which
- * would reverse the order. The child gets a new one, and at worst loads a provider again.
+ * A fork does not take the load lock, because the providers' fork handlers have taken their own
+ * locks by then, which is the wrong order. The child resets it, and at worst starts a provider
+ * twice.
  */
 static void resume_in_child(void)
 {

@@ -11,7 +11,7 @@
 #define NO_EXTENSIONS FAILURE(DAT_NOT_IMPLEMENTED, DAT_NO_SUBTYPE)
 #define PROBE_QUEUE_LENGTH 8
 
-/* Starts a key that asks for what dat_ia_open does. False if `name` cannot be an adapter's. */
+/* Fills in a key with dat_ia_open's defaults. False if `name` is null or too long. */
 static bool make_key(DAT_PROVIDER_INFO *key, const char *name)
 {
 	*key = (DAT_PROVIDER_INFO){ .dapl_version_major = DAT_VERSION_MAJOR,

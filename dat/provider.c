@@ -109,7 +109,7 @@ static void close_module(const struct module *module)
 	free(module->instance_data);
 }
 
-/* A provider's init returns nothing: it succeeds by registering. It may keep or edit its data. */
+/* A provider's init shows success only by registering. It may keep or edit its instance data. */
 static struct provider *start(const struct entry *entry, struct module *module, char *cause,
 			      size_t cause_size)
 {

@@ -8,7 +8,7 @@
 
 #include "dat/entry.h"
 
-/* What the registry loaded for a provider; all null if the provider registered unasked. */
+/* What the registry loaded for a provider. All zero if the program registered it itself. */
 struct module {
 	void *library;
 	DAT_PROVIDER_FINI_FUNC fini;
@@ -25,7 +25,7 @@ struct provider {
 	struct module module;
 };
 
-/* Holds a provider that registered unasked and serves `wanted`, if there is one. */
+/* Holds a provider that the program registered itself and that serves `wanted`, if any. */
 struct provider *provider_hold_unlisted(const DAT_PROVIDER_INFO *wanted);
 
 /* Holds the entry's provider, loading it if need be. NULL with `cause`. Under the load lock. */

@@ -1,4 +1,4 @@
-/* Writes messages, a whole line at a time. Takes no lock, so a fork cannot strand it. */
+/* Writes messages, a whole line at a time. It takes no lock, so it is safe after a fork. */
 #include "util/log.h"
 
 #include <errno.h>
@@ -75,7 +75,7 @@ static char *escape(char *out, const char *text)
 	return out;
 }
 
-/* The signal that a failed write raises is not the program's to handle. */
+/* A failed write can raise a signal, which the program must not see. */
 int log_write(int fd, const char *line, size_t length)
 {
 	sigset_t signals, previous, pending;

@@ -4,7 +4,7 @@
 
 #include "util/host.h"
 
-/* For after a failed open. True, with the fault, if a file that `device` needs is the cause. */
+/* Call after a failed open. True, with the fault, if a file that `device` needs is the cause. */
 bool node_explain(const char *device, struct host_fault *fault);
 
 #endif

@@ -114,7 +114,7 @@ static bool serves_host_name(const struct search *search, const struct host_inte
 	return interface && host_is_usable(interface, search->need) && !host_is_loopback(interface);
 }
 
-/* The interface that a line of the hosts file gives to this host's name, if it will serve. */
+/* Returns the usable interface, if any, whose address this line gives to our host name. */
 static const struct host_interface *by_hosts_line(const struct search *search, char *line)
 {
 	const struct host_interface *interface;
@@ -195,7 +195,7 @@ static const struct host_interface *find(const struct search *search, const char
 		    "this host has no interface or RDMA device named " SHOWN, name);
 }
 
-/* Returns what follows the word. One that is cut short matches nothing, as no name is so long. */
+/* Returns what follows the word. A truncated word is harmless, as it is longer than any name. */
 static const char *take_word(char word[WORD_SIZE], const char *text)
 {
 	size_t length;

@@ -1,4 +1,4 @@
-/* The search behind host_resolve, apart from the listing, so that one listing can serve many. */
+/* The steps of host_resolve, so that one scan of the host can serve many searches. */
 #ifndef UTIL_RESOLVE_H
 #define UTIL_RESOLVE_H
 
@@ -15,10 +15,10 @@ struct host_view {
 	const char *hosts_file;
 };
 
-/* Views this host; the caller frees `interfaces`. False, with errno set. */
+/* Scans this host. The caller frees `interfaces`. Returns false with errno set on failure. */
 bool host_view_take(struct host_view *view);
 
-/* False for the entries that only give an interface's further addresses. */
+/* True for an interface's first entry, and false for those of its further addresses. */
 bool host_view_is_primary(const struct host_view *view, size_t index);
 
 /* As host_resolve. */

@@ -32,7 +32,7 @@ static const struct variable {
 	[SETTING_TRACE] = { "DAPL_TRACE", 0, 0, 0 },
 };
 
-/* A device gives up on a silent peer by itself, but TCP takes a quarter of an hour, or for ever. */
+/* TCP's keepalive is on by default, because TCP alone may never notice a vanished peer. */
 static const uint32_t tcp_fallbacks[SETTING_COUNT] = { [SETTING_KEEPALIVE_MS] = 20000 };
 
 const char *setting_name(enum setting setting)

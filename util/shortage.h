@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
-/* The process or the host lacks something just now. It says nothing of what was looked for. */
+/* Whether an error means that memory or descriptors ran out, so that a retry may succeed. */
 static inline bool is_shortage(int error)
 {
 	return error == ENOMEM || error == ENOBUFS || error == ENOSPC || error == EMFILE ||

@@ -35,7 +35,7 @@ enum gid_search {
 	WHOLE_TABLE
 };
 
-/* What kept a file from being opened, if that leaves the scan in doubt. */
+/* The errno of an open that failed for lack of resources, which makes the scan incomplete. */
 static _Thread_local int shortage;
 
 /* Reads a one-line file. False if it is absent, unreadable or empty. */
@@ -254,7 +254,10 @@ static void inherit_upwards(const struct scan *scan)
 	}
 }
 
-/* Such as a container's macvlan: what it stands on is out of sight, so only its GID can tell. */
+/*
+ * Finds an interface such as a container's macvlan. Its parent is hidden, so only the GID table can
+ * link it to a device.
+ */
 static bool has_unexplained_link(const struct scan *scan)
 {
 	for (size_t i = 0; i < scan->count; i++) {

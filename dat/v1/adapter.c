@@ -11,8 +11,8 @@ DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entri
 }
 
 /*
- * OFA DAPL's 2.0 providers name these two calls with no symbol version, so in a program that
- * links libdat they arrive here. A provider for 1.2 could not be driven.
+ * OFA DAPL's 2.0 providers import the next two calls with no symbol version. In a program that
+ * links libdat their calls arrive here, and we pass them on. A provider for 1.2 is refused.
  */
 static bool is_for_v1(const DAT_PROVIDER_INFO *info)
 {
@@ -40,7 +40,7 @@ DAT_RETURN dat_ia_openv(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_HAN
 	return LOWER(hook.ia_openv, name, async_evd_qlen, async_evd, ia, major, minor, thread_safe);
 }
 
-/* Of an adapter's two handles, the number is the smaller, and is what queries report. */
+/* Returns an adapter's number, given that or its pointer. The number is always the smaller. */
 static DAT_IA_HANDLE number_of(DAT_IA_HANDLE ia)
 {
 	DAT_IA_HANDLE other = ia;

@@ -18,13 +18,13 @@
 		       (const char *)(from) + OFFSET(from, first), SPAN(to, first, last)); \
 	} while (0)
 
-/* 2.0 put `added` new bits into a mask, where 1.2 has the bit `first_moved`. */
+/* 2.0 inserted `added` bits into a mask. Shifts up the bits from `first_moved` to match. */
 static inline DAT_UINT64 mask_to_v2(DAT_UINT64 mask, DAT_UINT64 first_moved, unsigned int added)
 {
 	return (mask & (first_moved - 1)) | (mask & ~(first_moved - 1)) << added;
 }
 
-/* For a length that is only a limit. */
+/* Caps a length at what 2.0 can hold. Use it only for limits, never for a transfer. */
 static inline DAT2_SEG_LENGTH clamped(DAT_VLEN length)
 {
 	return length < UINT32_MAX ? (DAT2_SEG_LENGTH)length : UINT32_MAX;

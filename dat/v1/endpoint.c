@@ -22,7 +22,7 @@ static void attributes_from_v2(DAT_EP_ATTR *to, const DAT2_EP_ATTR *from)
 	COPY_FIELDS(to, from, ep_transport_specific, ep_provider_specific);
 }
 
-/* The attributes' bits stay where they are. */
+/* The bits for the endpoint's attributes are the same in both versions. */
 static DAT2_EP_PARAM_MASK ep_mask_to_v2(DAT_EP_PARAM_MASK mask)
 {
 	return (mask & DAT_EP_FIELD_EP_ATTR_ALL) |

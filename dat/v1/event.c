@@ -1,4 +1,4 @@
-/* Events and notification. A 2.0 event is the larger, so libdat2 never gets the caller's. */
+/* Events and notification. A 2.0 event is larger, so libdat2 fills a copy that we convert. */
 #include "dat/v1/convert.h"
 
 static inline void event_from_v2(DAT_EVENT *to, const DAT2_EVENT *from)
@@ -8,7 +8,7 @@ static inline void event_from_v2(DAT_EVENT *to, const DAT2_EVENT *from)
 	to->event_number = (DAT_EVENT_NUMBER)from->event_number;
 	to->evd_handle = from->evd_handle;
 	if (from->event_number != DAT2_DTO_COMPLETION_EVENT) {
-		/* 1.2's form of each of the others is the start of 2.0's. */
+		/* For every other kind of event, 1.2's data is a prefix of 2.0's. */
 		memcpy(&to->event_data, &from->event_data, sizeof(to->event_data));
 		return;
 	}

@@ -1,6 +1,6 @@
 /*
- * Loads libdat2 and finds its calls. It is not linked: it has the same names as this library, and
- * a program that probes us with dlsym would find those of its calls that 1.2 lacks.
+ * Loads libdat2 and finds its calls. We do not link it, because a program that probed this library
+ * with dlsym would then find the 2.0 calls that 1.2 lacks.
  */
 #include "dat/v1/lower.h"
 
@@ -29,7 +29,7 @@ static void *open_beside_us(void)
 	return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-/* One that is loaded already goes first, since providers would register with that one. */
+/* Prefers a libdat2 that is already loaded, since providers will register with that one. */
 static void *open_library(void)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);

@@ -89,7 +89,7 @@
 #define SAME_SLOT(name) __typeof__(name) *name;
 #define CHANGED_SLOT(name) __typeof__(dat2_##name) *dat_##name;
 
-/* Filled as the library loads: wholly, or not at all if there is no usable libdat2. */
+/* Filled in when this library loads. All are null if there is no usable libdat2. */
 struct lower_calls {
 	SAME_CALLS(SAME_SLOT)
 	CHANGED_CALLS(CHANGED_SLOT)
@@ -100,7 +100,7 @@ extern struct lower_calls lower __attribute__((visibility("hidden")));
 
 #define NO_LOWER_LAYER FAILURE(DAT_PROVIDER_NOT_FOUND, DAT_NAME_NOT_REGISTERED)
 
-/* Makes the call, and gives its result as 1.2 numbers it. */
+/* Makes the call, and converts its result to 1.2's numbering. */
 #define LOWER(call, ...) (lower.call ? status_from_v2(lower.call(__VA_ARGS__)) : NO_LOWER_LAYER)
 
 #endif

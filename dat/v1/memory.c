@@ -68,7 +68,7 @@ DAT_RETURN dat_lmr_query(DAT_LMR_HANDLE lmr, DAT_LMR_PARAM_MASK mask, DAT_LMR_PA
 	return DAT_SUCCESS;
 }
 
-/* The list may have any length, so it goes down in parts. */
+/* The list may have any length, so it is converted and passed on in parts. */
 static DAT_RETURN sync_in_parts(__typeof__(dat2_lmr_sync_rdma_read) *sync, DAT_IA_HANDLE ia,
 				const DAT_LMR_TRIPLET *segments, DAT_VLEN count)
 {

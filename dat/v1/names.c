@@ -32,7 +32,7 @@ static bool has_name_for_v1(const struct entry_list *list, const char *name)
 	return false;
 }
 
-/* No provider for 1.2 can be driven, so ours for RDMA stands in for each, and none is loaded. */
+/* We cannot use a provider written for 1.2, so our RDMA provider stands in for it. */
 static bool add_own(const struct entry *entry, struct entry_list *list)
 {
 	struct entry own = *entry;
@@ -82,7 +82,7 @@ bool v1_is_stock_name(const char *name)
 	return after(STOCK_PREFIX, name) != NULL;
 }
 
-/* One that is down counts, so that opening it tells what is wrong. */
+/* An interface that is down counts too, so that opening it reports the fault. */
 static const struct host_interface *by_name(const struct host_view *view, const char *name)
 {
 	for (size_t i = 0; i < view->count; i++)

@@ -9,8 +9,8 @@
 #define V1_MINOR 2
 
 /*
- * Appends the entries for 1.x, then those for 2.x whose names are still free, all as entries
- * that a 1.2 program can open. False if memory is short.
+ * Appends the entries that a 1.2 program can open: those for 1.x, and then those for 2.x whose
+ * names are not taken. False if memory is short.
  */
 bool v1_translate(const struct entry_list *from, struct entry_list *to);
 

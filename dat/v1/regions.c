@@ -81,7 +81,7 @@ static struct region *find_or_add(DAT_IA_HANDLE ia, DAT_LMR_CONTEXT context)
 	return NULL;
 }
 
-/* A context can be used again before the thread that freed its last LMR has removed that. */
+/* A new LMR may reuse a context before the thread that freed the old LMR has removed it here. */
 bool regions_add(DAT_IA_HANDLE ia, DAT_LMR_CONTEXT context, DAT_LMR_HANDLE lmr)
 {
 	struct region *region;

@@ -5,7 +5,7 @@
 #include <dat/udat.h>
 #include <stdbool.h>
 
-/* `ia` is always the adapter's number. Adding is false if memory is short. */
+/* `ia` is always the adapter's number. regions_add returns false if memory is short. */
 bool regions_add(DAT_IA_HANDLE ia, DAT_LMR_CONTEXT context, DAT_LMR_HANDLE lmr);
 void regions_remove(DAT_IA_HANDLE ia, DAT_LMR_CONTEXT context, DAT_LMR_HANDLE lmr);
 void regions_remove_all(DAT_IA_HANDLE ia);

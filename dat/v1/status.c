@@ -14,7 +14,7 @@ static DAT_RETURN subtype_to_v2(DAT_RETURN subtype)
 	return subtype + (subtype >= DAT_INVALID_HANDLE1) + (subtype >= DAT_PRIVILEGES_READ);
 }
 
-/* The other types that 1.2 lacks come only from calls that it lacks too. */
+/* The other types that 1.2 lacks need no conversion: only calls new in 2.0 return them. */
 DAT_RETURN status_renumbered(DAT_RETURN status)
 {
 	if (DAT_GET_TYPE(status) == DAT2_NOT_IMPLEMENTED)
@@ -29,7 +29,7 @@ DAT_RETURN status_without_argument(DAT_RETURN status, unsigned int position)
 	return status - (subtype >= DAT_INVALID_ARG1 + position && subtype <= DAT_INVALID_ARG10);
 }
 
-/* libdat2 has the names. What 1.2 does not define becomes a code that 2.0 does not either. */
+/* libdat2 supplies the names. A code that 1.2 does not define is mapped to one undefined in 2.0. */
 DAT_RETURN dat_strerror(DAT_RETURN value, const char **major_message, const char **minor_message)
 {
 	const DAT_RETURN undefined_type = DAT2_NOT_IMPLEMENTED - DAT2_ABORT;

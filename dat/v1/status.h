@@ -17,7 +17,7 @@ static inline DAT_RETURN status_from_v2(DAT_RETURN status)
 	return status_renumbered(status);
 }
 
-/* For a call to which 2.0 added an argument at `position`: counts those after it as 1.2 does. */
+/* Corrects the argument number in a status, for a call where 2.0 added one at `position`. */
 DAT_RETURN status_without_argument(DAT_RETURN status, unsigned int position);
 
 #endif

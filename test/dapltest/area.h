@@ -40,7 +40,7 @@ bool area_post_receive(const struct area *area, DAT_EP_HANDLE ep, uint64_t cooki
 bool area_post(const struct area *area, DAT_EP_HANDLE ep, enum operation_kind kind,
 	       const DAT_RMR_TRIPLET *peer, uint64_t cookie);
 
-/* Why this adapter cannot do that with so many segments of that size, or NULL. */
+/* Returns why the adapter cannot do the operation with these segments, or NULL if it can. */
 const char *area_obstacle(const struct adapter *adapter, enum operation_kind kind,
 			  uint32_t segments, uint32_t segment_size);
 

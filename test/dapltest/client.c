@@ -12,7 +12,7 @@
 
 bool client_open(struct client *client, int channel)
 {
-	struct whereabouts server = { .target.qualifier = settings.qualifier };
+	struct self_server server = { .target.qualifier = settings.qualifier };
 
 	report_step("finding the server");
 	if (channel < 0
@@ -70,7 +70,7 @@ bool client_ask_to_quit(struct client *client)
 	return connect_to_server(client) && ask_and_part(client, &quit, &answer);
 }
 
-/* The test is prepared, and the server connected. */
+/* Call once the test is prepared and the server is connected. */
 static bool ask_for_test(struct client *client, struct run *run)
 {
 	struct answer answer;

@@ -6,7 +6,7 @@
 #include "test/dapltest/protocol.h"
 
 /* What the server of --self tells its client, once it listens. */
-struct whereabouts {
+struct self_server {
 	struct target target;
 	char adapter[DAT_NAME_MAX_LENGTH];
 };

@@ -4,7 +4,7 @@
 
 const char *const operation_names[] = { "RR", "RW", "SR" };
 
-/* They come from the server, the client and the server again. */
+/* The three validation messages are sent by the server, the client and the server again. */
 static struct operation validation_operation(unsigned place)
 {
 	return (struct operation){ place != 1, SEND_RECEIVE, 1, USUAL_SEGMENT_SIZE, false };

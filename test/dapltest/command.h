@@ -57,7 +57,7 @@ static inline uint64_t operation_bytes(const struct operation *operation)
 /* Appends the operations between which each side checks its data. False if there is no room. */
 bool command_add_validation(struct command *command);
 
-/* Why no host could run the command, or NULL. */
+/* Returns why the command is invalid on any host, or NULL if it is valid. */
 const char *command_problem(const struct command *command);
 
 #endif

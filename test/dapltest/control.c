@@ -106,7 +106,7 @@ bool control_receive(struct control *control, const struct waiter *waiter, void 
 
 	memcpy(message, area_segment(&control->inbox[slot], 0), size);
 	area_describe(&control->inbox[slot], &triplet);
-	/* This may be refused if that was the peer's last word. The next wait would show it. */
+	/* This can fail if the peer has disconnected, which the next wait will report. */
 	dat_ep_post_recv(control->link.ep, 1, &triplet, cookie_of(slot),
 			 DAT_COMPLETION_DEFAULT_FLAG);
 	return true;

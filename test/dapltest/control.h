@@ -9,7 +9,7 @@ enum {
 	CONTROL_RECEIVES = 4
 };
 
-/* It points into itself, so it stays where it was opened. */
+/* It holds pointers into itself, so it must not be moved once it is open. */
 struct control {
 	struct objects objects;
 	struct link link;

@@ -12,7 +12,7 @@ void client_run(int channel);
 
 void limits_run(void);
 void functional_run(void);
-/* It also has bad usage to record, in the JUnit file. */
+/* This runs even after bad usage, in order to record that in the JUnit file. */
 void matrix_run(bool usage_is_good);
 
 #endif

@@ -22,54 +22,55 @@ bool call_refused(const char *function, DAT_RETURN code, const char *type_name, 
 	       fail("%s gave %s, not %s", function, return_words(code), type_name);
 }
 
-bool bench_link(struct bench *bench, struct link *link)
+bool fixture_link(struct fixture *fixture, struct link *link)
 {
-	return make_evds(&bench->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &link->evds) &&
-	       make_ep(&bench->objects, &link->evds, NULL, NULL, &link->ep);
+	return make_evds(&fixture->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &link->evds) &&
+	       make_ep(&fixture->objects, &link->evds, NULL, NULL, &link->ep);
 }
 
-static bool listen_anywhere(struct bench *bench, struct listener *listener,
+static bool listen_anywhere(struct fixture *fixture, struct listener *listener,
 			    DAT_CONN_QUAL *qualifier)
 {
 	uint32_t first = 0;
-	bool ok = make_evd(&bench->objects, QUEUE_LENGTH, DAT_EVD_CR_FLAG, NULL,
+	bool ok = make_evd(&fixture->objects, QUEUE_LENGTH, DAT_EVD_CR_FLAG, NULL,
 			   &listener->requests) &&
-		  listeners_make(&bench->objects, listener, 1, &first);
+		  listeners_make(&fixture->objects, listener, 1, &first);
 
 	*qualifier = first;
 	return ok;
 }
 
-bool bench_psp(struct bench *bench, DAT_EVD_HANDLE *requests, DAT_CONN_QUAL *qualifier,
-	       DAT_PSP_HANDLE *psp)
+bool fixture_psp(struct fixture *fixture, DAT_EVD_HANDLE *requests, DAT_CONN_QUAL *qualifier,
+		 DAT_PSP_HANDLE *psp)
 {
 	struct listener listener = { 0 };
-	bool ok = listen_anywhere(bench, &listener, qualifier);
+	bool ok = listen_anywhere(fixture, &listener, qualifier);
 
 	*requests = listener.requests;
 	*psp = listener.point;
 	return ok;
 }
 
-bool bench_rsp(struct bench *bench, DAT_EP_HANDLE ep, DAT_CONN_QUAL *qualifier, DAT_RSP_HANDLE *rsp)
+bool fixture_rsp(struct fixture *fixture, DAT_EP_HANDLE ep, DAT_CONN_QUAL *qualifier,
+		 DAT_RSP_HANDLE *rsp)
 {
 	struct listener listener = { .reserved = ep };
-	bool ok = listen_anywhere(bench, &listener, qualifier);
+	bool ok = listen_anywhere(fixture, &listener, qualifier);
 
 	*rsp = listener.point;
 	return ok;
 }
 
-DAT_RETURN bench_register(const struct bench *bench, DAT_PZ_HANDLE pz, size_t size,
-			  DAT_LMR_HANDLE *lmr)
+DAT_RETURN fixture_register(const struct fixture *fixture, DAT_PZ_HANDLE pz, size_t size,
+			    DAT_LMR_HANDLE *lmr)
 {
-	static _Alignas(BENCH_REGION) uint8_t page[BENCH_REGION];
+	static _Alignas(FIXTURE_REGION) uint8_t page[FIXTURE_REGION];
 	DAT_LMR_CONTEXT lmr_context;
 	DAT_RMR_CONTEXT rmr_context;
 	DAT_VLEN registered_size;
 	DAT_VADDR registered_address;
 
-	return dat_lmr_create(bench->adapter.ia, DAT_MEM_TYPE_VIRTUAL,
+	return dat_lmr_create(fixture->adapter.ia, DAT_MEM_TYPE_VIRTUAL,
 			      (DAT_REGION_DESCRIPTION){ .for_va = page }, size, pz,
 			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr, &lmr_context,
 			      &rmr_context, &registered_size, &registered_address);
@@ -84,20 +85,20 @@ static DAT_RETURN open_again(const char *name, DAT_IA_HANDLE *ia)
 	return dat_ia_open((char *)name, QUEUE_LENGTH, &async_evd, ia);
 }
 
-static bool opens_and_closes(struct bench *bench)
+static bool opens_and_closes(struct fixture *fixture)
 {
 	DAT_IA_HANDLE ia;
 
-	return call_succeeded("dat_ia_open", open_again(bench->adapter.name, &ia)) &&
+	return call_succeeded("dat_ia_open", open_again(fixture->adapter.name, &ia)) &&
 	       CALL(dat_ia_close, ia, DAT_CLOSE_GRACEFUL_FLAG);
 }
 
-static bool refuses_wrong_names(struct bench *bench)
+static bool refuses_wrong_names(struct fixture *fixture)
 {
 	static const char *const names[] = { "7", "q", "nosuchadapter", "7q", "q7" };
 	DAT_IA_HANDLE ia;
 
-	(void)bench;
+	(void)fixture;
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
 		if (!call_refused("dat_ia_open", open_again(names[i], &ia),
 				  "DAT_PROVIDER_NOT_FOUND", DAT_PROVIDER_NOT_FOUND))
@@ -105,20 +106,20 @@ static bool refuses_wrong_names(struct bench *bench)
 	return true;
 }
 
-static bool refuses_to_close_null(struct bench *bench)
+static bool refuses_to_close_null(struct fixture *fixture)
 {
-	(void)bench;
+	(void)fixture;
 	return REFUSED(DAT_INVALID_HANDLE, dat_ia_close, DAT_HANDLE_NULL, DAT_CLOSE_ABRUPT_FLAG);
 }
 
-static bool closes_over_an_endpoint(struct bench *bench)
+static bool closes_over_an_endpoint(struct fixture *fixture)
 {
 	DAT_IA_HANDLE ia;
 	DAT_PZ_HANDLE pz;
 	DAT_EVD_HANDLE transfers, connections;
 	DAT_EP_HANDLE ep;
 
-	if (!call_succeeded("dat_ia_open", open_again(bench->adapter.name, &ia)))
+	if (!call_succeeded("dat_ia_open", open_again(fixture->adapter.name, &ia)))
 		return false;
 
 	bool made = CALL(dat_pz_create, ia, &pz) &&
@@ -140,32 +141,32 @@ static const struct functional_case adapter_cases[] = {
 
 /* endpoint */
 
-static bool makes_an_endpoint(struct bench *bench)
+static bool makes_an_endpoint(struct fixture *fixture)
 {
 	struct link link;
 
-	return bench_link(bench, &link);
+	return fixture_link(fixture, &link);
 }
 
-static bool refuses_a_freed_pz(struct bench *bench)
+static bool refuses_a_freed_pz(struct fixture *fixture)
 {
 	struct evds evds;
 	DAT_PZ_HANDLE pz;
 	DAT_EP_HANDLE ep;
 
-	return make_evds(&bench->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &evds) &&
-	       CALL(dat_pz_create, bench->adapter.ia, &pz) && CALL(dat_pz_free, pz) &&
-	       REFUSED(DAT_INVALID_HANDLE, dat_ep_create, bench->adapter.ia, pz, evds.receive,
+	return make_evds(&fixture->objects, QUEUE_LENGTH, QUEUE_LENGTH, 1, NULL, &evds) &&
+	       CALL(dat_pz_create, fixture->adapter.ia, &pz) && CALL(dat_pz_free, pz) &&
+	       REFUSED(DAT_INVALID_HANDLE, dat_ep_create, fixture->adapter.ia, pz, evds.receive,
 		       evds.request, evds.connection, NULL, &ep);
 }
 
-static bool frees_an_endpoint_with_a_receive(struct bench *bench)
+static bool frees_an_endpoint_with_a_receive(struct fixture *fixture)
 {
 	struct buffer memory;
 	struct link link;
 
-	if (!make_buffer(&bench->objects, BENCH_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) ||
-	    !bench_link(bench, &link))
+	if (!make_buffer(&fixture->objects, FIXTURE_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) ||
+	    !fixture_link(fixture, &link))
 		return false;
 
 	DAT_LMR_TRIPLET segment = buffer_segment(&memory, 0, memory.size);
@@ -183,25 +184,25 @@ static const struct functional_case endpoint_cases[] = {
 
 /* pz */
 
-static bool makes_a_pz(struct bench *bench)
+static bool makes_a_pz(struct fixture *fixture)
 {
 	DAT_PZ_HANDLE pz;
 
-	return CALL(dat_pz_create, bench->adapter.ia, &pz) && CALL(dat_pz_free, pz);
+	return CALL(dat_pz_create, fixture->adapter.ia, &pz) && CALL(dat_pz_free, pz);
 }
 
-static bool keeps_a_pz_for_an_endpoint(struct bench *bench)
+static bool keeps_a_pz_for_an_endpoint(struct fixture *fixture)
 {
-	return makes_an_endpoint(bench) &&
-	       REFUSED(DAT_INVALID_STATE, dat_pz_free, bench->adapter.pz);
+	return makes_an_endpoint(fixture) &&
+	       REFUSED(DAT_INVALID_STATE, dat_pz_free, fixture->adapter.pz);
 }
 
-static bool keeps_a_pz_for_memory(struct bench *bench)
+static bool keeps_a_pz_for_memory(struct fixture *fixture)
 {
 	struct buffer memory;
 
-	return make_buffer(&bench->objects, BENCH_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) &&
-	       REFUSED(DAT_INVALID_STATE, dat_pz_free, bench->adapter.pz);
+	return make_buffer(&fixture->objects, FIXTURE_REGION, DAT_MEM_PRIV_ALL_FLAG, &memory) &&
+	       REFUSED(DAT_INVALID_STATE, dat_pz_free, fixture->adapter.pz);
 }
 
 static const struct functional_case pz_cases[] = {
@@ -213,42 +214,43 @@ static const struct functional_case pz_cases[] = {
 
 /* mem */
 
-static bool registers(struct bench *bench)
+static bool registers(struct fixture *fixture)
 {
 	DAT_LMR_HANDLE lmr;
 
-	return call_succeeded("dat_lmr_create",
-			      bench_register(bench, bench->adapter.pz, BENCH_REGION, &lmr)) &&
+	return call_succeeded("dat_lmr_create", fixture_register(fixture, fixture->adapter.pz,
+								 FIXTURE_REGION, &lmr)) &&
 	       CALL(dat_lmr_free, lmr);
 }
 
-static bool registers_twice(struct bench *bench)
+static bool registers_twice(struct fixture *fixture)
 {
 	for (int time = 0; time < 2; time++)
-		if (!registers(bench))
+		if (!registers(fixture))
 			return false;
 	return true;
 }
 
-static bool refuses_no_bytes(struct bench *bench)
+static bool refuses_no_bytes(struct fixture *fixture)
 {
 	DAT_LMR_HANDLE lmr;
 
-	return call_refused("dat_lmr_create", bench_register(bench, bench->adapter.pz, 0, &lmr),
+	return call_refused("dat_lmr_create",
+			    fixture_register(fixture, fixture->adapter.pz, 0, &lmr),
 			    "DAT_LENGTH_ERROR", DAT_LENGTH_ERROR);
 }
 
-static bool refuses_a_null_pz(struct bench *bench)
+static bool refuses_a_null_pz(struct fixture *fixture)
 {
 	DAT_LMR_HANDLE lmr;
 
-	return call_refused("dat_lmr_create", bench_register(bench, NULL, BENCH_REGION, &lmr),
+	return call_refused("dat_lmr_create", fixture_register(fixture, NULL, FIXTURE_REGION, &lmr),
 			    "DAT_INVALID_HANDLE", DAT_INVALID_HANDLE);
 }
 
-static bool refuses_to_free_a_null_lmr(struct bench *bench)
+static bool refuses_to_free_a_null_lmr(struct fixture *fixture)
 {
-	(void)bench;
+	(void)fixture;
 	return REFUSED(DAT_INVALID_HANDLE, dat_lmr_free, DAT_HANDLE_NULL);
 }
 
@@ -263,7 +265,7 @@ static const struct functional_case memory_cases[] = {
 
 /* connmgt */
 
-static bool wait_for_nobody(struct bench *bench, double seconds)
+static bool wait_for_nobody(struct fixture *fixture, double seconds)
 {
 	DAT_EVD_HANDLE requests;
 	DAT_CONN_QUAL qualifier;
@@ -271,7 +273,7 @@ static bool wait_for_nobody(struct bench *bench, double seconds)
 	DAT_EVENT event;
 	DAT_COUNT more;
 
-	if (!bench_psp(bench, &requests, &qualifier, &psp))
+	if (!fixture_psp(fixture, &requests, &qualifier, &psp))
 		return false;
 
 	double began = clock_now();
@@ -286,14 +288,14 @@ static bool wait_for_nobody(struct bench *bench, double seconds)
 	return lasted > seconds - 1e-3 || fail("a wait of %g s ended after %g s", seconds, lasted);
 }
 
-static bool waits_out_a_timeout(struct bench *bench)
+static bool waits_out_a_timeout(struct fixture *fixture)
 {
-	return wait_for_nobody(bench, 0.1);
+	return wait_for_nobody(fixture, 0.1);
 }
 
-static bool takes_a_zero_timeout(struct bench *bench)
+static bool takes_a_zero_timeout(struct fixture *fixture)
 {
-	return wait_for_nobody(bench, 0);
+	return wait_for_nobody(fixture, 0);
 }
 
 static const struct functional_case connection_cases[] = {
@@ -341,29 +343,29 @@ static bool check_names(const struct feature *feature)
 static void run_case(const struct feature *feature, size_t number, const char *adapter)
 {
 	const struct functional_case *chosen = &feature->cases[number];
-	struct bench bench = { .objects.adapter = &bench.adapter };
+	struct fixture fixture = { .objects.adapter = &fixture.adapter };
 	const double began = clock_now();
 	char failure[512] = "";
 
 	say("%s\nFunction feature: %-36s case: %zu", RULE, feature->title, number);
 	say("Description: %s", chosen->description);
 	report_capture(failure, sizeof(failure));
-	if (adapter_open(&bench.adapter, adapter))
-		chosen->run(&bench);
-	objects_free(&bench.objects);
-	adapter_close(&bench.adapter, DAT_CLOSE_ABRUPT_FLAG);
+	if (adapter_open(&fixture.adapter, adapter))
+		chosen->run(&fixture);
+	objects_free(&fixture.objects);
+	adapter_close(&fixture.adapter, DAT_CLOSE_ABRUPT_FLAG);
 	report_capture(NULL, 0);
 	report_step("%s", case_word(number));
 	if (failure[0])
 		fail("%s", failure);
-	else if (bench.unsupported)
-		say("Not run: %s", bench.unsupported);
-	say("Result: %s\n%s", failure[0] ? "FAIL" : bench.unsupported ? "UNSUPP" : "PASS", RULE);
+	else if (fixture.unsupported)
+		say("Not run: %s", fixture.unsupported);
+	say("Result: %s\n%s", failure[0] ? "FAIL" : fixture.unsupported ? "UNSUPP" : "PASS", RULE);
 	results_case(case_word(number),
-		     failure[0]          ? "failed"
-		     : bench.unsupported ? "skipped"
-					 : "passed",
-		     failure[0] ? failure : bench.unsupported, clock_now() - began);
+		     failure[0]            ? "failed"
+		     : fixture.unsupported ? "skipped"
+					   : "passed",
+		     failure[0] ? failure : fixture.unsupported, clock_now() - began);
 }
 
 void functional_run(void)

@@ -5,7 +5,7 @@
 #include "test/dapltest/link.h"
 
 /* Each case gets a newly opened adapter. Whatever it adds to the objects is freed for it. */
-struct bench {
+struct fixture {
 	struct adapter adapter;
 	struct objects objects;
 	const char *unsupported; /* set by a case that cannot run here, to the reason */
@@ -14,7 +14,7 @@ struct bench {
 /* Lists of these end with a zeroed one. A case's number is its place, as in OFA DAPL. */
 struct functional_case {
 	const char *description;
-	bool (*run)(struct bench *bench);
+	bool (*run)(struct fixture *fixture);
 };
 
 extern const struct functional_case query_cases[];
@@ -24,18 +24,18 @@ extern const struct functional_case query_cases[];
 bool call_refused(const char *function, DAT_RETURN code, const char *type_name, DAT_RETURN type);
 
 /* An endpoint with default attributes. */
-bool bench_link(struct bench *bench, struct link *link);
+bool fixture_link(struct fixture *fixture, struct link *link);
 /* Both listen on any free qualifier. The RSP is for that endpoint. */
-bool bench_psp(struct bench *bench, DAT_EVD_HANDLE *requests, DAT_CONN_QUAL *qualifier,
-	       DAT_PSP_HANDLE *psp);
-bool bench_rsp(struct bench *bench, DAT_EP_HANDLE ep, DAT_CONN_QUAL *qualifier,
-	       DAT_RSP_HANDLE *rsp);
+bool fixture_psp(struct fixture *fixture, DAT_EVD_HANDLE *requests, DAT_CONN_QUAL *qualifier,
+		 DAT_PSP_HANDLE *psp);
+bool fixture_rsp(struct fixture *fixture, DAT_EP_HANDLE ep, DAT_CONN_QUAL *qualifier,
+		 DAT_RSP_HANDLE *rsp);
 
 /* Registers the first bytes of one static page. The caller frees the LMR. */
 enum {
-	BENCH_REGION = 4096
+	FIXTURE_REGION = 4096
 };
-DAT_RETURN bench_register(const struct bench *bench, DAT_PZ_HANDLE pz, size_t size,
-			  DAT_LMR_HANDLE *lmr);
+DAT_RETURN fixture_register(const struct fixture *fixture, DAT_PZ_HANDLE pz, size_t size,
+			    DAT_LMR_HANDLE *lmr);
 
 #endif

@@ -24,7 +24,7 @@ enum {
 static const char RULE[] = "**********************************************************************";
 
 /* One open of the adapter, with what the objects under test depend on. */
-struct site {
+struct context {
 	struct adapter adapter;
 	struct objects objects;
 	struct link link;
@@ -34,12 +34,12 @@ struct site {
 
 static DAT_CONN_QUAL next_qualifier;
 
-/* Each of these makes one object, and adds it to the site's. */
+/* Each of these makes one object, and adds it to the context's. */
 
-static DAT_RETURN keep(struct site *site, DAT_RETURN code, const DAT_HANDLE *handle,
+static DAT_RETURN keep(struct context *context, DAT_RETURN code, const DAT_HANDLE *handle,
 		       DAT_RETURN (*release)(DAT_HANDLE), const char *label)
 {
-	if (code == DAT_SUCCESS && !objects_adopt(&site->objects, *handle, release, label))
+	if (code == DAT_SUCCESS && !objects_adopt(&context->objects, *handle, release, label))
 		return DAT_CLASS_ERROR | DAT_INSUFFICIENT_RESOURCES;
 	return code;
 }
@@ -49,89 +49,89 @@ static DAT_RETURN close_ia(DAT_HANDLE ia)
 	return dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG);
 }
 
-static DAT_RETURN add_ia(struct site *site)
+static DAT_RETURN add_ia(struct context *context)
 {
 	DAT_EVD_HANDLE async_evd = DAT_HANDLE_NULL;
 	DAT_IA_HANDLE ia;
 
-	return keep(site, dat_ia_open(site->adapter.name, QUEUE_LENGTH, &async_evd, &ia), &ia,
+	return keep(context, dat_ia_open(context->adapter.name, QUEUE_LENGTH, &async_evd, &ia), &ia,
 		    close_ia, "close");
 }
 
-static DAT_RETURN add_pz(struct site *site)
+static DAT_RETURN add_pz(struct context *context)
 {
 	DAT_PZ_HANDLE pz;
 
-	return keep(site, dat_pz_create(site->adapter.ia, &pz), &pz, dat_pz_free, "PZ free");
+	return keep(context, dat_pz_create(context->adapter.ia, &pz), &pz, dat_pz_free, "PZ free");
 }
 
-static DAT_RETURN add_cno(struct site *site)
+static DAT_RETURN add_cno(struct context *context)
 {
 	const DAT_OS_WAIT_PROXY_AGENT no_agent = { 0 };
 	DAT_CNO_HANDLE cno;
 
-	return keep(site, dat_cno_create(site->adapter.ia, no_agent, &cno), &cno, dat_cno_free,
-		    "CNO free");
+	return keep(context, dat_cno_create(context->adapter.ia, no_agent, &cno), &cno,
+		    dat_cno_free, "CNO free");
 }
 
-static DAT_RETURN add_evd(struct site *site)
+static DAT_RETURN add_evd(struct context *context)
 {
 	DAT_EVD_HANDLE evd;
 
-	return keep(site,
-		    dat_evd_create(site->adapter.ia, QUEUE_LENGTH, NULL, DAT_EVD_DTO_FLAG, &evd),
+	return keep(context,
+		    dat_evd_create(context->adapter.ia, QUEUE_LENGTH, NULL, DAT_EVD_DTO_FLAG, &evd),
 		    &evd, dat_evd_free, "EVD free");
 }
 
-static DAT_RETURN add_ep_as(struct site *site, DAT_EP_HANDLE *ep)
+static DAT_RETURN add_ep_as(struct context *context, DAT_EP_HANDLE *ep)
 {
-	const struct evds *evds = &site->link.evds;
+	const struct evds *evds = &context->link.evds;
 
-	return keep(site,
-		    dat_ep_create(site->adapter.ia, site->adapter.pz, evds->receive, evds->request,
-				  evds->connection, NULL, ep),
+	return keep(context,
+		    dat_ep_create(context->adapter.ia, context->adapter.pz, evds->receive,
+				  evds->request, evds->connection, NULL, ep),
 		    ep, dat_ep_free, "EP free");
 }
 
-static DAT_RETURN add_ep(struct site *site)
+static DAT_RETURN add_ep(struct context *context)
 {
 	DAT_EP_HANDLE ep;
 
-	return add_ep_as(site, &ep);
+	return add_ep_as(context, &ep);
 }
 
-/* A qualifier that another program holds is no limit of the adapter's. */
-static DAT_RETURN add_listener(struct site *site, DAT_EP_HANDLE reserved)
+/* Skips qualifiers that are in use, since those say nothing about the adapter's limit. */
+static DAT_RETURN add_listener(struct context *context, DAT_EP_HANDLE reserved)
 {
-	DAT_IA_HANDLE ia = site->adapter.ia;
+	DAT_IA_HANDLE ia = context->adapter.ia;
 	DAT_HANDLE point;
 	DAT_RETURN code;
 	int tries = QUALIFIER_TRIES;
 
 	do
-		code = reserved ? dat_rsp_create(ia, next_qualifier++, reserved, site->requests,
+		code = reserved ? dat_rsp_create(ia, next_qualifier++, reserved, context->requests,
 						 &point)
-				: dat_psp_create(ia, next_qualifier++, site->requests,
+				: dat_psp_create(ia, next_qualifier++, context->requests,
 						 DAT_PSP_CONSUMER_FLAG, &point);
 	while (DAT_GET_TYPE(code) == DAT_CONN_QUAL_IN_USE && --tries > 0);
-	return reserved ? keep(site, code, &point, dat_rsp_free, "RSP free")
-			: keep(site, code, &point, dat_psp_free, "PSP free");
+	return reserved ? keep(context, code, &point, dat_rsp_free, "RSP free")
+			: keep(context, code, &point, dat_psp_free, "PSP free");
 }
 
-static DAT_RETURN add_rsp(struct site *site)
+static DAT_RETURN add_rsp(struct context *context)
 {
 	DAT_EP_HANDLE ep;
-	DAT_RETURN code = add_ep_as(site, &ep);
+	DAT_RETURN code = add_ep_as(context, &ep);
 
-	return code == DAT_SUCCESS ? add_listener(site, ep) : code;
+	return code == DAT_SUCCESS ? add_listener(context, ep) : code;
 }
 
-static DAT_RETURN add_psp(struct site *site)
+static DAT_RETURN add_psp(struct context *context)
 {
-	return add_listener(site, NULL);
+	return add_listener(context, NULL);
 }
 
-static DAT_RETURN register_region(const struct site *site, void *memory, size_t size,
+static DAT_RETURN register_region(const struct context *context, void *memory, size_t size,
 				  DAT_LMR_HANDLE *lmr)
 {
 	DAT_LMR_CONTEXT lmr_context;
@@ -139,31 +139,32 @@ static DAT_RETURN register_region(const struct site *site, void *memory, size_t 
 	DAT_VLEN registered_size;
 	DAT_VADDR registered_address;
 
-	return dat_lmr_create(site->adapter.ia, DAT_MEM_TYPE_VIRTUAL,
-			      (DAT_REGION_DESCRIPTION){ .for_va = memory }, size, site->adapter.pz,
-			      DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr, &lmr_context,
-			      &rmr_context, &registered_size, &registered_address);
+	return dat_lmr_create(context->adapter.ia, DAT_MEM_TYPE_VIRTUAL,
+			      (DAT_REGION_DESCRIPTION){ .for_va = memory }, size,
+			      context->adapter.pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA, lmr,
+			      &lmr_context, &rmr_context, &registered_size, &registered_address);
 }
 
-static DAT_RETURN add_lmr(struct site *site)
+static DAT_RETURN add_lmr(struct context *context)
 {
 	DAT_LMR_HANDLE lmr;
 
-	return keep(site, register_region(site, site->memory.bytes, site->memory.size, &lmr), &lmr,
-		    dat_lmr_free, "LMR free");
+	return keep(context,
+		    register_region(context, context->memory.bytes, context->memory.size, &lmr),
+		    &lmr, dat_lmr_free, "LMR free");
 }
 
-static DAT_RETURN add_receive(struct site *site)
+static DAT_RETURN add_receive(struct context *context)
 {
-	DAT_LMR_TRIPLET segment = buffer_segment(&site->memory, 0, site->memory.size);
+	DAT_LMR_TRIPLET segment = buffer_segment(&context->memory, 0, context->memory.size);
 
-	return dat_ep_post_recv(site->link.ep, 1, &segment, cookie_of(0),
+	return dat_ep_post_recv(context->link.ep, 1, &segment, cookie_of(0),
 				DAT_COMPLETION_DEFAULT_FLAG);
 }
 
 struct limit {
 	const char *name, *subject, *result;
-	DAT_RETURN (*add)(struct site *site); /* NULL for the size of an LMR */
+	DAT_RETURN (*add)(struct context *context); /* NULL for the size of an LMR */
 };
 
 static const struct limit limits[] = {
@@ -181,7 +182,7 @@ static const struct limit limits[] = {
 	{ 0 },
 };
 
-static bool count_objects(const struct limit *limit, struct site *sites)
+static bool count_objects(const struct limit *limit, struct context *contexts)
 {
 	const uint64_t width = MAX(settings.width, 1);
 	/* -m bounds the receives of each endpoint, and the other objects in all. */
@@ -191,7 +192,7 @@ static bool count_objects(const struct limit *limit, struct site *sites)
 
 	next_qualifier = settings.qualifier;
 	for (; made < settings.maximum * share && report_may_go_on(); made++) {
-		code = limit->add(&sites[made % width]);
+		code = limit->add(&contexts[made % width]);
 		if (code != DAT_SUCCESS)
 			break;
 		report_progress(made, settings.maximum * share);
@@ -210,7 +211,7 @@ static bool count_objects(const struct limit *limit, struct site *sites)
 	       (made > 0 || fail("not even one can be made: %s", return_words(code)));
 }
 
-static bool try_size(const struct site *site, size_t size, DAT_RETURN *code)
+static bool try_size(const struct context *context, size_t size, DAT_RETURN *code)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	DAT_LMR_HANDLE lmr;
@@ -218,7 +219,7 @@ static bool try_size(const struct site *site, size_t size, DAT_RETURN *code)
 	*code = DAT_CLASS_ERROR | DAT_INSUFFICIENT_RESOURCES | DAT_RESOURCE_MEMORY;
 	if (memory == MAP_FAILED)
 		return true;
-	*code = register_region(site, memory, size, &lmr);
+	*code = register_region(context, memory, size, &lmr);
 	if (*code == DAT_SUCCESS && !CALL(dat_lmr_free, lmr))
 		return false;
 	munmap(memory, size);
@@ -226,14 +227,14 @@ static bool try_size(const struct site *site, size_t size, DAT_RETURN *code)
 }
 
 /* Registering pins memory, so the search stops well short of what the host has. */
-static bool find_largest_region(const struct limit *limit, const struct site *site)
+static bool find_largest_region(const struct limit *limit, const struct context *context)
 {
 	const uint64_t host = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 	DAT_RETURN code = DAT_SUCCESS;
 	size_t largest = 0;
 
 	for (size_t size = SMALL_REGION; size <= MIN(LARGEST_REGION, host / 4); size *= 2) {
-		if (!report_may_go_on() || !try_size(site, size, &code))
+		if (!report_may_go_on() || !try_size(context, size, &code))
 			return false;
 		if (code != DAT_SUCCESS)
 			break;
@@ -250,21 +251,21 @@ static bool find_largest_region(const struct limit *limit, const struct site *si
 	return true;
 }
 
-static bool furnish(struct site *site)
+static bool furnish(struct context *context)
 {
 	enum {
 		DEFAULT_DEPTH = 1024 /* more than an endpoint has by default */
 	};
-	struct objects *objects = &site->objects;
+	struct objects *objects = &context->objects;
 
-	objects->adapter = &site->adapter;
-	return make_buffer(objects, SMALL_REGION, DAT_MEM_PRIV_ALL_FLAG, &site->memory) &&
-	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_CR_FLAG, NULL, &site->requests) &&
-	       make_evds(objects, DEFAULT_DEPTH, DEFAULT_DEPTH, 1, NULL, &site->link.evds) &&
-	       make_ep(objects, &site->link.evds, NULL, NULL, &site->link.ep);
+	objects->adapter = &context->adapter;
+	return make_buffer(objects, SMALL_REGION, DAT_MEM_PRIV_ALL_FLAG, &context->memory) &&
+	       make_evd(objects, QUEUE_LENGTH, DAT_EVD_CR_FLAG, NULL, &context->requests) &&
+	       make_evds(objects, DEFAULT_DEPTH, DEFAULT_DEPTH, 1, NULL, &context->link.evds) &&
+	       make_ep(objects, &context->link.evds, NULL, NULL, &context->link.ep);
 }
 
-static void run_limit(const struct limit *limit, struct site *sites)
+static void run_limit(const struct limit *limit, struct context *contexts)
 {
 	bool ok = true;
 
@@ -272,13 +273,13 @@ static void run_limit(const struct limit *limit, struct site *sites)
 	say("%s\nLimitation Test                      %s", RULE, limit->name);
 	say("Description:  %s", limit->subject);
 	for (size_t i = 0; ok && i < settings.width; i++)
-		ok = furnish(&sites[i]);
+		ok = furnish(&contexts[i]);
 	if (ok && limit->add)
-		count_objects(limit, sites);
+		count_objects(limit, contexts);
 	else if (ok)
-		find_largest_region(limit, sites);
+		find_largest_region(limit, contexts);
 	for (size_t i = 0; i < settings.width; i++)
-		objects_free(&sites[i].objects);
+		objects_free(&contexts[i].objects);
 	say("%s", RULE);
 }
 
@@ -299,24 +300,24 @@ static bool check_names(void)
 void limits_run(void)
 {
 	struct objects memory = { 0 };
-	struct site *sites = make_memory(&memory, settings.width, sizeof(*sites));
+	struct context *contexts = make_memory(&memory, settings.width, sizeof(*contexts));
 
-	if (!sites)
+	if (!contexts)
 		return;
 
 	bool ok = check_names() &&
-		  adapter_open_usual(&sites->adapter, settings.adapter, USUAL_ADAPTER);
+		  adapter_open_usual(&contexts->adapter, settings.adapter, USUAL_ADAPTER);
 
 	for (size_t i = 1; ok && i < settings.width; i++)
-		ok = adapter_open(&sites[i].adapter, sites->adapter.name);
+		ok = adapter_open(&contexts[i].adapter, contexts->adapter.name);
 	if (ok)
 		report_started();
 	for (const struct limit *limit = limits; ok && limit->name && !report_interrupted();
 	     limit++)
 		if (settings_choose(limit->name))
-			run_limit(limit, sites);
+			run_limit(limit, contexts);
 	report_may_go_on();
 	for (size_t i = 0; i < settings.width; i++)
-		adapter_close(&sites[i].adapter, DAT_CLOSE_ABRUPT_FLAG);
+		adapter_close(&contexts[i].adapter, DAT_CLOSE_ABRUPT_FLAG);
 	objects_free(&memory);
 }

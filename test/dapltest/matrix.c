@@ -26,7 +26,7 @@
 #include <unistd.h>
 
 enum {
-	LOOK_MILLISECONDS = 10,
+	POLL_MILLISECONDS = 10,
 	MAX_ATTRIBUTES = 32,
 	HUNG = -1, /* in place of a wait status */
 };
@@ -34,7 +34,7 @@ enum {
 static const double TEARDOWN_SECONDS = 5;
 
 /* Shared with the worker, which alone writes to it for as long as it lives. */
-static struct board {
+static struct shared {
 	_Atomic double alive_at;
 	atomic_bool introduced; /* the next three are filled in */
 	char adapter[DAT_NAME_MAX_LENGTH], peer[64];
@@ -44,7 +44,7 @@ static struct board {
 	atomic_size_t begun, finished; /* cases */
 	_Atomic double begun_at;
 	struct case_result results[MAX_CASES];
-} * board;
+} * shared;
 
 static struct plan plan;
 
@@ -54,19 +54,19 @@ static void introduce(const struct client *client)
 {
 	const DAT_PROVIDER_ATTR *provider = &client->adapter.provider;
 
-	if (board->introduced)
+	if (shared->introduced)
 		return;
-	memcpy(board->adapter, client->adapter.name, sizeof(board->adapter));
-	memcpy(board->peer, client->peer, sizeof(board->peer));
+	memcpy(shared->adapter, client->adapter.name, sizeof(shared->adapter));
+	memcpy(shared->peer, client->peer, sizeof(shared->peer));
 	for (int i = 0; i < MIN(provider->num_provider_specific_attr, MAX_ATTRIBUTES); i++) {
-		snprintf(board->attributes[i].name, sizeof(board->attributes[i].name), "%s",
+		snprintf(shared->attributes[i].name, sizeof(shared->attributes[i].name), "%s",
 			 provider->provider_specific_attr[i].name);
-		snprintf(board->attributes[i].value, sizeof(board->attributes[i].value), "%s",
+		snprintf(shared->attributes[i].value, sizeof(shared->attributes[i].value), "%s",
 			 provider->provider_specific_attr[i].value);
 	}
-	board->introduced = true;
+	shared->introduced = true;
 	say("Running %zu case%s on %s with %s, seed %ju", plan.count, plan.count == 1 ? "" : "s",
-	    board->adapter, board->peer, (uintmax_t)settings.seed);
+	    shared->adapter, shared->peer, (uintmax_t)settings.seed);
 }
 
 static bool begin_session(struct client *client, int channel)
@@ -74,24 +74,24 @@ static bool begin_session(struct client *client, int channel)
 	if (!client_open(client, channel))
 		return false;
 	introduce(client);
-	board->alive_at = clock_now();
+	shared->alive_at = clock_now();
 	return client_ask_for_matrix(client);
 }
 
 /* Returns whether the session came to its end. */
 static bool run_cases(struct client *client)
 {
-	for (size_t i = board->finished; i < plan.count; i++) {
-		struct case_result *result = &board->results[i];
+	for (size_t i = shared->finished; i < plan.count; i++) {
+		struct case_result *result = &shared->results[i];
 
-		board->begun_at = clock_now();
-		board->begun = i + 1;
+		shared->begun_at = clock_now();
+		shared->begun = i + 1;
 		session_run_case(&client->control, &client->server, &plan.cases[i],
 				 case_seed(&plan.cases[i], (uint32_t)settings.seed), result,
-				 &board->alive_at);
+				 &shared->alive_at);
 		if (result->verdict == VERDICT_FAILED && (report_interrupted() || report_failure()))
 			return false;
-		board->finished = i + 1;
+		shared->finished = i + 1;
 		if (result->verdict == VERDICT_FAILED)
 			return false;
 	}
@@ -107,10 +107,10 @@ static void work(int channel)
 	/* After a failed case, nothing more is asked of the library. */
 	if (began && !run_cases(&client) && !report_interrupted())
 		return;
-	board->alive_at = clock_now();
+	shared->alive_at = clock_now();
 	if (began && channel >= 0 && !report_interrupted() && control_close(&client.control))
 		client_ask_to_quit(&client);
-	board->alive_at = clock_now();
+	shared->alive_at = clock_now();
 	client_close(&client);
 }
 
@@ -133,7 +133,7 @@ static pid_t spawn(void (*job)(int channel), int channel, int other_end)
 	if (getppid() == parent)
 		job(channel);
 	fflush(stdout);
-	_exit(STATUS_PASSED); /* any failure is in the verdict or on the board, which are shared */
+	_exit(STATUS_PASSED); /* failures are reported through shared memory */
 }
 
 static void stop(pid_t child)
@@ -146,11 +146,11 @@ static void tell_of_finished_cases(void)
 {
 	static size_t told;
 
-	for (size_t finished = board->finished; told < finished; told++) {
-		const struct case_result *result = &board->results[told];
+	for (size_t finished = shared->finished; told < finished; told++) {
+		const struct case_result *result = &shared->results[told];
 
 		if (result->verdict == VERDICT_FAILED)
-			remark("FAIL %s, with %s: %s", case_name(&plan.cases[told]), board->peer,
+			remark("FAIL %s, with %s: %s", case_name(&plan.cases[told]), shared->peer,
 			       result_words(result));
 		else
 			detail("%s %s", result->verdict == VERDICT_PASSED ? "ok  " : "skip",
@@ -165,16 +165,16 @@ static int watch(pid_t child)
 	double deadline = WAIT_FOR_EVER;
 	int status = 0;
 
-	board->alive_at = clock_now();
+	shared->alive_at = clock_now();
 	while (waitpid(child, &status, WNOHANG) == 0) {
 		tell_of_finished_cases();
 		if (report_interrupted())
 			deadline = MIN(deadline, clock_now() + TEARDOWN_SECONDS);
-		if (session_has_hung(board->alive_at) || clock_now() > deadline) {
+		if (session_has_hung(shared->alive_at) || clock_now() > deadline) {
 			stop(child);
 			return HUNG;
 		}
-		poll(NULL, 0, LOOK_MILLISECONDS);
+		poll(NULL, 0, POLL_MILLISECONDS);
 	}
 	return status;
 }
@@ -197,7 +197,7 @@ static const char *status_words(int status)
 /* The case that the worker was in has failed, unless the whole run is being stopped. */
 static void close_unfinished_case(int status)
 {
-	struct case_result *result = &board->results[board->finished];
+	struct case_result *result = &shared->results[shared->finished];
 
 	if (report_interrupted() || report_failure()) {
 		*result = (struct case_result){ 0 };
@@ -206,26 +206,26 @@ static void close_unfinished_case(int status)
 	if (!result->client[0])
 		snprintf(result->client, sizeof(result->client), "%s", status_words(status));
 	result->verdict = VERDICT_FAILED;
-	result->seconds = clock_now() - board->begun_at;
-	board->finished++;
+	result->seconds = clock_now() - shared->begun_at;
+	shared->finished++;
 }
 
 /* Returns whether the worker ended its session, so that a server of ours is on its way out. */
 static bool watch_worker(pid_t worker)
 {
-	const size_t first = board->finished;
+	const size_t first = shared->finished;
 	int status = watch(worker);
 
-	if (board->begun > 0)
+	if (shared->begun > 0)
 		report_started();
-	if (board->begun > board->finished)
+	if (shared->begun > shared->finished)
 		close_unfinished_case(status);
 	else if (status != 0)
 		fail("the client, outside any case: %s", status_words(status));
 	tell_of_finished_cases();
 	return report_interrupted() ||
-	       (!report_failure() && board->finished > first &&
-		board->results[board->finished - 1].verdict != VERDICT_FAILED);
+	       (!report_failure() && shared->finished > first &&
+		shared->results[shared->finished - 1].verdict != VERDICT_FAILED);
 }
 
 static void run_against_own_server(void)
@@ -262,28 +262,28 @@ static void run_against_named_server(void)
 
 static void take_introduction(void)
 {
-	settings.adapter = board->adapter; /* a new worker need not choose again */
-	results_identify("adapter", board->adapter);
-	report_peer(board->peer);
-	for (size_t i = 0; i < MAX_ATTRIBUTES && board->attributes[i].name[0]; i++)
-		results_attribute(board->attributes[i].name, board->attributes[i].value);
+	settings.adapter = shared->adapter; /* a new worker need not choose again */
+	results_identify("adapter", shared->adapter);
+	report_peer(shared->peer);
+	for (size_t i = 0; i < MAX_ATTRIBUTES && shared->attributes[i].name[0]; i++)
+		results_attribute(shared->attributes[i].name, shared->attributes[i].value);
 }
 
 static void run_plan(void)
 {
 	results_identify("role", common_options.self ? "self" : "client");
 	report_step("the matrix");
-	while (report_may_go_on() && !report_failure() && board->finished < plan.count) {
+	while (report_may_go_on() && !report_failure() && shared->finished < plan.count) {
 		if (common_options.self)
 			run_against_own_server();
 		else
 			run_against_named_server();
-		if (board->introduced)
+		if (shared->introduced)
 			take_introduction();
 	}
 }
 
-/* A skip is no pass, so a run of nothing else has shown nothing. */
+/* A run in which every case was skipped has tested nothing, so it fails. */
 static void conclude(const struct matrix_run *run)
 {
 	size_t counts[VERDICTS], first = 0;
@@ -305,14 +305,14 @@ void matrix_run(bool usage_is_good)
 {
 	const double began = clock_now();
 
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
-	if (board == MAP_FAILED) {
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
+	if (shared == MAP_FAILED) {
 		fail("out of memory");
 		return;
 	}
 
-	struct matrix_run run = { &plan, board->results, board->adapter, board->peer, 0 };
+	struct matrix_run run = { &plan, shared->results, shared->adapter, shared->peer, 0 };
 	bool ready = (!settings.junit || junit_open(settings.junit)) && usage_is_good &&
 		     plan_read(&plan, settings.plan, settings.filter);
 

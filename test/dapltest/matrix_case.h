@@ -75,7 +75,7 @@ enum {
 	CAUSE_SIZE = 256,
 };
 
-/* An axis has either words, whose places are its values, or numbers. */
+/* An axis takes either numbers or words. A word's value is its index. */
 struct axis_spec {
 	const char *key;
 	const char *words[MAX_AXIS_WORDS + 1];
@@ -104,13 +104,13 @@ static inline bool operation_is_atomic(enum matrix_operation operation)
 /* Fixes the axes that mean nothing to this case, such as the size of an atomic. */
 void case_normalise(struct matrix_case *chosen);
 
-/* Why no host could run a normalised case, or NULL. */
+/* Returns why a normalised case is invalid on any host, or NULL if it is valid. */
 const char *case_problem(const struct matrix_case *chosen);
 
 /* "send/poll/4096x2/ep3/shared" or "accept/data48/graceful". Valid until this thread's next use. */
 const char *case_name(const struct matrix_case *chosen);
 
-/* Depends on nothing else, so a case moves the same bytes whichever others run. */
+/* Depends only on its arguments, so a case moves the same bytes whichever others run. */
 uint32_t case_seed(const struct matrix_case *chosen, uint32_t run_seed);
 
 /* Both ends' causes as one text, or NULL. Valid until this thread's next use. */

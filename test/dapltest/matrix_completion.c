@@ -69,7 +69,7 @@ static bool await_trigger(struct notifier *notifier, const char *what)
 	return call_succeeded("dat_cno_wait", notifier->code);
 }
 
-/* An empty EVD is not looked at again without a trigger, so that a lost one fails the case. */
+/* After finding the EVD empty we wait for a trigger, so a lost trigger fails the case. */
 static bool wait_through_cno(struct notifier *notifier, DAT_EVD_HANDLE evd, const char *what,
 			     DAT_EVENT *event)
 {

@@ -8,8 +8,8 @@
 
 #include <sys/param.h>
 
-/* How long a client that has failed waits to hear the server's side of it. */
-static const double LAST_WORDS_SECONDS = 5;
+/* How long a client that has failed waits for the server's cause. */
+static const double VERDICT_SECONDS = 5;
 
 bool trial_lives(struct trial *trial)
 {
@@ -68,7 +68,7 @@ static void take_verdict(struct trial *trial, const struct message *message)
 	trial->skipped = decode_verdict(message, trial->result->server) == VERDICT_SKIPPED;
 }
 
-/* The server's verdict may come in place of anything. If it is bad, it is the cause. */
+/* The server's verdict may come in place of any message. A failing one gives the cause. */
 static bool await_message(struct trial *trial, enum message_kind kind, struct message *message,
 			  const char *what)
 {
@@ -112,10 +112,10 @@ static bool propose(struct trial *trial)
 }
 
 /* When one end fails, the other often sees only a lost connection, so both causes are wanted. */
-static void hear_last_words(struct trial *trial)
+static void await_verdict(struct trial *trial)
 {
 	const struct waiter brief = { .extra_seconds =
-					      MIN(LAST_WORDS_SECONDS - common_options.timeout, 0) };
+					      MIN(VERDICT_SECONDS - common_options.timeout, 0) };
 	struct message message;
 
 	for (int i = 0; i < CONTROL_RECEIVES && !trial->server_has_ruled; i++) {
@@ -151,7 +151,7 @@ void session_run_case(struct control *control, const struct target *server,
 	if (!trial_finish(&trial))
 		ok = trial.skipped = false;
 	if (!ok && prepared && !trial.server_has_ruled)
-		hear_last_words(&trial);
+		await_verdict(&trial);
 	report_capture(NULL, 0);
 	result->seconds = clock_now() - began;
 	result->verdict = ok ? VERDICT_PASSED : trial.skipped ? VERDICT_SKIPPED : VERDICT_FAILED;
@@ -173,7 +173,7 @@ static bool take_case(struct trial *trial, const struct message *message)
 	return !problem || fail("%s", problem);
 }
 
-/* Each case has its own qualifier, out of reach of a late request from the one before. */
+/* Each case has its own qualifier, so that a late request from the last case cannot reach it. */
 static bool get_ready(struct trial *trial)
 {
 	struct message message = { 0 };
@@ -237,7 +237,7 @@ void session_serve(struct control *control, _Atomic double *alive_at)
 					"the next case") &&
 			le32toh(request.kind) != MESSAGE_END && serve_case(&trial, &request);
 	}
-	/* The client hangs up, once it has read our last words. */
+	/* The client disconnects once it has read our verdict. */
 	*alive_at = clock_now();
 	report_capture(ignored, sizeof(ignored));
 	await_end(control->link.evds.connection);

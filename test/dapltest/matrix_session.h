@@ -39,7 +39,7 @@ extern const struct trial_steps transfer_steps, connection_steps;
 /* For prepare(): the adapter does not offer what the case needs. Returns false. */
 #define SKIP(trial, ...) ((trial)->skipped = true, fail(__VA_ARGS__))
 
-/* Shows whoever watches for hangs that the case is getting on. Returns true. */
+/* Tells the watchdog that the case is making progress. Returns true. */
 bool trial_lives(struct trial *trial);
 bool trial_send_step(struct trial *trial);
 bool trial_await_step(struct trial *trial, const char *what);
@@ -53,7 +53,7 @@ void session_run_case(struct control *control, const struct target *server,
 		      _Atomic double *alive_at);
 bool session_end(struct control *control);
 
-/* The server's side, whole. */
+/* Serves cases until the client ends the session. */
 void session_serve(struct control *control, _Atomic double *alive_at);
 
 #endif

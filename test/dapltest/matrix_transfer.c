@@ -76,9 +76,9 @@ static enum operation_kind kind_of(const struct transfer *test)
 						 : RDMA_WRITE;
 }
 
-/* Payloads. Memory starts as zeros and no payload holds one, so any byte that stays away shows. */
+/* Payloads. Memory starts as zeros and no payload has a zero byte, so a missing byte shows. */
 
-/* The first byte names the lane, as some libraries do not for a shared queue. */
+/* The first byte names the lane, since some libraries do not report it for a shared queue. */
 static uint8_t *payload(struct transfer *test, bool ours, unsigned lane, enum purpose purpose)
 {
 	const size_t size = purpose == DATA ? test->bytes : NOTE_SIZE;
@@ -248,7 +248,7 @@ static bool make_endpoints(struct transfer *test)
 	return ok;
 }
 
-/* The counter of bytes follows that of operations. */
+/* Each counter of bytes comes right after its counter of operations in the enumeration. */
 static void count(struct transfer *test, unsigned lane, DAT_EP_COUNTERS counter, size_t bytes)
 {
 	test->lanes[lane].counters[counter]++;
@@ -310,7 +310,7 @@ static bool has_landed(const struct area *area)
 
 	if (!atomic_load_explicit((const _Atomic uint8_t *)last, memory_order_acquire))
 		return false;
-	/* It came as part of a word, and a race detector pairs a load with a store by address. */
+	/* The byte was stored as part of a word, and TSan matches accesses by their address. */
 	for (size_t back = 1; back < sizeof(uintptr_t) && back < area->segment_size; back++)
 		(void)atomic_load_explicit((const _Atomic uint8_t *)last - back,
 					   memory_order_acquire);
@@ -361,7 +361,7 @@ static bool post_extension(struct transfer *test, unsigned lane, DAT_RMR_TRIPLET
 		return CALL(dat_ib_post_fetch_and_add, ep, operand, local, cookie, remote, flags);
 	}
 
-	/* The miss is by the top bit alone. */
+	/* The failing compare differs only in the top bit. */
 	uint64_t compare = payload_word(test, true, lane, DATA) ^ ((uint64_t)test->turn << 63);
 
 	test->lanes[lane].counters[DCNT_EP_POST_CMP_SWAP]++;

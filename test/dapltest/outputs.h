@@ -8,8 +8,8 @@
 bool is_same_file(const char *one, const char *other);
 
 /*
- * Bad usage if any --OPTION among the words names the script, which may be NULL, or a --plan.
- * It looks at the bare words, since even a command line that is wrong gets its reports written.
+ * Reports bad usage if an --OPTION names the script (which may be NULL) or a --plan. It reads the
+ * raw words, because reports are written even when the command line does not parse.
  */
 bool output_spares_inputs(const char **words, const char *option, const char *script);
 

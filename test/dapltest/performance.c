@@ -121,7 +121,7 @@ static bool both_are_little_endian(const struct command *command)
 
 static bool lend_memory(const struct run *run, struct performance *test)
 {
-	/* The target of RDMA sees nothing of it, so it cannot tell a long test from a stuck one. */
+	/* The target of RDMA gets no events, so it cannot tell a long test from a stuck one. */
 	const struct waiter endless = { .extra_seconds = WAIT_FOR_EVER };
 	const DAT_RMR_TRIPLET memory = area_expose(&test->data);
 	DAT_CR_ARRIVAL_EVENT_DATA request;
@@ -178,7 +178,7 @@ static void add_call(struct performance *test, struct calls *calls, double began
 		add_sample(&calls->switched, began);
 }
 
-/* Of the whole host, since a software adapter works outside this process. Zero without /proc. */
+/* Counts the whole host, as a software adapter works outside this process. Zero without /proc. */
 static struct cpu_ticks cpu_ticks(void)
 {
 	enum {

@@ -37,8 +37,7 @@ struct reader {
 	size_t crossings;   /* of the blocks so far */
 };
 
-/* The values that one block gives an axis. With none given, it has every word or the usual number.
- */
+/* The values that one block gives an axis. The default is every word, or the usual number. */
 struct choices {
 	json_object *given;
 	size_t count;
@@ -56,7 +55,7 @@ PRINTF_LIKE(2) static bool refuse(const struct reader *reader, const char *forma
 			  reader->place[0] ? reader->place : "top level", message);
 }
 
-/* Goes further into the document. Returns where to cut the place in order to come back. */
+/* Appends a step to `place`. Returns its old length, for the caller to restore. */
 PRINTF_LIKE(2) static size_t enter(struct reader *reader, const char *format, ...)
 {
 	size_t length = strlen(reader->place);

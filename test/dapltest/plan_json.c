@@ -46,7 +46,7 @@ static bool remember_key(json_object *keys, json_tokener *tokener, const char *s
 	return is_new;
 }
 
-/* json-c lets a later key replace an earlier, which would drop cases unnoticed. The text parses. */
+/* json-c lets a repeated key replace the first, silently dropping cases. `text` is valid JSON. */
 static const char *find_repeated_key(const char *text)
 {
 	json_object *keys[JSON_TOKENER_DEFAULT_DEPTH + 1]; /* of each object that is open */

@@ -28,9 +28,9 @@ enum {
 	MAX_CLIENTS = 256
 };
 
-static const double LOOK_INTERVAL = 0.1;
+static const double POLL_INTERVAL = 0.1;
 
-struct visit {
+struct session {
 	pthread_t thread;
 	atomic_bool over;
 	_Atomic double alive_at; /* 0 unless it runs the matrix */
@@ -41,7 +41,7 @@ struct visit {
 };
 
 static struct adapter adapter;
-static struct visit *visits[MAX_CLIENTS]; /* the main thread's */
+static struct session *sessions[MAX_CLIENTS]; /* the main thread's */
 static atomic_bool quitting;
 
 static void announce(void)
@@ -52,21 +52,21 @@ static void announce(void)
 
 /* A client's own thread */
 
-/* Both messages are taken before either is judged, so that a refusal finds the client listening. */
-static bool receive_command(struct visit *visit, const char **problem)
+/* We receive both messages before checking either, so that the client is ready for a refusal. */
+static bool receive_command(struct session *session, const char **problem)
 {
 	uint8_t info[CONTROL_MESSAGE_SIZE], command[CONTROL_MESSAGE_SIZE];
 
-	if (!control_accept(&visit->control, &adapter, visit->request) ||
-	    !control_receive(&visit->control, &plain_wait, info, sizeof(info),
+	if (!control_accept(&session->control, &adapter, session->request) ||
+	    !control_receive(&session->control, &plain_wait, info, sizeof(info),
 			     "the client's introduction") ||
-	    !control_receive(&visit->control, &plain_wait, command, sizeof(command),
+	    !control_receive(&session->control, &plain_wait, command, sizeof(command),
 			     "the client's command"))
 		return false;
-	visit->run.peer_is_ours = visit->control.peer_is_ours;
-	*problem = decode_client_info(info, &visit->run.command);
+	session->run.peer_is_ours = session->control.peer_is_ours;
+	*problem = decode_client_info(info, &session->run.command);
 	if (!*problem)
-		*problem = decode_command(command, &visit->run.command);
+		*problem = decode_command(command, &session->run.command);
 	return true;
 }
 
@@ -88,82 +88,82 @@ static void prepare(struct run *run, const char *problem, struct answer *answer)
 }
 
 /* True if the client now expects what it asked for. */
-static bool negotiate(struct visit *visit)
+static bool negotiate(struct session *session)
 {
 	uint8_t message[CONTROL_MESSAGE_SIZE];
 	struct answer answer = { 0 };
 	const char *problem = NULL;
 
 	report_step("taking a client's command");
-	if (!receive_command(visit, &problem))
+	if (!receive_command(session, &problem))
 		return false;
-	prepare(&visit->run, problem, &answer);
+	prepare(&session->run, problem, &answer);
 	if (answer.refusal[0] && !common_options.self)
 		fail("refused: %s", answer.refusal);
 	encode_answer(message, &answer);
-	return control_send(&visit->control, message, sizeof(message)) &&
-	       ((visit->run.command.request == REQUEST_MATRIX && !answer.refusal[0]) ||
-		control_hang_up(&visit->control)) &&
+	return control_send(&session->control, message, sizeof(message)) &&
+	       ((session->run.command.request == REQUEST_MATRIX && !answer.refusal[0]) ||
+		control_hang_up(&session->control)) &&
 	       !answer.refusal[0];
 }
 
 static void *serve(void *argument)
 {
-	struct visit *visit = argument;
-	struct run *run = &visit->run;
+	struct session *session = argument;
+	struct run *run = &session->run;
 
-	report_peer(visit->peer);
+	report_peer(session->peer);
 	report_forgive(true);
 
-	bool agreed = negotiate(visit);
+	bool agreed = negotiate(session);
 
 	if (agreed && run->command.request == REQUEST_QUIT)
 		quitting = true;
 	else if (!quitting && !report_interrupted())
 		announce();
 	if (agreed && run->command.request == REQUEST_MATRIX)
-		session_serve(&visit->control, &visit->alive_at);
-	control_close(&visit->control);
+		session_serve(&session->control, &session->alive_at);
+	control_close(&session->control);
 	report_forgive(!agreed);
 	if (agreed && has_steps(&run->command))
 		steps_for(run->command.request)->perform(run);
 	objects_free(&run->objects);
-	visit->over = true;
+	session->over = true;
 	return NULL;
 }
 
 /* The main thread */
 
-static bool is_stuck(const struct visit *visit)
+static bool is_stuck(const struct session *session)
 {
-	return visit && visit->alive_at > 0 && session_has_hung(visit->alive_at);
+	return session && session->alive_at > 0 && session_has_hung(session->alive_at);
 }
 
 static bool any_is_stuck(void)
 {
 	for (size_t i = 0; i < MAX_CLIENTS; i++)
-		if (is_stuck(visits[i]))
+		if (is_stuck(sessions[i]))
 			return true;
 	return false;
 }
 
-/* Returns how many clients remain that may yet end. */
-static size_t see_off_clients(void)
+/* Frees the clients that have finished. Returns how many are still running and not hung. */
+static size_t reap_clients(void)
 {
 	size_t remaining = 0;
 
 	for (size_t i = 0; i < MAX_CLIENTS; i++) {
-		if (visits[i] && visits[i]->over) {
-			pthread_join(visits[i]->thread, NULL);
-			free(visits[i]);
-			visits[i] = NULL;
+		if (sessions[i] && sessions[i]->over) {
+			pthread_join(sessions[i]->thread, NULL);
+			free(sessions[i]);
+			sessions[i] = NULL;
 		}
-		remaining += visits[i] && !is_stuck(visits[i]);
+		remaining += sessions[i] && !is_stuck(sessions[i]);
 	}
 	return remaining;
 }
 
-/* Returns why not, or NULL. */
+/* Starts a thread for the client. Returns why it cannot, or NULL. */
 static const char *admit(DAT_CR_HANDLE request)
 {
 	DAT_CR_PARAM description;
@@ -171,27 +171,28 @@ static const char *admit(DAT_CR_HANDLE request)
 
 	if (quitting)
 		return "the server was told to quit";
-	while (visits[place])
+	while (sessions[place])
 		if (++place == MAX_CLIENTS)
 			return "the server has 256 already";
 	if (dat_cr_query(request, DAT_CR_FIELD_ALL, &description) != DAT_SUCCESS)
 		return "its request cannot be read";
 
-	struct visit *visit = calloc(1, sizeof(*visit));
+	struct session *session = calloc(1, sizeof(*session));
 
-	if (!visit)
+	if (!session)
 		return "out of memory";
-	visit->request = request;
-	visit->run =
-		(struct run){ .objects.adapter = &adapter, .is_server = true, .peer = visit->peer };
-	snprintf(visit->peer, sizeof(visit->peer), "%s",
+	session->request = request;
+	session->run = (struct run){ .objects.adapter = &adapter,
+				     .is_server = true,
+				     .peer = session->peer };
+	snprintf(session->peer, sizeof(session->peer), "%s",
 		 address_text(description.remote_ia_address_ptr));
-	detail("A client connects from %s", visit->peer);
-	if (pthread_create(&visit->thread, NULL, serve, visit) != 0) {
-		free(visit);
+	detail("A client connects from %s", session->peer);
+	if (pthread_create(&session->thread, NULL, serve, session) != 0) {
+		free(session);
 		return "no thread can be started for it";
 	}
-	visits[place] = visit;
+	sessions[place] = session;
 	return NULL;
 }
 
@@ -210,9 +211,9 @@ static void take_clients(DAT_EVD_HANDLE requests)
 						 ? common_options.timeout
 						 : WAIT_FOR_EVER);
 
-	while ((see_off_clients() || !quitting) && report_may_go_on()) {
+	while ((reap_clients() || !quitting) && report_may_go_on()) {
 		DAT_EVENT event;
-		int found = wait_briefly(requests, quitting ? LOOK_INTERVAL / 10 : LOOK_INTERVAL,
+		int found = wait_briefly(requests, quitting ? POLL_INTERVAL / 10 : LOOK_INTERVAL,
 					 &event);
 
 		drain_asynchronous_events();
@@ -238,7 +239,7 @@ static void take_clients(DAT_EVD_HANDLE requests)
 
 static bool start_listening(struct objects *objects, int channel, DAT_EVD_HANDLE *requests)
 {
-	struct whereabouts here = { .target = { adapter.address, settings.qualifier } };
+	struct self_server here = { .target = { adapter.address, settings.qualifier } };
 
 	report_step("listening");
 	if (!make_evd(objects, MAX_CLIENTS, DAT_EVD_CR_FLAG, NULL, requests) ||
@@ -265,8 +266,8 @@ void server_run(int channel)
 		announce();
 		report_step("waiting for clients");
 		take_clients(requests);
-		while (see_off_clients())
-			poll(NULL, 0, (int)(LOOK_INTERVAL * 1000));
+		while (reap_clients())
+			poll(NULL, 0, (int)(POLL_INTERVAL * 1000));
 		if (!common_options.self)
 			say("DT_cs_Server (%s):  Exiting.", adapter.name);
 	}

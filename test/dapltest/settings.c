@@ -368,7 +368,7 @@ static const char *find_script(const char **argv)
 	return has_other_meaning ? NULL : option_find(argv, 'f', "script", NULL, NULL);
 }
 
-/* Takes in any script. Nothing has been opened for writing yet. */
+/* Expands any script file. It runs before an output file is opened. */
 static bool gather_words(const char ***words)
 {
 	const char **argv = *words;

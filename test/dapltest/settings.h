@@ -1,4 +1,4 @@
-/* The command line, read. */
+/* The parsed command line. */
 #ifndef TEST_DAPLTEST_SETTINGS_H
 #define TEST_DAPLTEST_SETTINGS_H
 
@@ -42,7 +42,7 @@ extern struct settings settings;
 /* Reads the arguments, and any script file that they name. */
 bool settings_read(int argc, const char **argv);
 
-/* Whether that word is among the chosen, or none is. */
+/* True if the word was chosen, or if nothing was. */
 bool settings_choose(const char *word);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * The transaction test. Each thread (a crew) runs the list of operations on all of its endpoints
- * (lanes) in step. One receive is always posted on each lane, so a lost peer shows as a flush.
+ * The transaction test. Each thread runs the list of operations on all of its endpoints (lanes) in
+ * step. One receive is always posted on each lane, so a lost peer shows as a flush.
  */
 #include "test/dapltest/area.h"
 #include "test/dapltest/listeners.h"
@@ -41,7 +41,7 @@ struct lane {
 	DAT_RMR_TRIPLET peer_memory[MAX_OPERATIONS];
 };
 
-struct crew {
+struct worker {
 	const struct run *run;
 	size_t number;
 	pthread_t thread;
@@ -56,9 +56,9 @@ struct crew {
 };
 
 struct transaction {
-	struct crew *crews;
+	struct worker *workers;
 	struct lane *lanes;
-	atomic_bool failed; /* stops the other crews */
+	atomic_bool failed; /* stops the other workers */
 };
 
 static bool is_ours(const struct run *run, const struct operation *operation)
@@ -112,7 +112,7 @@ static bool post_first_receives(const struct run *run, const struct lane *lane)
 	return ok;
 }
 
-static bool prepare_crew(struct run *run, struct crew *crew, uint32_t segments)
+static bool prepare_worker(struct run *run, struct worker *worker, uint32_t segments)
 {
 	const struct command *command = &run->command;
 	struct objects *objects = &run->objects;
@@ -120,16 +120,16 @@ static bool prepare_crew(struct run *run, struct crew *crew, uint32_t segments)
 	DAT_EP_ATTR attributes =
 		area_ep_attributes(objects->adapter, (DAT_COUNT)depth, (DAT_COUNT)depth, segments);
 
-	crew->waiter.mode = command->poll ? WAIT_POLL : command->use_cno ? WAIT_CNO : WAIT_BLOCK;
-	if ((crew->waiter.mode == WAIT_CNO && !make_cno(objects, &crew->waiter.cno)) ||
-	    !make_evds(objects, depth, depth, crew->width, crew->waiter.cno, &crew->evds) ||
+	worker->waiter.mode = command->poll ? WAIT_POLL : command->use_cno ? WAIT_CNO : WAIT_BLOCK;
+	if ((worker->waiter.mode == WAIT_CNO && !make_cno(objects, &worker->waiter.cno)) ||
+	    !make_evds(objects, depth, depth, worker->width, worker->waiter.cno, &worker->evds) ||
 	    (run->is_server &&
-	     !make_evd(objects, crew->width + 1, DAT_EVD_CR_FLAG, NULL, &crew->requests)))
+	     !make_evd(objects, worker->width + 1, DAT_EVD_CR_FLAG, NULL, &worker->requests)))
 		return false;
-	for (struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
+	for (struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
 		if (!make_buffer(objects, lane->memory.size, DAT_MEM_PRIV_ALL_FLAG,
 				 &lane->memory) ||
-		    !make_ep(objects, &crew->evds, NULL, &attributes, &lane->ep) ||
+		    !make_ep(objects, &worker->evds, NULL, &attributes, &lane->ep) ||
 		    !post_first_receives(run, lane))
 			return false;
 	return true;
@@ -159,9 +159,9 @@ static bool prepare(struct run *run)
 
 	if (!test)
 		return false;
-	test->crews = make_memory(&run->objects, threads, sizeof(*test->crews));
+	test->workers = make_memory(&run->objects, threads, sizeof(*test->workers));
 	test->lanes = make_memory(&run->objects, threads * width, sizeof(*test->lanes));
-	if (!test->crews || !test->lanes)
+	if (!test->workers || !test->lanes)
 		return false;
 	for (size_t i = 0; i < threads * width; i++)
 		plan_lane(run, &test->lanes[i]);
@@ -170,10 +170,10 @@ static bool prepare(struct run *run)
 		  memory_claim(&run->objects, (uint64_t)test->lanes->memory.size * threads * width);
 
 	for (size_t i = 0; ok && i < threads; i++) {
-		test->crews[i] = (struct crew){
+		test->workers[i] = (struct worker){
 			.run = run, .number = i, .lanes = &test->lanes[i * width], .width = width
 		};
-		ok = prepare_crew(run, &test->crews[i], segments);
+		ok = prepare_worker(run, &test->workers[i], segments);
 	}
 	return ok;
 }
@@ -187,7 +187,7 @@ static bool listen_for_lanes(struct run *run, uint32_t *first_qualifier)
 	if (!listeners)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		listeners[i].requests = test->crews[i / run->command.endpoints].requests;
+		listeners[i].requests = test->workers[i / run->command.endpoints].requests;
 		listeners[i].reserved = run->command.reserve ? test->lanes[i].ep : NULL;
 	}
 	return listeners_make(&run->objects, listeners, count, first_qualifier);
@@ -195,73 +195,74 @@ static bool listen_for_lanes(struct run *run, uint32_t *first_qualifier)
 
 /* Moving data */
 
-static bool reap(struct crew *crew)
+static bool reap(struct worker *worker)
 {
-	for (; crew->unreaped > 0; crew->unreaped--)
-		if (!wait_completion(&crew->waiter, crew->evds.request, "a transfer to complete",
-				     NULL))
+	for (; worker->unreaped > 0; worker->unreaped--)
+		if (!wait_completion(&worker->waiter, worker->evds.request,
+				     "a transfer to complete", NULL))
 			return false;
 	return true;
 }
 
 /* One lane's next message may come before another's last, so they are counted as they come. */
-static bool receive(struct crew *crew, size_t area, size_t count)
+static bool receive(struct worker *worker, size_t area, size_t count)
 {
-	while (crew->arrived[area] < count) {
+	while (worker->arrived[area] < count) {
 		DAT_EVENT event;
 
-		if (!wait_completion(&crew->waiter, crew->evds.receive, "a message", &event))
+		if (!wait_completion(&worker->waiter, worker->evds.receive, "a message", &event))
 			return false;
 
 		uint64_t cookie = completion_of(&event)->user_cookie.as_64;
 
 		if (cookie >= AREAS)
 			return fail("a receive completed with a cookie that was never posted");
-		if (!check_length(&event, area_bytes(&crew->lanes->areas[cookie]), "a message"))
+		if (!check_length(&event, area_bytes(&worker->lanes->areas[cookie]), "a message"))
 			return false;
-		crew->arrived[cookie]++;
+		worker->arrived[cookie]++;
 	}
-	crew->arrived[area] -= count;
+	worker->arrived[area] -= count;
 	return true;
 }
 
-static bool post_receives(struct crew *crew, size_t area)
+static bool post_receives(struct worker *worker, size_t area)
 {
-	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
 		if (!area_post_receive(&lane->areas[area], lane->ep, area))
 			return false;
 	return true;
 }
 
-static bool post(struct crew *crew, const struct lane *lane, size_t area, enum operation_kind kind)
+static bool post(struct worker *worker, const struct lane *lane, size_t area,
+		 enum operation_kind kind)
 {
-	crew->unreaped++;
+	worker->unreaped++;
 	return area_post(&lane->areas[area], lane->ep, kind,
 			 kind == SEND_RECEIVE ? NULL : &lane->peer_memory[area], area);
 }
 
-static bool post_on_all(struct crew *crew, size_t area, enum operation_kind kind)
+static bool post_on_all(struct worker *worker, size_t area, enum operation_kind kind)
 {
-	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
-		if (!post(crew, lane, area, kind))
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
+		if (!post(worker, lane, area, kind))
 			return false;
 	return true;
 }
 
-static bool synchronise(struct crew *crew)
+static bool synchronise(struct worker *worker)
 {
-	if (!crew->run->is_server && !receive(crew, SYNC_IN, crew->width))
+	if (!worker->run->is_server && !receive(worker, SYNC_IN, worker->width))
 		return false;
-	return post_on_all(crew, SYNC_OUT, SEND_RECEIVE) && reap(crew) &&
-	       (!crew->run->is_server || receive(crew, SYNC_IN, crew->width));
+	return post_on_all(worker, SYNC_OUT, SEND_RECEIVE) && reap(worker) &&
+	       (!worker->run->is_server || receive(worker, SYNC_IN, worker->width));
 }
 
 /* Connecting */
 
 /* A table is written in the byte order of its reader. */
-static bool send_table(struct crew *crew, struct lane *lane)
+static bool send_table(struct worker *worker, struct lane *lane)
 {
-	const struct run *run = crew->run;
+	const struct run *run = worker->run;
 	const struct command *command = &run->command;
 	bool order = run->is_server ? command->client_is_little_endian
 				    : command->server_is_little_endian;
@@ -274,68 +275,69 @@ static bool send_table(struct crew *crew, struct lane *lane)
 					      i * MEMORY_ENTRY_SIZE,
 				      order, &memory);
 	}
-	return post(crew, lane, TABLE_OUT, SEND_RECEIVE) && reap(crew);
+	return post(worker, lane, TABLE_OUT, SEND_RECEIVE) && reap(worker);
 }
 
-static bool receive_table(struct crew *crew, struct lane *lane)
+static bool receive_table(struct worker *worker, struct lane *lane)
 {
 	const uint8_t *table = area_segment(&lane->areas[TABLE_IN], 0);
 
-	if (!receive(crew, TABLE_IN, 1))
+	if (!receive(worker, TABLE_IN, 1))
 		return false;
-	for (size_t i = 0; i < crew->run->command.operation_count; i++)
+	for (size_t i = 0; i < worker->run->command.operation_count; i++)
 		lane->peer_memory[i] =
 			decode_memory(table + i * MEMORY_ENTRY_SIZE, HOST_IS_LITTLE_ENDIAN,
 				      area_bytes(&lane->areas[i]));
 	return true;
 }
 
-static bool accept_lane(struct crew *crew, struct lane *lane)
+static bool accept_lane(struct worker *worker, struct lane *lane)
 {
 	const size_t size = strlen(GREETING);
 	DAT_CR_ARRIVAL_EVENT_DATA request;
 	DAT_CR_PARAM description;
 
-	if (!request_await(&plain_wait, crew->requests, &request, &description))
+	if (!request_await(&plain_wait, worker->requests, &request, &description))
 		return false;
 	if ((size_t)description.private_data_size < size ||
 	    memcmp(description.private_data, GREETING, size) != 0) {
 		dat_cr_reject(request.cr_handle, 0, NULL);
 		return fail("the private data of the connection request is corrupt");
 	}
-	return request_accept(request.cr_handle, crew->run->command.reserve ? NULL : lane->ep,
-			      crew->evds.connection) &&
-	       receive_table(crew, lane) && send_table(crew, lane);
+	return request_accept(request.cr_handle, worker->run->command.reserve ? NULL : lane->ep,
+			      worker->evds.connection) &&
+	       receive_table(worker, lane) && send_table(worker, lane);
 }
 
-static bool connect_lane(struct crew *crew, struct lane *lane)
+static bool connect_lane(struct worker *worker, struct lane *lane)
 {
-	struct target target = crew->run->first;
+	struct target target = worker->run->first;
 
-	target.qualifier += crew->number * crew->width + (size_t)(lane - crew->lanes);
-	return ep_establish(lane->ep, crew->evds.connection, &target, GREETING, strlen(GREETING)) &&
-	       send_table(crew, lane) && receive_table(crew, lane);
+	target.qualifier += worker->number * worker->width + (size_t)(lane - worker->lanes);
+	return ep_establish(lane->ep, worker->evds.connection, &target, GREETING,
+			    strlen(GREETING)) &&
+	       send_table(worker, lane) && receive_table(worker, lane);
 }
 
-static bool connect_lanes(struct crew *crew)
+static bool connect_lanes(struct worker *worker)
 {
 	report_step("connecting the test's endpoints");
-	for (struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
-		if (!(crew->run->is_server ? accept_lane : connect_lane)(crew, lane))
+	for (struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
+		if (!(worker->run->is_server ? accept_lane : connect_lane)(worker, lane))
 			return false;
 	return true;
 }
 
 /* The client sends last, so it is the one to know that both ends are done. */
-static bool disconnect_lanes(struct crew *crew)
+static bool disconnect_lanes(struct worker *worker)
 {
 	bool ok = true;
 
 	report_step("disconnecting");
-	for (size_t i = 0; ok && !crew->run->is_server && i < crew->width; i++)
-		ok = CALL(dat_ep_disconnect, crew->lanes[i].ep, DAT_CLOSE_GRACEFUL_FLAG);
-	for (size_t i = 0; ok && i < crew->width; i++)
-		ok = await_end(crew->evds.connection);
+	for (size_t i = 0; ok && !worker->run->is_server && i < worker->width; i++)
+		ok = CALL(dat_ep_disconnect, worker->lanes[i].ep, DAT_CLOSE_GRACEFUL_FLAG);
+	for (size_t i = 0; ok && i < worker->width; i++)
+		ok = await_end(worker->evds.connection);
 	return ok;
 }
 
@@ -346,15 +348,15 @@ static uint32_t validated_operations(const struct command *command)
 	return command->validate ? command->operation_count - VALIDATION_OPERATIONS : 0;
 }
 
-static void fill_sources(const struct crew *crew, uint64_t iteration)
+static void fill_sources(const struct worker *worker, uint64_t iteration)
 {
-	const struct command *command = &crew->run->command;
+	const struct command *command = &worker->run->command;
 
-	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
 		for (uint32_t i = 0; i < validated_operations(command); i++) {
 			const struct area *area = &lane->areas[i];
 
-			if (!is_source(crew->run, &command->operations[i]))
+			if (!is_source(worker->run, &command->operations[i]))
 				continue;
 			for (uint32_t segment = 0; segment < area->segments; segment++)
 				memset(area_segment(area, segment), (uint8_t)iteration,
@@ -367,10 +369,10 @@ static bool holds_only(const uint8_t *bytes, size_t size, uint8_t value)
 	return size == 0 || (bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
-static bool check_sink(const struct crew *crew, const struct lane *lane, uint32_t number,
+static bool check_sink(const struct worker *worker, const struct lane *lane, uint32_t number,
 		       uint64_t iteration)
 {
-	const struct operation *operation = &crew->run->command.operations[number];
+	const struct operation *operation = &worker->run->command.operations[number];
 	const struct area *area = &lane->areas[number];
 	char what[160];
 
@@ -382,8 +384,8 @@ static bool check_sink(const struct crew *crew, const struct lane *lane, uint32_
 		snprintf(what, sizeof(what),
 			 "in iteration %ju on endpoint %zu, segment %u of operation %u (%s %s)",
 			 (uintmax_t)iteration,
-			 crew->number * crew->width + (size_t)(lane - crew->lanes) + 1, segment + 1,
-			 number + 1, operation->by_server ? "server" : "client",
+			 worker->number * worker->width + (size_t)(lane - worker->lanes) + 1,
+			 segment + 1, number + 1, operation->by_server ? "server" : "client",
 			 operation_names[operation->kind]);
 		if (!pattern_check_constant(what, bytes, area->segment_size, (uint8_t)iteration))
 			return false;
@@ -391,28 +393,29 @@ static bool check_sink(const struct crew *crew, const struct lane *lane, uint32_
 	return area_check_gaps(area, "a transfer");
 }
 
-static bool validate(const struct crew *crew, uint64_t iteration)
+static bool validate(const struct worker *worker, uint64_t iteration)
 {
-	const struct command *command = &crew->run->command;
+	const struct command *command = &worker->run->command;
 
-	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++)
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width; lane++)
 		for (uint32_t i = 0; i < validated_operations(command); i++)
-			if (!is_source(crew->run, &command->operations[i]) &&
-			    !check_sink(crew, lane, i, iteration))
+			if (!is_source(worker->run, &command->operations[i]) &&
+			    !check_sink(worker, lane, i, iteration))
 				return false;
-	fill_sources(crew, iteration + 1);
+	fill_sources(worker, iteration + 1);
 	return true;
 }
 
 /* The appended messages stay zeros here, but OFA DAPL's dapltest makes no promise about its own. */
-static bool check_appended(const struct crew *crew, uint32_t number)
+static bool check_appended(const struct worker *worker, uint32_t number)
 {
-	const struct run *run = crew->run;
+	const struct run *run = worker->run;
 
 	if (!run->command.validate || !run->peer_is_ours ||
 	    number < validated_operations(&run->command))
 		return true;
-	for (const struct lane *lane = crew->lanes; lane < crew->lanes + crew->width; lane++) {
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width;
+	     lane++) {
 		const struct area *area = &lane->areas[number];
 
 		if (!holds_only(area_segment(area, 0), area->segment_size, 0))
@@ -424,62 +427,62 @@ static bool check_appended(const struct crew *crew, uint32_t number)
 
 /* Running */
 
-static bool run_operation(struct crew *crew, uint32_t number, bool last_time)
+static bool run_operation(struct worker *worker, uint32_t number, bool last_time)
 {
-	const struct operation *operation = &crew->run->command.operations[number];
+	const struct operation *operation = &worker->run->command.operations[number];
 
-	if (is_ours(crew->run, operation))
-		return post_on_all(crew, number, operation->kind) &&
-		       (operation->reap_late || reap(crew));
-	return !is_incoming(crew->run, operation) ||
-	       (receive(crew, number, crew->width) && check_appended(crew, number) && reap(crew) &&
-		(last_time || post_receives(crew, number)));
+	if (is_ours(worker->run, operation))
+		return post_on_all(worker, number, operation->kind) &&
+		       (operation->reap_late || reap(worker));
+	return !is_incoming(worker->run, operation) ||
+	       (receive(worker, number, worker->width) && check_appended(worker, number) &&
+		reap(worker) && (last_time || post_receives(worker, number)));
 }
 
-static bool run_iteration(struct crew *crew, uint64_t iteration)
+static bool run_iteration(struct worker *worker, uint64_t iteration)
 {
-	const struct command *command = &crew->run->command;
+	const struct command *command = &worker->run->command;
 	/* Each side checks just after it has received one of the appended messages. */
-	uint32_t check_after = validated_operations(command) + crew->run->is_server;
+	uint32_t check_after = validated_operations(command) + worker->run->is_server;
 	bool last = iteration == command->iterations;
 
-	if (last && !post_receives(crew, SYNC_IN))
+	if (last && !post_receives(worker, SYNC_IN))
 		return false;
 	for (uint32_t i = 0; i < command->operation_count; i++)
-		if (!run_operation(crew, i, last) ||
-		    (command->validate && i == check_after && !validate(crew, iteration)))
+		if (!run_operation(worker, i, last) ||
+		    (command->validate && i == check_after && !validate(worker, iteration)))
 			return false;
 	return true;
 }
 
-static bool run_iterations(struct crew *crew)
+static bool run_iterations(struct worker *worker)
 {
-	const struct transaction *test = crew->run->state;
-	uint64_t iterations = crew->run->command.iterations;
+	const struct transaction *test = worker->run->state;
+	uint64_t iterations = worker->run->command.iterations;
 
 	report_step("the transaction test");
-	fill_sources(crew, 1);
-	if (!synchronise(crew))
+	fill_sources(worker, 1);
+	if (!synchronise(worker))
 		return false;
-	detail("Thread %zu has connected and begins", crew->number + 1);
-	crew->began = clock_now();
+	detail("Thread %zu has connected and begins", worker->number + 1);
+	worker->began = clock_now();
 	for (uint64_t iteration = 1; iteration <= iterations; iteration++) {
-		if (test->failed || !run_iteration(crew, iteration))
+		if (test->failed || !run_iteration(worker, iteration))
 			return false;
-		if (crew->number == 0 && !crew->run->is_server)
+		if (worker->number == 0 && !worker->run->is_server)
 			report_progress(iteration, iterations);
 	}
-	crew->ended = clock_now();
-	return synchronise(crew);
+	worker->ended = clock_now();
+	return synchronise(worker);
 }
 
-static void *run_crew(void *argument)
+static void *run_worker(void *argument)
 {
-	struct crew *crew = argument;
-	struct transaction *test = crew->run->state;
+	struct worker *worker = argument;
+	struct transaction *test = worker->run->state;
 
-	report_peer(crew->run->peer);
-	if (connect_lanes(crew) && run_iterations(crew) && disconnect_lanes(crew))
+	report_peer(worker->run->peer);
+	if (connect_lanes(worker) && run_iterations(worker) && disconnect_lanes(worker))
 		return NULL;
 	test->failed = true;
 	return NULL;
@@ -494,19 +497,19 @@ static void print_traffic(const char *heading, const char *name, double count, d
 		       { "mb_per_s", bytes / 1e6 / seconds });
 }
 
-static void print_statistics(const struct run *run, const struct crew *crews)
+static void print_statistics(const struct run *run, const struct worker *workers)
 {
 	enum {
 		RECEIVED = SEND_RECEIVE + 1
 	};
 	const struct command *command = &run->command;
-	double began = crews->began, ended = crews->ended;
+	double began = workers->began, ended = workers->ended;
 	double count[RECEIVED + 1] = { 0 }, bytes[RECEIVED + 1] = { 0 };
 	double times = (double)(command->iterations * command->threads * command->endpoints);
 
 	for (size_t i = 1; i < command->threads; i++) {
-		began = MIN(began, crews[i].began);
-		ended = MAX(ended, crews[i].ended);
+		began = MIN(began, workers[i].began);
+		ended = MAX(ended, workers[i].ended);
 	}
 	for (uint32_t i = 0; i < command->operation_count; i++) {
 		const struct operation *operation = &command->operations[i];
@@ -538,8 +541,8 @@ static bool perform(struct run *run)
 	size_t started = 0;
 
 	for (; started < run->command.threads; started++) {
-		struct crew *crew = &test->crews[started];
-		int error = pthread_create(&crew->thread, NULL, run_crew, crew);
+		struct worker *worker = &test->workers[started];
+		int error = pthread_create(&worker->thread, NULL, run_worker, worker);
 
 		if (error) {
 			fail("cannot start a thread: %s", strerror(error));
@@ -548,13 +551,13 @@ static bool perform(struct run *run)
 		}
 	}
 	for (size_t i = 0; i < started; i++)
-		pthread_join(test->crews[i].thread, NULL);
+		pthread_join(test->workers[i].thread, NULL);
 	if (test->failed)
 		return false;
 	if (run->is_server)
 		say("Server: Transaction Test Finished for this client");
 	else if (!run->quiet)
-		print_statistics(run, test->crews);
+		print_statistics(run, test->workers);
 	return true;
 }
 

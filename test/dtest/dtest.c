@@ -24,7 +24,7 @@ enum {
 struct dtest_options options = { .signal_every = 10 };
 struct dtest dtest = { .link = { .messages = DESCRIPTORS, .message_size = DESCRIPTOR_SIZE } };
 
-/* As in OFA DAPL's dtest: a peer given the same command line must come to the same count. */
+/* Resets the options as OFA DAPL's dtest does, so that both ends arrive at the same count. */
 static void choose_ping_pong(void)
 {
 	if (options.writes)

@@ -61,7 +61,7 @@ struct watch {
 	bool failed;
 };
 
-/* Reaping as we spin lets a provider that works in its callers' threads get on with it. */
+/* We poll for completions as we spin, since some providers make progress only inside calls. */
 static bool byte_has_changed(void *argument)
 {
 	struct watch *watch = argument;
@@ -107,7 +107,7 @@ static void fill_for_round(size_t size, uint64_t round)
 		pattern_fill(dtest.out.bytes, 0, size, round);
 }
 
-/* What an earlier size left in the byte to watch is cleared before the peer can write to it. */
+/* The watched byte may hold data of an earlier size, so it is cleared before the peer writes. */
 static bool client_round(size_t size, uint64_t round)
 {
 	if (round == 1)

@@ -133,7 +133,7 @@ static bool stream_writes(bool *immediate)
 	return post_last_write(immediate) && link_reap(connection, 0);
 }
 
-/* Writes raise no event at their target, so take the first byte away and see if it comes back. */
+/* Writes raise no event at their target. To see progress, we clear a byte and watch it return. */
 static bool writes_are_landing(void *first_byte)
 {
 	volatile uint8_t *target = dtest.in.bytes;
@@ -165,7 +165,7 @@ static bool await_end_of_writes(bool immediate_expected)
 	return link_take_descriptor(connection, &event, options.size);
 }
 
-/* Another peer's data is known up to the end of its caption; with -w, its last byte is a count. */
+/* OFA DAPL's data is known only to the end of its caption. With -w its last byte is a count. */
 static bool check_written(size_t *checked)
 {
 	const char *what = "the data that the peer wrote";
@@ -195,7 +195,7 @@ static void report_writes(double total_us, uint64_t polls, size_t checked)
 		       { "total_us", total_us }, { "mb_per_s", rate });
 }
 
-/* The descriptors that close this phase name the buffers for the next, which are ready by then. */
+/* This phase ends by trading the descriptors of the next phase's buffers. */
 bool write_phase(void)
 {
 	const struct buffer *next = options.write_only ? &dtest.in : &dtest.offer;
@@ -228,7 +228,7 @@ bool write_phase(void)
 	return true;
 }
 
-/* Another peer offers the buffer that we wrote to, and races us to change its caption. */
+/* OFA DAPL's dtest has us read the buffer that we wrote, while it rewrites the caption. */
 static bool check_read(size_t *checked)
 {
 	const char *what = "the data read from the peer";
@@ -335,7 +335,7 @@ static bool check_message(int round)
 			     seed(SENT, !session.server));
 }
 
-/* The server checks while its answer travels. The client's checks are taken off the clock. */
+/* The server checks after it has answered. The client's checks are subtracted from the time. */
 static bool bounce_messages(double *total_us)
 {
 	double began = clock_now();
@@ -359,7 +359,7 @@ static bool bounce_messages(double *total_us)
 
 bool message_phase(void)
 {
-	/* Another peer posts its receives only after the descriptors, and is given a second to. */
+	/* OFA DAPL's dtest posts its receives late, so we give it a second. */
 	const double grace = session.peer_is_ours ? 0 : 1;
 	double total_us;
 

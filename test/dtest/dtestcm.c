@@ -171,8 +171,8 @@ static bool in_bursts(const char *step, bool (*burst)(size_t first, size_t count
 
 static bool run_client(void)
 {
-	/* Another server takes a disconnect for an error until it has seen every connection. */
-	const double courtesy = session.peer_is_ours ? 0 : 0.2;
+	/* OFA DAPL's server treats a disconnect as an error until it has seen every connection. */
+	const double grace = session.peer_is_ours ? 0 : 0.2;
 
 	say(" Address: %s port %ju", address_text(&session.server_address),
 	    (uintmax_t)session.qualifier);
@@ -182,7 +182,7 @@ static bool run_client(void)
 		return false;
 	finish_connecting();
 	return greeting_options.reject ||
-	       (wait_seconds(courtesy) && in_bursts("disconnecting", disconnect_burst));
+	       (wait_seconds(grace) && in_bursts("disconnecting", disconnect_burst));
 }
 
 /* The client may start on its disconnects before we have seen the last connection complete. */

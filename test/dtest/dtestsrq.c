@@ -275,7 +275,7 @@ static bool connect_all(void)
 	for (size_t i = 0; i < options.connections; i++)
 		if (!connect_one(i))
 			return false;
-	/* Another server may post its receives only once it has seen every connection. */
+	/* OFA DAPL's server may post its receives only once it has seen every connection. */
 	return post_receives() && wait_seconds(peer_is_ours ? 0 : 0.2);
 }
 
@@ -324,8 +324,7 @@ static bool check_message(const uint8_t *message, DAT_EP_HANDLE ep)
 
 	size_t number = be32toh(found.connection);
 
-	/* OFA DAPL's library names the SRQ in place of the endpoint, which leaves only the header.
-	 */
+	/* OFA DAPL's completion names the SRQ, not the endpoint, so we must trust the header. */
 	if (ep != srq && !session_ep_number(ep, &number))
 		return false;
 	if (number >= options.connections)

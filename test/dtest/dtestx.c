@@ -39,7 +39,7 @@ static const struct option_spec ud_option_table[] = {
 	{ 0 },
 };
 
-/* What the protocol has each end do. The client's swap hits and the server's misses. */
+/* Each end's operands. The client's compare matches, and the server's does not. */
 static const struct part {
 	const char *name, *caption;
 	uint32_t immediate;
@@ -129,7 +129,7 @@ static bool connect_ends(void)
 		fail("%s", event_words(outcome.event_number)));
 }
 
-/* The protocol keeps the two ends in step with sleeps. Two of ours have the side channel. */
+/* OFA DAPL's protocol keeps the ends in step by sleeping. Two of ours use the side channel. */
 static bool keep_step(double seconds)
 {
 	return session.peer_is_ours ? side_channel_keep_step() : wait_seconds(seconds);
@@ -276,7 +276,7 @@ static bool print_counters(void)
 	const struct {
 		DAT_HANDLE handle;
 		int all;
-	} owners[] = {
+	} counted[] = {
 		{ session.adapter.ia, DCNT_IA_ALL_COUNTERS },
 		{ connection.ep, DCNT_EP_ALL_COUNTERS },
 		{ connection.evds.request, DCNT_EVD_ALL_COUNTERS },
@@ -294,8 +294,8 @@ static bool print_counters(void)
 	DAT_RETURN code = DAT_SUCCESS;
 
 	dup2(STDOUT_FILENO, STDERR_FILENO);
-	for (size_t i = 0; i < sizeof(owners) / sizeof(owners[0]) && code == DAT_SUCCESS; i++)
-		code = dat_ib_print_counters(owners[i].handle, owners[i].all, 0);
+	for (size_t i = 0; i < sizeof(counted) / sizeof(counted[0]) && code == DAT_SUCCESS; i++)
+		code = dat_ib_print_counters(counted[i].handle, counted[i].all, 0);
 	dup2(error_stream, STDERR_FILENO);
 	close(error_stream);
 	return call_succeeded("dat_ib_print_counters", code);

@@ -99,12 +99,12 @@ bool link_await_established(struct link *link)
 
 bool link_end(struct link *link, bool our_turn)
 {
-	/* Another implementation may still be waiting for its last completion. */
-	const double courtesy = session.peer_is_ours ? 0 : 0.1;
+	/* OFA DAPL's tool may still be waiting for its last completion. */
+	const double grace = session.peer_is_ours ? 0 : 0.1;
 	const struct waiter waiter = session_waiter(WAIT_BLOCK);
 
 	report_step("disconnecting");
-	if (our_turn && !(link_reap(link, 0) && wait_seconds(courtesy)))
+	if (our_turn && !(link_reap(link, 0) && wait_seconds(grace)))
 		return false;
 
 	double began = clock_now();

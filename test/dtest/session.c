@@ -76,7 +76,7 @@ static bool start_server(void)
 static bool start_client(void)
 {
 	char suggestion[DAT_NAME_MAX_LENGTH];
-	/* An adapter that is absent should not cost the server its one client. */
+	/* Open a named adapter first, so that a failure does not use up the server's one client. */
 	bool open_first = !common_options.self && (session_options.adapter || !has_side_channel());
 
 	if (open_first && !adapter_open(&session.adapter, session_options.adapter))
@@ -142,13 +142,13 @@ bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t
 {
 	if (session.first_connect == 0)
 		session.first_connect = clock_now();
-	/* The wait for the outcome keeps the time, since only it can see the others progress. */
+	/* No timeout here: the wait for the outcome has one, and sees other connects progress. */
 	return CALL(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)&session.server_address,
 		    session.qualifier + listener, DAT_TIMEOUT_INFINITE, (DAT_COUNT)size,
 		    (void *)data, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
 }
 
-/* Other servers listen only after the side channel. On iWARP a refusal may show as BROKEN. */
+/* OFA DAPL's servers start to listen late. On iWARP the refusal may show as BROKEN. */
 bool session_should_retry(DAT_EVENT_NUMBER outcome)
 {
 	bool refused = outcome == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||

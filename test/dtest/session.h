@@ -71,7 +71,7 @@ struct waiter session_waiter(enum wait_mode mode);
 /* Starts a connect to the server's listener of that number. */
 bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t size);
 
-/* After a first connect has ended in this event: pauses and returns true if it is worth another. */
+/* Call when the first connect fails. Pauses and returns true if it should be tried again. */
 bool session_should_retry(DAT_EVENT_NUMBER outcome);
 
 /* Takes the next connection request. */

@@ -33,7 +33,7 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The address goes as the bytes of network order read as a number, as on a little-endian host. */
+/* The address is sent as a little-endian host would print its network-order bytes. */
 static bool send_card(void)
 {
 	char card[CARD_SIZE] = { 0 };
@@ -201,8 +201,8 @@ bool side_channel_peer_is_gone(void *unused)
 	return session.peer_is_ours && poll(&hangup, 1, 0) > 0;
 }
 
-/* Our own failure may be only the echo of the peer's, so pass on what it has to say. */
-static void trade_last_words(const struct failure *failure)
+/* Our failure may only be a result of the peer's, so we report the peer's cause too. */
+static void trade_verdicts(const struct failure *failure)
 {
 	struct pollfd incoming = { .fd = session.channel, .events = POLLIN };
 	char note[NOTE_SIZE] = { 0 };
@@ -231,7 +231,7 @@ void side_channel_part(bool passed)
 		if (send_note(PASSED))
 			receive_note(note, PASSED, "its verdict");
 	} else if (session.peer_is_ours && !common_options.self && report_failure()) {
-		trade_last_words(report_failure());
+		trade_verdicts(report_failure());
 	}
 	if (session.channel >= 0)
 		close(session.channel);

@@ -59,7 +59,9 @@ static bool check_conf(const struct registry *registry, bool has_names)
 	return false;
 }
 
-/* What a program would list. Entries for other versions count only if there is nothing else. */
+/*
+ * Checks what a program would list. Entries for other versions count only if there are no others.
+ */
 static bool check_all(const struct registry *registry, json_object *adapters)
 {
 	const struct entry_list *list =

@@ -44,8 +44,7 @@ static void add_adapters(const struct lookup *lookup, const struct host_interfac
 		any = true;
 	}
 	free(entries);
-	/* An interface that has no adapter still gets a row, so that its address and device show.
-	 */
+	/* An interface with no adapter still gets a row, for its address and device. */
 	if (!any)
 		site_put_adapter(put_object(lookup->adapters, NULL), NULL, NULL, interface);
 }
@@ -171,7 +170,7 @@ static bool is_host_name(const char *text)
 	return !*text;
 }
 
-/* What is wrong with text that is no name of a thing here, or NULL. */
+/* Returns why the text cannot be an address or a host name, or NULL if it can. */
 static const char *objection(const char *text)
 {
 	char unscoped[INET6_ADDRSTRLEN];

@@ -139,7 +139,7 @@ static const char *cell(json_object *row, const struct column *column)
 	return json_object_get_string(value);
 }
 
-/* With no row, the headings. */
+/* Prints the headings if `row` is NULL. */
 static void print_row(json_object *row, const struct column *columns, const int *widths)
 {
 	char line[MAX_COLUMNS * (CELL_SIZE + 2) + 1] = "", *end = line;

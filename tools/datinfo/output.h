@@ -14,7 +14,7 @@ void output_begin(void);
 /* Writes the document if it was asked for. Returns the exit status. */
 int output_end(enum exit_status status);
 
-/* A line on stdout, with nothing in it that a terminal would obey. */
+/* Prints a line on stdout, without any control characters. */
 void print(const char *format, ...) PRINTF_LIKE(1);
 
 /* Says on stderr and in the document why there is no answer. Returns `status`. */
@@ -23,7 +23,7 @@ enum exit_status refuse(enum exit_status status, const char *format, ...) PRINTF
 /* Returns `memory`, or exits if it is NULL. */
 void *allocated(void *memory);
 
-/* Each adds a member, or with no key an element, and returns it. Empty text is null. */
+/* Each adds a member to an object, or to an array if `key` is NULL. Empty text becomes null. */
 json_object *put(json_object *parent, const char *key, json_object *value);
 json_object *put_text(json_object *parent, const char *key, const char *text);
 json_object *put_number(json_object *parent, const char *key, uint64_t number);

@@ -21,7 +21,7 @@ enum {
 };
 
 #define MAX_BYTES ((uint64_t)MAX_GIB << 30)
-/* As far as a double counts exactly. */
+/* The largest integer that a double holds exactly. */
 #define MAX_NUMBER (UINT64_C(1) << 53)
 
 enum presence {
@@ -53,7 +53,7 @@ static bool is_null(const struct reader *reader, const char *key)
 	return json_object_object_get_ex(reader->object, key, &value) && !value;
 }
 
-/* A trace that has been through a data frame has ".0" on its numbers. */
+/* Accepts "1.0" too, since tools that process JSON often rewrite integers that way. */
 static bool is_whole(json_object *value, uint64_t most)
 {
 	double real = json_object_get_double(value);
@@ -251,7 +251,7 @@ static bool next_line(FILE *file, char line[MAX_LINE_LENGTH + 2], size_t *length
 	return *length || byte == '\n';
 }
 
-/* Whether to give the file up at this line. */
+/* Whether to stop reading the file at this line. */
 static bool is_past_limits(const struct records *records, const struct record *where,
 			   const char *line, size_t length, size_t bad_lines)
 {

@@ -45,8 +45,7 @@ static void keep_piped_conf(void)
 
 bool site_begin(struct registry *registry, const char *name)
 {
-	/* The libraries' errors are what this tool reports, so they must not be turned off or away.
-	 */
+	/* This tool reports the libraries' errors, so undo any setting that hides them. */
 	static const enum setting logging[] = { SETTING_DAT_DBG_TYPE, SETTING_DAT_DBG_DEST,
 						SETTING_DBG_TYPE, SETTING_DBG_LEVEL,
 						SETTING_DBG_DEST };
@@ -139,7 +138,7 @@ const struct host_interface *site_interface_named(const struct registry *registr
 	return NULL;
 }
 
-/* The search gives only usable interfaces, so the second is of a host where all of them are. */
+/* The search finds only usable interfaces, so we repeat it with all of them made to look usable. */
 bool site_resolve(const struct registry *registry, const char *instance_data, enum host_need need,
 		  struct host_interface *interface, struct host_fault *fault)
 {
@@ -191,7 +190,7 @@ void site_put_adapter(json_object *object, const char *name, const struct entry 
 	put_text(object, "address", dotted(interface->address).text);
 }
 
-/* Levenshtein's, without regard to case. `name` fits an entry. */
+/* The Levenshtein distance, ignoring case. `name` is shorter than DAT_NAME_MAX_LENGTH. */
 static size_t edit_distance(const char *typed, const char *name)
 {
 	size_t length = strlen(name), row[DAT_NAME_MAX_LENGTH];
@@ -212,7 +211,7 @@ static size_t edit_distance(const char *typed, const char *name)
 	return row[length];
 }
 
-/* The closest come first, and last those that only contain it, as ofa-v2-ib0 does ib0. */
+/* The closest names come first. Names that merely contain it (ofa-v2-ib0 for ib0) come last. */
 void site_near_names(const struct registry *registry, const char *name, struct message *names)
 {
 	const struct entry **entries = site_names(registry);

@@ -1,4 +1,4 @@
-/* This host's adapter names and what lies behind them, as far as shows without opening any. */
+/* This host's adapter names and their interfaces, as far as is known without opening any. */
 #ifndef TOOLS_DATINFO_SITE_H
 #define TOOLS_DATINFO_SITE_H
 
@@ -37,7 +37,7 @@ bool site_resolve(const struct registry *registry, const char *instance_data, en
 void site_put_adapter(json_object *object, const char *name, const struct entry *entry,
 		      const struct host_interface *interface);
 
-/* Appends the names that `name` may be a slip for, with commas between. */
+/* Appends the names of which `name` may be a misspelling, separated by commas. */
 void site_near_names(const struct registry *registry, const char *name, struct message *names);
 
 #endif

@@ -21,7 +21,9 @@
 enum {
 	QUEUE_LENGTH = 8,
 	MESSAGE_BYTES = 256,
-	/* A step waits up to three times, and those waits say more than an alarm can. */
+	/*
+	 * The alarm outlasts a step's three waits, since a wait's timeout gives a better message.
+	 */
 	WAITS_PER_STEP = 3,
 };
 
@@ -43,7 +45,7 @@ static bool forget_output(void)
 	return fflush(stdout) == 0 && ftruncate(STDERR_FILENO, 0) == 0;
 }
 
-/* Gives the first message of our libraries in this step, which is nearest to the cause. */
+/* Records a fault. Its cause is the first line that our libraries logged in this step. */
 static bool blame(struct trial *trial, enum fault_kind kind)
 {
 	const struct failure *failure = report_failure();
@@ -104,7 +106,7 @@ static void keep_attributes(struct probe *probe, const struct adapter *adapter)
 			 given->value);
 	}
 	probe->attribute_count = count;
-	/* A device's own word says more, unless it is that all is well. */
+	/* The device's port state is more exact than the link's, unless it is just ACTIVE. */
 	if (state && (!*probe->port_state || strcmp(state, "ACTIVE") != 0))
 		snprintf(probe->port_state, sizeof(probe->port_state), "%s", state);
 }
@@ -123,7 +125,7 @@ static bool blame_open(struct trial *trial, DAT_RETURN status)
 									     : FAULT_PROVIDER);
 }
 
-/* The call that a program of the chosen API ends up in. Either gives an adapter for 2.0 calls. */
+/* Returns the open call for the chosen API. The adapter takes 2.0 calls in either case. */
 static __typeof__(dat_ia_openv) *opener(const struct registry *registry)
 {
 	struct v1_hook hook;
@@ -134,7 +136,7 @@ static __typeof__(dat_ia_openv) *opener(const struct registry *registry)
 	return dat_ia_openv;
 }
 
-/* The real open decides. The registry is only asked which line that uses, or why none. */
+/* Opens the adapter. We ask the registry only which line the open will use, or why it fails. */
 static bool open_adapter(struct trial *trial)
 {
 	struct adapter *adapter = &trial->adapter;
@@ -283,8 +285,7 @@ void steps_take(const struct registry *registry, const char *name, enum probe_st
 
 	trial.objects.adapter = &trial.adapter;
 	snprintf(trial.key.ia_name, sizeof(trial.key.ia_name), "%s", name);
-	/* Has libdat2 read dat.conf now, so that what it says of other lines is not taken for a
-	 * cause. */
+	/* Make libdat2 read dat.conf now, so that its warnings are not taken for a step's. */
 	dat_registry_list_providers(0, &(DAT_COUNT){ 0 }, NULL);
 	for (; probe->step <= last; probe->step++) {
 		alarm((unsigned int)(common_options.timeout *

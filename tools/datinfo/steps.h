@@ -4,8 +4,7 @@
 
 #include "tools/datinfo/probe.h"
 
-/* Stdout and stderr must be one file that can be read back: the libraries' words are found there.
- */
+/* Stdout and stderr must be one readable file, from which we take the libraries' messages. */
 void steps_take(const struct registry *registry, const char *name, enum probe_step last,
 		struct probe *probe);
 

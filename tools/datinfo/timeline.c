@@ -32,7 +32,7 @@ struct connections {
 	size_t count;
 };
 
-/* The last record is asked, since the caller's port is not always known from the start. */
+/* Uses the last record's ports, since the first may be written before the caller has one. */
 static struct end make_end(const struct record *first, const struct record *last)
 {
 	struct place local = { last->local, last->local_port },
@@ -94,8 +94,9 @@ static uint64_t distance(const struct end *one, const struct end *other)
 }
 
 /*
- * Ports are used again, so a route can have several connections. Its ends pair off in order,
- * whatever the clocks say; only where one side has more does time choose which to leave single.
+ * Ports are reused, so one route can have several connections. We pair their ends in order, because
+ * the hosts' clocks may differ. Times matter only if one side has more ends, to choose which stay
+ * unpaired.
  */
 static void pair_off(const struct end *active, size_t actives, const struct end *passive,
 		     size_t passives, struct connections *connections)

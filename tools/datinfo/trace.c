@@ -165,7 +165,7 @@ static enum exit_status judge(struct records *records)
 
 	for (size_t i = 0; i < records->count; i++)
 		check_transition(&records->all[i]);
-	/* A bad record leaves a hole, and all that follows from it would bury the cause. */
+	/* A bad record leaves a gap, whose knock-on errors would hide the real one. */
 	if (is_whole)
 		check_histories(records);
 	if (is_whole && !records->count)

@@ -121,8 +121,7 @@ typedef struct dat_provider_info {
 DAT_RETURN dat_registry_list_providers(DAT_COUNT max_to_return, DAT_COUNT *entries_returned,
 				       DAT_PROVIDER_INFO **list);
 
-/* For dat_ia_open: the asynchronous EVD exists elsewhere, and the answer that it is out of reach.
- */
+/* dat_ia_open takes the first to share another open's asynchronous EVD, and returns the second. */
 #define DAT_EVD_ASYNC_EXISTS ((DAT_EVD_HANDLE)1)
 #define DAT_EVD_OUT_OF_SCOPE ((DAT_EVD_HANDLE)2)
 
@@ -730,7 +729,7 @@ DAT_RETURN dat_rsp_create(DAT_IA_HANDLE ia, DAT_CONN_QUAL conn_qual, DAT_EP_HAND
 DAT_RETURN dat_rsp_query(DAT_RSP_HANDLE rsp, DAT_RSP_PARAM_MASK mask, DAT_RSP_PARAM *param);
 DAT_RETURN dat_rsp_free(DAT_RSP_HANDLE rsp);
 
-/* A request, and all that this points to, lasts until it is accepted, rejected or handed off. */
+/* A request and the data that it points to last until it is accepted, rejected or handed off. */
 typedef struct dat_cr_param {
 	DAT_IA_ADDRESS_PTR remote_ia_address_ptr;
 	DAT_PORT_QUAL remote_port_qual;
@@ -843,7 +842,10 @@ DAT_RETURN dat_srq_free(DAT_SRQ_HANDLE srq);
 DAT_RETURN dat_ep_recv_query(DAT_EP_HANDLE ep, DAT_COUNT *nbufs_allocated,
 			     DAT_COUNT *bufs_alloc_span);
 
-/* Holding more buffers than the soft mark raises one event; than the hard one, breaks the link. */
+/*
+ * Holding more buffers than the soft mark raises one event. Holding more than the hard mark breaks
+ * the connection.
+ */
 DAT_RETURN dat_ep_set_watermark(DAT_EP_HANDLE ep, DAT_COUNT soft_high_watermark,
 				DAT_COUNT hard_high_watermark);
 
