@@ -213,7 +213,7 @@ static void take_clients(DAT_EVD_HANDLE requests)
 
 	while ((reap_clients() || !quitting) && report_may_go_on()) {
 		DAT_EVENT event;
-		int found = wait_briefly(requests, quitting ? POLL_INTERVAL / 10 : LOOK_INTERVAL,
+		int found = wait_briefly(requests, quitting ? POLL_INTERVAL / 10 : POLL_INTERVAL,
 					 &event);
 
 		drain_asynchronous_events();
