@@ -1,6 +1,6 @@
 /*
- * dat.conf. The entries are well formed, read the same when written out again, and do not depend
- * on the lines around them or on the file's encoding.
+ * Fuzzes the reader of dat.conf. Its entries must be well formed, read the same when written out
+ * again, and depend neither on the lines around them nor on the file's encoding.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static void check_form(const struct entry_list *list)
 	}
 }
 
-/* With every byte escaped, no two of them can be taken for a stand-in such as a no-break space. */
+/* Every byte is escaped, so that no pair of them reads as a no-break space or the like. */
 static void put_field(FILE *out, const char *text)
 {
 	fputc('"', out);
@@ -110,7 +110,7 @@ static void check_file(const void *data, size_t size, const struct entry_list *e
 	entry_list_free(&list);
 }
 
-/* Only for ASCII, which needs no table. */
+/* Only ASCII input is tried, because it converts to UTF-16 without a table. */
 static void check_as_utf16(const uint8_t *data, size_t size, const struct entry_list *expected)
 {
 	uint16_t *wide = calloc(size + 1, sizeof(*wide));

@@ -1,7 +1,8 @@
 /*
- * MPA and DDP, through the real handshake, receive and placement code. An input is a byte of
- * flags, a byte that chooses the cuts, and all that a peer sends. Nothing is written or read but
- * what the peer may, our own frames are valid, and it does not matter how the stream is cut.
+ * Fuzzes MPA and DDP, through the real handshake, receive and placement code. An input is a byte of
+ * flags, a byte that chooses where to cut the stream, and then all that a peer sends. The peer must
+ * reach only the memory that it is allowed to, our own frames must be valid, and the cuts must make
+ * no difference.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ enum flag {
 };
 
 enum {
-	/* So little cannot stall the input. */
+	/* These limits are too low for the transport to stop reading. */
 	MAX_STREAM = 40000,
 	MAX_FRAMES = 300,
 	NEAR_END = 80,
@@ -174,7 +175,10 @@ static void check_output(const struct stream *stream, unsigned int flags,
 		     (ours.flags | theirs->flags) & WIRE_CRC, outcome->was_established);
 }
 
-/* In one lump, an ending can overtake our output, and so the completion of our requests. */
+/*
+ * If the stream comes in one piece, its ending can arrive before our output has gone. So the output
+ * and our requests' completions are compared only if `in_output`.
+ */
 static void require_same(const struct outcome *one, const struct outcome *other, bool in_output)
 {
 	size_t completions = in_output ? RECEIVES + REQUESTS : RECEIVES;
@@ -190,7 +194,7 @@ static void require_same(const struct outcome *one, const struct outcome *other,
 
 /* ---- Feeding ---- */
 
-/* Once in the header, once anywhere, and once in the tail or the trailer. */
+/* Cuts a frame three times: in its header, anywhere, and near its end. */
 static void feed_cut(const uint8_t *bytes, size_t size, unsigned int *dice)
 {
 	size_t cuts[] = { rand_r(dice) % (WIRE_UNTAGGED_HEAD + 1), rand_r(dice) % (size + 1),
@@ -245,7 +249,7 @@ void target_run(const uint8_t *data, size_t size)
 	read_stream(&stream, flags, data + 2, size - 2);
 	play(&stream, flags & ~IN_ONE_LUMP, NULL, &by_frame);
 	play(&stream, flags, is_lump ? NULL : &dice, &otherwise);
-	/* In a lump, a response can come before its request has gone, and a write before a read. */
+	/* In one piece, a response can overtake its request, and a write can overtake a read. */
 	if (!is_lump || !stream.has_dialogue)
 		require_same(&by_frame, &otherwise, !is_lump);
 }
@@ -348,7 +352,7 @@ static void add_overlong_send(void)
 	add_data(WIRE_SEND, 0, 0, FIRST_RECEIVE_SIZE + 1);
 }
 
-/* At one end of the area, or just past it: coverage would not lead a fuzzer to these. */
+/* Aims at one end of the area, or just past it. Coverage would not lead a fuzzer there. */
 static void add_access(const struct area *area, enum wire_opcode opcode, int shift)
 {
 	uint8_t payload[WIRE_ATOMIC_SIZE];
@@ -388,7 +392,7 @@ static void begin_seed(unsigned int flags, uint8_t more_flags)
 	add_data(WIRE_WRITE, 1, 0, 0);
 }
 
-/* The seeds are of no use unless they get through, which `completions` of them then show. */
+/* A seed is useful only if the transport accepts it, so that many transfers must succeed. */
 static void end_seed(seed_fn *take, size_t completions)
 {
 	size_t successes = 0;

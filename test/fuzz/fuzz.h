@@ -21,7 +21,7 @@ void target_seeds(seed_fn *take);
 
 /* ---- What it may use ---- */
 
-/* Ends the declaration of a stand-in for a function that local.mk wraps, or of the real one. */
+/* For a function that local.mk wraps: these mark the stand-in, and the original. */
 #define IN_PLACE_OF(function) __asm__("__wrap_" #function)
 #define THE_REAL(function) __asm__("__real_" #function)
 

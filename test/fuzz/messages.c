@@ -1,7 +1,7 @@
 /*
- * What the tools hear from their peers. The first byte chooses the kind of message. Whatever a
- * decoder accepts is within the limits and survives being encoded again; a refusal has a cause;
- * and the side channel does the same however its stream is cut.
+ * Fuzzes what the tools receive from their peers. The first byte chooses the kind of message.
+ * Whatever a decoder accepts must be within the limits and survive being encoded again, a refusal
+ * must have a cause, and the side channel must behave the same however its stream is cut.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -183,7 +183,7 @@ ssize_t receive_a_little(int fd, void *bytes, size_t size, int flags)
 	return real_recv(fd, bytes, MIN(size, cut), flags);
 }
 
-/* A real one would stay, and stop every later run. */
+/* A real failure would stay on record, and stop every later run. */
 const struct failure *own_failure(void)
 {
 	static const struct failure failure = { .step = "step", .message = "message" };
@@ -331,7 +331,7 @@ static void seed_side_channel(seed_fn *take)
 		meet(&client, false, SIZE_MAX, server.said, server.said_size);
 		take_seed(take, KIND_FROM_SERVER, &cut_size, 1, server.said, server.said_size);
 		take_seed(take, KIND_FROM_CLIENT, &cut_size, 1, client.said, client.said_size);
-		/* Each ends by saying that it failed, for want of the rest. */
+		/* Drop the client's last message, which only says that it was cut short. */
 		if (client.steps < 2)
 			client.said_size -= 512;
 	}

@@ -1,7 +1,8 @@
 /*
- * dapltest's files: each input is read as a plan and as a script. A refusal gives its cause.
- * A plan's cases can be run, are distinct, read the same when written out, and leave the JUnit
- * file well formed. A script's layout does not matter, and a server agrees on its command.
+ * Fuzzes dapltest's files: each input is read as a plan and as a script. A refusal must give its
+ * cause. A plan's cases must be runnable and distinct, read the same when written out, and leave
+ * the JUnit file well formed. A script's layout must not matter, and a server must accept its
+ * command.
  */
 #include <libxml/parser.h>
 #include <setjmp.h>
@@ -73,7 +74,7 @@ static void put_block(FILE *out, const struct matrix_case *chosen)
 	fputs(" }", out);
 }
 
-/* A block for each case. The caller frees the text. */
+/* Writes a plan with one block for each case. The caller frees the text. */
 static char *write_plan(const struct matrix_case *cases, size_t count)
 {
 	char *text;
@@ -189,7 +190,7 @@ static void check_server_agrees(uint8_t *message)
 				operation_bytes(&sent->operations[i]));
 }
 
-/* A word to a line, with comments and DOS line ends. The caller frees the text. */
+/* Puts each word on its own line, with comments and DOS line ends. The caller frees the text. */
 static char *lay_out_again(const uint8_t *data, size_t size, size_t *new_size)
 {
 	char *text;

@@ -112,7 +112,7 @@ int skip_option(int fd, int level, int name, const void *value, socklen_t size)
 	return 0;
 }
 
-/* There are only as many as areas, so each new window gets the one that is left. */
+/* Offers as many keys as there are areas, so each new window gets the same, unused one. */
 ssize_t give_keys(void *bytes, size_t size, unsigned int flags)
 {
 	uint32_t *keys = bytes;

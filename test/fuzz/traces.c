@@ -1,6 +1,6 @@
 /*
- * Traces, through all of datinfo --trace. Its output is plain text or valid JSON, agrees with its
- * exit status, shows no record twice, and is the same for a trace that comes as two files.
+ * Fuzzes datinfo --trace. Its output must be plain text or valid JSON, agree with its exit status,
+ * show no record twice, and be the same when the trace is split into two files.
  */
 #include <stdio.h>
 #include <string.h>

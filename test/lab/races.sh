@@ -30,7 +30,7 @@ siw_fails_last_send() {
 		failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0'
 }
 
-# Any program but the reference's own, on its own libraries, may have crashed in our code.
+# A crash may be our fault, unless the reference's program crashed on the reference's libraries.
 # The suites and the matrix outlive the crash of a child, and report it.
 we_crashed() {
 	local file name

@@ -40,7 +40,7 @@ static DAT_RETURN bind_rmr(DAT_RMR_HANDLE rmr, DAT_LMR_HANDLE lmr, DAT_LMR_TRIPL
 			    cookie_of(0), 0, &context);
 }
 
-/* Handles.  Where null has a meaning of its own, only the other two flaws are tried. */
+/* Bad handles. Where a null handle has a meaning, only the other two flaws are tried. */
 
 static void use_as_ia(DAT_HANDLE bad)
 {

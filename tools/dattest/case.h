@@ -1,5 +1,5 @@
 /*
- * How a case is declared.  A file defines TOPIC, and each case in it is named
+ * How a case is declared. A file defines TOPIC, and each case in it is named
  * TOPIC/NAME, or TOPIC/NAME/ROW if it is run once for each row of a table.
  */
 #ifndef TOOLS_DATTEST_CASE_H
@@ -20,7 +20,7 @@ struct settings {
 
 extern struct settings settings;
 
-/* Names a row.  A null name means that there is no such row in this run. */
+/* Names a row. A null name means that there is no such row in this run. */
 typedef const char *row_namer(int row);
 
 struct test_case {
@@ -60,10 +60,10 @@ void add_case(struct test_case *test);
 	}                                        \
 	DEFINE_CASE(id, true, COUNT_OF(table), name_in_##id)
 
-/* Joins the names of a row and a column.  The result lasts until the next call. */
+/* Joins the names of a row and a column. The result lasts until the next call. */
 const char *cell_name(const char *row, const char *column);
 
-/* Ends the case as skipped.  The reason must be a limit of the device. */
+/* Ends the case as skipped. The reason must be a limit of the device. */
 _Noreturn void skip_case(const char *limit);
 
 /* Remembers how far the case has come, for the report of a failure, a crash or a hang. */

@@ -205,7 +205,7 @@ CASE(waiter_keeps_the_cno_busy_until_the_ia_closes)
 	}
 }
 
-/* The specification interrupts the wait; OFA DAPL goes on waiting.  Neither loses the trigger. */
+/* The specification interrupts the wait; OFA DAPL goes on waiting. Neither loses the trigger. */
 CASE(signal_loses_no_trigger)
 {
 	DAT_CNO_HANDLE cno = make_cno();

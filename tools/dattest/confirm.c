@@ -7,7 +7,7 @@ static const struct {
 	size_t size;
 } writes[] = { { "small", 8 }, { "medium", (size_t)64 * KIB }, { "large", (size_t)2 * MIB } };
 
-/* As MVAPICH2's one-sided calls do.  Only the completion orders the two connections. */
+/* MVAPICH2's one-sided calls rely on this. Only the completion orders the two connections. */
 TABLE_CASE(write_is_there_when_another_ep_announces_it, writes)
 {
 	need_placed_completions();
@@ -160,7 +160,7 @@ static void empty_queue(const struct idlers *idlers)
 		;
 }
 
-/* The peer is stopped before we look, so looking cannot be what fetches the confirmation. */
+/* The peer is stopped before we dequeue, so our calls cannot be what fetches the confirmation. */
 static bool confirmed_within(struct idlers *idlers, const struct unattended *how, DAT_TIMEOUT time)
 {
 	ck_assert_int_eq(fill_queue(idlers, how->sends, how->flags), idlers->depth);
@@ -181,7 +181,7 @@ static const char *name_unattended(int row)
 	return unattended[row].name;
 }
 
-/* This cannot be awaited without a call, so each round leaves new requests alone for longer. */
+/* Waiting would itself be a call, so each round sleeps for longer until one succeeds. */
 DEFINE_CASE(no_call_is_needed_for, false, COUNT_OF(unattended), name_unattended)
 {
 	struct idlers idlers = make_idlers();

@@ -122,7 +122,7 @@ CASE(unanswered_request_times_out)
 	expect_quiet(pair.active.connect);
 }
 
-/* The shortest timeout, of a doubling series, that lets the request arrive before it ends. */
+/* Doubles the timeout until the request arrives before it expires. */
 static DAT_CR_HANDLE request_with_timeout(struct pair *pair, DAT_TIMEOUT *timeout)
 {
 	DAT_EVENT event;
@@ -325,7 +325,7 @@ TABLE_CASE(disconnect_flushes_both_sides, closings)
 	post_receives(far, 5);
 	OK(dat_ep_disconnect(near->ep, closings[row].flags));
 
-	/* The caller's receives are back by the time that the call returns. */
+	/* The caller's receives have been flushed by the time that the call returns. */
 	for (int i = 0; i < 5; i++) {
 		OK(dat_evd_dequeue(near->recv, &event));
 		ck_assert_uint_eq(event.event_data.dto_completion_event_data.user_cookie.as_64, i);

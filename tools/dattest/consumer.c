@@ -20,7 +20,7 @@ static const struct {
 	const char *name;
 } placements[] = { { "write" }, { "receive" } };
 
-/* NetPIPE dequeues just once.  A device writes the completion a moment after the data. */
+/* NetPIPE dequeues just once. A device writes the completion a moment after the data. */
 static void expect_receive_ready(const struct end *end, uint64_t id, size_t size)
 {
 	DAT_EVENT event;
@@ -77,7 +77,7 @@ CASE(reads_move_with_no_call)
 	struct pair pair = connected_pair();
 	struct buffer source = patterned_buffer(MIB, 1), target = make_buffer(MIB);
 
-	/* Having polled must not leave the provider counting on more polls. */
+	/* After these polls, data must still arrive when the program polls no more. */
 	for (int i = 0; i < 100; i++)
 		expect_empty(pair.active.request);
 	OK(post_read(&pair.active, all_of(&target), remote_all(&source), 1));
@@ -247,7 +247,7 @@ static void cancel_waiter(DAT_EVD_HANDLE evd)
 	ck_assert(!waiter->returned);
 }
 
-/* How MVAPICH2 ends its connection thread. */
+/* MVAPICH2 ends its connection thread in this way. */
 CASE(cancelled_request_waiter_leaves_no_mark)
 {
 	struct pair pair = make_pair();
@@ -267,7 +267,7 @@ CASE(cancelled_dto_waiter_leaves_no_mark)
 	exchange(&pair);
 }
 
-/* Two MVAPICH2 ranks call each other at once.  One gives way, and accepts the same CR again. */
+/* Two MVAPICH2 ranks call each other at once. One gives way, and accepts the same CR again. */
 CASE(crossing_connects)
 {
 	struct end winner = make_end(), loser = make_end();

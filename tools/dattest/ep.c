@@ -234,7 +234,7 @@ CASE(receive_of_the_old_pz_fails)
 	expect_zeros(target.bytes, PAGE);
 }
 
-/* The specification has booleans that mean idle; programs were tested against counts. */
+/* The specification returns booleans that mean "idle", but programs expect counts. */
 CASE(status_counts_outstanding_operations)
 {
 	struct pair pair = connected_pair();

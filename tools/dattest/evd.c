@@ -112,7 +112,7 @@ CASE(merged_streams_keep_a_connections_order)
 	expect_marks(evd, 1);
 }
 
-/* dtest -p compares with the bare value. */
+/* dtest -p compares the result with DAT_QUEUE_EMPTY, without masking it. */
 CASE(empty_dto_queue_answers_without_the_error_bit)
 {
 	DAT_EVENT event;

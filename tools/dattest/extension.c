@@ -50,7 +50,7 @@ static DAT_RETURN write_immediate(const struct end *end, DAT_LMR_TRIPLET local,
 					    cookie_of(1), &remote, value, 0);
 }
 
-/* What a device lacks, it must refuse at once and without harm. */
+/* A device that lacks the feature must refuse it at once, and without harm. */
 static void need_feature(const char *attribute, const char *limit)
 {
 	if (adapter_offers(&adapter, attribute))

@@ -70,7 +70,7 @@ static const char *name_cell(int cell)
 	return cell_name(operations[cell / FLAWS], flaws[cell % FLAWS].name);
 }
 
-/* Reading local memory takes no right. */
+/* No right is needed in order to read local memory. */
 static const char *name_local_cell(int cell)
 {
 	bool reads_memory = cell / FLAWS == SEND || cell / FLAWS == WRITE;
@@ -181,7 +181,7 @@ static const struct {
 	{ "suppressed", 8, DAT_COMPLETION_SUPPRESS_FLAG },
 };
 
-/* One confirmation may cover several writes, but the error belongs to one. */
+/* One confirmation may cover several writes, but only the refused write may fail. */
 TABLE_CASE(refused_write_is_told_from_its_neighbours, refusals)
 {
 	need_placed_completions();

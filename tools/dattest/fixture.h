@@ -56,7 +56,7 @@ enum {
 /* For bad input to which the specification gives no particular error. */
 #define REFUSED(call) expect_refusal(HERE(call), #call)
 
-/* A call that some libraries do not export; there, only the case that needs it fails. */
+/* Looks up a call that some libraries lack, so that only the cases that need it fail there. */
 #define LATE(function) ((__typeof__(&(function)))find_function(#function))
 
 void expect_return(DAT_RETURN got, DAT_RETURN expected, DAT_RETURN mask, const char *call);
@@ -96,7 +96,7 @@ uint64_t now(void);
 /* For loops that poll: yields, and fails the case once patience has run out. */
 void keep_trying(uint64_t started, const char *awaited);
 
-/* Gives something that must not happen, and so cannot be awaited, the time to happen. */
+/* Pauses before a check that something has not happened. */
 void pause_briefly(void);
 
 DAT_EVD_HANDLE make_evd(DAT_EVD_FLAGS flags);
@@ -183,12 +183,12 @@ void disconnect_pair(const struct pair *pair);
 
 uint8_t *map_memory(size_t size);
 
-/* Memory that a peer started later shares. */
+/* A peer that is started afterwards shares this memory. */
 void *map_shared_memory(size_t size);
 struct buffer register_memory(uint8_t *bytes, size_t size, DAT_PZ_HANDLE pz,
 			      DAT_MEM_PRIV_FLAGS rights);
 
-/* A buffer has every right, and holds zeros or a pattern.  No byte of a pattern is zero. */
+/* A buffer has every right, and holds zeros or a pattern. No byte of a pattern is zero. */
 struct buffer make_buffer(size_t size);
 struct buffer patterned_buffer(size_t size, int seed);
 void fill_pattern(uint8_t *bytes, size_t size, int seed);
@@ -251,7 +251,7 @@ struct peer {
 
 /*
  * A process that connects when it is given a qualifier, then runs `then` and calls exit.
- * Without `then` it stays until it is killed.  Start it before opening the adapter.
+ * Without `then` it stays until it is killed. Start it before opening the adapter.
  */
 struct peer start_peer(void (*then)(const struct end *end));
 struct peer start_peer_with(struct end (*make)(void), void (*then)(const struct end *end));

@@ -4,7 +4,7 @@
 
 #include <dat2/dat_registry.h>
 
-/* Room for the result of any query.  Those that name the IA do so first. */
+/* Room for the result of any query. Those that name the IA do so first. */
 union any_param {
 	DAT_IA_HANDLE ia_handle;
 	DAT_IA_ATTR ia;

@@ -99,7 +99,7 @@ static const struct kind blockers[] = {
 	{ .name = "pz", .type = DAT_HANDLE_TYPE_PZ },
 };
 
-/* Every other kind needs one of these to exist. */
+/* These kinds are enough, because every other kind of object depends on one of them. */
 TABLE_CASE(graceful_close_is_refused_with, blockers)
 {
 	DAT_HANDLE handle = make_object(blockers[row].type);
@@ -209,7 +209,7 @@ static void expect_same(const void *first, const void *second, size_t from, size
 			ck_abort_msg("the attribute at offset %zu is left unset", i);
 }
 
-/* A field that the provider leaves alone differs between two results that began different. */
+/* The two results start with different bytes, so a field that is left unset will differ. */
 CASE(every_attribute_is_filled)
 {
 	DAT_IA_ATTR *ia = (DAT_IA_ATTR *)map_memory(sizeof(*ia));

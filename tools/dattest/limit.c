@@ -177,7 +177,7 @@ static const struct {
 	{ "srqs", DAT_HANDLE_TYPE_SRQ, offsetof(DAT_IA_ATTR, max_srqs) },
 };
 
-/* These limits are the device's, and shared with other processes, so none is reached. */
+/* Other processes share these limits of the device, so the case stays below them. */
 TABLE_CASE(up_to_100, object_limits)
 {
 	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.limits + object_limits[row].in_ia);

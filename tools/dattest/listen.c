@@ -115,7 +115,7 @@ CASE(freed_qualifier_can_be_used_again_at_once)
 	exchange(&first);
 }
 
-/* Linux drops, unanswered, an iWARP request that is on its way up when the listener goes. */
+/* Linux does not answer an iWARP request that arrives just as the listener is freed. */
 static void expect_no_listener(const struct end *caller)
 {
 	DAT_EVENT_NUMBER number = next_event(caller->connect).event_number;

@@ -25,7 +25,7 @@ static const struct traffic {
 	{ "slow_shared_queue", AWAITED, true },
 };
 
-/* Those from ABRUPT on leave an EP that can tell what became of its work. */
+/* From ABRUPT on, the EP survives and can report what became of its work. */
 enum ending {
 	EXIT,
 	RAW_EXIT,
@@ -277,7 +277,7 @@ static void receive_and_leave(const struct end *end)
 	count_received(end);
 }
 
-/* CROSSING is the same from either side. */
+/* CROSSING is left out here, because it is the same from either side. */
 DEFINE_CASE(receiver_ends_by, false, CROSSING *COUNT_OF(traffics), name_cell)
 {
 	struct peer peer = set_scene(row % COUNT_OF(traffics), row / COUNT_OF(traffics),
@@ -302,7 +302,7 @@ static const char *name_traffic(int row)
 	return traffics[row].name;
 }
 
-/* A device places data for a stopped process.  A provider in that process cannot. */
+/* A device places data for a stopped process, but the TCP provider cannot. */
 DEFINE_CASE(stopped_receiver_is_killed, false, COUNT_OF(traffics), name_traffic)
 {
 	struct peer peer = set_scene(row, KILL, make_receiver, NULL);

@@ -29,7 +29,7 @@ static uint8_t *make_data(DAT_COUNT size)
 	return data;
 }
 
-/* What arrives may be longer than what was sent, but only by zeros.  Consumers cast it. */
+/* What arrives may be longer than what was sent, but only by zeros. Consumers cast it. */
 static void expect_data(const uint8_t *data, DAT_COUNT reported, DAT_COUNT sent)
 {
 	ck_assert_int_ge(reported, sent);

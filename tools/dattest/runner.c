@@ -17,7 +17,7 @@ enum {
 	NAME_SIZE = 160
 };
 
-/* What a case leaves for the runner.  The strings are constants, so they outlive the fork. */
+/* What a case leaves for the runner. The strings are constants, so they outlive the fork. */
 struct trail {
 	const char *file;
 	int line;
@@ -99,7 +99,7 @@ static bool name_selection(struct selection *at)
 	return true;
 }
 
-/* Steps to the next selected case.  Start with a zeroed selection. */
+/* Steps to the next selected case. Start with a zeroed selection. */
 static bool select_next(struct selection *at, const char *const *patterns)
 {
 	for (;;) {

@@ -136,7 +136,7 @@ static void reach_state(struct scene *scene)
 	expect_state(&scene->end, states[scene->from].state);
 }
 
-/* The calls.  Each checks what its success should bring, apart from the new state. */
+/* The calls. Each checks what its success should bring, apart from the new state. */
 
 static void check_return(const struct scene *scene, DAT_RETURN returned)
 {

@@ -17,7 +17,7 @@ enum {
 	LARGEST = 4 * MIB
 };
 
-/* Returns once the data is at the target.  An iWARP device completes a write before that. */
+/* Returns once the data is at the target. An iWARP device completes a write before that. */
 static void move(const struct pair *pair, enum operation operation, const struct buffer *source,
 		 const struct buffer *target, size_t offset, size_t size)
 {
@@ -39,7 +39,7 @@ static void move(const struct pair *pair, enum operation operation, const struct
 		pass_message(end, &pair->passive);
 }
 
-/* Either side of inline limits, packets and frames, at offsets of every alignment. */
+/* The sizes lie on both sides of the inline, packet and frame limits, at every alignment. */
 TABLE_CASE(every_byte_arrives, operations)
 {
 	static const size_t sizes[] = { 0,     1,     2,     3,     4,      7,       8,
@@ -159,7 +159,7 @@ TABLE_CASE(segments_are_taken_in_order, operations)
 		skip_case("the device reads into one segment");
 	copy_pieces(&from, source.bytes, true);
 
-	/* The vectors are the consumer's again as soon as the post returns. */
+	/* The consumer may reuse the vectors as soon as the post returns. */
 	struct pieces posted_from = from, posted_to = to;
 
 	if (row == SEND) {

@@ -50,7 +50,7 @@ static const char *try_open(struct adapter *adapter, const char *name)
 	return NULL;
 }
 
-/* A miss is expected here, so what the library prints about it (on either stream) is hidden. */
+/* Most of these opens fail, so what the library prints on either stream is hidden. */
 static bool probe(struct adapter *adapter, const char *name)
 {
 	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);

@@ -8,7 +8,7 @@
 #include <sched.h>
 #include <sys/param.h>
 
-/* A wait is cut into slices, and looks around between them. */
+/* Between slices of this many seconds, a wait checks for Ctrl-C, a dead peer and the timeout. */
 static const double SLICE = 0.1;
 /* A spin that lasts longer than this offers the CPU to the threads that it may be waiting for. */
 static const double POLITE_AFTER = 50e-6;
@@ -36,7 +36,7 @@ static bool peer_is_gone(const struct waiter *waiter)
 	return waiter->peer_is_gone && waiter->peer_is_gone(waiter->context);
 }
 
-/* Spins for one slice. The clock is left alone while the answer comes quickly. */
+/* Spins for one slice. It reads the clock only if the answer is slow to come. */
 static int spin(const struct waiter *waiter, attempt_fn *attempt, void *argument)
 {
 	for (double began = 0;;) {
@@ -70,7 +70,7 @@ static bool persist(const struct waiter *waiter, attempt_fn *attempt, void *argu
 
 		if (result)
 			return result > 0;
-		/* What the peer sent before it left has had one more slice to show. */
+		/* We have waited one more slice, for anything that the peer sent before it left. */
 		if (gone)
 			return fail("the peer disconnected or died while we waited for %s", what);
 		gone = peer_is_gone(waiter);

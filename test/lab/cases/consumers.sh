@@ -85,7 +85,7 @@ consumer_links() {
 add local 'a program linked with -ldat -ldat2' consumer_links linked12 'libdat.so.1 libdat2.so.2'
 add local 'a program linked with -ldat2 -ldat' consumer_links linked21 'libdat2.so.2 libdat.so.1'
 
-# The loader's own search would find the decoy.
+# A decoy lies on the loader's path, and libdat must prefer the libdat2 beside it.
 consumer_copied_tree() {
 	mkdir tree links decoy
 	cp "$build"/.libs/{libdat.so.1,libdat2.so.2,libdapltcp.so.2} tree

@@ -3,8 +3,8 @@
 # shellcheck source=test/lab/dapltest.sh
 . "$lab/dapltest.sh"
 
-# These pass between two of the reference's: the first on kernel iWARP as well. There the second,
-# whose server sends as soon as it accepts, often loses a race in the kernel.
+# These commands pass when both ends are the reference's. Only the first is run on siw too, because
+# the second's server sends as soon as it accepts, and often loses a race in the kernel.
 commands=(
 	'T -i 20 -V client SR 4096 2 server RW 4096 2 client RR 1024 1 server SR 256'
 	'P -i 100 -p 8 -m b RW 4096 1'
@@ -16,7 +16,7 @@ commands=(
 	'P -i 100 -p 4 -m p RR 4096 2'
 	'P -i 100 RW'
 )
-# These do not.
+# These fail when both ends are the reference's.
 mended=(
 	'T -i 5 -V client SR 100 2 client RW 100 2 server SR 100'
 	'T -i 50 -Q client SR 256 server SR 256'
@@ -65,7 +65,7 @@ add rxe,rxe "ours on the reference's library" \
 	runs ours@ref ours@ref "${mended[@]}" "${commands[1]}" "${commands[4]}"
 add local 'odd sizes, many operations and a counter that wraps' runs ours ours "${further[@]}"
 
-# The figures of time differ from run to run, but not the lines or the amounts.
+# Times differ from run to run, so only the text and the amounts are compared.
 prints_the_same() {
 	local side words
 	read -ra words <<<"$1"
@@ -134,7 +134,7 @@ add rxe,rxe 'a functional case can fail' finds_a_fault_of_the_reference
 endless_transactions=(T -d -i 2000000000 -t 2 -w 2 -V client SR client RR server SR)
 endless_performance=(P -d -i 2000000000 -p 4 RW)
 
-# A long timeout shows that the death itself was noticed.
+# The timeout is long, so the case passes only if the peer's death itself is noticed.
 start_endless() {
 	serve ours --timeout 600
 	ask client ours "$@" --timeout 600 --json client.json

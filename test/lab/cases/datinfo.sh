@@ -18,7 +18,7 @@ info() {
 	finish main "$1"
 }
 
-# json EXPRESSION: the last output is valid JSON, d, of which this Python holds.
+# json EXPRESSION: the last output is valid JSON, and this Python is true with that as d.
 json() {
 	python3 -c 'import json, sys
 d = json.load(open("main.out", encoding="utf-8"))
@@ -35,7 +35,7 @@ diagnosed() {
 	expect main.out "^  What to do: .*$3"
 }
 
-# library_agrees NAME: a program that opens it gets the words that --check has just given.
+# library_agrees NAME: a program that opens it gets the same message that --check just gave.
 library_agrees() {
 	local cause
 	cause=$(sed -n 's/^  Cause: [^:]*: //p' main.out)

@@ -64,7 +64,7 @@ start_endless() {
 	await_text client "${1%|*}"
 }
 
-# A long timeout shows that the death itself was noticed.
+# The timeout is long, so the case passes only if the peer's death itself is noticed.
 reports_death() {
 	local survivor
 	survivor=$(other_end "$1")

@@ -8,7 +8,7 @@ add_pair() {
 	add "$1" "server $2, client $3: $4" "${words[0]}_pair" "$2" "$3" "${words[@]:1}"
 }
 
-# These pass between two of the reference's. verbs.sh runs the first group against it.
+# These pass when both ends are the reference's. verbs.sh runs the first group against it.
 basic_commands=(
 	'dtest -b 4096 -B 100 -w'
 	'dtest -b 4096 -B 100 -p'
@@ -40,7 +40,7 @@ for command in "${basic_commands[@]}" "${further_commands[@]}"; do
 	add_pair local ours ours "$command"
 done
 
-# These crash or hang between two of the reference's.
+# These crash or hang when both ends are the reference's.
 shared_queue='dtestsrq -c 4 -B 8 -t 5 -b 1024'
 for command in 'dtestcm -c 15 -b 10 -w' "$shared_queue" 'dtestsrq -t 1'; do
 	add_pair 'local rxe,rxe' ours ours "$command"
@@ -81,7 +81,7 @@ for command in 'dtest --reject --private-data 68' 'dtest --private-data 0 --clos
 	add_pair local ours ours "$command"
 done
 add_pair rxe,rxe ours ours 'dtestcm -c 10 -b 4 -w --reject --private-data 56'
-# On a busy host siw would lose one reject of many in every attempt.
+# siw gets only one reject. Given many, a busy host would lose one of them in every attempt.
 add_pair siw,siw ours ours 'dtestcm -c 1 -b 1 -w --reject --private-data 56'
 
 same_sweep() {

@@ -137,7 +137,7 @@ finds_wrong_private_data() {
 }
 add local 'wrong private data is a failure' finds_wrong_private_data
 
-# A wrong byte shows what the right one was.
+# The report of a planted wrong byte names the expected byte, and so reveals the data.
 repeats_a_case() {
 	local variables number=0 options words
 	read -ra variables <<<"$(plant byte)"

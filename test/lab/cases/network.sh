@@ -8,7 +8,7 @@
 limit=$(sized 240 1800)
 slow_places=$(sized netns 'netns rxe,rxe')
 
-# filter RULE [HOST]: for what arrives there, or at either. A sender would notice a rule on its output.
+# filter RULE [HOST]: filters that host's input, or both hosts'. A sender would notice an output rule.
 filter() {
 	local host
 	[ -x /usr/sbin/nft ] || command -v nft >/dev/null || unavailable 'nftables is not installed'
@@ -87,7 +87,7 @@ lossy_disconnects() {
 }
 add rxe,rxe 'at 5% loss every disconnect arrives' lossy_disconnects
 
-# A socket that was merely closed would be given up after one retry.
+# With tcp_orphan_retries=1, the kernel would soon give up on a socket that was simply closed.
 disconnect_across_partition() {
 	[ "$place" != netns ] || on b sysctl -q net.ipv4.tcp_orphan_retries=1
 	connect_and_hold --rounds 0 --end abrupt --stay
@@ -115,7 +115,7 @@ traffic_across_partition() {
 }
 add netns 'traffic goes on after a short partition' traffic_across_partition
 
-# One deadline each would take a second for each connection.
+# If each peer had its own deadline, the close would take a second for each connection.
 close_with_silent_peers() {
 	connect_and_hold --close
 	lose 100

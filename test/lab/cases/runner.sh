@@ -25,7 +25,7 @@ add local 'fails a short TAP stream' verdict 'did not print' \
 	'server system printf "1..2\nok 1\n"; tap server'
 add local 'fails in CI where a tool is absent' verdict '^not ok' 'unavailable absent'
 
-# Retries. The programs here only print what those that meet a race do.
+# Retries. These programs only print what a program that met a race would print.
 
 refused='siw refused the reply: NON_PEER_REJECTED'
 loses_race="run system sh -c 'echo $refused; false'"

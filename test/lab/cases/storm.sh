@@ -61,7 +61,7 @@ slow_server() {
 }
 add netns 'a slow server' slow_server
 
-# The stop outlasts the time for a handshake, but it is the callers that have been waiting.
+# The server is stopped for longer than a handshake may take, and must not blame the callers.
 stopped_server() {
 	local seconds
 	seconds=$(sized 3 20)
@@ -126,7 +126,7 @@ dies_in_traffic() {
 add netns 'the server is killed in traffic' dies_in_traffic server client
 add netns 'the client is killed in traffic' dies_in_traffic client server
 
-# Fewer ports than connects.
+# The client has fewer local ports than it makes connects.
 no_port_left() {
 	local ports=net.ipv4.ip_local_port_range
 	count=20

@@ -12,7 +12,7 @@
 #define GIB ((DAT_VLEN)1 << 30)
 #define PLAINLY DAT_COMPLETION_DEFAULT_FLAG
 
-/* For an output whose 2.0 form is larger: nothing may be written behind it. */
+/* Declares an output whose 2.0 form is larger, with guard bytes that must not change. */
 #define FENCED(type, name)          \
 	struct {                    \
 		type value;         \
@@ -42,7 +42,7 @@ static bool is_named(DAT_RETURN status, const char *type, const char *subtype)
 
 #define CHECK_NAME(subtype) CHECK(is_named(FAILURE(DAT_ABORT, subtype), "DAT_ABORT", #subtype))
 
-/* On either side of each subtype that 2.0 inserted. */
+/* Tries the codes on both sides of each subtype that 2.0 inserted. */
 static void return_codes(void)
 {
 	const char *major, *minor;
@@ -254,7 +254,7 @@ static void syncing(void)
 	REFUSED(dat_lmr_sync_rdma_write(adapter.ia, list, COUNT), DAT_LENGTH_ERROR);
 }
 
-/* Each bit below the attributes means another field in 2.0. */
+/* The mask bits below the attributes name other fields in 2.0, so libdat must convert them. */
 static void endpoint_fields(void)
 {
 	struct end end = end_create(&adapter, NULL);
@@ -372,7 +372,7 @@ static void reserved_listener(void)
 		      .event_data.connect_event_data.ep_handle == passive.ep);
 }
 
-/* Cut to 32 bits, the long segment would be a good one. */
+/* The long segment would be valid if its length were cut to 32 bits. */
 static void bad_posts(void)
 {
 	struct end end = end_create(&adapter, NULL);
@@ -409,7 +409,7 @@ static DAT_RMR_CONTEXT bind_window(DAT_RMR_HANDLE rmr, const struct end *end, DA
 	return context;
 }
 
-/* Arguments are counted as 1.2 has them, and a freed LMR's context is forgotten. */
+/* Errors must number the arguments as 1.2 does, and a freed LMR's context must be refused. */
 static void bad_binds(DAT_RMR_HANDLE rmr, DAT_EP_HANDLE ep)
 {
 	const DAT_MEM_PRIV_FLAGS all = DAT_MEM_PRIV_ALL_FLAG;

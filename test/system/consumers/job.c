@@ -61,7 +61,7 @@ static void *shared(size_t size)
 	return memory;
 }
 
-/* A rank goes when the launcher does, and ends through exit, as a program would. */
+/* A rank dies with the launcher. Otherwise it ends through exit, as a program would. */
 static void start(int rank, void (*rank_main)(void))
 {
 	pid_t child = fork();

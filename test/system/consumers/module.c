@@ -130,7 +130,7 @@ static void create_objects(void)
 	MUST(dat_ep_create_with_srq, ia, pz, receives, requests, news, srq, &attr, &ep);
 }
 
-/* Only this error means that the next qualifier is worth a try. The second module meets it. */
+/* The next qualifier is tried only if this one is in use, as it is for the second module. */
 static DAT_CONN_QUAL listen_somewhere(void)
 {
 	DAT_PSP_HANDLE psp;

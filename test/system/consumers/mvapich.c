@@ -86,7 +86,7 @@ static int peer_of(DAT_EP_HANDLE ep)
 	job_abort();
 }
 
-/* The adapter's limits are fed back, except for the reads. */
+/* Like MVAPICH2, this asks for the adapter's own limits, except for the reads. */
 static void create_channel(int peer)
 {
 	const DAT_IA_ATTR *limits = &adapter.limits;
@@ -146,7 +146,10 @@ static void dial(int peer)
 			    DAT_CONNECT_DEFAULT_FLAG));
 }
 
-/* The loser of a crossing finds its EP busy, and takes the same request once its own is refused. */
+/*
+ * When two connects cross, the loser finds its EP busy. It accepts the same request again once its
+ * own connect has been refused.
+ */
 static void give_way(struct channel *channel, DAT_CR_HANDLE cr)
 {
 	REFUSED(dat_cr_accept(cr, channel->ep, sizeof(job.rank), &job.rank), DAT_INVALID_STATE);
@@ -220,7 +223,7 @@ static void start_traffic(int peer)
 		post_receive(channel->ep, local_segment(region, own->received[i], BUFFER_SIZE), i);
 }
 
-/* It tells the active side from the passive one by the size of the private data. */
+/* MVAPICH2 tells the active side from the passive one by the size of the private data. */
 static void on_connection_event(const DAT_EVENT *event)
 {
 	const DAT_CONNECTION_EVENT_DATA *data = &event->event_data.connect_event_data;
@@ -302,7 +305,7 @@ static void disconnect(void)
 	CHECK(!try_dequeue(connection_evd, &event));
 }
 
-/* Not before it is inside the wait, which shows by a second wait being refused. */
+/* Cancels the thread once it is inside its wait, which shows when a second wait is refused. */
 static void cancel_waiter(pthread_t thread)
 {
 	int expected = 0;

@@ -33,7 +33,7 @@ enum notice {
 	NOTICES
 };
 
-/* What goes over its TCP side channel. */
+/* What NetPIPE sends over its TCP side channel. */
 struct card {
 	struct in_addr host;
 	struct window inbox;
@@ -82,7 +82,7 @@ static void create_objects(void)
 			   &ep));
 }
 
-/* The inbox is registered twice, and the second time with no place for the last outputs. */
+/* NetPIPE registers the inbox twice, the second time with NULL for the last outputs. */
 static void register_memory(void)
 {
 	outbox = region_create(&adapter, box_size);
@@ -120,7 +120,7 @@ static void set_up(void)
 	await_event(connection_evd, DAT_CONNECTION_EVENT_ESTABLISHED);
 }
 
-/* Between runs it swaps empty messages. This send's completion must be the only one. */
+/* NetPIPE exchanges empty messages between runs. This send's completion must be the only one. */
 static void reset(void)
 {
 	DAT_EVENT event;
@@ -230,7 +230,7 @@ static void ping_pong(size_t size)
 		send_message(size, number);
 }
 
-/* Sizes are perturbed by 3, as it does. */
+/* Like NetPIPE, this also tries 3 bytes less and 3 bytes more than each size. */
 static void run_sizes(void)
 {
 	report_step("rank %d, %s, notice %d", job.rank, by_write ? "write" : "send", notice);
@@ -261,7 +261,7 @@ void run_netpipe(void)
 	job_run(2, 2 * sizeof(struct card), run_modes);
 }
 
-/* It asks for a completion only as the queue fills, and makes no other call meanwhile. */
+/* NetPIPE asks for a completion only when the queue is full, and makes no other call meanwhile. */
 static void send_stream(void)
 {
 	pattern_fill(outbox.bytes, 0, box_size, message_seed(CLIENT, SERVER, 0));

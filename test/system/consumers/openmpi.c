@@ -75,7 +75,7 @@ static size_t size_on(enum lane lane)
 	return lane == LANE_EAGER ? EAGER_SIZE : MAX_SEND_SIZE;
 }
 
-/* It opens all that are listed, and leaves them open. The job runs on the one named. */
+/* Open MPI opens every listed adapter and leaves them open. The job runs on the one named. */
 static void open_adapters(void)
 {
 	DAT_PROVIDER_INFO infos[MAX_ADAPTERS];

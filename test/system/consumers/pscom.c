@@ -70,7 +70,7 @@ static void open_first_that_works(void)
 	adapter_prepare(&adapter);
 }
 
-/* All start from one pid, as ranks in containers do, so all but one find it taken. */
+/* Every rank starts from the same pid, as in containers, so all but one find that port in use. */
 static void listen_on_pid(void)
 {
 	struct card *card = &cards[job.rank];
@@ -104,7 +104,7 @@ static struct introduction prepare_connection(int peer)
 	return (struct introduction){ window_of(&to->region), (uint64_t)job.rank, SEAL };
 }
 
-/* It is read through a cast. Returns whose it is. */
+/* pscom reads the private data through a cast. Returns the sender's rank. */
 static int take_introduction(const void *data, DAT_COUNT size)
 {
 	const struct introduction *theirs = data;
@@ -240,7 +240,7 @@ static void hang_up(const struct connection *connection)
 	MUST(dat_evd_free(connection->connection_evd));
 }
 
-/* It asserts that these have names, and it opens again with the EVD of the closed adapter. */
+/* pscom asserts that these codes have names, and reopens with the closed adapter's EVD. */
 static void make_its_mistakes(void)
 {
 	const char *major, *minor;

@@ -1,5 +1,4 @@
-/* Prints the registry's list, and what comes of opening each name given as NAME[@MAJOR.MINOR[t]].
- */
+/* Prints the registry's list, and the result of opening each NAME[@MAJOR.MINOR[t]]. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -35,7 +35,7 @@ void inject_census(struct fault last_calls[MOST_FUNCTIONS])
 		last_calls[i] = (struct fault){ tallies[i].function, tallies[i].calls };
 }
 
-/* Each name is one constant, so its address will do. */
+/* Each name is a single string constant, so comparing addresses is enough. */
 static int count_call(const char *function)
 {
 	for (int i = 0; i < MOST_FUNCTIONS - 1; i++) {
@@ -64,7 +64,7 @@ const char *injected(void)
 	return failed;
 }
 
-/* The loader allocates before it can answer questions. */
+/* The loader allocates memory before it is ready to say where a caller lies. */
 static bool is_started;
 
 __attribute__((constructor)) static void start(void)

@@ -12,7 +12,7 @@ enum {
 	MOST_FUNCTIONS = 96
 };
 
-/* Each function has its own count, which the order of two threads' calls seldom changes. */
+/* Calls are counted for each function, so the scheduling of threads seldom changes the count. */
 struct fault {
 	const char *function; /* NULL for none */
 	int number;           /* of its calls from now, counting from 1 */
@@ -39,9 +39,9 @@ struct holdings {
 };
 
 struct holdings holdings_now(void);
-/* Waits for them to come down to that. */
+/* Waits until the process holds no more than it did before. */
 void expect_holdings(struct holdings before, const char *after);
-/* Waits for a spell in which the process uses next to no processor time. */
+/* Waits for a period in which the process uses almost no processor time. */
 void expect_no_spinning(void);
 
 /* For the definitions. */

@@ -112,7 +112,7 @@ static void answer_request(struct attempt *attempt, DAT_CR_HANDLE cr)
 	attempt->pending++;
 }
 
-/* The peer is there, and it answers; nor does anybody reject unless the attempt says so. */
+/* The peer always answers, and it rejects only if the attempt says so. */
 static bool can_be_true(const struct attempt *attempt, DAT_EVENT_NUMBER ending)
 {
 	if (ending == DAT_CONNECTION_EVENT_PEER_REJECTED)

@@ -1,6 +1,7 @@
 /*
- * An adapter's whole life, through the public API, with both ends of a connection on it. A step
- * may fail only once a fault has been injected, only with a true error, and only once.
+ * An adapter's whole life, through the public API, with both ends of a connection on it. A step may
+ * fail only after a fault has been injected. It must then give a truthful error, and work when it
+ * is tried again.
  */
 #ifndef TEST_SYSTEM_FAULTS_LIFE_H
 #define TEST_SYSTEM_FAULTS_LIFE_H
@@ -12,7 +13,7 @@ void life_prepare(void);
 void life_open(void);
 void life_create(void);
 void life_connect(void);
-/* A disconnect, a reject, then frees and a graceful close. Or else close_adapter may follow. */
+/* Disconnects, rejects a request, frees everything and closes. close_adapter may replace it. */
 void life_end(void);
 
 #endif

@@ -70,7 +70,7 @@ CASE(an_open_says_that_descriptors_are_short)
 	ck_assert_int_gt(descriptors, 0);
 }
 
-/* A TCP caller waits in the kernel for a descriptor. An RDMA one needs none. */
+/* A TCP caller waits in the kernel until a descriptor is free. An RDMA caller needs none. */
 BARE_CASE(a_listener_outlasts_a_lack_of_descriptors)
 {
 	struct peer peer = start_peer(NULL);

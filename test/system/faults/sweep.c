@@ -57,7 +57,7 @@ static void abrupt_close(struct fault fault)
 	conclude(fault, usual);
 }
 
-/* This one also reads dat.conf and makes the pools, which keep their memory. */
+/* A process's first open also reads dat.conf, and makes pools that are never freed. */
 static void first_life(struct fault fault)
 {
 	pid_t child = fork();
@@ -93,7 +93,7 @@ static void prepare(void)
 	life_prepare();
 }
 
-/* Fills the pools, and takes the slow way to open once, for which the loader keeps a block. */
+/* Fills the pools, and opens once with no sockets, after which the loader keeps a heap block. */
 static void warm_up(void)
 {
 	for (int i = 0; i < POOLED; i++)

@@ -6,7 +6,7 @@
 
 #define LIBRARY "libibverbs.so.1"
 
-/* It does its work, and then reports what a device that is gone would. */
+/* Destroys the object, and then returns the error of a device that has been removed. */
 #define DESTROYER(function, type)                            \
 	INTERPOSE(int, function, (struct type * object))     \
 	{                                                    \

@@ -78,8 +78,10 @@ static const struct {
 	{ "cno/asynchronous", true, PTHREAD_CANCEL_ASYNCHRONOUS },
 };
 
-/* An asynchronous cancel can fall between a wait's return and the count, so there is a last
- * message, and the count is of what came before it. */
+/*
+ * An asynchronous cancel can fall after a wait has taken an event and before the thread has counted
+ * it. So we send one last message, and count the events that come before it.
+ */
 static void take_the_rest(const struct buffer *buffer, bool counts)
 {
 	OK(post_recv(&pair.passive, all_of(buffer), MESSAGES));
@@ -120,7 +122,7 @@ TABLE_CASE(waiter_amid_traffic_loses_nothing, waits)
 
 static bool has_finished;
 
-/* It uses only what cannot be cancelled: the fixtures that wait, assert or open sockets can. */
+/* This avoids the fixtures that wait, assert or open sockets, which are cancellation points. */
 static void *have_a_session_while_cancelled(void *argument)
 {
 	struct flow *flow = argument;

@@ -51,7 +51,7 @@ static bool use_inherited_handles(void)
 	       is_stale(dat_ia_close(adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
-/* Its child shares our memory, and runs no fork handlers. */
+/* The child of system() shares our memory, and runs no fork handlers. */
 static bool call_system(void)
 {
 	return system("true") == 0;
@@ -137,7 +137,7 @@ CASE(child_opens_whatever_another_thread_was_doing)
 
 static int lifeline[2];
 
-/* It lasts until the case ends, which closes the lifeline. */
+/* The child lives until the case ends, and so closes the lifeline. */
 static pid_t leave_a_child(void)
 {
 	pid_t child = fork();
@@ -218,7 +218,7 @@ static bool has_the_files(void)
 	return true;
 }
 
-/* The files take the numbers of every kind of descriptor that the library has had. */
+/* The program's files reuse the numbers of every kind of descriptor that the library has closed. */
 CASE(child_keeps_the_programs_descriptors)
 {
 	struct pair pair = connected_pair();

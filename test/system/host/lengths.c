@@ -1,4 +1,4 @@
-/* On verbs a post of one segment takes a way of its own, which must know the limits too. */
+/* A post of one segment must respect the adapter's limits on length, as a longer vector does. */
 #define TOPIC "lengths"
 #include "test/system/host/traffic.h"
 

@@ -7,7 +7,7 @@
 enum {
 	ROUNDS = 150,
 	SEGMENTS = 4,
-	/* After so many frees, one of so many new objects has a freed one's memory. */
+	/* After FREES frees, one of the next SUCCESSORS objects reuses a freed object's memory. */
 	FREES = 70,
 	SUCCESSORS = 80,
 	PAUSE_US = 50,
@@ -63,7 +63,7 @@ static void await_call(void)
 	await_count(&calls, atomic_load_explicit(&calls, memory_order_relaxed), 2);
 }
 
-/* The thread may hold a lock that the other needs, so it does not stay for ever. */
+/* The stopped thread may hold a lock that the other needs, so the stop has a time limit. */
 static void stay_until_released(int number)
 {
 	(void)number;

@@ -24,7 +24,7 @@ static void *keep_signalling(void *unused)
 	return unused;
 }
 
-/* The handler has no SA_RESTART, so each system call that can be interrupted is. */
+/* The handler has no SA_RESTART, so the signals interrupt every system call that they can. */
 CASE(storm_breaks_no_call)
 {
 	struct traffic *traffic = start_traffic();

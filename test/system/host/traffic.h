@@ -4,7 +4,10 @@
 
 #include "tools/dattest/fixture.h"
 
-/* Unlike ck_assert, it takes no lock when it passes: one would hide races, and outlive a fork. */
+/*
+ * Unlike ck_assert, this takes no lock when it passes. A lock would hide races, and could be left
+ * held in a forked child.
+ */
 #define EXPECT(condition)                                         \
 	do {                                                      \
 		if (!(condition))                                 \

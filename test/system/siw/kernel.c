@@ -66,7 +66,7 @@ TABLE_CASE(receive_has_completed_when_its_send_has, roles)
 	}
 }
 
-/* A short one might be confirmed before siw's worker has run to say that it was refused. */
+/* The refused write is long, as a short one might be confirmed before siw had refused it. */
 TABLE_CASE(refused_write_fails, roles)
 {
 	join(row);

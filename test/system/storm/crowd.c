@@ -74,7 +74,7 @@ bool crowd_open(struct crowd *crowd, const char *adapter)
 				 (crowd->has_atomics ? DAT_IB_MEM_PRIV_REMOTE_ATOMIC : 0),
 			 &crowd->buffer))
 		return false;
-	/* So that its first use does not look like growth. */
+	/* Touches the buffer now, so that its first use does not look like a leak. */
 	memset(crowd->buffer.bytes, 1, crowd->buffer.size);
 	for (size_t i = 0; i < crowd->size; i++) {
 		crowd->members[i].crowd = crowd;

@@ -65,7 +65,7 @@ struct crowd {
 	uint64_t evd_length;
 	uint64_t backlog; /* only for a server */
 	DAT_CONN_QUAL port;
-	/* Optional. A request that `admit` turns down is its own to answer. */
+	/* These are optional. If `admit` turns a request down, it must also answer it. */
 	bool (*on_ending)(struct member *member, DAT_EVENT_NUMBER ending);
 	bool (*on_established)(struct member *member);
 	bool (*admit)(DAT_CR_HANDLE request, const struct plan *plan);
@@ -97,7 +97,7 @@ bool crowd_open(struct crowd *crowd, const char *adapter);
 bool crowd_close(struct crowd *crowd);
 /* Closes the adapter with everything live. */
 bool crowd_abandon(struct crowd *crowd);
-/* With an idle member, of which there must be one. */
+/* Connects an idle member. There must be one. */
 bool crowd_connect(struct crowd *crowd, struct plan plan);
 /* Handles some events, or waits briefly for one. Fails once none has come for --timeout. */
 bool crowd_turn(struct crowd *crowd);

@@ -107,7 +107,7 @@ static long peak_of_quarter(const long *series, int quarter)
 	return peak;
 }
 
-/* The first quarter is for pools and caches to fill. */
+/* The first quarter of the samples is ignored, because pools and caches fill then. */
 static bool is_flat(const char *what, const long *series, long slack)
 {
 	long early = peak_of_quarter(series, 2), late = peak_of_quarter(series, 4);

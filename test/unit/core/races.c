@@ -1,6 +1,7 @@
 /*
- * Calls that are overtaken just before they get their lock. A test holds that lock, so the call
- * comes to lock_wait, which the linker diverts here: there the other thread's part is played out.
+ * Tests calls that another thread overtakes just before they get their lock. The test holds that
+ * lock, so the call reaches lock_wait. The linker diverts lock_wait to this file, which then plays
+ * the other thread's part.
  */
 #include <dat2/dat_ib_extensions.h>
 

@@ -17,14 +17,14 @@ enum {
 	SCHEDULES = 100000,
 	DECK_SIZE = 512,
 	MAX_BUSY_TURNS = 100,
-	/* A hang is a run of schedules that takes ten thousand times too long. */
+	/* The alarm allows these schedules ten thousand times what they need. */
 	ALARM_SCHEDULES = 256,
 	ALARM_SECONDS = 120,
-	/* A run of so many must meet every outcome, or it proves too little. */
+	/* A run of this length must meet every outcome, or it proves too little. */
 	ENOUGH_SCHEDULES = 10000,
 };
 
-/* Each move is in it as often as its weight says. The consumer's come first. */
+/* Each move appears as often as its weight says. The consumer's moves come first. */
 static const struct move *deck[DECK_SIZE];
 static uint32_t deck_size, consumer_cards;
 
@@ -192,7 +192,7 @@ static uint64_t setting(const char *name, uint64_t fallback)
 	return value;
 }
 
-/* A child runs them, so that a crash or a hang names its seed too. */
+/* A child runs the schedules, so that the seed of a crash or a hang can be reported too. */
 int main(int argc, char **argv)
 {
 	uint64_t count = setting("SIMULATION_SCHEDULES", SCHEDULES);

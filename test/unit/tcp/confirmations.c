@@ -150,7 +150,7 @@ static bool has_missed(struct ep *ep)
 	return has;
 }
 
-/* The kernel would let it go by itself in the end, but would count no miss. */
+/* The kernel would send the held ack in the end too. Only the counted miss shows that we did. */
 TEST(an_ack_that_no_reply_carries_goes_with_no_call)
 {
 	struct memory *memory = rig_pattern(8);
@@ -255,7 +255,7 @@ TEST(a_run_past_the_read_depth_shares_one_confirmation)
 	expect_successes(8);
 }
 
-/* Were the second to be parked, a read behind it could not confirm the first. */
+/* If the peer parked the second send, a read behind it could not confirm the first. */
 TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
 {
 	struct memory *memory = rig_pattern(8);
@@ -302,7 +302,7 @@ LOOP_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before, 0, UNIT_C
 	rig_expect(&a->requests, refusals[_i].status);
 }
 
-/* The peer's window shuts on the long one, though our kernel has room for the rest of it. */
+/* The long send fills the peer's receive window, though our kernel has room for the rest. */
 TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
 {
 	peer.allows_no_reads = true;

@@ -256,7 +256,7 @@ TEST(a_connect_waits_for_a_full_backlog)
 		AWAIT(eps[i]->is_established);
 }
 
-/* The filter drops packets as long as the request, as a full backlog would. */
+/* The filter drops any packet that is long enough to be the request, as a full backlog would. */
 TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 {
 	struct sock_filter short_only[] = {
@@ -298,7 +298,7 @@ LOOP_TEST(the_setting_asks_for_a_crc, 0, 2)
 	ck_assert(peer.uses_crc);
 }
 
-/* It sends no "ready to receive", so we wait for its first frame, but not for ever. */
+/* Such a caller sends no "ready to receive", so we wait a limited time for its first frame. */
 LOOP_TEST(a_plain_caller_is_answered_plainly_and_given_time, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
@@ -370,7 +370,7 @@ LOOP_TEST(an_accept_ends_if_the_caller_leaves_or_stalls, 0, 2)
 	ck_assert(!ep->is_established);
 }
 
-/* The oldest makes way long before its deadline. */
+/* The oldest silent caller is dropped to make room, long before its deadline. */
 TEST(silent_callers_do_not_shut_others_out)
 {
 	rig_allow_descriptors(2048);

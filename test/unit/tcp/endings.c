@@ -97,7 +97,7 @@ LOOP_TEST(a_disconnect_that_cuts_a_message_short_is_a_close, 0, 2)
 	ck_assert_uint_eq(a->requests.added, 0);
 }
 
-/* Another stack has told its program that the send succeeded. */
+/* This is a break because the other stack has already told its program that the send succeeded. */
 LOOP_TEST(a_close_that_strands_another_stacks_send_is_broken, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
@@ -109,7 +109,7 @@ LOOP_TEST(a_close_that_strands_another_stacks_send_is_broken, 0, 2)
 	ck_assert_contains(ep->cause, "had no receive");
 }
 
-/* Closing with output unsent leaves the kernel to try on, until it hears from us. */
+/* The peer's close waits behind its unsent output, so we learn of it only by sending something. */
 TEST(a_close_stuck_behind_parked_sends_is_noticed)
 {
 	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
@@ -171,8 +171,7 @@ LOOP_TEST(the_last_ack_arrives_after_a_disconnect, 0, 2)
 	ck_assert_uint_eq(ep->requests.added, 0);
 }
 
-/* Both before the disconnect and after it, the peer's window is shut for longer than the setting.
- */
+/* The peer's window stays shut for longer than the keepalive, before and after the disconnect. */
 TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
 {
 	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
@@ -185,7 +184,10 @@ TEST(a_peer_that_pauses_is_neither_gone_nor_cut_short)
 	expect_goodbye(peer.position);
 }
 
-/* Replies at once until its acks are held for the replies, and then leaves without one. */
+/*
+ * Replies to each message at once, so the transport learns to hold acks for the replies. Then it
+ * exits without replying to the last.
+ */
 static void echo_and_leave(const struct transport_address *address)
 {
 	rig_open();

@@ -47,7 +47,10 @@ static void expect_bounded_and_fair(size_t growth)
 
 GROUP("floods", rig_open, rig_close);
 
-/* Empty sends cost the most for their size. With a read out, more is parked to reach its answer. */
+/*
+ * Empty sends cost the most memory for their size. While a read is outstanding, the transport parks
+ * more sends in order to reach the response.
+ */
 LOOP_TEST(sends_with_no_receive_are_held_back, 0, 4)
 {
 	struct memory *sink = rig_memory(LONG_FRAME, RIG_RIGHTS);
@@ -110,7 +113,7 @@ static size_t compose_read(uint32_t msn, const struct memory *source)
 	return peer_compose(&peer, &header, payload);
 }
 
-/* The first answer is too long for the socket, so all of them stay owed. */
+/* The first response is too long for the socket, so every read stays outstanding. */
 TEST(the_read_past_the_limit_is_refused)
 {
 	struct memory *source = rig_memory(64 * MIB, RIG_RIGHTS);

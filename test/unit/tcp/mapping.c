@@ -1,4 +1,4 @@
-/* Tests of dapl/tcp/mapping.c, on each kind of system that it has a way for. */
+/* Tests of dapl/tcp/mapping.c, on each kind of system that it supports. */
 #include "dapl/tcp/mapping.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ FILE *pretend_fopen(const char *path, const char *mode)
 	return real_fopen(pretended ? pretended->maps : path, mode);
 }
 
-/* Chooses the row's system and size, and maps that much of a file, or of none if it is -1. */
+/* Selects the row's system and size, and maps that much of the file (-1 for anonymous memory). */
 static uint8_t *begin(int row, int file)
 {
 	pretended = &systems[row / SIZES];

@@ -20,7 +20,7 @@ bool rig_is_blank(const struct memory *memory);
 
 /* Fills in the token and the length. */
 int rig_post(struct ep *ep, struct transport_request *request);
-/* With all of `local`; `remote` may be NULL. */
+/* Posts a request for all of `local`. `remote` may be NULL. */
 void rig_transfer(struct ep *ep, enum transport_operation operation, const struct memory *local,
 		  const struct memory *remote);
 void rig_receive(struct ep *ep, const struct memory *memory);
@@ -59,7 +59,7 @@ void peer_greet(int fd, const struct wire_greeting *greeting);
 void peer_hear_greeting(struct peer *peer, bool is_reply);
 /* Connects as another iWARP stack would, and has `ep` accept. */
 void peer_join(struct peer *peer, struct ep *ep, uint8_t flags);
-/* Into the peer's own bytes. With no `payload`, it is all ones. */
+/* Builds a frame in peer->bytes. With no `payload`, the payload is all ones. */
 size_t peer_compose(struct peer *peer, const struct wire_header *header, const void *payload);
 void peer_send(struct peer *peer, const struct wire_header *header, const void *payload);
 void peer_ack(struct peer *peer, uint64_t placed, uint32_t granted);

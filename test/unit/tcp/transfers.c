@@ -353,7 +353,7 @@ TEST(a_shared_receive_that_was_taken_is_flushed)
 	CONTROLLED(transport_srq_destroy(srq));
 }
 
-/* Binds it, on `b`, for writing the middle third, and gives that as a peer would name it. */
+/* Binds the window on `b` to the middle third, for writing. Returns the peer's view of it. */
 static struct memory bind_middle(struct transport_window *window, const struct memory *memory)
 {
 	struct memory middle = { .bytes = memory->bytes + 100, .size = 100 };

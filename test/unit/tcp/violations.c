@@ -68,7 +68,7 @@ static void close_other_zone(void)
 	CONTROLLED(transport_pz_destroy(other_zone));
 }
 
-/* A key and an address for `length` bytes that the peer may not have with `right`. */
+/* Returns a key and an address at which the peer lacks `right` to `length` bytes. */
 static struct wire_header trespass(enum trespass kind, uint32_t length, unsigned int right)
 {
 	if (kind == NO_RIGHT)
@@ -96,7 +96,7 @@ static struct wire_header trespass(enum trespass kind, uint32_t length, unsigned
 
 GROUP("violations", rig_open, rig_close);
 
-/* Whole, and in two parts so that it would be placed as it came. */
+/* The frame is sent whole, and also in two parts, which would be placed as they arrive. */
 LOOP_TEST(a_bad_write_is_refused, 0, 2 * TRESPASSES)
 {
 	begin(0);
@@ -229,7 +229,7 @@ TEST(the_crc_of_an_impossibly_long_request_is_not_awaited)
 	expect_refusal(WIRE_FAULT_TOO_LONG);
 }
 
-/* One byte of a good Send of 8 bytes, replaced. */
+/* Each row replaces one byte of a good Send of 8 bytes. */
 static const struct {
 	uint8_t at, value;
 	enum wire_fault fault;

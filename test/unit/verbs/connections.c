@@ -164,7 +164,7 @@ TEST(failures_name_their_cause)
 
 DEVICE_GROUP("early data", "rxe", set_up);
 
-/* Done wrong, this makes the kernel hold the loop for a minute. */
+/* A disconnect sent too early would block the loop in the kernel for a minute. */
 TEST(an_accept_with_early_data_can_end_at_once)
 {
 	static struct ep callers[50], answerers[UNIT_COUNT(callers)];

@@ -4,7 +4,7 @@
 #include "dapl/verbs/cm.h"
 #include "test/unit/verbs/rig.h"
 
-/* The devices round a queue up to just this, so it has no room to spare by chance. */
+/* Each device rounds a queue up to exactly this depth, so no spare slot can hide a fault. */
 #define DEPTH (rig.adapter->is_iwarp ? 8 : 7)
 
 static struct ep active, passive;
@@ -44,7 +44,7 @@ TEST(a_full_queue_may_wait_for_receives)
 
 		ck_assert_int_eq(transport_post_request(active.transport, &send), 0);
 		active.is_busy = true;
-		/* The rest follow the probe, whose slot is not one of theirs. */
+		/* The other sends queue behind the probe, which must not take a slot of theirs. */
 		AWAIT(active.transport->keepalive.probe != PROBE_NONE);
 	}
 	assert_both_live_on();
@@ -59,7 +59,7 @@ TEST(a_peer_that_falls_silent_is_noticed)
 {
 	keepalive_stop(passive.transport);
 	ep_halt(passive.transport);
-	/* Not while its messages still arrive, though the probe has no answer. */
+	/* The peer counts as alive while its messages arrive, even if the probe has no answer. */
 	active.is_receiving = true;
 	AWAIT(active.arrivals >= 4 || rig_has_ended(&active));
 	ck_assert(!rig_has_ended(&active));

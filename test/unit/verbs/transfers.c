@@ -109,7 +109,7 @@ TEST(read_only_memory_can_be_registered)
 			 0);
 }
 
-/* Together they pass rxe's largest CQ, and nothing is reaped until all have been flushed. */
+/* Together the queues exceed rxe's largest CQ, and nothing is reaped until all are flushed. */
 TEST(a_cq_grows_with_its_endpoints)
 {
 	enum {
@@ -254,7 +254,7 @@ LOOP_TEST(a_bind_ends_the_old_key, 0, 4)
 	rig_close();
 }
 
-/* The send is repeated both between the binds and after them. */
+/* The device retries the stalled send both between the binds and after them. */
 LOOP_TEST(binds_can_queue_behind_a_stalled_send, 0, 2)
 {
 	struct transport_request send = rig_request(TRANSPORT_SEND, 0, 0);
@@ -277,7 +277,7 @@ LOOP_TEST(binds_can_queue_behind_a_stalled_send, 0, 2)
 	ck_assert_int_eq(use_key(TRANSPORT_WRITE, binds[1].bind.key), DAT_DTO_ERR_REMOTE_ACCESS);
 }
 
-/* Index 0 takes the way of other devices, which bind every window. */
+/* Index 0 behaves as on other devices, where every bind uses a window. */
 LOOP_TEST(a_bind_can_be_superseded_before_it_is_reaped, 0, 2)
 {
 	struct transport_request binds[3];

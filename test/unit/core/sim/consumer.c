@@ -216,7 +216,7 @@ static DAT_EP_HANDLE endpoint_with(DAT_CR_HANDLE request)
 	return parameters.local_ep_handle;
 }
 
-/* Seats an endpoint that the provider made, in place of any other. NULL if it cannot. */
+/* Puts an endpoint that the provider made in this seat, replacing any other. NULL on failure. */
 static struct endpoint *adopt(struct endpoint **seat, DAT_EP_HANDLE handle)
 {
 	const DAT_EP_PARAM with = choose_parameters();
@@ -349,7 +349,7 @@ static void dequeue(struct endpoint **seat)
 		continue;
 }
 
-/* It runs inside the loop's turn, so its move falls between the loop's own steps. */
+/* An agent runs inside a turn of the loop, so its move falls between the loop's own steps. */
 static void act_as_agent(DAT_PVOID data, DAT_EVD_HANDLE evd)
 {
 	(void)data;

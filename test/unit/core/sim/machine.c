@@ -270,7 +270,7 @@ void *simulated_object_create_ia(const DAT_PROVIDER *table, size_t size)
 	return left_pool(real_object_create_ia(table, size), size);
 }
 
-/* The memory stays mapped, so only rubbish in it shows up a use that comes too late. */
+/* A freed object stays mapped, so it is filled with rubbish to expose any later use. */
 void simulated_object_destroy(struct object *object)
 {
 	real_object_destroy(object);

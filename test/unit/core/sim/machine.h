@@ -1,6 +1,7 @@
 /*
- * What lies under the core in a simulation: the clock, the bells, epoll and the heap. The linker
- * diverts the core's calls here. No thread starts and nothing sleeps, so a seed decides all.
+ * Simulates what lies under the core: the clock, the loop's wake-ups, epoll and the heap. The
+ * linker diverts the core's calls here. No thread starts and nothing sleeps, so the seed decides
+ * everything.
  */
 #ifndef TEST_UNIT_CORE_SIM_MACHINE_H
 #define TEST_UNIT_CORE_SIM_MACHINE_H

@@ -40,7 +40,7 @@ struct stream {
 	struct operation *operations;
 };
 
-/* A connect or an accept. What is known of it stands still once it has ended. */
+/* A connect or an accept. These fields no longer change once it has ended. */
 struct attempt {
 	struct transport_ep *transport;
 	uint64_t deadline;
@@ -122,7 +122,7 @@ struct endpoint *model_find_endpoint(DAT_EP_HANDLE handle);
 struct operation *model_add_operation(struct endpoint *endpoint, enum direction direction,
 				      uint64_t cookie);
 
-/* The attempt since the last reset, ended or not, and the one that has not ended. Or NULL. */
+/* The endpoint's attempt since its last reset, or NULL. open_attempt ignores one that has ended. */
 struct attempt *present_attempt(const struct endpoint *endpoint);
 struct attempt *open_attempt(const struct endpoint *endpoint);
 
@@ -150,7 +150,7 @@ extern const struct move transport_moves[];
 /* ---- consumer.c ---- */
 
 void consumer_open(void);
-/* Frees all in order and checks all that is owed, or else closes with everything alive. */
+/* An orderly close frees each object and checks the events that are owed. The other frees none. */
 void consumer_close(bool is_orderly);
 
 /* ---- simulation.c ---- */

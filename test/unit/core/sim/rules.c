@@ -8,7 +8,7 @@
 struct world world;
 uint64_t outcomes[OUTCOMES];
 
-/* Apart from the world, so that a schedule need not clear them. */
+/* These are kept outside `world`, so that each schedule need not clear them. */
 static struct record {
 	struct endpoint endpoint;
 	struct attempt attempts[MAX_STEPS];

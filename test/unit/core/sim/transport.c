@@ -2,7 +2,7 @@
 #include "test/unit/core/sim/model.h"
 #include "util/thread.h"
 
-/* The nth that the transport holds. */
+/* Returns the nth operation that the transport holds. */
 static struct operation *held_operation(struct endpoint *endpoint, enum direction direction,
 					uint32_t n)
 {
@@ -28,7 +28,7 @@ static void note_completion(struct attempt *attempt, DAT_DTO_COMPLETION_STATUS s
 	attempt->core_has_failure |= attempt->has_failure && !script.is_polled;
 }
 
-/* After the ending too, when it must count for nothing. */
+/* This may come after the connection has ended, and the core must then ignore it. */
 static void complete(struct endpoint *endpoint, enum direction direction)
 {
 	struct attempt *attempt = present_attempt(endpoint);
@@ -68,7 +68,10 @@ static void complete_receive(struct endpoint **seat)
 	complete(*seat, RECEIVES);
 }
 
-/* It changes nothing, whether it is reaped at once, after the slot's next post or after a reset. */
+/*
+ * A repeated completion must change nothing, whether it is reaped at once, after the slot's next
+ * post, or after a reset.
+ */
 static void repeat_completion(struct endpoint **seat)
 {
 	struct attempt *attempt = present_attempt(*seat);
@@ -83,7 +86,9 @@ static void repeat_completion(struct endpoint **seat)
 		return;
 	outcomes[SEEN_REPEAT]++;
 	attempt->had_repeat = true;
-	/* This reaps it. Through another CQ, a shared slot could be reused until its token recurs.
+	/*
+	 * The query reaps the repeat. Otherwise other CQs could reuse the shared slot until the
+	 * stale token became valid again.
 	 */
 	if (queue->last.owner)
 		EXPECT(!dat_srq_query(world.srq, DAT_SRQ_FIELD_ALL, &counts));
@@ -165,7 +170,7 @@ static void pass_time(struct endpoint **seat)
 	machine.now += below(4000) * NS_PER_US;
 }
 
-/* Seconds pass only where they matter, or else every connect would time out. */
+/* Lets seconds pass, but only in a graceful disconnect, or every connect would time out. */
 static void dawdle(struct endpoint **seat)
 {
 	struct attempt *attempt = open_attempt(*seat);
