@@ -398,16 +398,10 @@ static DAT_RETURN connect_to(struct ep *ep, const struct transport_address *peer
 	return DAT_SUCCESS;
 }
 
-static DAT_RETURN read_address(const DAT_SOCK_ADDR *address, const DAT_CONN_QUAL *qualifier,
-			       struct transport_address *peer)
-{
-	return address ? status_of_address(transport_peer_address(address, qualifier, peer))
-		       : bad_argument(2);
-}
-
-DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
-			  DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID bytes, DAT_QOS qos,
-			  DAT_CONNECT_FLAGS flags)
+/* With no `qualifier`, the address holds the port, and the later arguments come one earlier. */
+static DAT_RETURN connect_by_address(DAT_EP_HANDLE handle, const DAT_SOCK_ADDR *address,
+				     const DAT_CONN_QUAL *qualifier, DAT_TIMEOUT timeout,
+				     DAT_COUNT size, const void *bytes, bool has_default_options)
 {
 	SCOPE(scope);
 	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
@@ -415,13 +409,23 @@ DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_
 
 	if (!ep)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
-	DAT_RETURN status = read_address(address, &qualifier, &peer);
+	if (!address)
+		return bad_argument(2);
+	DAT_RETURN status = status_of_address(transport_peer_address(address, qualifier, &peer));
 
 	if (status)
 		return status;
-	if (qos != DAT_QOS_BEST_EFFORT || flags != DAT_CONNECT_DEFAULT_FLAG)
+	if (!has_default_options)
 		return not_supported();
-	return connect_to(ep, &peer, timeout, size, bytes, 4);
+	return connect_to(ep, &peer, timeout, size, bytes, qualifier ? 4 : 3);
+}
+
+DAT_RETURN api_ep_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address, DAT_CONN_QUAL qualifier,
+			  DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID bytes, DAT_QOS qos,
+			  DAT_CONNECT_FLAGS flags)
+{
+	return connect_by_address(handle, address, &qualifier, timeout, size, bytes,
+				  qos == DAT_QOS_BEST_EFFORT && flags == DAT_CONNECT_DEFAULT_FLAG);
 }
 
 DAT_RETURN api_ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model_handle, DAT_TIMEOUT timeout,
@@ -443,15 +447,7 @@ DAT_RETURN api_ep_dup_connect(DAT_EP_HANDLE handle, DAT_EP_HANDLE model_handle, 
 DAT_RETURN api_ep_common_connect(DAT_EP_HANDLE handle, DAT_IA_ADDRESS_PTR address,
 				 DAT_TIMEOUT timeout, DAT_COUNT size, DAT_PVOID bytes)
 {
-	SCOPE(scope);
-	struct ep *ep = scope_enter(&scope, handle, DAT_HANDLE_TYPE_EP);
-	struct transport_address peer;
-
-	if (!ep)
-		return bad_handle(DAT_INVALID_HANDLE_EP);
-	DAT_RETURN status = read_address(address, NULL, &peer);
-
-	return status ? status : connect_to(ep, &peer, timeout, size, bytes, 3);
+	return connect_by_address(handle, address, NULL, timeout, size, bytes, true);
 }
 
 DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)

@@ -117,28 +117,19 @@ const char *ep_input_name(enum ep_input input)
 	return input_names[input];
 }
 
+#define NAME(event) [DAT_CONNECTION_EVENT_##event - DAT_CONNECTION_EVENT_ESTABLISHED] = #event
+
 const char *ep_event_name(DAT_EVENT_NUMBER event)
 {
-	switch (event) {
-	case DAT_CONNECTION_REQUEST_EVENT:
+	static const char *const names[] = {
+		NAME(ESTABLISHED),       NAME(PEER_REJECTED),
+		NAME(NON_PEER_REJECTED), NAME(ACCEPT_COMPLETION_ERROR),
+		NAME(DISCONNECTED),      NAME(BROKEN),
+		NAME(TIMED_OUT),         NAME(UNREACHABLE),
+	};
+	size_t index = (size_t)event - DAT_CONNECTION_EVENT_ESTABLISHED;
+
+	if (event == DAT_CONNECTION_REQUEST_EVENT)
 		return "CONNECTION_REQUEST";
-	case DAT_CONNECTION_EVENT_ESTABLISHED:
-		return "ESTABLISHED";
-	case DAT_CONNECTION_EVENT_PEER_REJECTED:
-		return "PEER_REJECTED";
-	case DAT_CONNECTION_EVENT_NON_PEER_REJECTED:
-		return "NON_PEER_REJECTED";
-	case DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR:
-		return "ACCEPT_COMPLETION_ERROR";
-	case DAT_CONNECTION_EVENT_DISCONNECTED:
-		return "DISCONNECTED";
-	case DAT_CONNECTION_EVENT_BROKEN:
-		return "BROKEN";
-	case DAT_CONNECTION_EVENT_TIMED_OUT:
-		return "TIMED_OUT";
-	case DAT_CONNECTION_EVENT_UNREACHABLE:
-		return "UNREACHABLE";
-	default:
-		return NULL;
-	}
+	return index < sizeof(names) / sizeof(*names) ? names[index] : NULL;
 }

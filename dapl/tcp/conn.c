@@ -121,17 +121,11 @@ static void prepare_terminate(struct transport_ep *ep, enum wire_fault fault,
 							      ep->terms.uses_crc);
 }
 
-void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
-			  const struct wire_header *culprit, const uint8_t *read, const char *what)
+void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
+		       const struct wire_header *culprit, const uint8_t *read, const char *what)
 {
 	prepare_terminate(ep, fault, culprit, read);
-	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", what);
-}
-
-void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
-		       const struct wire_header *culprit, const uint8_t *read)
-{
-	conn_refuse_frame_as(ep, fault, culprit, read, wire_fault_text(fault));
+	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", what ? what : wire_fault_text(fault));
 }
 
 void conn_refuse_input(struct transport_ep *ep)

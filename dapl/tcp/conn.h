@@ -252,12 +252,12 @@ void conn_review(struct transport_ep *ep);
 /* Stops all traffic and has the core told. Only the first ending counts. */
 void conn_end(struct transport_ep *ep, enum transport_ending ending, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-/* Breaks it for a fault of the peer's, and sends a Terminate. `culprit` and `read` may be NULL. */
+/*
+ * Breaks it for a fault of the peer's, and sends a Terminate. `what` replaces the fault's own text
+ * in the log. The last three may be NULL.
+ */
 void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
-		       const struct wire_header *culprit, const uint8_t *read);
-/* The same, where the log can say more than the fault's code. */
-void conn_refuse_frame_as(struct transport_ep *ep, enum wire_fault fault,
-			  const struct wire_header *culprit, const uint8_t *read, const char *what);
+		       const struct wire_header *culprit, const uint8_t *read, const char *what);
 /* Ends an open one for the fault that its parser found. */
 void conn_refuse_input(struct transport_ep *ep);
 /* Ends it for a fault on this side. */

@@ -7,7 +7,7 @@
 static enum admission refuse(struct transport_ep *ep, enum wire_fault fault,
 			     const struct wire_header *header)
 {
-	conn_refuse_frame(ep, fault, header, NULL);
+	conn_refuse_frame(ep, fault, header, NULL, NULL);
 	return ADMISSION_FAILED;
 }
 
@@ -141,8 +141,7 @@ bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint
 					 length, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
 
 	if (fault)
-		conn_refuse_frame_as(ep, as_tagged(ep, fault), header, NULL,
-				     wire_fault_text(fault));
+		conn_refuse_frame(ep, as_tagged(ep, fault), header, NULL, wire_fault_text(fault));
 	return !fault;
 }
 
@@ -215,7 +214,7 @@ static void refuse_read_or_atomic(struct transport_ep *ep, enum wire_fault fault
 {
 	ack_settle(ep);
 	tx_push(ep);
-	conn_refuse_frame_as(ep, fault, header, read, what);
+	conn_refuse_frame(ep, fault, header, read, what);
 }
 
 static bool make_room_to_respond(struct transport_ep *ep, const struct wire_header *header)
@@ -247,7 +246,7 @@ static void take_read_request(struct transport_ep *ep, const struct wire_header 
 
 	span_unpin(&span);
 	if (fault)
-		refuse_read_or_atomic(ep, fault, header, payload, wire_fault_text(fault));
+		refuse_read_or_atomic(ep, fault, header, payload, NULL);
 	else if (make_room_to_respond(ep, header))
 		*(struct response *)ring_push(&ep->tx.responses) = response;
 }
@@ -296,7 +295,7 @@ static void take_atomic_request(struct transport_ep *ep, const struct wire_heade
 		fault = span_pin(&span, &ep->user, atomic.key, atomic.offset, sizeof(uint64_t),
 				 STAG_ATOMIC);
 	if (fault) {
-		refuse_read_or_atomic(ep, fault, header, NULL, wire_fault_text(fault));
+		refuse_read_or_atomic(ep, fault, header, NULL, NULL);
 		return;
 	}
 	*(struct response *)ring_push(&ep->tx.responses) = (struct response){
@@ -331,8 +330,8 @@ static void take_ack(struct transport_ep *ep, const struct wire_header *header,
 
 	wire_get_ack(payload, &ack);
 	if (ack.placed > ep->tx.cursor.position) {
-		conn_refuse_frame_as(ep, WIRE_FAULT_MALFORMED, header, NULL,
-				     "an ack for more than was sent");
+		conn_refuse_frame(ep, WIRE_FAULT_MALFORMED, header, NULL,
+				  "an ack for more than was sent");
 		return;
 	}
 	ep->rx.has_goodbye = ack.is_goodbye;

@@ -52,54 +52,35 @@ void keepalive_enable(const struct transport_adapter *adapter, int fd)
 	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
 }
 
-static struct tcp_info get_tcp_info(int fd)
+struct liveness keepalive_inspect(const struct transport_adapter *adapter, int fd)
 {
 	struct tcp_info info = { 0 };
 	socklen_t size = sizeof(info);
 
 	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
-	return info;
-}
-
-/* One probe is not enough, because its answer may be on the way. */
-static bool is_unanswered(const struct tcp_info *info)
-{
-	return info->tcpi_retransmits || info->tcpi_probes > 1;
-}
-
-bool keepalive_is_unanswered(int fd)
-{
-	struct tcp_info info = get_tcp_info(fd);
-
-	return is_unanswered(&info);
-}
-
-/* 0 once the peer counts as gone. */
-static uint64_t time_left(const struct transport_adapter *adapter, int fd)
-{
-	struct tcp_info info = get_tcp_info(fd);
 	uint32_t silence = MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
+	/* One probe is not enough, because its answer may be on the way. */
+	bool is_unanswered = info.tcpi_retransmits || info.tcpi_probes > 1;
+	bool is_overdue = silence >= adapter->keepalive_ms;
 
-	if (silence < adapter->keepalive_ms)
-		return (adapter->keepalive_ms - silence) * NS_PER_MS;
-	return is_unanswered(&info) ? 0 : RECHECK_TIME;
-}
-
-bool keepalive_has_expired(const struct transport_adapter *adapter, int fd)
-{
-	return adapter->keepalive_ms && !time_left(adapter, fd);
+	return (struct liveness){
+		.is_unanswered = is_unanswered,
+		.has_expired = adapter->keepalive_ms && is_overdue && is_unanswered,
+		.next_check =
+			is_overdue ? RECHECK_TIME : (adapter->keepalive_ms - silence) * NS_PER_MS,
+	};
 }
 
 /* A peer's close can be stuck behind input that we are not reading. A probe then gets a reset. */
 static void check(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, keepalive);
-	uint64_t left = time_left(ep->adapter, ep->stream.socket);
+	struct liveness peer = keepalive_inspect(ep->adapter, ep->stream.socket);
 
-	if (left)
-		loop_timer_start(ep->adapter->loop, timer, left, check);
+	if (!peer.has_expired)
+		loop_timer_start(ep->adapter->loop, timer, peer.next_check, check);
 	lock_take(&ep->lock, RANK_CONNECTION);
-	if (!left)
+	if (peer.has_expired)
 		conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
 	else if (rx_is_stalled(ep))
 		tx_probe(ep);

@@ -92,9 +92,10 @@ static void handle_events(struct loop_watch *watch, uint32_t events)
 static bool must_stay_open(struct lingerer *lingerer)
 {
 	struct stream *stream = &lingerer->stream;
+	struct liveness peer = keepalive_inspect(lingerer->adapter, stream->socket);
 
-	if (keepalive_is_unanswered(stream->socket))
-		return !keepalive_has_expired(lingerer->adapter, stream->socket);
+	if (peer.is_unanswered)
+		return !peer.has_expired;
 	return stream->ops->in_flight(stream) && lingerer->idle_checks < MAX_IDLE_CHECKS;
 }
 
@@ -117,7 +118,8 @@ static void check_progress(struct loop_timer *timer)
 void linger(struct stream *stream, struct transport_adapter *adapter,
 	    const struct iovec *final_bytes, size_t count)
 {
-	bool is_worthwhile = count && !keepalive_has_expired(adapter, stream->socket);
+	bool is_worthwhile = count && !(adapter->keepalive_ms &&
+					keepalive_inspect(adapter, stream->socket).has_expired);
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)

@@ -49,8 +49,8 @@ static void detach(struct transport_caller *caller)
 {
 	struct transport_listener *listener = caller->listener;
 
-	loop_watch_remove(caller->adapter->loop, &caller->watch);
-	loop_timer_stop(caller->adapter->loop, &caller->deadline);
+	loop_watch_remove(listener->adapter->loop, &caller->watch);
+	loop_timer_stop(listener->adapter->loop, &caller->deadline);
 	list_remove(&caller->link);
 	listener->unfinished_count--;
 	if (listener->pause.expired)
@@ -146,7 +146,6 @@ static int accept_one(struct transport_listener *listener)
 		free(caller);
 		return error;
 	}
-	caller->adapter = adapter;
 	caller->stream = socket_stream(fd);
 	caller->listener = listener;
 	caller->local_port = listener->port;

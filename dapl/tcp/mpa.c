@@ -58,7 +58,6 @@ void mpa_cancel(struct transport_ep *ep)
 {
 	loop_watch_remove(ep->adapter->loop, &ep->handshake.watch);
 	loop_timer_stop(ep->adapter->loop, &ep->handshake.timer);
-	loop_task_cancel(ep->adapter->loop, &ep->handshake.task);
 }
 
 static void give_up(struct transport_ep *ep, enum transport_ending ending, const char *cause)
@@ -439,17 +438,12 @@ static void handle_caller_input(struct loop_watch *watch, uint32_t events)
 	continue_accept(container_of(watch, struct transport_ep, handshake.watch));
 }
 
-static void assume_caller_ready(struct loop_task *task)
-{
-	continue_accept(container_of(task, struct transport_ep, handshake.task));
-}
-
 /* Looks once more first: the caller's frame may have come while this process was stopped. */
-static void abandon_accept(struct loop_timer *timer)
+static void stop_awaiting_caller(struct loop_timer *timer)
 {
 	struct transport_ep *ep = container_of(timer, struct transport_ep, handshake.timer);
 
-	if (peek_input(ep->stream.socket))
+	if (ep->terms.peer_speaks_first || peek_input(ep->stream.socket))
 		continue_accept(ep);
 	else
 		give_up(ep, TRANSPORT_UNREACHABLE, "the caller did not finish the handshake");
@@ -479,13 +473,13 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 		reply.reads_out = ep->terms.reads_out;
 	reply.data = data;
 	reply.size = size;
+	/* A caller that sends no "ready to receive" frame is not waited for. */
+	uint64_t patience = ep->terms.peer_speaks_first ? 0 : ep->adapter->handshake_time;
+
 	if (send_reply(caller, &reply))
 		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
-	else if (ep->terms.peer_speaks_first)
-		loop_task_defer(loop, &handshake->task, assume_caller_ready);
 	else
-		loop_timer_start(loop, &handshake->timer, ep->adapter->handshake_time,
-				 abandon_accept);
+		loop_timer_start(loop, &handshake->timer, patience, stop_awaiting_caller);
 	free(caller);
 	return 0;
 }

@@ -38,7 +38,6 @@ struct mpa_buffer {
 struct mpa_handshake {
 	struct loop_watch watch;
 	struct loop_timer timer;
-	struct loop_task task;
 	struct mpa_buffer buffer;
 	bool is_request_sent;
 	uint8_t probes;
@@ -51,7 +50,6 @@ struct mpa_handshake {
 };
 
 struct transport_caller {
-	struct transport_adapter *adapter;
 	struct stream stream;
 	struct sockaddr_in peer;
 	uint16_t local_port;

@@ -22,9 +22,14 @@ uint32_t keepalive_setting(void);
 void keepalive_enable(const struct transport_adapter *adapter, int fd);
 /* Breaks the connection once its peer has vanished. */
 void keepalive_watch(struct transport_ep *ep);
-/* Whether the kernel has had to retransmit, and still has no answer. */
-bool keepalive_is_unanswered(int fd);
-bool keepalive_has_expired(const struct transport_adapter *adapter, int fd);
+
+struct liveness {
+	bool is_unanswered;  /* the kernel has had to retransmit, and still has no answer */
+	bool has_expired;    /* and the peer has been silent for as long as the setting allows */
+	uint64_t next_check; /* in nanoseconds from now */
+};
+
+struct liveness keepalive_inspect(const struct transport_adapter *adapter, int fd);
 
 /* ---- linger.c. Under the control lock. ---- */
 

@@ -90,7 +90,7 @@ static void refuse_read(struct transport_ep *ep, enum wire_fault fault)
 				      .length = wire_put_read(payload, &left),
 				      .last = true };
 
-	conn_refuse_frame(ep, fault, &header, payload);
+	conn_refuse_frame(ep, fault, &header, payload, NULL);
 }
 
 static void send_batch(struct transport_ep *ep)
