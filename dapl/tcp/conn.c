@@ -60,30 +60,23 @@ void transport_ep_destroy(struct transport_ep *ep)
 	ep->adapter->spare_eps = ep;
 }
 
-static bool set_interest(struct transport_ep *ep, uint32_t interest)
+/* Changes the events that one of the data path's epoll sets has for this connection. */
+static bool set_interest(struct transport_ep *ep, int epoll, uint32_t *interest, uint32_t wanted)
 {
-	if (likely(interest == ep->interest))
-		return true;
-	if (!ep->stream.ops->watch(&ep->stream, ep->adapter->progress.epoll, ep->interest, interest,
-				   ep))
+	if (unlikely(wanted != *interest) &&
+	    !ep->stream.ops->watch(&ep->stream, epoll, *interest, wanted, ep))
 		return false;
-	ep->interest = interest;
+	*interest = wanted;
 	return true;
 }
 
-/* The data thread hears of its input at once, even while it leaves the others to pollers. */
-static void set_watched(struct transport_ep *ep, bool is_watched)
+/* The data thread serves a batching connection even while it leaves the rest to pollers. */
+static bool watch(struct transport_ep *ep, uint32_t events, bool is_batching)
 {
-	if (unlikely(is_watched != ep->is_watched) &&
-	    ep->stream.ops->watch(&ep->stream, ep->adapter->progress.batching,
-				  ep->is_watched ? EPOLLIN : 0, is_watched ? EPOLLIN : 0, ep))
-		ep->is_watched = is_watched;
-}
+	const struct progress *progress = &ep->adapter->progress;
 
-static void stop_watching(struct transport_ep *ep)
-{
-	set_interest(ep, 0);
-	set_watched(ep, false);
+	set_interest(ep, progress->batching, &ep->batching_interest, is_batching ? EPOLLIN : 0);
+	return set_interest(ep, progress->epoll, &ep->interest, events);
 }
 
 /* Handshakes that the peer finished before it ended this connection are reported first. */
@@ -109,7 +102,7 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 	va_end(arguments);
 	ep->state = CONN_ENDED;
 	ep->ending = ending;
-	stop_watching(ep);
+	watch(ep, 0, false);
 	loop_task_defer(ep->adapter->loop, &ep->news, report_ending);
 }
 
@@ -153,9 +146,7 @@ void conn_review(struct transport_ep *ep)
 	uint32_t interest =
 		EPOLLRDHUP | (rx_is_stalled(ep) ? 0 : EPOLLIN) | (ep->tx.is_blocked ? EPOLLOUT : 0);
 
-	if (set_interest(ep, interest))
-		set_watched(ep, ep->tx.is_batching);
-	else
+	if (!watch(ep, interest, ep->tx.is_batching))
 		conn_break(ep, "the system cannot watch another socket");
 }
 
@@ -230,7 +221,7 @@ static void close_stream(struct transport_ep *ep)
 	};
 
 	ack_compose(ep, goodbye, tx->cursor.acks, true);
-	stop_watching(ep);
+	watch(ep, 0, false);
 	ep->stream.ops->close(&ep->stream, ep->adapter, final_bytes,
 			      can_send ? sizeof(final_bytes) / sizeof(*final_bytes) : 0);
 	ep->stream.ops = NULL;

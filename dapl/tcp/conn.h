@@ -176,8 +176,9 @@ struct transport_ep {
 
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	struct stream stream;
-	uint32_t interest; /* as the data set has it; 0 if it is not there */
-	bool is_watched;   /* it is in the set of those that are batching */
+	/* Its events in the data path's two epoll sets; 0 where it is not in one. */
+	uint32_t interest;
+	uint32_t batching_interest;
 	struct transport_ep_config config;
 	struct stag_user user;
 	struct mpa_terms terms;

@@ -118,8 +118,7 @@ static void check_progress(struct loop_timer *timer)
 void linger(struct stream *stream, struct transport_adapter *adapter,
 	    const struct iovec *final_bytes, size_t count)
 {
-	bool is_worthwhile = count && !(adapter->keepalive_ms &&
-					keepalive_inspect(adapter, stream->socket).has_expired);
+	bool is_worthwhile = count && !keepalive_inspect(adapter, stream->socket).has_expired;
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)

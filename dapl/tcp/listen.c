@@ -146,7 +146,7 @@ static int accept_one(struct transport_listener *listener)
 		free(caller);
 		return error;
 	}
-	caller->stream = socket_stream(fd);
+	caller->stream = (struct stream){ &socket_ops, fd };
 	caller->listener = listener;
 	caller->local_port = listener->port;
 	caller->arrival = clock_now();

@@ -334,7 +334,7 @@ static int start_connect(struct transport_ep *ep)
 	}
 	if (ep->handshake.retries)
 		descriptor_close(ep->stream.socket);
-	ep->stream = socket_stream(fd);
+	ep->stream = (struct stream){ &socket_ops, fd };
 	ep->handshake.local_port = port_of(fd);
 	if (!error || error == EINPROGRESS)
 		error = send_request(ep);

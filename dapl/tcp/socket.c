@@ -131,19 +131,14 @@ static void socket_clear_reports(struct stream *stream)
 		;
 }
 
-struct stream socket_stream(int fd)
-{
-	static const struct stream_ops ops = {
-		.send = socket_send,
-		.receive = socket_receive,
-		.uncork = socket_uncork,
-		.poll = socket_poll,
-		.watch = socket_watch,
-		.in_flight = socket_in_flight,
-		.report_arrivals = socket_report_arrivals,
-		.clear_reports = socket_clear_reports,
-		.close = linger,
-	};
-
-	return (struct stream){ &ops, fd };
-}
+const struct stream_ops socket_ops = {
+	.send = socket_send,
+	.receive = socket_receive,
+	.uncork = socket_uncork,
+	.poll = socket_poll,
+	.watch = socket_watch,
+	.in_flight = socket_in_flight,
+	.report_arrivals = socket_report_arrivals,
+	.clear_reports = socket_clear_reports,
+	.close = linger,
+};

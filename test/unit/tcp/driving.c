@@ -217,7 +217,7 @@ TEST(a_batch_goes_when_the_confirmation_comes)
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
 		peer_expect(&peer, WIRE_SEND);
 	ck_assert(!peer_has_input(peer.fd, 0));
-	ck_assert(sender->transport->is_watched);
+	ck_assert(sender->transport->batching_interest);
 	peer_ack(&peer, peer.heard, CONN_PROMPT_POSTS);
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
 		peer_expect(&peer, WIRE_SEND);
