@@ -42,6 +42,15 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# Link-time optimisation makes a post on verbs a third shorter. Not every toolchain has it.
+AC_MSG_CHECKING([whether $CC can optimise at link time])
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -flto=auto"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()], [LTO_CFLAGS=-flto=auto], [LTO_CFLAGS=])
+CFLAGS=$saved_CFLAGS
+AC_MSG_RESULT([${LTO_CFLAGS:-no}])
+AC_SUBST([LTO_CFLAGS])
+
 AC_ARG_ENABLE([assertions],
 	[AS_HELP_STRING([--enable-assertions], [check how locks are used, and crash on a fault; for tests])])
 AS_IF([test "$enable_assertions" = yes], [ASSERTION_CPPFLAGS=-DLOCK_ASSERTIONS])

@@ -6,7 +6,8 @@ PROVIDER_LIBS = libcore.la libutil.la libdat2.la
 
 noinst_LTLIBRARIES += libcore.la
 libcore_la_CFLAGS = $(PROVIDER_CFLAGS)
-libcore_la_SOURCES = \
+libcore_la_SOURCES = $(CORE_FILES)
+CORE_FILES = \
 	dapl/core/api.h \
 	dapl/core/cno.c \
 	dapl/core/cno.h \
@@ -36,19 +37,17 @@ libcore_la_SOURCES = \
 	dapl/core/listen.h \
 	dapl/core/lmr.c \
 	dapl/core/memory.h \
-	dapl/core/nap.c \
-	dapl/core/nap.h \
 	dapl/core/object.c \
 	dapl/core/object.h \
-	dapl/core/ordinary.h \
 	dapl/core/post.c \
 	dapl/core/post.h \
 	dapl/core/provider.c \
 	dapl/core/provider.h \
 	dapl/core/pz.c \
-	dapl/core/quick.h \
 	dapl/core/rmr.c \
 	dapl/core/service_point.c \
+	dapl/core/sleep.c \
+	dapl/core/sleep.h \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
 	dapl/core/status.h \

@@ -16,6 +16,7 @@
 #define DAPL_TRANSPORT_H
 
 #include <dat2/udat.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -35,6 +36,7 @@ struct transport_caller; /* a connection request that has not been answered */
 /* The core defines these; a transport only hands them back. */
 struct ia;
 struct ep;
+struct evd;
 struct service_point;
 
 enum {
@@ -71,10 +73,10 @@ struct transport_info {
 	bool has_immediate_data;
 	bool has_atomics;
 	bool has_invalidate;
-	/* Completions wait in a CQ for transport_cq_poll; otherwise they come by core_complete. */
-	bool is_polled;
-	/* Callers' threads can move data: transport_drive and its kin are worth calling. */
-	bool is_driven;
+	/* How long a waiter keeps polling before it sleeps, in nanoseconds. */
+	uint64_t spin_time;
+	/* Past this many outstanding requests, a post polls so that the CQ does not fill. */
+	uint32_t max_unpolled_requests;
 	/* A peer's orderly close can flush work before core_ended says so. Where it cannot, a
 	 * flush that the core did not ask for breaks the connection. */
 	bool flushes_before_close;
@@ -177,39 +179,43 @@ enum transport_arrival {
  */
 struct transport_completion {
 	transport_token token;
-	struct ep
-		*owner;  /* only for a shared token: who took it, or NULL if that EP is destroyed */
-	uint32_t length; /* only for a receive */
-	uint32_t value;  /* the immediate data as it travels, or the key that was invalidated */
+	struct ep *owner; /* for a shared token: who took it, or NULL if that EP is gone */
+	uint32_t length;  /* only for a receive */
+	uint32_t value;   /* the immediate data as it travels, or the key that was invalidated */
 	DAT_DTO_COMPLETION_STATUS status;
 	enum transport_arrival arrival;
 };
 
 /* One for each EVD that takes transfers. It must never overrun: it grows as endpoints attach. */
-int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
+int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,
 			struct transport_cq **cq);
 void transport_cq_destroy(struct transport_cq *cq);
 
-/* Only if is_polled. Data path, under the EVD's lock, which serialises them for one CQ but not
- * against transport_ep_create. A poll returns fewer than `room` only if it emptied the CQ. */
-uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
-			   uint32_t room);
-/* The next completion makes the CQ's descriptor readable, until it is acknowledged. */
-void transport_cq_arm(struct transport_cq *cq);
-void transport_cq_acknowledge(struct transport_cq *cq); /* never blocks */
-int transport_cq_descriptor(const struct transport_cq *cq);
-
-/* Only if is_driven. Data path, with no lock held. */
-
-/* A thread found an EVD empty: move what can move now. `cq` is that EVD's, or NULL. */
-void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq);
 /*
- * A thread stops driving to sleep. If it `can_drive`, it may be given a descriptor to sleep on
- * as well, and drives whenever that is readable; given -1, it relies on the transport. Each
- * call is paired with transport_sleep_end, even if the thread is cancelled.
+ * ---- Progress ----
+ *
+ * A transport may report a completion as soon as it likes. It must report it when the CQ is next
+ * polled, and if the CQ is armed it must either report it unasked or make the descriptor readable.
+ *
+ * These three are data path, under the lock of the CQ's EVD. `is_waiter` means that the caller is
+ * a consumer's thread that has nothing else to do and holds no other lock.
  */
-int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive);
-void transport_sleep_end(struct transport_adapter *adapter, int descriptor);
+
+/* A transport may use a waiter's thread to move data, by way of core_run_unlocked. */
+void transport_cq_poll(struct transport_cq *cq, bool is_waiter);
+/*
+ * Returns a descriptor to sleep on, or -1 if completions will come unasked. The caller polls once
+ * more before it sleeps. After a sleep on the descriptor, even a cancelled one, it disarms the CQ.
+ */
+int transport_cq_arm(struct transport_cq *cq, bool is_waiter);
+void transport_cq_disarm(struct transport_cq *cq, bool was_readable);
+
+/*
+ * Data path, with no lock held. A consumer's thread has no CQ to poll, and is about to sleep until
+ * *wakeups changes from `seen`. The transport may first use the thread, but not past `until`.
+ */
+void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
+			    unsigned int seen, uint64_t until);
 
 /* ---- Shared receive queues ---- */
 
@@ -254,6 +260,12 @@ enum transport_operation {
 	TRANSPORT_BIND,
 };
 
+static inline bool transport_awaits_response(enum transport_operation operation)
+{
+	return operation == TRANSPORT_READ || operation == TRANSPORT_FETCH_ADD ||
+	       operation == TRANSPORT_COMPARE_SWAP;
+}
+
 /* Only the fields that the operation uses are set. */
 struct transport_request {
 	transport_token token;
@@ -285,18 +297,19 @@ struct transport_request {
  * Data path, under the EP's lock (a bind holds the control lock too). Requests come only between
  * core_established and transport_disconnect; receives from before the connect or accept. Bad
  * local memory is a failed completion, not an error here. If the connection has ended and the
- * core has yet to hear of it, a post succeeds and does nothing.
+ * core has yet to hear of it, a post succeeds and does nothing. Posting a request may be a
+ * cancellation point, but only once the request is sure to go.
  */
 int transport_post_request(struct transport_ep *ep, struct transport_request *request);
 int transport_post_receive(struct transport_ep *ep, transport_token token,
 			   const DAT_LMR_TRIPLET *segments, uint32_t count);
 
 /*
- * Under the control lock, on an established endpoint. A number that changes whenever data of this
- * endpoint's requests has moved, so that a graceful disconnect can tell slow from stuck. A
- * transport that is_polled cannot see inside a message, and its number may stand still.
+ * Under the control lock, on an established endpoint. Sets a number that changes whenever data of
+ * this endpoint's requests has moved, so that a graceful disconnect can tell slow from stuck.
+ * False if the transport cannot see inside a message.
  */
-uint64_t transport_progress(struct transport_ep *ep);
+bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved);
 
 /* ---- Connections. Private data and addresses are copied before a call returns. ---- */
 
@@ -338,10 +351,16 @@ void transport_disconnect(struct transport_ep *ep, bool broken);
 /* ---- News for the core ---- */
 
 /*
- * Data path, unless is_polled: from any thread, inside a post or not. Takes the EVD's lock.
- * The completions are of one queue, and there is at least one; an SRQ's come one at a time.
+ * Data path, from any thread, inside a post or not. It takes the EVD's lock. The completions are
+ * of one CQ.
  */
-void core_complete(const struct transport_completion *completions, uint32_t count);
+void core_complete(struct evd *owner, const struct transport_completion *completions,
+		   uint32_t count);
+
+/* These two are for use inside transport_cq_poll, where the EVD's lock is already held. */
+void core_complete_locked(const struct transport_completion *completion);
+/* Drops that lock while `run` runs. The CQ is not destroyed meanwhile. */
+void core_run_unlocked(struct evd *owner, void (*run)(struct transport_cq *cq));
 
 /*
  * The rest come only from a loop callback, never from inside a transport_ call, and with none of
@@ -367,7 +386,7 @@ enum transport_ending {
 void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
 		uint32_t size);
 
-/* Only if is_polled. Reaps the endpoint's request CQ. True if requests are still outstanding. */
+/* Polls the endpoint's request CQ. True if requests are still outstanding. */
 bool core_reap_requests(struct ep *owner);
 /* Likewise for receives. The number changes whenever a message has arrived. */
 uint64_t core_reap_receives(struct ep *owner);

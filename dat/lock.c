@@ -1,7 +1,7 @@
 /* The locks, and what becomes of them in a fork. */
 #include "dat/lock.h"
 
-#include <pthread.h>
+#include "util/thread.h"
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t load_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -22,9 +22,8 @@ void unlock_tables(void)
 
 void lock_loading(void)
 {
-	int state;
+	int state = cancellation_disable();
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
 	pthread_mutex_lock(&load_lock);
 	if (!load_depth++)
 		cancel_state = state;
@@ -37,7 +36,7 @@ void unlock_loading(void)
 	if (load_depth) /* 0 in the child of a provider that forked while it was loading */
 		load_depth--;
 	pthread_mutex_unlock(&load_lock);
-	pthread_setcancelstate(state, NULL);
+	cancellation_restore(state);
 }
 
 /*

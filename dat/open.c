@@ -1,5 +1,4 @@
 /* The calls that begin or end the use of a provider. None calls an open or close under a lock. */
-#include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -7,6 +6,7 @@
 #include "dat/handle.h"
 #include "dat/status.h"
 #include "dat/v1/hook.h"
+#include "util/thread.h"
 
 #define NO_EXTENSIONS FAILURE(DAT_NOT_IMPLEMENTED, DAT_NO_SUBTYPE)
 #define PROBE_QUEUE_LENGTH 8
@@ -100,15 +100,14 @@ static DAT_RETURN close_ia(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS flags)
 /* A thread cancelled halfway through an open or a close would strand the adapter. */
 static int hold_off_cancellation(void)
 {
-	int state;
+	int state = cancellation_disable();
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
 	return state;
 }
 
 static DAT_RETURN restore_cancellation(int state, DAT_RETURN status)
 {
-	pthread_setcancelstate(state, NULL);
+	cancellation_restore(state);
 	return status;
 }
 

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libutil.la
 libutil_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libutil_la_SOURCES = \
+	util/compiler.h \
 	util/descriptor.c \
 	util/descriptor.h \
 	util/host.c \

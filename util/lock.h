@@ -8,8 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#include "util/compiler.h"
 
 enum {
 	LOCK_FREE,

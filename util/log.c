@@ -1,5 +1,6 @@
 /* Writes messages, a whole line at a time. It takes no lock, so it is safe after a fork. */
 #include "util/log.h"
+#include "util/thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -128,16 +129,16 @@ __attribute__((format(printf, 3, 0))) static void log_message(uint32_t topic, bo
 {
 	char text[TEXT_SIZE];
 	int saved_errno = errno;
-	int cancel_state;
 
 	if (!(topic & enabled_topics))
 		return;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	int cancel_state = cancellation_disable();
+
 	if (vsnprintf(text, sizeof(text), format, arguments) >= TEXT_SIZE)
 		memcpy(text + TEXT_SIZE - sizeof("..."), "...", sizeof("..."));
 	if (!once || is_new(text))
 		write_text(topic, text);
-	pthread_setcancelstate(cancel_state, NULL);
+	cancellation_restore(cancel_state);
 	errno = saved_errno;
 }
 

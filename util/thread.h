@@ -20,28 +20,18 @@ int bell_open(void);
 void bell_ring(int bell);
 void bell_clear(int bell);
 
-struct cancellation {
-	int state;
-	int type;
-};
-
-/*
- * For a call in which a thread may be cancelled asynchronously. Disabling is not enough: glibc
- * acts on a signal that was already on its way unless the type is deferred too.
- */
-static inline struct cancellation cancellation_hold_off(void)
+/* Makes cancellation points harmless until cancellation_restore, which takes the result. */
+static inline int cancellation_disable(void)
 {
-	struct cancellation callers;
+	int state;
 
-	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &callers.type);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callers.state);
-	return callers;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
 }
 
-static inline void cancellation_resume(struct cancellation callers)
+static inline void cancellation_restore(int state)
 {
-	pthread_setcancelstate(callers.state, NULL);
-	pthread_setcanceltype(callers.type, NULL);
+	pthread_setcancelstate(state, NULL);
 }
 
 /* Starts a thread that takes none of the program's signals. Returns 0 or an errno value. */

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/nap.h"
+#include "dapl/core/sleep.h"
 #include "util/thread.h"
 
 struct cno {
 	struct object object;
 	struct list announcers; /* EVDs that triggered it and were not reported, oldest first */
-	atomic_bool triggered;  /* since the last report */
+	bool triggered;         /* since the last report */
 	uint32_t waiters;
 	uint32_t releases; /* how often waiters were sent away with no EVD */
 	atomic_uint wakeups;
@@ -77,6 +77,7 @@ void cno_dismiss_agent(struct object *object)
 
 void cno_trigger(struct cno *cno, struct evd *evd)
 {
+	lock_assert_held(&evd->object.lock);
 	lock_take(&cno->object.lock, RANK_TABLE);
 	cno->triggered = true;
 	if (!list_is_linked(&evd->trigger))
@@ -147,8 +148,9 @@ void cno_release_waiters_if_unused(struct cno *cno)
 	lock_drop(&cno->object.lock);
 }
 
-static void waiter_cancelled(struct object *object)
+static void waiter_cancelled(struct waiter *waiter)
 {
+	struct object *object = waiter->object;
 	struct cno *cno = container_of(object, struct cno, object);
 
 	lock_take(&object->lock, RANK_TABLE);
@@ -159,54 +161,36 @@ static void waiter_cancelled(struct object *object)
 }
 
 /* Holds the CNO's lock, and drops it meanwhile. */
-static void spin(struct cno *cno, uint64_t deadline)
-{
-	uint64_t until = clock_now() + SPIN_NS;
-
-	if (until > deadline)
-		until = deadline;
-	lock_drop(&cno->object.lock);
-	do
-		transport_drive(cno->object.ia->adapter, NULL);
-	while (!cno->triggered && clock_now() < until);
-	lock_take(&cno->object.lock, RANK_TABLE);
-}
-
-/* Likewise. */
-static DAT_RETURN await_trigger(struct cno *cno, struct nap *nap, DAT_EVD_HANDLE *evd)
+static DAT_RETURN await_trigger(struct cno *cno, struct waiter *waiter, DAT_EVD_HANDLE *evd)
 {
 	const uint32_t releases = cno->releases;
 
-	if (list_is_empty(&cno->announcers) && cno->object.ia->info.is_driven)
-		spin(cno, nap->deadline);
 	for (;;) {
 		if (!object_is_live(&cno->object))
 			return failure(DAT_ABORT, DAT_NO_SUBTYPE);
 		*evd = take_trigger(cno);
 		if (*evd || releases != cno->releases)
 			return DAT_SUCCESS;
-		if (clock_now() >= nap->deadline)
-			return DAT_QUEUE_EMPTY; /* bare, as the reference's */
-		nap->value = cno->wakeups;
+		if (clock_now() >= waiter->deadline)
+			return DAT_QUEUE_EMPTY; /* with no error bit, as in OFA DAPL */
+		waiter->seen = cno->wakeups;
 		lock_drop(&cno->object.lock);
-		nap_take(nap);
+		waiter_sleep(waiter);
 		lock_take(&cno->object.lock, RANK_TABLE);
 	}
 }
 
-static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_state,
+static DAT_RETURN wait_locked(struct cno *cno, struct waiter *waiter, DAT_TIMEOUT timeout,
 			      DAT_EVD_HANDLE *evd)
 {
-	struct nap nap = { .object = &cno->object,
-			   .deadline = nap_deadline(timeout),
-			   .cancel_state = cancel_state,
-			   .cancelled = waiter_cancelled,
-			   .word = &cno->wakeups };
-
+	waiter->object = &cno->object;
+	waiter->wakeups = &cno->wakeups;
+	waiter_set_timeout(waiter, timeout);
+	waiter_allow_spin(waiter);
 	*evd = DAT_HANDLE_NULL;
 	object_visit(&cno->object);
 	cno->waiters++;
-	DAT_RETURN status = await_trigger(cno, &nap, evd);
+	DAT_RETURN status = await_trigger(cno, waiter, evd);
 	cno->waiters--;
 	object_leave(&cno->object);
 	return status;
@@ -214,15 +198,17 @@ static DAT_RETURN wait_locked(struct cno *cno, DAT_TIMEOUT timeout, int cancel_s
 
 DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *evd)
 {
-	struct cancellation callers = cancellation_hold_off();
+	struct waiter waiter = { .cancelled = waiter_cancelled };
+
+	waiter_begin(&waiter);
 	struct cno *cno = object_lock(handle, DAT_HANDLE_TYPE_CNO);
 	DAT_RETURN status = bad_handle(DAT_INVALID_HANDLE_CNO);
 
 	if (cno) {
-		status = evd ? wait_locked(cno, timeout, callers.state, evd) : bad_argument(3);
+		status = evd ? wait_locked(cno, &waiter, timeout, evd) : bad_argument(3);
 		lock_drop(&cno->object.lock);
 	}
-	cancellation_resume(callers);
+	waiter_end(&waiter);
 	return status;
 }
 

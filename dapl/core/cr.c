@@ -156,7 +156,9 @@ void cr_refuse_unread(struct evd *evd)
 	DAT_EVENT event;
 
 	while (evd_count(evd)) {
+		evd_lock(evd);
 		evd_take(evd, &event);
+		evd_unlock(evd);
 		if (event.event_number != DAT_CONNECTION_REQUEST_EVENT)
 			continue;
 		struct cr *cr = object_find(event.event_data.cr_arrival_event_data.cr_handle,

@@ -25,21 +25,18 @@ static struct work_summary summarise(struct ep *ep)
 	return summary;
 }
 
-/* A device shows nothing of a message until its end, so that may take as long as on a slow link. */
-static uint64_t patience_for(const struct ep *ep, uint32_t longest)
-{
-	return PATIENCE +
-	       (ep->object.ia->info.is_polled ? longest * NS_PER_S / SLOWEST_BYTES_PER_S : 0);
-}
-
 static void check(struct loop_timer *timer)
 {
 	struct ep *ep = container_of(timer, struct ep, drain.timer);
 	struct drain *drain = &ep->drain;
 	struct work_summary requests = summarise(ep);
-	uint64_t progress = transport_progress(ep->transport);
 	uint64_t now = clock_now();
+	uint64_t patience = PATIENCE;
+	uint64_t progress;
 
+	/* A message that shows no progress until its end may take as long as on a slow link. */
+	if (!transport_bytes_moved(ep->transport, &progress))
+		patience += requests.longest * NS_PER_S / SLOWEST_BYTES_PER_S;
 	if (progress != drain->progress || requests.unfinished != drain->unfinished)
 		drain->still_for = 0;
 	else
@@ -47,7 +44,7 @@ static void check(struct loop_timer *timer)
 	drain->checked_at = now;
 	drain->progress = progress;
 	drain->unfinished = requests.unfinished;
-	if (drain->still_for < patience_for(ep, requests.longest))
+	if (drain->still_for < patience)
 		loop_timer_start(ep->object.ia->loop, timer, CHECK_INTERVAL, check);
 	else
 		connection_give_up(
@@ -61,7 +58,7 @@ static void start_checking(struct ep *ep)
 
 	drain->still_for = 0;
 	drain->checked_at = clock_now();
-	drain->progress = transport_progress(ep->transport);
+	transport_bytes_moved(ep->transport, &drain->progress);
 	drain->unfinished = summarise(ep).unfinished;
 	loop_timer_start(ep->object.ia->loop, &drain->timer, CHECK_INTERVAL, check);
 }

@@ -1,23 +1,18 @@
 /* An endpoint's life: creation, state changes, queries, reset and destruction. */
 #include "dapl/core/ep.h"
 
+#include <sys/param.h>
+
 #include "dapl/core/api.h"
 #include "dapl/core/connection.h"
 #include "dapl/core/srq.h"
 #include "util/log.h"
 
-/* Past this many outstanding requests a post reaps for itself, so that no CQ need be deeper. */
-enum {
-	UNREAPED_REQUESTS = 1024
-};
-
 /* Lets posts go straight to the transport in the states where they may. */
 static void update_limits(struct ep *ep)
 {
-	uint32_t requests = ep->requests.depth;
+	uint32_t requests = MIN(ep->requests.depth, ep->object.ia->info.max_unpolled_requests);
 
-	if (ep->requests.evd->is_polled && requests > UNREAPED_REQUESTS)
-		requests = UNREAPED_REQUESTS;
 	ep->requests.limit = ep->state == DAT_EP_STATE_CONNECTED ? requests : 0;
 	ep->receives.limit = connection_exists(ep) ? ep->receives.depth : 0;
 }

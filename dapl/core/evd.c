@@ -28,13 +28,12 @@ DAT_RETURN evd_create(struct ia *ia, DAT_COUNT length, DAT_EVD_FLAGS flags, stru
 	int error = evd_reserve(evd, (uint32_t)length) ? 0 : ENOMEM;
 
 	if (!error && (flags & (DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG)))
-		error = transport_cq_create(ia->adapter, (uint32_t)length, &evd->cq);
+		error = transport_cq_create(ia->adapter, evd, (uint32_t)length, &evd->cq);
 	if (error) {
 		free(evd->ring);
 		object_destroy(&evd->object);
 		return status_of_errno(error);
 	}
-	evd->is_polled = evd->cq && ia->info.is_polled;
 	evd->flags = flags;
 	evd->length = (uint32_t)length;
 	evd->bell = -1;
@@ -97,46 +96,42 @@ void evd_remove_feeder(struct evd *evd, uint32_t depth)
 	set_queue_room(evd, evd->queue_room - depth);
 }
 
-static void reap_for_watchers(struct loop_watch *watch, uint32_t events)
+static void poll_for_watchers(struct loop_watch *watch, uint32_t events)
 {
 	struct evd *evd = container_of(watch, struct evd, watch);
 
 	(void)events;
 	evd_lock(evd);
 	evd->counters[DCNT_EVD_DTO_CALLBACK]++;
-	evd_acknowledge(evd);
+	evd_disarm(evd, true);
 	evd_gather(evd);
 	evd_unlock(evd);
 }
 
 int evd_watch(struct evd *evd)
 {
-	if (!evd->is_polled)
-		return 0;
-	int error = evd->watchers ? 0
-				  : loop_watch_add(evd->object.ia->loop, &evd->watch,
-						   transport_cq_descriptor(evd->cq), EPOLLIN,
-						   reap_for_watchers);
+	int error = 0;
 
-	if (error)
-		return error;
+	lock_assert_held(&evd->object.ia->object.lock);
 	evd_lock(evd);
-	evd->watchers++;
-	evd_arm(evd);
+	int descriptor = evd->cq && !evd->watchers ? transport_cq_arm(evd->cq, false) : -1;
+
+	if (descriptor >= 0)
+		error = loop_watch_add(evd->object.ia->loop, &evd->watch, descriptor, EPOLLIN,
+				       poll_for_watchers);
+	evd->watchers += !error;
 	evd_gather(evd);
 	evd_unlock(evd);
-	return 0;
+	return error;
 }
 
 void evd_unwatch(struct evd *evd)
 {
-	if (!evd->is_polled)
-		return;
+	lock_assert_held(&evd->object.ia->object.lock);
 	evd_lock(evd);
-	evd->watchers--;
-	evd_unlock(evd);
-	if (!evd->watchers)
+	if (--evd->watchers == 0)
 		loop_watch_remove(evd->object.ia->loop, &evd->watch);
+	evd_unlock(evd);
 }
 
 static DAT_RETURN attach_cno(struct evd *evd, struct cno *cno)

@@ -23,11 +23,11 @@ struct evd {
 	struct event *ring; /* grows, so that no event is lost */
 	uint32_t mask;
 	uint32_t head;
-	atomic_uint count; /* written under the lock */
-	bool is_polled;
+	atomic_uint count;    /* written under the lock */
 	bool refuses_dequeue; /* it has a waiter, or is being freed */
 	bool discards;
 	struct transport_cq *cq;
+	DAT_EVENT *poller_event;   /* where a dequeue that is polling wants the next event */
 	struct cno *cno;           /* written under the control lock too */
 	atomic_uint backlog_limit; /* past this count, requests that feed it are refused */
 	uint64_t counters[DCNT_EVD_ALL_COUNTERS];
@@ -44,10 +44,9 @@ struct evd {
 	bool waiter_evicted; /* by dat_evd_set_unwaitable, even if that was soon undone */
 	atomic_uint wakeups; /* a waiter sleeps on this, or, if there is a CQ, on the bell */
 	int bell;
-	bool armed;
 
-	uint32_t watchers; /* reasons for the loop to reap the CQ; under the control lock too */
-	struct loop_watch watch;
+	uint32_t watchers;       /* calls of evd_watch; under the control lock too */
+	struct loop_watch watch; /* idle if the transport reports completions unasked */
 	struct loop_task overflow;
 	struct event lost;   /* where an event goes if the ring cannot grow */
 	struct list trigger; /* under the CNO's lock */
@@ -86,7 +85,7 @@ struct evd *evd_find(const struct scope *scope, DAT_EVD_HANDLE handle, uint32_t 
 void evd_add_feeder(struct evd *evd, uint32_t depth);
 void evd_remove_feeder(struct evd *evd, uint32_t depth);
 
-/* Makes the loop reap completions as they come, until a matching evd_unwatch. */
+/* Has completions reach the ring though nobody polls, until a matching evd_unwatch. */
 int evd_watch(struct evd *evd);
 void evd_unwatch(struct evd *evd);
 
@@ -97,73 +96,25 @@ void evd_destroy(struct object *object);
 /* ---- Under the EVD's lock (evd_queue.c) ---- */
 
 bool evd_reserve(struct evd *evd, uint32_t capacity);
-struct event *evd_append_growing(struct evd *evd);
 
 /* The caller fills in the data, and then calls evd_notify. */
-static inline struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number)
-{
-	uint32_t count = evd_count(evd);
-	struct event *event;
-
-	if (likely(count <= evd->mask)) {
-		event = &evd->ring[(evd->head + count) & evd->mask];
-		atomic_store_explicit(&evd->count, count + 1, memory_order_relaxed);
-	} else {
-		event = evd_append_growing(evd);
-	}
-	event->number = number;
-	event->holder = NULL;
-	return event;
-}
+struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number);
+/* The same for an event with nothing but its data, which can go straight to a dequeuer. */
+DAT_EVENT_DATA *evd_append_plain(struct evd *evd, DAT_EVENT_NUMBER number);
 
 /* Tells the waiter or the CNO that events were added. */
 void evd_notify(struct evd *evd);
 void evd_wake_waiter(struct evd *evd);
 
-static inline bool event_has_extras(const struct event *event)
-{
-	return event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder;
-}
+/* There must be an event. */
+void evd_take(struct evd *evd, DAT_EVENT *taken);
 
-void evd_take_extras(const struct event *event, DAT_EVENT *taken);
-
-/* These three need an event to be there. */
-static inline const struct event *evd_oldest(const struct evd *evd)
-{
-	return &evd->ring[evd->head & evd->mask];
-}
-
-static inline void evd_take_plain(struct evd *evd, DAT_EVENT *taken)
-{
-	const struct event *event = evd_oldest(evd);
-
-	evd->head++;
-	atomic_store_explicit(&evd->count, evd_count(evd) - 1, memory_order_relaxed);
-	taken->event_number = event->number;
-	taken->evd_handle = evd->object.handle;
-	taken->event_data = event->data;
-}
-
-static inline void evd_take(struct evd *evd, DAT_EVENT *taken)
-{
-	const struct event *event = evd_oldest(evd);
-
-	evd_take_plain(evd, taken);
-	if (unlikely(event_has_extras(event)))
-		evd_take_extras(event, taken);
-}
-
-/* Empties the CQ into the ring; evd_gather notifies as well. True if the ring grew. */
-bool evd_drain(struct evd *evd);
+/* Moves what has completed into the ring. True if the ring grew. */
+bool evd_poll(struct evd *evd);
+/* The same, and notifies. */
 void evd_gather(struct evd *evd);
-
-/* Arms the CQ unless it is armed. The caller drains it afterwards. */
-void evd_arm(struct evd *evd);
-/* The CQ's descriptor was readable. The caller drains it afterwards. */
-void evd_acknowledge(struct evd *evd);
-
-/* Lets the transport work, with the lock down. False if the EVD was freed meanwhile. */
-bool evd_drive(struct evd *evd);
+/* After a sleep on the CQ's descriptor. The caller polls afterwards. */
+void evd_disarm(struct evd *evd, bool was_readable);
 
 /* Makes the queued events let go of the SRQ buffers that `holder` has. */
 void evd_release_buffers(struct evd *evd, struct ep *holder);

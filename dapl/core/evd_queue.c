@@ -2,17 +2,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dapl/core/api.h"
 #include "dapl/core/cno.h"
 #include "dapl/core/evd.h"
-#include "dapl/core/quick.h"
 #include "dapl/core/srq.h"
-#include "dapl/core/work.h"
 #include "util/log.h"
 #include "util/thread.h"
 
+enum {
+	SMALLEST_RING = 16
+};
+
 bool evd_reserve(struct evd *evd, uint32_t capacity)
 {
-	uint32_t size = COMPLETION_BATCH;
+	uint32_t size = SMALLEST_RING;
 
 	if (evd->ring && capacity <= evd->mask + 1)
 		return true;
@@ -44,16 +47,32 @@ static void report_overflow(struct loop_task *task)
 			 DAT_EVD_OVERFLOW_ERROR);
 }
 
-struct event *evd_append_growing(struct evd *evd)
+static RARELY bool grow(struct evd *evd)
+{
+	if (evd_reserve(evd, evd_count(evd) + 1))
+		return true;
+	loop_task_defer(evd->object.ia->loop, &evd->overflow, report_overflow);
+	return false;
+}
+
+static void set_count(struct evd *evd, uint32_t count)
+{
+	atomic_store_explicit(&evd->count, count, memory_order_relaxed);
+}
+
+struct event *evd_append(struct evd *evd, DAT_EVENT_NUMBER number)
 {
 	uint32_t count = evd_count(evd);
 
-	if (!evd_reserve(evd, count + 1)) {
-		loop_task_defer(evd->object.ia->loop, &evd->overflow, report_overflow);
+	lock_assert_held(&evd->object.lock);
+	if (unlikely(count > evd->mask) && !grow(evd))
 		return &evd->lost;
-	}
-	evd->count = count + 1;
-	return &evd->ring[(evd->head + count) & evd->mask];
+	struct event *event = &evd->ring[(evd->head + count) & evd->mask];
+
+	set_count(evd, count + 1);
+	event->number = number;
+	event->holder = NULL;
+	return event;
 }
 
 void evd_wake_waiter(struct evd *evd)
@@ -78,8 +97,21 @@ static void discard_all(struct evd *evd)
 		evd_take(evd, &unwanted);
 }
 
-void evd_notify(struct evd *evd)
+DAT_EVENT_DATA *evd_append_plain(struct evd *evd, DAT_EVENT_NUMBER number)
 {
+	DAT_EVENT *event = evd->poller_event;
+
+	if (!event || evd_count(evd))
+		return &evd_append(evd, number)->data;
+	evd->poller_event = NULL;
+	event->event_number = number;
+	event->evd_handle = evd->object.handle;
+	return &event->event_data;
+}
+
+OUT_OF_LINE void evd_notify(struct evd *evd)
+{
+	lock_assert_held(&evd->object.lock);
 	if (evd->threshold) {
 		if (evd_count(evd) >= evd->threshold)
 			evd_wake_waiter(evd);
@@ -118,12 +150,37 @@ static void add_extension_data(const struct event *event, DAT_EVENT *taken)
 	memcpy(taken->event_extension_data, &extension, sizeof(extension));
 }
 
-void evd_take_extras(const struct event *event, DAT_EVENT *taken)
+static OUT_OF_LINE void take_extras(const struct event *event, DAT_EVENT *taken)
 {
 	if (event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT)
 		add_extension_data(event, taken);
 	if (event->holder)
 		srq_release_held(event->holder);
+}
+
+static const struct event *oldest(const struct evd *evd)
+{
+	return &evd->ring[evd->head & evd->mask];
+}
+
+static bool has_extras(const struct event *event)
+{
+	return unlikely(event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder);
+}
+
+void evd_take(struct evd *evd, DAT_EVENT *taken)
+{
+	const struct event *event = oldest(evd);
+	bool needs_extras = has_extras(event);
+
+	lock_assert_held(&evd->object.lock);
+	evd->head++;
+	set_count(evd, evd_count(evd) - 1);
+	taken->event_number = event->number;
+	taken->evd_handle = evd->object.handle;
+	taken->event_data = event->data;
+	if (needs_extras)
+		take_extras(event, taken);
 }
 
 void evd_release_buffers(struct evd *evd, struct ep *holder)
@@ -138,123 +195,123 @@ void evd_release_buffers(struct evd *evd, struct ep *holder)
 	}
 }
 
-/* True if the CQ may hold more. */
-static inline bool reap_batch(struct evd *evd)
-{
-	struct transport_completion batch[COMPLETION_BATCH];
-	uint32_t count = transport_cq_poll(evd->cq, batch, COMPLETION_BATCH);
-
-	if (count)
-		work_complete(batch, count);
-	return count == COMPLETION_BATCH;
-}
-
-bool evd_drain(struct evd *evd)
+bool evd_poll(struct evd *evd)
 {
 	uint32_t before = evd_count(evd);
 
-	/* This ends: a queue refills only by posts, and those need this lock once it is deep. */
-	while (evd->is_polled && reap_batch(evd))
-		continue;
+	lock_assert_held(&evd->object.lock);
+	if (evd->cq)
+		transport_cq_poll(evd->cq, false);
 	return evd_count(evd) != before;
 }
 
 void evd_gather(struct evd *evd)
 {
-	if (evd_drain(evd))
+	if (evd_poll(evd))
 		evd_notify(evd);
 }
 
-void evd_arm(struct evd *evd)
+/* The loop and a waiter share the descriptor, so either arms it again for the loop. */
+void evd_disarm(struct evd *evd, bool was_readable)
 {
-	if (!evd->armed)
-		transport_cq_arm(evd->cq);
-	evd->armed = true;
+	transport_cq_disarm(evd->cq, was_readable);
+	if (evd->watch.ready)
+		transport_cq_arm(evd->cq, false);
 }
 
-void evd_acknowledge(struct evd *evd)
+void core_run_unlocked(struct evd *owner, void (*run)(struct transport_cq *cq))
 {
-	transport_cq_acknowledge(evd->cq);
-	evd->armed = false;
-	if (evd->watchers)
-		evd_arm(evd);
+	DAT_EVENT *poller_event = owner->poller_event;
+
+	owner->poller_event = NULL; /* no other thread may fill it */
+	object_visit(&owner->object);
+	evd_unlock(owner);
+	lock_assert_may_take(RANK_CONTROL);
+	run(owner->cq);
+	evd_lock(owner);
+	object_leave(&owner->object);
+	owner->poller_event = poller_event;
 }
 
-bool evd_drive(struct evd *evd)
-{
-	struct transport_adapter *adapter = evd->object.ia->adapter;
+/* ---- Dequeuing. Whatever returns a status has dropped the EVD's lock. ---- */
 
-	object_visit(&evd->object);
-	evd_unlock(evd);
-	transport_drive(adapter, evd->cq);
-	evd_lock(evd);
-	object_leave(&evd->object);
-	return object_is_live(&evd->object);
-}
-
-static DAT_RETURN refusal(const struct evd *evd)
+static DAT_RETURN conclude(struct evd *evd, DAT_EVD_COUNTERS outcome, DAT_RETURN status)
 {
-	return object_is_live(&evd->object) ? bad_state(DAT_INVALID_STATE_EVD_WAITER)
-					    : bad_handle(DAT_NO_SUBTYPE);
-}
-
-/* For an EVD with no CQ to poll. */
-static __attribute__((noinline)) DAT_RETURN dequeue_after_driving(struct evd *evd, DAT_EVENT *event)
-{
-	if (evd->object.ia->info.is_driven) {
-		evd->counters[DCNT_EVD_DEQUEUE_POLL]++;
-		if (!evd_drive(evd) || evd->refuses_dequeue)
-			return refusal(evd);
-	}
-	if (!evd_count(evd)) {
-		evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
-		return evd->cq ? DAT_QUEUE_EMPTY : failure(DAT_QUEUE_EMPTY, DAT_NO_SUBTYPE);
-	}
-	evd->counters[DCNT_EVD_DEQUEUE_POLL_FOUND]++;
-	evd_take(evd, event);
-	return DAT_SUCCESS;
-}
-
-static inline DAT_RETURN dequeue(struct evd *evd, DAT_EVENT *event)
-{
-	if (unlikely(evd->refuses_dequeue))
-		return refusal(evd);
 	evd->counters[DCNT_EVD_DEQUEUE]++;
-	if (evd_count(evd)) {
-		evd->counters[DCNT_EVD_DEQUEUE_FOUND]++;
-		evd_take(evd, event);
-		return DAT_SUCCESS;
-	}
-	if (!evd->is_polled)
-		return dequeue_after_driving(evd, event);
+	evd->counters[outcome]++;
+	return object_unlock_with(&evd->object, status);
+}
 
+static RARELY DAT_RETURN refuse(struct evd *evd, DAT_RETURN status)
+{
+	return object_unlock_with(&evd->object, status);
+}
+
+static RARELY DAT_RETURN refuse_for_state(struct evd *evd)
+{
+	return refuse(evd, object_is_live(&evd->object) ? bad_state(DAT_INVALID_STATE_EVD_WAITER)
+							: bad_handle(DAT_NO_SUBTYPE));
+}
+
+static OUT_OF_LINE FLATTENED DAT_RETURN poll_and_take(struct evd *evd, DAT_EVENT *event)
+{
 	evd->counters[DCNT_EVD_DEQUEUE_POLL]++;
-	/* A whole batch can be of suppressed requests. */
-	while (reap_batch(evd) && !evd_count(evd))
-		continue;
-	if (!evd_count(evd)) {
-		evd->counters[DCNT_EVD_DEQUEUE_NOT_FOUND]++;
-		return DAT_QUEUE_EMPTY; /* bare: the reference's dtest compares it so */
+	evd->poller_event = event;
+	transport_cq_poll(evd->cq, true);
+	if (evd->poller_event) {
+		evd->poller_event = NULL;
+		if (unlikely(evd->refuses_dequeue)) /* the lock may have been dropped */
+			return refuse_for_state(evd);
+		/* OFA DAPL leaves the error bit off after a poll, and its dtest relies on that. */
+		if (!evd_count(evd))
+			return conclude(evd, DCNT_EVD_DEQUEUE_NOT_FOUND, DAT_QUEUE_EMPTY);
+		evd_take(evd, event);
 	}
-	evd->counters[DCNT_EVD_DEQUEUE_POLL_FOUND]++;
-	evd_take(evd, event);
 	if (unlikely(evd->cno))
 		evd_notify(evd);
-	return DAT_SUCCESS;
+	return conclude(evd, DCNT_EVD_DEQUEUE_POLL_FOUND, DAT_SUCCESS);
 }
 
-DAT_RETURN general_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
+static DAT_RETURN take(struct evd *evd, DAT_EVENT *event)
+{
+	evd_take(evd, event);
+	return conclude(evd, DCNT_EVD_DEQUEUE_FOUND, DAT_SUCCESS);
+}
+
+static RARELY DAT_RETURN take_out_of_line(struct evd *evd, DAT_EVENT *event)
+{
+	return take(evd, event);
+}
+
+/* Every call that it makes is its last act, so it needs no stack frame. */
+static DAT_RETURN dequeue(struct evd *evd, DAT_EVENT *event)
+{
+	if (unlikely(!event))
+		return refuse(evd, bad_argument(2));
+	if (unlikely(evd->refuses_dequeue))
+		return refuse_for_state(evd);
+	if (evd_count(evd))
+		return has_extras(oldest(evd)) ? take_out_of_line(evd, event) : take(evd, event);
+	if (likely(evd->cq))
+		return poll_and_take(evd, event);
+	return conclude(evd, DCNT_EVD_DEQUEUE_NOT_FOUND, failure(DAT_QUEUE_EMPTY, DAT_NO_SUBTYPE));
+}
+
+static OUT_OF_LINE DAT_RETURN lock_and_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
 {
 	struct evd *evd = object_lock(handle, DAT_HANDLE_TYPE_EVD);
 
-	if (unlikely(!evd))
-		return bad_handle(DAT_NO_SUBTYPE);
-	DAT_RETURN status = likely(event) ? dequeue(evd, event) : bad_argument(2);
-	evd_unlock(evd);
-	return status;
+	return evd ? dequeue(evd, event) : bad_handle(DAT_NO_SUBTYPE);
 }
 
-UNLESS_QUICK(evd_dequeue);
+FLATTENED DAT_RETURN api_evd_dequeue(DAT_EVD_HANDLE handle, DAT_EVENT *event)
+{
+	if (!object_try_lock(handle, DAT_HANDLE_TYPE_EVD))
+		return lock_and_dequeue(handle, event);
+	if (!handle_is(handle, DAT_HANDLE_TYPE_EVD))
+		return object_unlock_with(object_at(handle), bad_handle(DAT_NO_SUBTYPE));
+	return dequeue(object_at(handle), event);
+}
 
 static DAT_RETURN post_software_event(struct evd *evd, const DAT_EVENT *event)
 {

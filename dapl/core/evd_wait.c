@@ -1,10 +1,7 @@
-/* Waiting on an EVD. The waiter reaps or drives for itself, so no other thread has to wake first.
- */
-#include <pthread.h>
-
+/* Waiting on an EVD. The waiter polls for itself, so no other thread has to wake first. */
 #include "dapl/core/api.h"
 #include "dapl/core/evd.h"
-#include "dapl/core/nap.h"
+#include "dapl/core/sleep.h"
 #include "util/thread.h"
 
 /* Everything here holds the EVD's lock, and may drop it for a time. */
@@ -22,15 +19,27 @@ static void end_waiting(struct evd *evd)
 {
 	evd->threshold = 0;
 	evd->refuses_dequeue = !object_is_live(&evd->object);
-	evd->waiter_sleeps = false;
 	object_leave(&evd->object);
 }
 
-static void waiter_cancelled(struct object *object)
+static void wake_up(struct evd *evd, const struct waiter *waiter)
 {
-	struct evd *evd = container_of(object, struct evd, object);
+	const struct pollfd *transport = &waiter->descriptors[SLEEP_TRANSPORT];
+
+	evd->waiter_sleeps = false;
+	if (waiter->descriptors[SLEEP_BELL].revents)
+		bell_clear(evd->bell);
+	if (transport->fd >= 0)
+		evd_disarm(evd, transport->revents);
+	evd_poll(evd);
+}
+
+static void waiter_cancelled(struct waiter *waiter)
+{
+	struct evd *evd = container_of(waiter->object, struct evd, object);
 
 	evd_lock(evd);
+	wake_up(evd, waiter);
 	end_waiting(evd);
 	evd_notify(evd);
 	evd_unlock(evd);
@@ -42,35 +51,35 @@ static bool is_over(const struct evd *evd)
 	       !object_is_live(&evd->object);
 }
 
-static void spin(struct evd *evd, uint64_t deadline)
+static void spin(struct evd *evd, struct waiter *waiter)
 {
-	uint64_t until = evd->cq ? clock_now() + SPIN_NS : 0;
-
-	if (until > deadline)
-		until = deadline;
-	do
-		evd_drive(evd);
-	while (!is_over(evd) && clock_now() < until);
+	waiter_allow_spin(waiter);
+	while (evd->cq && !is_over(evd) && waiter->spin_until) {
+		transport_cq_poll(evd->cq, true);
+		if (clock_now() >= waiter->spin_until)
+			break;
+	}
+	waiter->spin_until = 0;
 }
 
 /* False if a signal ended it. */
-static bool doze(struct evd *evd, struct nap *nap)
+static bool arm_and_sleep(struct evd *evd, struct waiter *waiter)
 {
-	nap->word = evd->cq ? NULL : &evd->wakeups;
-	nap->value = evd->wakeups;
-	nap->descriptors[NAP_BELL].fd = evd->bell;
-	nap->descriptors[NAP_TRANSPORT].fd = evd->is_polled ? transport_cq_descriptor(evd->cq) : -1;
-	evd->waiter_sleeps = true;
-	evd_unlock(evd);
-	bool undisturbed = nap_take(nap);
-	evd_lock(evd);
-	evd->waiter_sleeps = false;
+	int descriptor = evd->cq ? transport_cq_arm(evd->cq, true) : -1;
+	bool undisturbed = true;
 
-	if (nap->descriptors[NAP_BELL].revents)
-		bell_clear(evd->bell);
-	if (evd->is_polled && nap->descriptors[NAP_TRANSPORT].revents)
-		evd_acknowledge(evd);
-	evd_drain(evd);
+	waiter->descriptors[SLEEP_BELL] = (struct pollfd){ .fd = evd->bell };
+	waiter->descriptors[SLEEP_TRANSPORT] = (struct pollfd){ .fd = descriptor };
+	waiter->wakeups = evd->cq ? NULL : &evd->wakeups;
+	waiter->seen = evd->wakeups;
+	evd_poll(evd);
+	if (!is_over(evd)) {
+		evd->waiter_sleeps = true;
+		evd_unlock(evd);
+		undisturbed = waiter_sleep(waiter);
+		evd_lock(evd);
+	}
+	wake_up(evd, waiter);
 	return undisturbed;
 }
 
@@ -80,38 +89,30 @@ static DAT_RETURN unfulfilled(const struct evd *evd, DAT_RETURN_TYPE why)
 	return evd->cq && !evd->cno ? (DAT_RETURN)why : failure(why, DAT_NO_SUBTYPE);
 }
 
-static DAT_RETURN block(struct evd *evd, struct nap *nap)
+static DAT_RETURN block(struct evd *evd, struct waiter *waiter)
 {
 	for (;;) {
-		if (evd->object.ia->info.is_driven && !is_over(evd))
-			spin(evd, nap->deadline);
-		if (evd->is_polled && !evd->armed && !is_over(evd)) {
-			evd_arm(evd);
-			evd_drain(evd);
-		}
+		spin(evd, waiter);
 		if (is_over(evd))
 			return DAT_SUCCESS;
-		if (nap->deadline != CLOCK_NEVER && clock_now() >= nap->deadline)
+		if (waiter->deadline != CLOCK_NEVER && clock_now() >= waiter->deadline)
 			return unfulfilled(evd, DAT_TIMEOUT_EXPIRED);
 		if (evd->cq && evd->bell < 0)
 			evd->bell = bell_open();
 		if (evd->cq && evd->bell < 0)
 			return status_of_errno(errno);
-		if (!doze(evd, nap) && !is_over(evd))
+		if (!arm_and_sleep(evd, waiter) && !is_over(evd))
 			return unfulfilled(evd, DAT_INTERRUPTED_CALL);
 	}
 }
 
-static DAT_RETURN await_events(struct evd *evd, DAT_TIMEOUT timeout, uint32_t threshold,
-			       int cancel_state)
+static DAT_RETURN await_events(struct evd *evd, struct waiter *waiter, DAT_TIMEOUT timeout,
+			       uint32_t threshold)
 {
-	struct nap nap = { .object = &evd->object,
-			   .deadline = nap_deadline(timeout),
-			   .cancel_state = cancel_state,
-			   .cancelled = waiter_cancelled };
-
+	waiter->object = &evd->object;
+	waiter_set_timeout(waiter, timeout);
 	begin_waiting(evd, threshold);
-	DAT_RETURN status = block(evd, &nap);
+	DAT_RETURN status = block(evd, waiter);
 	end_waiting(evd);
 
 	if (!object_is_live(&evd->object))
@@ -138,21 +139,25 @@ static DAT_RETURN check_wait(const struct evd *evd, DAT_COUNT threshold, const D
 	return evd->threshold ? bad_state(DAT_INVALID_STATE_EVD_WAITER) : DAT_SUCCESS;
 }
 
-static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT threshold,
-			      int cancel_state, DAT_EVENT *event, DAT_COUNT *remaining)
+static DAT_RETURN wait_locked(struct evd *evd, struct waiter *waiter, DAT_TIMEOUT timeout,
+			      DAT_COUNT threshold, DAT_EVENT *event, DAT_COUNT *remaining)
 {
 	DAT_RETURN status = check_wait(evd, threshold, event, remaining);
 
 	if (status)
 		return status;
 	evd->counters[DCNT_EVD_WAIT]++;
-	bool reaped = evd_drain(evd);
+	bool is_news = evd_poll(evd);
 
-	if (evd_count(evd) < (uint32_t)threshold) {
-		if (timeout)
-			status = await_events(evd, timeout, (uint32_t)threshold, cancel_state);
-		else if (evd->object.ia->info.is_driven && evd_drive(evd) && evd->threshold)
+	if (evd_count(evd) < (uint32_t)threshold && timeout) {
+		status = await_events(evd, waiter, timeout, (uint32_t)threshold);
+	} else if (evd_count(evd) < (uint32_t)threshold && evd->cq) {
+		uint32_t before = evd_count(evd);
+
+		transport_cq_poll(evd->cq, true);
+		if (evd->threshold && object_is_live(&evd->object))
 			return bad_state(DAT_INVALID_STATE_EVD_WAITER);
+		is_news |= evd_count(evd) != before;
 	}
 	if (!object_is_live(&evd->object))
 		return failure(DAT_ABORT, DAT_NO_SUBTYPE);
@@ -160,7 +165,7 @@ static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT th
 		status = unfulfilled(evd, DAT_TIMEOUT_EXPIRED);
 	if (!status)
 		evd_take(evd, event);
-	if (reaped)
+	if (is_news)
 		evd_notify(evd);
 	*remaining = (DAT_COUNT)evd_count(evd);
 	return status;
@@ -169,15 +174,16 @@ static DAT_RETURN wait_locked(struct evd *evd, DAT_TIMEOUT timeout, DAT_COUNT th
 DAT_RETURN api_evd_wait(DAT_EVD_HANDLE handle, DAT_TIMEOUT timeout, DAT_COUNT threshold,
 			DAT_EVENT *event, DAT_COUNT *remaining)
 {
-	/* MVAPICH2 ends its waiter by asynchronous cancellation. */
-	struct cancellation callers = cancellation_hold_off();
+	struct waiter waiter = { .cancelled = waiter_cancelled };
+
+	waiter_begin(&waiter);
 	struct evd *evd = object_lock(handle, DAT_HANDLE_TYPE_EVD);
 	DAT_RETURN status = bad_handle(DAT_NO_SUBTYPE);
 
 	if (evd) {
-		status = wait_locked(evd, timeout, threshold, callers.state, event, remaining);
+		status = wait_locked(evd, &waiter, timeout, threshold, event, remaining);
 		evd_unlock(evd);
 	}
-	cancellation_resume(callers);
+	waiter_end(&waiter);
 	return status;
 }

@@ -1,7 +1,6 @@
 /* Object memory, handles, and the calls that take a handle of any type. */
 #include "dapl/core/object.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #ifdef __SANITIZE_ADDRESS__
@@ -10,6 +9,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/ia.h"
+#include "util/thread.h"
 
 enum {
 	RESTING_SLOTS = 64, /* freed slots wait behind this many, so that stale handles stay so */
@@ -148,8 +148,9 @@ void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 		uintptr_t offset = (uintptr_t)handle - (uintptr_t)chunk->slots;
 
 		if (offset < chunk->capacity * chunk->slot_size)
-			return offset % chunk->slot_size < OBJECT_ALIGNMENT
-				       ? object_peek(handle, type)
+			return offset % chunk->slot_size < OBJECT_ALIGNMENT &&
+					       handle_is(handle, type)
+				       ? object_at(handle)
 				       : NULL;
 	}
 	return NULL;
@@ -166,8 +167,29 @@ void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *c
 	lock_drop(&pools_lock);
 }
 
+/* It looks before it waits, because a forked child's stale objects may stay locked for ever. */
+void *object_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = object_at(handle);
+
+	if (!handle_is(handle, type))
+		return NULL;
+	lock_take(&object->lock, object_rank(type));
+	if (handle_is(handle, type))
+		return object;
+	lock_drop(&object->lock);
+	return NULL;
+}
+
+RARELY DAT_RETURN object_wake_with(struct object *object, DAT_RETURN status)
+{
+	futex_wake(&object->lock.state);
+	return status;
+}
+
 void object_visit(struct object *object)
 {
+	lock_assert_held(&object->lock);
 	object->visitors++;
 }
 
@@ -232,7 +254,7 @@ __attribute__((destructor)) static void poison_the_dead(void)
 
 void scope_begin(struct scope *scope, struct ia *ia)
 {
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &scope->cancel_state);
+	scope->cancel_state = cancellation_disable();
 	scope->ia = ia;
 	lock_take(&ia->object.lock, RANK_CONTROL);
 }
@@ -243,7 +265,7 @@ void scope_leave(struct scope *scope)
 		return;
 	lock_drop(&scope->ia->object.lock);
 	scope->ia = NULL;
-	pthread_setcancelstate(scope->cancel_state, NULL);
+	cancellation_restore(scope->cancel_state);
 }
 
 /* For an object that may be freed, and its memory reused, at any moment. */
@@ -260,7 +282,7 @@ void *scope_enter(struct scope *scope, DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 		return NULL;
 	scope_begin(scope, owner_of(object));
 	/* It may have gone while we waited; a closing IA revokes its own handle first. */
-	if (!object_is_live(&scope->ia->object) || !object_peek(handle, type))
+	if (!object_is_live(&scope->ia->object) || !handle_is(handle, type))
 		return NULL;
 	return owner_of(object) == scope->ia ? object : NULL;
 }

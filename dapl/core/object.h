@@ -49,33 +49,40 @@ static inline enum lock_rank object_rank(DAT_HANDLE_TYPE type)
 	return type == DAT_HANDLE_TYPE_EVD ? RANK_EVD : RANK_TABLE;
 }
 
-/* The object, or NULL if it is stale or of another type. Only for a call's first argument, which
- * the registry has shown to be ours. */
-static inline void *object_peek(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
-{
-	struct object *object = (void *)((uintptr_t)handle & ~(OBJECT_ALIGNMENT - 1));
+/* The next few are only for a call's first argument, which the registry has shown to be ours. */
 
-	if (unlikely(atomic_load_explicit(&object->tag, memory_order_acquire) !=
-		     object_tag(handle, type)))
-		return NULL;
-	return object;
+static inline void *object_at(DAT_HANDLE handle)
+{
+	return (void *)((uintptr_t)handle & ~(OBJECT_ALIGNMENT - 1));
 }
 
-/*
- * As object_peek, and returns with the object's lock held. The second look is the one that
- * counts: until then the object can be freed, and its memory given to another.
- */
-static inline void *object_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+/* False if it is stale or of another type. Without the object's lock, that can change at once. */
+static inline bool handle_is(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 {
-	struct object *object = object_peek(handle, type);
+	const struct object *object = object_at(handle);
 
-	if (unlikely(!object))
-		return NULL;
-	lock_take(&object->lock, object_rank(type));
-	if (likely(object_peek(handle, type)))
-		return object;
-	lock_drop(&object->lock);
-	return NULL;
+	return likely(atomic_load_explicit(&object->tag, memory_order_acquire) ==
+		      object_tag(handle, type));
+}
+
+/* The object with its lock held, or NULL for a bad handle. */
+void *object_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
+
+/* Takes the lock if that needs no wait. The caller then checks the handle. */
+static inline bool object_try_lock(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
+{
+	struct object *object = object_at(handle);
+
+	lock_assert_may_take(object_rank(type));
+	return likely(lock_try(&object->lock, object_rank(type)));
+}
+
+DAT_RETURN object_wake_with(struct object *object, DAT_RETURN status);
+
+/* Drops the lock as a call's last act, so that the call need keep nothing across a wake-up. */
+static inline DAT_RETURN object_unlock_with(struct object *object, DAT_RETURN status)
+{
+	return lock_release(&object->lock) ? object_wake_with(object, status) : status;
 }
 
 /* Says nothing of a handle, unless a lock or a visit has kept the memory from being reused. */
@@ -90,7 +97,7 @@ static inline DAT_HANDLE handle_of(const void *object)
 	return object ? ((const struct object *)object)->handle : DAT_HANDLE_NULL;
 }
 
-/* As object_peek, for any value at all. */
+/* The object, or NULL unless the handle is good. Any value at all may be passed. */
 void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type);
 
 /* Zeroed but for the header, or NULL. Under the control lock. */

@@ -1,19 +1,24 @@
 /*
- * Posting. The usual case is inlined into each call, and makes one test for all that is unusual.
- * Each call locks its endpoint before it reads any of it, since another thread may change or free
- * it.
+ * Posting. Each call locks its endpoint before it reads any of it, since another thread may change
+ * or free it. A post is entered in its queue before the transport sees it, so that it stands even
+ * if the thread is cancelled there.
+ *
+ * Nearly every post has one segment and finds its lock free. The commonest calls test for that
+ * first, so that the compiler can leave the rest out of the copy that it inlines.
  */
 #include "dapl/core/post.h"
 
 #include <string.h>
 
+#include "dapl/core/api.h"
 #include "dapl/core/connection.h"
-#include "dapl/core/quick.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#define RARELY __attribute__((noinline, cold))
+static void unlock(struct ep *const *ep)
+{
+	ep_unlock(*ep);
+}
 
-static ALWAYS_INLINE void unlock_if_found(struct ep *const *ep)
+static void unlock_if_found(struct ep *const *ep)
 {
 	if (likely(*ep))
 		ep_unlock(*ep);
@@ -24,19 +29,24 @@ static ALWAYS_INLINE void unlock_if_found(struct ep *const *ep)
 	struct ep *const name __attribute__((cleanup(unlock_if_found))) = \
 		object_lock(handle, DAT_HANDLE_TYPE_EP)
 
-static const struct {
+struct kind {
 	uint8_t operation;
 	uint8_t counter;
+	bool is_counted;
 	bool counts_bytes; /* in the next counter */
-} kinds[] = {
-	[TRANSPORT_SEND] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true },
-	[TRANSPORT_SEND_INVALIDATE] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true },
-	[TRANSPORT_WRITE] = { DAT_DTO_RDMA_WRITE, DCNT_EP_POST_WRITE, true },
-	[TRANSPORT_WRITE_IMMEDIATE] = { DAT_IB_DTO_RDMA_WRITE_IMMED, DCNT_EP_POST_WRITE_IMM, true },
-	[TRANSPORT_READ] = { DAT_DTO_RDMA_READ, DCNT_EP_POST_READ, true },
-	[TRANSPORT_FETCH_ADD] = { DAT_IB_DTO_FETCH_ADD, DCNT_EP_POST_FETCH_ADD, false },
-	[TRANSPORT_COMPARE_SWAP] = { DAT_IB_DTO_CMP_SWAP, DCNT_EP_POST_CMP_SWAP, false },
-	[TRANSPORT_BIND] = { DAT_DTO_BIND_MW, 0, false },
+};
+
+static const struct kind receive_kind = { DAT_DTO_RECEIVE, DCNT_EP_POST_RECV, true, true };
+static const struct kind kinds[] = {
+	[TRANSPORT_SEND] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true, true },
+	[TRANSPORT_SEND_INVALIDATE] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true, true },
+	[TRANSPORT_WRITE] = { DAT_DTO_RDMA_WRITE, DCNT_EP_POST_WRITE, true, true },
+	[TRANSPORT_WRITE_IMMEDIATE] = { DAT_IB_DTO_RDMA_WRITE_IMMED, DCNT_EP_POST_WRITE_IMM, true,
+					true },
+	[TRANSPORT_READ] = { DAT_DTO_RDMA_READ, DCNT_EP_POST_READ, true, true },
+	[TRANSPORT_FETCH_ADD] = { DAT_IB_DTO_FETCH_ADD, DCNT_EP_POST_FETCH_ADD, true, false },
+	[TRANSPORT_COMPARE_SWAP] = { DAT_IB_DTO_CMP_SWAP, DCNT_EP_POST_CMP_SWAP, true, false },
+	[TRANSPORT_BIND] = { DAT_DTO_BIND_MW, 0, false, false },
 };
 
 static DAT_RETURN queue_is_full(void)
@@ -44,15 +54,45 @@ static DAT_RETURN queue_is_full(void)
 	return out_of_memory();
 }
 
-static RARELY DAT_RETURN refuse(struct work *work, int error)
+static void count_posts(struct ep *ep, const struct kind *kind, int posts, uint64_t length)
 {
-	work_withdraw(work);
+	if (kind->is_counted)
+		ep->counters[kind->counter] += posts;
+	if (kind->counts_bytes)
+		ep->counters[kind->counter + 1] += posts * length;
+}
+
+/* There must be room. The caller then issues it. */
+static struct work *enter(struct ep *ep, struct work_queue *queue, const struct kind *kind,
+			  DAT_DTO_COOKIE cookie, uint64_t length)
+{
+	struct work *work = queue->next;
+
+	lock_assert_held(&ep->object.lock);
+	work->queue = queue;
+	work->cookie = cookie;
+	work->length = (uint32_t)length;
+	work->operation = kind->operation;
+	work_commit(queue, work);
+	count_posts(ep, kind, 1, length);
+	return work;
+}
+
+/* The transport has refused what was entered last. */
+static RARELY DAT_RETURN take_back(struct ep *ep, const struct kind *kind, int error)
+{
+	struct work_queue *queue = kind == &receive_kind ? &ep->receives : &ep->requests;
+
+	queue->next = (queue->next == queue->ring ? queue->ring_end : queue->next) - 1;
+	queue->posted--;
+	work_withdraw(queue->next);
+	count_posts(ep, kind, -1, queue->next->length);
 	return status_of_errno(error);
 }
 
 /* The count is argument 2 and the vector argument 3. */
-static ALWAYS_INLINE DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
-					uint32_t max_segments, uint64_t *length)
+static DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *segments, uint32_t max_segments,
+			  uint64_t *length)
 {
 	if (likely(count == 1 && segments)) {
 		*length = segments->segment_length;
@@ -68,12 +108,14 @@ static ALWAYS_INLINE DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *
 	return DAT_SUCCESS;
 }
 
-/* If the answer is success and *queued is false, the request is flushed. */
-static RARELY DAT_RETURN make_room_for_request(struct ep *ep, struct work flushed, bool *queued)
+/* Not a failure, though no DAT call returns it. */
+#define FLUSHED_AT_ONCE ((DAT_RETURN)-1)
+
+/* The queue looks full, or there is no connection. Success means that there is room after all. */
+static RARELY DAT_RETURN make_room_for_request(struct ep *ep, const struct kind *kind,
+					       DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
 {
 	struct work_queue *queue = &ep->requests;
-
-	*queued = false;
 	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
 
 	if (status)
@@ -81,58 +123,43 @@ static RARELY DAT_RETURN make_room_for_request(struct ep *ep, struct work flushe
 	if (evd_is_backed_up(queue->evd))
 		return queue_is_full();
 	if (ep->state == DAT_EP_STATE_DISCONNECTED) {
-		work_flush_one(queue, &flushed);
-		return DAT_SUCCESS;
+		work_flush_one(queue, &(struct work){ .cookie = cookie,
+						      .rmr = rmr,
+						      .operation = kind->operation });
+		return FLUSHED_AT_ONCE;
 	}
 	work_gather(queue);
-	*queued = work_outstanding(queue) < queue->depth;
-	return *queued ? DAT_SUCCESS : queue_is_full();
+	return work_outstanding(queue) < queue->depth ? DAT_SUCCESS : queue_is_full();
 }
 
-static ALWAYS_INLINE DAT_RETURN queue_request(struct ep *ep, struct transport_request *request,
-					      enum transport_operation kind, DAT_DTO_COOKIE cookie,
-					      DAT_RMR_HANDLE rmr)
+static DAT_RETURN queue_request(struct ep *ep, struct transport_request *request,
+				DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
 {
-	struct work_queue *queue = &ep->requests;
+	const struct kind *kind = &kinds[request->operation];
 
-	if (unlikely(work_outstanding(queue) >= queue->limit || evd_is_backed_up(queue->evd))) {
-		bool queued;
-		DAT_RETURN status = make_room_for_request(
-			ep,
-			(struct work){
-				.cookie = cookie, .rmr = rmr, .operation = kinds[kind].operation },
-			&queued);
+	if (unlikely(work_outstanding(&ep->requests) >= ep->requests.limit) ||
+	    unlikely(evd_is_backed_up(ep->requests.evd))) {
+		DAT_RETURN status = make_room_for_request(ep, kind, cookie, rmr);
 
-		if (!queued)
-			return status;
+		if (status)
+			return status == FLUSHED_AT_ONCE ? DAT_SUCCESS : status;
 	}
-	struct work *work = queue->next;
+	struct work *work = enter(ep, &ep->requests, kind, cookie, request->length);
 
-	work->queue = queue;
-	work->cookie = cookie;
-	work->length = request->length;
-	work->operation = kinds[kind].operation;
 	work->suppressed = request->flags & DAT_COMPLETION_SUPPRESS_FLAG;
-	if (kind == TRANSPORT_BIND)
+	if (rmr)
 		work->rmr = rmr;
 	request->token = work_issue(work);
 	int error = transport_post_request(ep->transport, request);
 
-	if (unlikely(error))
-		return refuse(work, error);
-	work_commit(queue, work);
-	if (kind != TRANSPORT_BIND)
-		ep->counters[kinds[kind].counter]++;
-	if (kinds[kind].counts_bytes)
-		ep->counters[kinds[kind].counter + 1] += request->length;
-	return DAT_SUCCESS;
+	return unlikely(error) ? take_back(ep, kind, error) : DAT_SUCCESS;
 }
 
 /* The flags are argument `flags_position`. */
-static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, struct transport_request *request,
-				     enum transport_operation kind, DAT_COUNT count,
-				     const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
-				     DAT_COMPLETION_FLAGS flags, unsigned int flags_position)
+static DAT_RETURN post(struct ep *ep, struct transport_request *request,
+		       enum transport_operation kind, DAT_COUNT count,
+		       const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+		       DAT_COMPLETION_FLAGS flags, unsigned int flags_position)
 {
 	bool is_send = kind == TRANSPORT_SEND || kind == TRANSPORT_SEND_INVALIDATE;
 	uint64_t length;
@@ -149,15 +176,14 @@ static ALWAYS_INLINE DAT_RETURN post(struct ep *ep, struct transport_request *re
 	request->length = (uint32_t)length;
 	request->operation = kind;
 	request->flags = flags;
-	return queue_request(ep, request, kind, cookie, DAT_HANDLE_NULL);
+	return queue_request(ep, request, cookie, DAT_HANDLE_NULL);
 }
 
 /* Like the reference, it ignores the remote triplet's length. That triplet is argument 5. */
-static ALWAYS_INLINE DAT_RETURN post_remote(struct ep *ep, struct transport_request *request,
-					    enum transport_operation kind, DAT_COUNT count,
-					    const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
-					    const DAT_RMR_TRIPLET *remote,
-					    DAT_COMPLETION_FLAGS flags)
+static DAT_RETURN post_remote(struct ep *ep, struct transport_request *request,
+			      enum transport_operation kind, DAT_COUNT count,
+			      const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+			      const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
 {
 	if (unlikely(!remote))
 		return bad_argument(5);
@@ -166,15 +192,76 @@ static ALWAYS_INLINE DAT_RETURN post_remote(struct ep *ep, struct transport_requ
 	return post(ep, request, kind, count, segments, cookie, flags, 6);
 }
 
-DAT_RETURN general_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+static bool lock_for_one_segment(DAT_EP_HANDLE handle, DAT_COUNT count,
+				 const DAT_LMR_TRIPLET *segments)
 {
-	LOCKED_EP(ep, handle);
+	return likely(count == 1) && likely(segments) &&
+	       object_try_lock(handle, DAT_HANDLE_TYPE_EP);
+}
+
+/* A send has no use for `remote`. */
+static DAT_RETURN post_transfer(struct ep *ep, enum transport_operation kind, DAT_COUNT count,
+				const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+				const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
+{
 	struct transport_request request;
 
-	if (unlikely(!ep))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
-	return post(ep, &request, TRANSPORT_SEND, count, segments, cookie, flags, 5);
+	if (kind == TRANSPORT_SEND)
+		return post(ep, &request, kind, count, segments, cookie, flags, 5);
+	if (kind == TRANSPORT_READ &&
+	    unlikely(count > ep->object.ia->info.attributes.max_iov_segments_per_rdma_read))
+		return bad_argument(2);
+	return post_remote(ep, &request, kind, count, segments, cookie, remote, flags);
+}
+
+static OUT_OF_LINE DAT_RETURN lock_and_post_transfer(DAT_EP_HANDLE handle, DAT_COUNT count,
+						     const DAT_LMR_TRIPLET *segments,
+						     DAT_DTO_COOKIE cookie,
+						     const DAT_RMR_TRIPLET *remote,
+						     DAT_COMPLETION_FLAGS flags,
+						     enum transport_operation kind)
+{
+	LOCKED_EP(ep, handle);
+
+	return ep ? post_transfer(ep, kind, count, segments, cookie, remote, flags)
+		  : bad_handle(DAT_INVALID_HANDLE_EP);
+}
+
+static DAT_RETURN begin_transfer(DAT_EP_HANDLE handle, DAT_COUNT count,
+				 const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+				 const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags,
+				 enum transport_operation kind)
+{
+	if (!lock_for_one_segment(handle, count, segments))
+		return lock_and_post_transfer(handle, count, segments, cookie, remote, flags, kind);
+	struct ep *const ep __attribute__((cleanup(unlock))) = object_at(handle);
+
+	return handle_is(handle, DAT_HANDLE_TYPE_EP)
+		       ? post_transfer(ep, kind, 1, segments, cookie, remote, flags)
+		       : bad_handle(DAT_INVALID_HANDLE_EP);
+}
+
+FLATTENED DAT_RETURN api_ep_post_send(DAT_EP_HANDLE handle, DAT_COUNT count,
+				      DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+				      DAT_COMPLETION_FLAGS flags)
+{
+	return begin_transfer(handle, count, segments, cookie, NULL, flags, TRANSPORT_SEND);
+}
+
+FLATTENED DAT_RETURN api_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count,
+					    DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					    const DAT_RMR_TRIPLET *remote,
+					    DAT_COMPLETION_FLAGS flags)
+{
+	return begin_transfer(handle, count, segments, cookie, remote, flags, TRANSPORT_WRITE);
+}
+
+FLATTENED DAT_RETURN api_ep_post_rdma_read(DAT_EP_HANDLE handle, DAT_COUNT count,
+					   DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					   const DAT_RMR_TRIPLET *remote,
+					   DAT_COMPLETION_FLAGS flags)
+{
+	return begin_transfer(handle, count, segments, cookie, remote, flags, TRANSPORT_READ);
 }
 
 DAT_RETURN api_ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT count,
@@ -192,32 +279,6 @@ DAT_RETURN api_ep_post_send_with_invalidate(DAT_EP_HANDLE handle, DAT_COUNT coun
 	if (!ep->object.ia->info.has_invalidate)
 		return not_supported();
 	return post(ep, &request, TRANSPORT_SEND_INVALIDATE, count, segments, cookie, flags, 5);
-}
-
-DAT_RETURN general_ep_post_rdma_write(DAT_EP_HANDLE handle, DAT_COUNT count,
-				      DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
-				      const DAT_RMR_TRIPLET *remote, DAT_COMPLETION_FLAGS flags)
-{
-	LOCKED_EP(ep, handle);
-	struct transport_request request;
-
-	if (unlikely(!ep))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
-	return post_remote(ep, &request, TRANSPORT_WRITE, count, segments, cookie, remote, flags);
-}
-
-DAT_RETURN api_ep_post_rdma_read(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-				 DAT_DTO_COOKIE cookie, const DAT_RMR_TRIPLET *remote,
-				 DAT_COMPLETION_FLAGS flags)
-{
-	LOCKED_EP(ep, handle);
-	struct transport_request request;
-
-	if (unlikely(!ep))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
-	if (unlikely(count > ep->object.ia->info.attributes.max_iov_segments_per_rdma_read))
-		return bad_argument(2);
-	return post_remote(ep, &request, TRANSPORT_READ, count, segments, cookie, remote, flags);
 }
 
 /* The target is local, so the LMR behind its context serves as well as the window. */
@@ -292,37 +353,25 @@ DAT_RETURN post_bind(struct ep *ep, struct transport_request *request, DAT_RMR_H
 		     DAT_RMR_COOKIE cookie)
 {
 	ep_lock(ep);
-	DAT_RETURN status = queue_request(ep, request, TRANSPORT_BIND, cookie, rmr);
+	DAT_RETURN status = queue_request(ep, request, cookie, rmr);
 	ep_unlock(ep);
 	return status;
 }
 
-static ALWAYS_INLINE struct work *prepare_receive(struct work_queue *queue, DAT_DTO_COOKIE cookie)
+/* There must be room, and a connection. */
+static DAT_RETURN queue_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments,
+				DAT_DTO_COOKIE cookie, uint64_t length)
 {
-	struct work *work = queue->next;
-
-	work->queue = queue;
-	work->cookie = cookie;
-	work->operation = DAT_DTO_RECEIVE;
-	return work;
-}
-
-static ALWAYS_INLINE DAT_RETURN queue_receive(struct ep *ep, uint32_t count,
-					      const DAT_LMR_TRIPLET *segments,
-					      DAT_DTO_COOKIE cookie)
-{
-	struct work *work = prepare_receive(&ep->receives, cookie);
+	struct work *work = enter(ep, &ep->receives, &receive_kind, cookie, length);
 	int error = transport_post_receive(ep->transport, work_issue(work), segments, count);
 
-	if (unlikely(error))
-		return refuse(work, error);
-	work_commit(&ep->receives, work);
-	return DAT_SUCCESS;
+	return unlikely(error) ? take_back(ep, &receive_kind, error) : DAT_SUCCESS;
 }
 
 /* The queue looks full, or there is no connection. */
-static __attribute__((noinline)) DAT_RETURN
-place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie)
+static OUT_OF_LINE DAT_RETURN place_receive(struct ep *ep, uint32_t count,
+					    const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+					    uint64_t length)
 {
 	struct work_queue *queue = &ep->receives;
 
@@ -333,6 +382,7 @@ place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DA
 			return queue_is_full();
 		work_flush_one(queue,
 			       &(struct work){ .cookie = cookie, .operation = DAT_DTO_RECEIVE });
+		count_posts(ep, &receive_kind, 1, length);
 		return DAT_SUCCESS;
 	}
 	if (connection_exists(ep))
@@ -340,43 +390,51 @@ place_receive(struct ep *ep, uint32_t count, const DAT_LMR_TRIPLET *segments, DA
 	if (work_outstanding(queue) == queue->depth)
 		return queue_is_full();
 	if (connection_exists(ep))
-		return queue_receive(ep, count, segments, cookie);
+		return queue_receive(ep, count, segments, cookie, length);
 
-	struct work *work = prepare_receive(queue, cookie);
+	struct work *work = enter(ep, queue, &receive_kind, cookie, length);
 
 	work_issue(work);
 	work->segments = (uint8_t)count;
 	if (count)
 		memcpy(ep_early_segments(ep, work), segments, count * sizeof(*segments));
-	work_commit(queue, work);
 	return DAT_SUCCESS;
 }
 
-DAT_RETURN general_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count, DAT_LMR_TRIPLET *segments,
-				DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+/* Holds the endpoint's lock, and drops it. */
+static DAT_RETURN post_receive(struct ep *ep, DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
+			       DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
 {
-	LOCKED_EP(ep, handle);
 	uint64_t length;
-
-	if (unlikely(!ep))
-		return bad_handle(DAT_INVALID_HANDLE_EP);
 	DAT_RETURN status = measure(count, segments, ep->receives.max_segments, &length);
 
-	if (unlikely(status))
-		return status;
-	if (unlikely(flags & ~COMPLETION_FLAGS))
-		return bad_argument(5);
-	if (likely(work_outstanding(&ep->receives) < ep->receives.limit))
-		status = queue_receive(ep, (uint32_t)count, segments, cookie);
-	else
-		status = place_receive(ep, (uint32_t)count, segments, cookie);
-	if (likely(!status)) {
-		ep->counters[DCNT_EP_POST_RECV]++;
-		ep->counters[DCNT_EP_POST_RECV_DATA] += length;
-	}
-	return status;
+	if (likely(!status) && unlikely(flags & ~COMPLETION_FLAGS))
+		status = bad_argument(5);
+	else if (likely(!status) && likely(work_outstanding(&ep->receives) < ep->receives.limit))
+		status = queue_receive(ep, (uint32_t)count, segments, cookie, length);
+	else if (!status)
+		status = place_receive(ep, (uint32_t)count, segments, cookie, length);
+	return object_unlock_with(&ep->object, status);
 }
 
-UNLESS_QUICK(ep_post_send);
-UNLESS_QUICK(ep_post_recv);
-UNLESS_QUICK(ep_post_rdma_write);
+static OUT_OF_LINE DAT_RETURN lock_and_post_receive(DAT_EP_HANDLE handle, DAT_COUNT count,
+						    const DAT_LMR_TRIPLET *segments,
+						    DAT_DTO_COOKIE cookie,
+						    DAT_COMPLETION_FLAGS flags)
+{
+	struct ep *ep = object_lock(handle, DAT_HANDLE_TYPE_EP);
+
+	return ep ? post_receive(ep, count, segments, cookie, flags)
+		  : bad_handle(DAT_INVALID_HANDLE_EP);
+}
+
+FLATTENED DAT_RETURN api_ep_post_recv(DAT_EP_HANDLE handle, DAT_COUNT count,
+				      DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
+				      DAT_COMPLETION_FLAGS flags)
+{
+	if (!lock_for_one_segment(handle, count, segments))
+		return lock_and_post_receive(handle, count, segments, cookie, flags);
+	if (!handle_is(handle, DAT_HANDLE_TYPE_EP))
+		return object_unlock_with(object_at(handle), bad_handle(DAT_INVALID_HANDLE_EP));
+	return post_receive(object_at(handle), 1, segments, cookie, flags);
+}

@@ -2,7 +2,7 @@
 #include "dapl/core/work.h"
 
 #include "dapl/core/connection.h"
-#include "dapl/core/ordinary.h"
+#include "dapl/core/ep.h"
 #include "dapl/core/srq.h"
 
 static void update_directness(struct work_queue *queue)
@@ -11,19 +11,31 @@ static void update_directness(struct work_queue *queue)
 			   !queue->is_draining && !queue->parked;
 }
 
-static inline struct event *append_transfer(struct work_queue *queue, const struct work *work,
-					    DAT_DTO_COMPLETION_STATUS status, uint32_t length)
+static void count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint32_t length)
 {
-	struct event *event = evd_append(queue->evd, DAT_DTO_COMPLETION_EVENT);
+	ep->counters[counter]++;
+	ep->counters[counter + 1] += length;
+}
 
-	event->data.dto_completion_event_data = (DAT_DTO_COMPLETION_EVENT_DATA){
+static void retire_oldest(struct work_queue *queue, struct work *oldest)
+{
+	uint32_t retired = atomic_load_explicit(&queue->retired, memory_order_relaxed);
+
+	work_close(oldest);
+	queue->oldest = work_after(queue, oldest);
+	atomic_store_explicit(&queue->retired, retired + 1, memory_order_release);
+}
+
+static void describe(const struct work_queue *queue, const struct work *work,
+		     DAT_DTO_COMPLETION_STATUS status, uint32_t length, DAT_EVENT_DATA *data)
+{
+	data->dto_completion_event_data = (DAT_DTO_COMPLETION_EVENT_DATA){
 		.ep_handle = queue->ep->object.handle,
 		.user_cookie = work->cookie,
 		.status = status,
 		.transfered_length = length,
 		.operation = (DAT_DTOS)work->operation,
 	};
-	return event;
 }
 
 static void describe_arrival(struct ep *ep, const struct work *work, struct event *event)
@@ -33,20 +45,20 @@ static void describe_arrival(struct ep *ep, const struct work *work, struct even
 	switch ((enum transport_arrival)work->arrival) {
 	case TRANSPORT_ARRIVAL_WRITE_IMMEDIATE:
 		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_IMMED;
-		ep_count_arrival(ep, DCNT_EP_RECV_RDMA_IMM, work->length);
+		count_arrival(ep, DCNT_EP_RECV_RDMA_IMM, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_SEND_IMMEDIATE:
 		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_MSG_IMMED;
-		ep_count_arrival(ep, DCNT_EP_RECV_IMM, work->length);
+		count_arrival(ep, DCNT_EP_RECV_IMM, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_SEND_INVALIDATE:
 		transfer->operation = DAT_DTO_RECEIVE_WITH_INVALIDATE;
 		transfer->rmr_context = work->value;
 		keys_invalidate(&ep->object.ia->remote_keys, work->value);
-		ep_count_arrival(ep, DCNT_EP_RECV, work->length);
+		count_arrival(ep, DCNT_EP_RECV, work->length);
 		break;
 	case TRANSPORT_ARRIVAL_PLAIN:
-		ep_count_arrival(ep, DCNT_EP_RECV, work->length);
+		count_arrival(ep, DCNT_EP_RECV, work->length);
 		break;
 	}
 }
@@ -66,7 +78,8 @@ static struct event *announce(struct work_queue *queue, const struct work *work,
 			(DAT_RMR_BIND_COMPLETION_EVENT_DATA){ work->rmr, work->cookie, status };
 		return event;
 	}
-	event = append_transfer(queue, work, status, succeeded ? work->length : 0);
+	event = evd_append(queue->evd, DAT_DTO_COMPLETION_EVENT);
+	describe(queue, work, status, succeeded ? work->length : 0, &event->data);
 	if (succeeded && work->operation == DAT_DTO_RECEIVE)
 		describe_arrival(queue->ep, work, event);
 	if (event->data.dto_completion_event_data.operation >= DAT_DTO_EXTENSION_BASE) {
@@ -101,7 +114,7 @@ static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS st
 		queue->parked--;
 	}
 	announce(queue, work, settle(queue, status));
-	work_retire_oldest(queue, work);
+	retire_oldest(queue, work);
 }
 
 static void finish_shared(struct work_queue *queue, struct work *work)
@@ -174,10 +187,8 @@ static void complete_shared(const struct transport_completion *completion)
 	queue->parked_shared_end = &work->next;
 }
 
-static __attribute__((noinline)) void
-complete_unusual(const struct transport_completion *completion)
+static OUT_OF_LINE void complete_unusual(const struct transport_completion *completion)
 {
-	/* siw can report a flushed read twice. */
 	if (!work_is_outstanding(completion->token))
 		return;
 	if (completion->token & TRANSPORT_TOKEN_SHARED) {
@@ -196,68 +207,40 @@ complete_unusual(const struct transport_completion *completion)
 		release_parked(queue);
 }
 
-static inline void complete(const struct transport_completion *completion)
+/* Most are a send, write, read or receive that succeeded in its turn on a healthy queue. */
+static bool is_plain_success(const struct transport_completion *completion)
 {
 	if (unlikely((completion->token & TRANSPORT_TOKEN_SHARED) | completion->status |
-		     completion->arrival) ||
-	    !work_is_ordinary(completion->token))
-		complete_unusual(completion);
-	else
-		work_finish(work_of(completion->token), completion->length);
+		     completion->arrival))
+		return false;
+	const struct work *work = work_of(completion->token);
+
+	return likely(work_is_outstanding(completion->token)) && likely(work->queue->is_direct) &&
+	       likely(work == work->queue->oldest) && likely(work->operation <= DAT_DTO_RECEIVE);
 }
 
-void work_complete(const struct transport_completion *completions, uint32_t count)
+void core_complete_locked(const struct transport_completion *completion)
 {
-	for (uint32_t i = 0; i < count; i++)
-		complete(&completions[i]);
-}
-
-void core_complete(const struct transport_completion *completions, uint32_t count)
-{
-	const struct transport_completion *first = completions;
-	bool shared = first->token & TRANSPORT_TOKEN_SHARED;
-
-	if (shared && !first->owner) {
-		complete_unusual(first);
+	if (!is_plain_success(completion)) {
+		/* Only a copy escapes, so that the original need never be in memory. */
+		complete_unusual(&(struct transport_completion){
+			completion->token, completion->owner, completion->length, completion->value,
+			completion->status, completion->arrival });
 		return;
 	}
-	struct evd *evd = shared ? first->owner->receives.evd : work_of(first->token)->queue->evd;
+	struct work *work = work_of(completion->token);
+	struct work_queue *queue = work->queue;
+	uint32_t length = work->length;
 
-	evd_lock(evd);
-	uint32_t before = evd_count(evd);
-
-	work_complete(completions, count);
-	if (evd_count(evd) != before)
-		evd_notify(evd);
-	evd_unlock(evd);
-}
-
-void work_gather(struct work_queue *queue)
-{
-	if (!queue->evd->is_polled)
-		return;
-	evd_lock(queue->evd);
-	evd_gather(queue->evd);
-	evd_unlock(queue->evd);
-}
-
-void work_hold(struct work_queue *queue)
-{
-	evd_lock(queue->evd);
-	queue->phase = QUEUE_HELD;
-	queue->has_failed = false;
-	evd_unlock(queue->evd);
-}
-
-void work_take_back(struct work_queue *queue)
-{
-	evd_lock(queue->evd);
-	queue->phase = QUEUE_DEAF;
-	for (struct work *work = queue->oldest; queue->parked; work = work_after(queue, work)) {
-		queue->parked -= work->parked;
-		work->parked = false;
+	lock_assert_held(&queue->evd->object.lock);
+	if (work->operation == DAT_DTO_RECEIVE) {
+		length = completion->length;
+		count_arrival(queue->ep, DCNT_EP_RECV, length);
 	}
-	evd_unlock(queue->evd);
+	if (!work->suppressed)
+		describe(queue, work, DAT_DTO_SUCCESS, length,
+			 evd_append_plain(queue->evd, DAT_DTO_COMPLETION_EVENT));
+	retire_oldest(queue, work);
 }
 
 /* Ends a section, under the EVD's lock, that began when the EVD held `before` events. */
@@ -268,9 +251,52 @@ static void notify_and_unlock(struct evd *evd, uint32_t before)
 	evd_unlock(evd);
 }
 
-void work_open(struct work_queue *queue)
+void core_complete(struct evd *owner, const struct transport_completion *completions,
+		   uint32_t count)
+{
+	evd_lock(owner);
+	uint32_t before = evd_count(owner);
+
+	for (uint32_t i = 0; i < count; i++)
+		core_complete_locked(&completions[i]);
+	notify_and_unlock(owner, before);
+}
+
+static void lock_completing_end(const struct work_queue *queue)
+{
+	lock_assert_held(&queue->ep->object.lock);
+	evd_lock(queue->evd);
+}
+
+void work_gather(struct work_queue *queue)
 {
 	evd_lock(queue->evd);
+	evd_gather(queue->evd);
+	evd_unlock(queue->evd);
+}
+
+void work_hold(struct work_queue *queue)
+{
+	lock_completing_end(queue);
+	queue->phase = QUEUE_HELD;
+	queue->has_failed = false;
+	evd_unlock(queue->evd);
+}
+
+void work_take_back(struct work_queue *queue)
+{
+	lock_completing_end(queue);
+	queue->phase = QUEUE_DEAF;
+	for (struct work *work = queue->oldest; queue->parked; work = work_after(queue, work)) {
+		queue->parked -= work->parked;
+		work->parked = false;
+	}
+	evd_unlock(queue->evd);
+}
+
+void work_open(struct work_queue *queue)
+{
+	lock_completing_end(queue);
 	uint32_t before = evd_count(queue->evd);
 
 	queue->phase = QUEUE_OPEN;
@@ -280,7 +306,7 @@ void work_open(struct work_queue *queue)
 
 bool work_await_drain(struct work_queue *queue)
 {
-	evd_lock(queue->evd);
+	lock_completing_end(queue);
 	evd_gather(queue->evd);
 	bool draining = work_outstanding(queue) != 0;
 
@@ -294,7 +320,7 @@ struct work_summary work_summarise(struct work_queue *queue)
 {
 	struct work_summary summary = { 0 };
 
-	evd_lock(queue->evd);
+	lock_completing_end(queue);
 	evd_gather(queue->evd);
 	struct work *work = queue->oldest;
 
@@ -310,11 +336,11 @@ struct work_summary work_summarise(struct work_queue *queue)
 
 void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
 {
-	evd_lock(queue->evd);
+	lock_completing_end(queue);
 	uint32_t before = evd_count(queue->evd);
 
 	if (queue->phase != QUEUE_DEAF)
-		evd_drain(queue->evd);
+		evd_poll(queue->evd);
 	/* Nothing succeeds on a connection that was never established. */
 	queue->has_failed |= queue->phase == QUEUE_HELD;
 	queue->phase = QUEUE_DEAF;
@@ -328,7 +354,7 @@ void work_flush(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS status)
 
 void work_flush_one(struct work_queue *queue, const struct work *work)
 {
-	evd_lock(queue->evd);
+	lock_completing_end(queue);
 	announce(queue, work, DAT_DTO_ERR_FLUSHED);
 	evd_notify(queue->evd);
 	evd_unlock(queue->evd);

@@ -9,8 +9,6 @@
 
 #include "dapl/core/evd.h"
 
-#define COMPLETION_BATCH 16
-
 /* The bits of a token that tell one use of a slot from the next. The rest is its address. */
 #define WORK_USE_BITS 6U
 
@@ -55,7 +53,7 @@ struct work_queue {
 	/* The posting end. */
 	struct work *next;
 	uint32_t posted;
-	uint32_t limit; /* a post that finds this many outstanding takes the long way */
+	uint32_t limit; /* a post that finds this many outstanding checks the state and polls */
 
 	/* The completing end. */
 	struct work *oldest;
@@ -90,6 +88,29 @@ static inline transport_token work_token(const struct work *work)
 	return (uintptr_t)work | (work_stamp(work) & WORK_USE_BITS);
 }
 
+static inline struct work *work_of(transport_token token)
+{
+	return (struct work *)(uintptr_t)(token & ~(WORK_USE_BITS | TRANSPORT_TOKEN_SHARED));
+}
+
+/* False for work that has completed or been flushed, through its slot's next three posts too. */
+static inline bool work_is_outstanding(transport_token token)
+{
+	unsigned int difference = work_stamp(work_of(token)) ^ (token & ~TRANSPORT_TOKEN_SHARED);
+
+	return (difference & (WORK_USE_BITS | 1)) == 1;
+}
+
+static inline uint32_t work_outstanding(const struct work_queue *queue)
+{
+	return queue->posted - atomic_load_explicit(&queue->retired, memory_order_acquire);
+}
+
+static inline struct work *work_after(const struct work_queue *queue, struct work *work)
+{
+	return ++work == queue->ring_end ? queue->ring : work;
+}
+
 /* Makes it outstanding, and returns its token. A post that then fails withdraws it. */
 static inline transport_token work_issue(struct work *work)
 {
@@ -104,27 +125,6 @@ static inline void work_withdraw(struct work *work)
 	atomic_store_explicit(&work->stamp, work_stamp(work) - 1, memory_order_relaxed);
 }
 
-static inline struct work *work_of(transport_token token)
-{
-	return (struct work *)(uintptr_t)(token & ~(WORK_USE_BITS | TRANSPORT_TOKEN_SHARED));
-}
-
-/* False for work that has completed or been flushed, through its slot's next three posts too. */
-static inline bool work_is_outstanding(transport_token token)
-{
-	return (work_stamp(work_of(token)) & (WORK_USE_BITS | 1)) == ((token & WORK_USE_BITS) | 1);
-}
-
-static inline uint32_t work_outstanding(const struct work_queue *queue)
-{
-	return queue->posted - atomic_load_explicit(&queue->retired, memory_order_acquire);
-}
-
-static inline struct work *work_after(const struct work_queue *queue, struct work *work)
-{
-	return ++work == queue->ring_end ? queue->ring : work;
-}
-
 /* `work` is the queue's next, filled in. */
 static inline void work_commit(struct work_queue *queue, struct work *work)
 {
@@ -132,22 +132,11 @@ static inline void work_commit(struct work_queue *queue, struct work *work)
 	queue->posted++;
 }
 
-static inline void work_retire_oldest(struct work_queue *queue, struct work *oldest)
-{
-	work_close(oldest);
-	queue->oldest = work_after(queue, oldest);
-	atomic_store_explicit(&queue->retired,
-			      atomic_load_explicit(&queue->retired, memory_order_relaxed) + 1,
-			      memory_order_release);
-}
-
-/* Under the EVD's lock; the caller notifies. */
-void work_complete(const struct transport_completion *completions, uint32_t count);
+/* Polls for what has completed. Under the EP's lock or the control lock. */
+void work_gather(struct work_queue *queue);
 
 /* The rest hold the EP's lock, and take the EVD's. */
 
-/* Reaps what has completed. */
-void work_gather(struct work_queue *queue);
 /* Receives are about to go to the transport. */
 void work_hold(struct work_queue *queue);
 /* The attempt failed at once: they stay posted, and what the transport says of them is void. */

@@ -71,7 +71,8 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,
-		.is_driven = true,
+		.spin_time = 50 * NS_PER_US, /* waking a sleeper costs about as much */
+		.max_unpolled_requests = UINT32_MAX,
 		.provider_name = "TCP",
 		.transport_name = "TCP",
 		.port_status = interface->has_link ? "ACTIVE" : "DOWN",

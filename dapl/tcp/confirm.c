@@ -9,9 +9,11 @@ enum {
 	RETIRED_AT_ONCE = 32,
 };
 
-void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status)
+void confirm_failure(const struct transport_ep *ep, const struct request *request,
+		     DAT_DTO_COMPLETION_STATUS status)
 {
-	core_complete(&(struct transport_completion){ .token = request->token, .status = status },
+	core_complete(ep->config.request_cq->owner,
+		      &(struct transport_completion){ .token = request->token, .status = status },
 		      1);
 }
 
@@ -43,7 +45,8 @@ static void retire_some(struct tx *tx)
 	do
 		done[count++] = take_oldest(tx);
 	while (count < RETIRED_AT_ONCE && is_placed(tx, 0));
-	core_complete(done, count);
+	core_complete(container_of(tx, struct transport_ep, tx)->config.request_cq->owner, done,
+		      count);
 	tx->confirmed_at = clock_now();
 }
 
@@ -213,7 +216,7 @@ void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *termi
 
 	if (!terminate->has_culprit) {
 		if (confirm_awaited(ep) && is_about_access(terminate->fault))
-			confirm_failure(confirm_awaited(ep), DAT_DTO_ERR_REMOTE_ACCESS);
+			confirm_failure(ep, confirm_awaited(ep), DAT_DTO_ERR_REMOTE_ACCESS);
 		return;
 	}
 	for (uint32_t i = 0; i < tx->cursor.requests + tx->cursor.in_request; i++) {
@@ -221,7 +224,7 @@ void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *termi
 
 		if (!is_placed(tx, i) && made_frame(request, &terminate->culprit)) {
 			confirm_up_to(tx, before);
-			confirm_failure(request, status_of_refusal(terminate->fault));
+			confirm_failure(ep, request, status_of_refusal(terminate->fault));
 			return;
 		}
 		before = request->end;
@@ -247,13 +250,13 @@ static bool may_lack_receive(const struct transport_ep *ep)
  * A request or its answer may be queued behind the peer's own transfers, so all traffic counts as
  * progress. The exception is a send that may lack a receive, which no traffic will help.
  */
-uint64_t transport_progress(struct transport_ep *ep)
+bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 {
 	lock_take(&ep->lock, RANK_CONNECTION);
 	uint64_t sent = position_received(ep);
-	uint64_t moved = may_lack_receive(ep) ? MIN(sent, ep->tx.cursor.request_end)
-					      : sent + ep->rx.position;
 
+	*moved = may_lack_receive(ep) ? MIN(sent, ep->tx.cursor.request_end)
+				      : sent + ep->rx.position;
 	lock_drop(&ep->lock);
-	return moved;
+	return true;
 }

@@ -172,7 +172,7 @@ struct transport_ep {
 	struct transport_ep *next_spare;
 	struct transport_ep *next_deferred;
 	bool is_deferred;
-	struct seat seat;
+	struct transport_cq *_Atomic cq_hints[2]; /* its CQs, for those who lack its lock */
 
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	struct stream stream;
@@ -198,15 +198,9 @@ struct transport_ep {
 	struct mpa_handshake handshake;
 };
 
-static inline bool operation_awaits_response(enum transport_operation operation)
-{
-	return operation == TRANSPORT_READ || operation == TRANSPORT_FETCH_ADD ||
-	       operation == TRANSPORT_COMPARE_SWAP;
-}
-
 static inline bool request_awaits_response(const struct request *request)
 {
-	return operation_awaits_response(request->operation);
+	return transport_awaits_response(request->operation);
 }
 
 static inline bool request_sends(const struct request *request)
@@ -291,7 +285,8 @@ struct request *confirm_awaited(const struct transport_ep *ep);
 void confirm_answered(struct transport_ep *ep);
 /* Fails the request that the peer refused, if the Terminate identifies it. */
 void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate);
-void confirm_failure(const struct request *request, DAT_DTO_COMPLETION_STATUS status);
+void confirm_failure(const struct transport_ep *ep, const struct request *request,
+		     DAT_DTO_COMPLETION_STATUS status);
 
 /* ---- ack.c: confirming the requests of a peer that takes acks ---- */
 

@@ -65,7 +65,7 @@ static enum admission admit_read_response(struct transport_ep *ep, const struct 
 		fault = WIRE_FAULT_TAGGED_KEY;
 	if (!fault)
 		return ADMITTED;
-	confirm_failure(request, DAT_DTO_ERR_BAD_RESPONSE);
+	confirm_failure(ep, request, DAT_DTO_ERR_BAD_RESPONSE);
 	return refuse(ep, fault, header);
 }
 
@@ -112,7 +112,7 @@ static bool pin_sink(struct transport_ep *ep, uint32_t offset, uint32_t length, 
 	if (!request || span_pin_segments(span, &ep->user, request->segments, offset, length,
 					  DAT_MEM_PRIV_LOCAL_WRITE_FLAG))
 		return true;
-	confirm_failure(request, DAT_DTO_ERR_LOCAL_PROTECTION);
+	confirm_failure(ep, request, DAT_DTO_ERR_LOCAL_PROTECTION);
 	conn_break(ep, "a request names local memory that it may not use");
 	return false;
 }

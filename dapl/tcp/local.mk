@@ -10,7 +10,6 @@ libtcp_la_SOURCES = \
 	dapl/tcp/conn.c \
 	dapl/tcp/conn.h \
 	dapl/tcp/deliver.c \
-	dapl/tcp/drive.c \
 	dapl/tcp/frame.c \
 	dapl/tcp/frame.h \
 	dapl/tcp/io.c \
@@ -26,6 +25,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/path.h \
 	dapl/tcp/place.c \
 	dapl/tcp/place.h \
+	dapl/tcp/poller.c \
 	dapl/tcp/post.c \
 	dapl/tcp/progress.c \
 	dapl/tcp/progress.h \

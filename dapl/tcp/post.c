@@ -82,7 +82,8 @@ static int bind_window(struct transport_ep *ep, struct transport_request *posted
 	int error = stag_bind(&ep->user, posted);
 
 	if (!error)
-		core_complete(&(struct transport_completion){ .token = posted->token }, 1);
+		core_complete(ep->config.request_cq->owner,
+			      &(struct transport_completion){ .token = posted->token }, 1);
 	return error;
 }
 
@@ -100,7 +101,7 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 		log_once(LOG_WARN, "immediate data and atomics over TCP need dapl-ng at both ends");
 		return EOPNOTSUPP;
 	}
-	if (unlikely(!ep->terms.reads_out) && operation_awaits_response(posted->operation)) {
+	if (unlikely(!ep->terms.reads_out) && transport_awaits_response(posted->operation)) {
 		log_once(LOG_ERROR,
 			 "cannot post an RDMA read or an atomic: the peer's read depth is 0");
 		return EINVAL;

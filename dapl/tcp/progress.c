@@ -1,8 +1,16 @@
 /*
- * Any thread may serve a connection, under that connection's lock; the only question is who is
- * woken. The data thread watches the sockets until callers are seen to poll, since waking it for
- * each message would then double the latency. It then only looks in at each tick, and watches
- * again when the polling stops. Unread data either wakes it or is found at the next tick.
+ * The data thread. Any thread may serve a connection, under that connection's lock, so the only
+ * question is who is woken. Waking this thread for each message would double the latency of a
+ * program that polls, so it stands by while callers keep up.
+ *
+ *   From                To           When                                          Changed by
+ *   WATCHING            HOLDING      a connection holds back posts or an ack       either
+ *   HOLDING             WATCHING     a round ends, and they have been sent         the thread
+ *   WATCHING, HOLDING   STANDING_BY  callers have polled in enough rounds running  the thread
+ *   STANDING_BY         WATCHING     a tick finds no polls, or data left waiting   the thread
+ *   STANDING_BY         HOLDING      a caller goes to sleep and relies on it       the caller
+ *
+ * In every state, unread data either wakes the thread or is found at the next tick.
  */
 #include "dapl/tcp/progress.h"
 
@@ -15,64 +23,73 @@
 #include "util/thread.h"
 
 #define TICK NS_PER_MS
-#define DEFERRAL (50 * NS_PER_US) /* at most, while nobody polls */
+#define LONGEST_HOLD (50 * NS_PER_US) /* while nobody polls */
 
 enum {
+	KEEPING_UP = 5, /* the activity in one round that shows that callers need no help */
 	LEAST_PATIENCE = 4,
 	MOST_PATIENCE = 1024,
 };
 
-/* The data thread's own. */
-struct habit {
+/* Keeps the thread from standing by too readily. */
+struct backoff {
 	unsigned int polled_rounds; /* in a row */
-	unsigned int patience;      /* how many of them make it step back */
+	unsigned int patience;      /* how many of those it takes */
 };
 
-/* What a look at the sockets found. */
-struct finds {
-	bool neglected;
-	bool in_hand; /* a caller was serving a connection that is ready */
+struct sweep {
+	bool served;     /* the thread found a connection to serve */
+	bool was_in_use; /* it found a caller serving one */
 };
 
-/* Once it has stepped back, the thread does not queue up behind a caller. */
-static struct finds sweep(struct progress *progress)
+/* Does nothing if another thread has changed the state first. */
+static bool change_state(struct progress *progress, enum progress_state from,
+			 enum progress_state to)
+{
+	return progress->state == from &&
+	       atomic_compare_exchange_strong(&progress->state, &from, to);
+}
+
+/* While it stands by, the thread does not queue up behind a caller. */
+static struct sweep sweep(struct progress *progress, bool stands_by)
 {
 	struct epoll_event events[SWEEP_BATCH];
 	int count = io_ready(progress->epoll, events, SWEEP_BATCH);
-	struct finds finds = { 0 };
+	struct sweep outcome = { 0 };
 
 	for (int i = 0; i < count; i++) {
 		struct transport_ep *ep = events[i].data.ptr;
 
-		if (!progress->ticking) {
+		if (!stands_by) {
 			lock_take(&ep->lock, RANK_CONNECTION);
 		} else if (!lock_try(&ep->lock, RANK_CONNECTION)) {
-			finds.in_hand = true;
+			outcome.was_in_use = true;
 			continue;
 		}
 		conn_serve(ep, events[i].events);
 		lock_drop(&ep->lock);
-		finds.neglected = true;
+		outcome.served = true;
 	}
-	return finds;
+	return outcome;
 }
 
-/* Whoever holds a deferred endpoint, off the stack, owns its link. */
+/* A thread that has taken an endpoint off the stack owns its link. */
 static void push_deferred(struct progress *progress, struct transport_ep *ep)
 {
 	ep->next_deferred = progress->deferred;
 	while (!atomic_compare_exchange_weak(&progress->deferred, &ep->next_deferred, ep))
 		;
-	if (!progress->timed && !atomic_exchange(&progress->timed, true))
+	if (change_state(progress, PROGRESS_WATCHING, PROGRESS_HOLDING))
 		bell_ring(progress->bell);
 }
 
 void progress_defer(struct transport_ep *ep)
 {
+	lock_assert_held(&ep->lock);
 	if (ep->is_deferred)
 		return;
 	ep->is_deferred = true;
-	drive_take_seat(ep);
+	poller_note_cqs(ep);
 	push_deferred(&ep->adapter->progress, ep);
 }
 
@@ -94,12 +111,12 @@ bool progress_send_deferred(struct progress *progress, bool all)
 {
 	bool sent = false;
 
-	if (!peek(&progress->deferred))
+	if (!load_hint(&progress->deferred))
 		return false;
 	for (struct transport_ep *ep = atomic_exchange(&progress->deferred, NULL), *next; ep;
 	     ep = next) {
 		next = ep->next_deferred;
-		if (all || drive_may_serve(ep))
+		if (all || poller_may_serve(ep))
 			sent = send_deferred(progress, ep) || sent;
 		else
 			push_deferred(progress, ep);
@@ -107,11 +124,8 @@ bool progress_send_deferred(struct progress *progress, bool all)
 	return sent;
 }
 
-/*
- * Sleeps until the bell rings, `time` passes, or a socket of the set `epoll` is ready. True only
- * for the last.
- */
-static bool rest(struct progress *progress, int epoll, uint64_t time)
+/* Sleeps until the bell rings, `time` passes, or the set `epoll` is ready. True for the last. */
+static bool await(struct progress *progress, int epoll, uint64_t time)
 {
 	struct pollfd fds[] = { { progress->bell, POLLIN, 0 }, { epoll, POLLIN, 0 } };
 	struct timespec limit = clock_timespec(time);
@@ -144,69 +158,60 @@ static void await_tick(struct progress *progress)
 	uint64_t now = clock_now();
 	uint64_t deadline = now + TICK;
 
-	while (now < deadline && rest(progress, progress->batching, deadline - now)) {
+	while (now < deadline && await(progress, progress->batching, deadline - now)) {
 		send_batches(progress);
 		now = clock_now();
 	}
 }
 
-static void watch(struct progress *progress, struct habit *habit)
+static enum progress_state watch(struct progress *progress, bool is_holding,
+				 struct backoff *backoff)
 {
-	progress->timed = false;
-	if (progress->deferred) {
-		progress->timed = true;
-		rest(progress, progress->epoll, DEFERRAL);
+	await(progress, progress->epoll, is_holding ? LONGEST_HOLD : CLOCK_NEVER);
+	if (is_holding)
 		progress_send_deferred(progress, true);
-	} else {
-		rest(progress, progress->epoll, CLOCK_NEVER);
-	}
-	sweep(progress);
-	poke(&progress->moves, 0);
-	bool polled = atomic_exchange(&progress->polled, false);
+	sweep(progress, false);
+	bool was_polled = atomic_exchange(&progress->activity, 0);
 
-	if (atomic_exchange(&progress->recalled, false) || !polled)
-		habit->polled_rounds = 0;
-	else if (++habit->polled_rounds >= habit->patience)
-		progress->ticking = true;
+	backoff->polled_rounds = was_polled ? backoff->polled_rounds + 1 : 0;
+	return backoff->polled_rounds < backoff->patience ? PROGRESS_WATCHING
+							  : PROGRESS_STANDING_BY;
 }
 
-static void tick(struct progress *progress, struct habit *habit)
+static enum progress_state stand_by(struct progress *progress, struct backoff *backoff)
 {
-	progress->timed = true;
-	if (!progress->recalled)
-		await_tick(progress);
-	bool polled = atomic_exchange(&progress->polled, false);
-	bool brisk = atomic_exchange(&progress->moves, 0) >= BRISK_MOVES;
-	bool neglected = progress_send_deferred(progress, true);
-	struct finds finds = sweep(progress);
+	await_tick(progress);
+	unsigned int activity = atomic_exchange(&progress->activity, 0);
+	bool sent_posts = progress_send_deferred(progress, true);
+	struct sweep found = sweep(progress, true);
 
-	/* In a large transfer, one move can outlast a tick. */
-	polled = polled || finds.in_hand;
-	brisk = brisk || finds.in_hand;
-	neglected = neglected || finds.neglected;
-	/* A program that polls now an EVD and now its memory would wait a tick in each round. */
-	if (brisk)
-		habit->patience = LEAST_PATIENCE;
-	else if (neglected)
-		habit->patience = MIN(2 * habit->patience, MOST_PATIENCE);
-	if (atomic_exchange(&progress->recalled, false) || !polled || (neglected && !brisk)) {
-		habit->polled_rounds = 0;
-		progress->ticking = false;
+	backoff->polled_rounds = 0;
+	/* In a large transfer, one poll can outlast a tick. */
+	if (activity >= KEEPING_UP || found.was_in_use) {
+		backoff->patience = LEAST_PATIENCE;
+		return PROGRESS_STANDING_BY;
 	}
+	if (!sent_posts && !found.served)
+		return activity ? PROGRESS_STANDING_BY : PROGRESS_WATCHING;
+	/* A program that polls now an EVD and now its memory would wait a tick in each round. */
+	backoff->patience = MIN(2 * backoff->patience, MOST_PATIENCE);
+	return PROGRESS_WATCHING;
 }
 
 static void *run(void *argument)
 {
 	struct progress *progress = argument;
-	struct habit habit = { .patience = LEAST_PATIENCE };
+	struct backoff backoff = { .patience = LEAST_PATIENCE };
 
 	thread_name_self("dapl-data");
-	while (!progress->stopping) {
-		poke(&progress->round, peek(&progress->round) + 1);
-		if (progress->ticking)
-			tick(progress, &habit);
-		else
-			watch(progress, &habit);
+	for (enum progress_state state; (state = progress->state) != PROGRESS_STOPPED;) {
+		store_hint(&progress->round, load_hint(&progress->round) + 1);
+		change_state(progress, state,
+			     state == PROGRESS_STANDING_BY
+				     ? stand_by(progress, &backoff)
+				     : watch(progress, state == PROGRESS_HOLDING, &backoff));
+		if (progress->deferred)
+			change_state(progress, PROGRESS_WATCHING, PROGRESS_HOLDING);
 	}
 	return NULL;
 }
@@ -235,30 +240,29 @@ int progress_start(struct progress *progress)
 
 void progress_stop(struct progress *progress)
 {
-	progress->stopping = true;
+	progress->state = PROGRESS_STOPPED;
 	bell_ring(progress->bell);
 	pthread_join(progress->thread, NULL);
 	close_descriptors(progress);
-	drive_free_cqs(progress);
+	poller_free_cqs(progress);
 }
 
-/* A thread that keeps losing the race for data never leaves the kernel to see why: tell it. */
 void progress_note_poll(struct progress *progress, bool moved)
 {
-	unsigned int before = peek(&progress->moves);
+	unsigned int before = load_hint(&progress->activity);
+	unsigned int after = MIN(MAX(before, 1) + moved, KEEPING_UP);
 
-	if (!peek(&progress->polled))
-		poke(&progress->polled, true);
-	if (!moved || before >= BRISK_MOVES)
+	if (after == before)
 		return;
-	poke(&progress->moves, before + 1);
-	if (before + 1 == BRISK_MOVES && !peek(&progress->ticking))
+	store_hint(&progress->activity, after);
+	/* If callers always get the data first, the thread is woken but never leaves the kernel. */
+	if (after == KEEPING_UP && load_hint(&progress->state) != PROGRESS_STANDING_BY)
 		bell_ring(progress->bell);
 }
 
 void progress_recall(struct progress *progress)
 {
-	progress->recalled = true;
-	if (progress->ticking)
+	progress->activity = 0;
+	if (change_state(progress, PROGRESS_STANDING_BY, PROGRESS_HOLDING))
 		bell_ring(progress->bell);
 }

@@ -92,10 +92,7 @@ void receive_publish(struct transport_ep *ep)
 
 	if (!ep->rx.is_publishing)
 		return;
-	uint32_t step = ep->config.srq ? 1 : cq->arrival_count;
-
-	for (uint32_t i = 0; i < cq->arrival_count; i += step)
-		core_complete(&cq->arrivals[i], step);
+	core_complete(cq->owner, cq->arrivals, cq->arrival_count);
 	cq->arrival_count = 0;
 	ep->rx.is_publishing = false;
 	lock_drop(&cq->publishing);

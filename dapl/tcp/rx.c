@@ -274,7 +274,7 @@ static void note_input(struct transport_ep *ep)
 	for (size_t i = 0; i < 2; i++)
 		if (atomic_load_explicit(&cqs[i]->recent, memory_order_relaxed) != ep)
 			atomic_store_explicit(&cqs[i]->recent, ep, memory_order_release);
-	drive_take_seat(ep);
+	poller_note_cqs(ep);
 	ep->rx.has_had_input = true;
 }
 

@@ -132,7 +132,7 @@ static void fail_bad_memory(struct transport_ep *ep)
 	const struct request *next = ring_at(&tx->requests, tx->cursor.requests);
 
 	if (unlikely(next->has_bad_memory) && (!tx->cursor.requests || tx->cursor.in_request)) {
-		confirm_failure(next, DAT_DTO_ERR_LOCAL_PROTECTION);
+		confirm_failure(ep, next, DAT_DTO_ERR_LOCAL_PROTECTION);
 		conn_break(ep, "a request names local memory that it may not use");
 	}
 }

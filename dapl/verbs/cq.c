@@ -3,13 +3,10 @@
  * hold. When room runs out, a device queue is resized or, failing that, another is added on the
  * same channel.
  */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "dapl/verbs/verbs.h"
 #include "util/descriptor.h"
-#include "util/thread.h"
 
 /* An EVD's length only hints at what will be attached. */
 enum {
@@ -17,11 +14,12 @@ enum {
 	MOST_FIRST_SIZE = 4095,
 };
 
-int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
+int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,
 			struct transport_cq **cq)
 {
 	struct transport_cq *created = calloc(1, sizeof(*created));
 
+	(void)owner; /* it reports only when polled */
 	if (!created)
 		return ENOMEM;
 	created->adapter = adapter;
@@ -161,42 +159,4 @@ void cq_release(struct cq_claim *claim)
 	}
 	transport_cq_destroy(claim->cq);
 	*claim = (struct cq_claim){ 0 };
-}
-
-void transport_cq_arm(struct transport_cq *cq)
-{
-	int cancellation = cancellation_hold();
-
-	for (struct cq_part *part = cq->parts; part; part = part->next)
-		ibv_req_notify_cq(part->queue, 0);
-	cancellation_restore(cancellation);
-}
-
-/* Once a device is gone its channels are ready for ever, and whoever slept on one would spin. */
-static void silence(int descriptor)
-{
-	int mute = bell_open();
-
-	if (mute < 0)
-		return;
-	dup3(mute, descriptor, O_CLOEXEC);
-	close(mute);
-}
-
-void transport_cq_acknowledge(struct transport_cq *cq)
-{
-	int cancellation = cancellation_hold();
-	struct ibv_cq *queue;
-	void *part;
-
-	while (ibv_get_cq_event(cq->channel, &queue, &part) == 0)
-		ibv_ack_cq_events(queue, 1);
-	if (errno == EIO)
-		silence(cq->channel->fd);
-	cancellation_restore(cancellation);
-}
-
-int transport_cq_descriptor(const struct transport_cq *cq)
-{
-	return cq->channel->fd;
 }

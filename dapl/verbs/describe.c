@@ -127,7 +127,7 @@ static void describe_wire(const struct transport_adapter *adapter,
 	info->has_immediate_data = !iwarp;
 	info->has_atomics = !iwarp && device->atomic_cap != IBV_ATOMIC_NONE;
 	info->has_invalidate = adapter->has_ep_windows;
-	info->is_polled = true;
+	info->max_unpolled_requests = 1024; /* so that no CQ need be deeper */
 	info->flushes_before_close = iwarp;
 }
 

@@ -94,8 +94,6 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 		return ENOMEM;
 	*created = (struct transport_ep){
 		.quirks = adapter->quirks,
-		.posts_quickly = !adapter->quirks.posts_by_write || adapter->quirks.writes_unlocked,
-		.receive.num_sge = 1,
 		.reads_in = MIN(config->reads_in, adapter->max_reads_in),
 		.reads_out = MIN(config->reads_out, adapter->max_reads_out),
 		.adapter = adapter,

@@ -1,15 +1,15 @@
 # The verbs transport, its handshakes, and the providers that they make with the core.
 lib_LTLIBRARIES += libdaplofa.la
-libdaplofa_la_SOURCES = dapl/core/quick.c dapl/transport_quick.h dapl/verbs/quick.h
+# It compiles the core for itself, so that the link can inline the transport's posts and polls.
 # With -fexceptions, a thread that is cancelled in the driver runs its clean-up as it unwinds.
 # Vectors would only lengthen the counting of posts.
-libdaplofa_la_CFLAGS = $(PROVIDER_CFLAGS) $(RDMA_CFLAGS) -fexceptions -fno-tree-vectorize \
-	-DTRANSPORT_QUICK='"dapl/verbs/quick.h"'
+libdaplofa_la_SOURCES = $(CORE_FILES) $(libverbs_la_SOURCES)
+libdaplofa_la_CFLAGS = $(libverbs_la_CFLAGS) $(LTO_CFLAGS) -fexceptions -fno-tree-vectorize
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdaplofa_la_LIBADD = libverbs.la libcm_rdmacm.la $(PROVIDER_LIBS)
+libdaplofa_la_LIBADD = libcm_rdmacm.la libutil.la libdat2.la $(IBVERBS_LIBS)
 
-# The queue pairs, which need only libibverbs. A provider links them with one handshake.
-noinst_LTLIBRARIES += libverbs.la
+# The queue pairs, which need only libibverbs. A provider builds them with one handshake.
+check_LTLIBRARIES += libverbs.la
 libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(IBVERBS_CFLAGS)
 libverbs_la_LIBADD = $(IBVERBS_LIBS)
 libverbs_la_SOURCES = \

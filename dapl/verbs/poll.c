@@ -1,9 +1,18 @@
-/* Reaping completions: the data path. */
-#include "dapl/verbs/quick.h"
+/* Polling for completions, and arming a CQ for a sleeper: the data path. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "dapl/verbs/verbs.h"
 #include "util/log.h"
+#include "util/thread.h"
 
 enum {
 	BATCH = 32,
+	/*
+	 * Soft-RoCE hands over the kernel's flag for an invalidation, which libibverbs names as a
+	 * good checksum. A connected queue pair has no other use for that one.
+	 */
+	UNUSUAL_ARRIVAL = IBV_WC_WITH_IMM | IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK,
 };
 
 static DAT_DTO_COMPLETION_STATUS failure_of(enum ibv_wc_status status)
@@ -36,8 +45,8 @@ static DAT_DTO_COMPLETION_STATUS failure_of(enum ibv_wc_status status)
 	}
 }
 
-static void translate_unusual(struct transport_adapter *adapter, const struct ibv_wc *done,
-			      struct transport_completion *completion)
+static void translate(struct transport_adapter *adapter, const struct ibv_wc *done,
+		      struct transport_completion *completion)
 {
 	if (done->status != IBV_WC_SUCCESS) {
 		completion->status = failure_of(done->status);
@@ -53,81 +62,105 @@ static void translate_unusual(struct transport_adapter *adapter, const struct ib
 	} else if (done->opcode == IBV_WC_RECV && (done->wc_flags & IBV_WC_WITH_IMM)) {
 		completion->arrival = TRANSPORT_ARRIVAL_SEND_IMMEDIATE;
 		completion->value = done->imm_data;
-	} else if (done->opcode == IBV_WC_RECV) {
+	} else if (done->opcode == IBV_WC_RECV && (done->wc_flags & UNUSUAL_ARRIVAL)) {
 		completion->arrival = TRANSPORT_ARRIVAL_SEND_INVALIDATE;
 		completion->value = done->invalidated_rkey;
 	}
 }
 
-bool quick_translate(const struct transport_cq *cq, const quick_completion *done,
-		     struct transport_completion *completion)
+static OUT_OF_LINE void report_unusual(struct transport_adapter *adapter, const struct ibv_wc *done)
 {
-	if (unlikely(done->wr_id == PROBE_TOKEN)) {
-		qp_table_note_probe(cq->adapter, done);
-		return false;
+	struct transport_completion completion = { .token = done->wr_id, .length = done->byte_len };
+
+	if (done->wr_id == PROBE_TOKEN) {
+		qp_table_note_probe(adapter, done);
+		return;
 	}
-	completion->token = done->wr_id;
-	completion->length = done->byte_len;
-	completion->status = DAT_DTO_SUCCESS;
-	completion->arrival = TRANSPORT_ARRIVAL_PLAIN;
 	if (done->wr_id & TRANSPORT_TOKEN_SHARED)
-		completion->owner = qp_table_find(cq->adapter, done->qp_num);
-	if (unlikely(done->status != IBV_WC_SUCCESS || done->opcode == IBV_WC_BIND_MW ||
-		     (done->wc_flags & UNUSUAL_ARRIVAL)))
-		translate_unusual(cq->adapter, done, completion);
-	return true;
+		completion.owner = qp_table_find(adapter, done->qp_num);
+	translate(adapter, done, &completion);
+	core_complete_locked(&completion);
 }
 
-uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
-			   uint32_t room)
+static void report(const struct transport_cq *cq, const struct ibv_wc *done)
 {
-	struct cq_part *first = cq->resume ? cq->resume : cq->parts;
-	struct cq_part *part = first;
-	struct ibv_wc done[BATCH];
-	uint32_t total = 0;
-
-	while (part) {
-		int asked = MIN(room - total, BATCH);
-		int count = ibv_poll_cq(part->queue, asked, done);
-
-		for (int i = 0; i < count; i++)
-			total += quick_translate(cq, &done[i], &completions[total]);
-		if (count == asked && total < room)
-			continue;
-		part = part->next ? part->next : cq->parts;
-		/* The next poll starts past a busy part, which would else starve the others. */
-		if (total == room)
-			cq->resume = part;
-		if (total == room || part == first)
-			break;
-	}
-	return total;
+	if (unlikely(done->status != IBV_WC_SUCCESS) || unlikely(done->opcode == IBV_WC_BIND_MW) ||
+	    unlikely(done->wc_flags & UNUSUAL_ARRIVAL) ||
+	    unlikely(done->wr_id & TRANSPORT_TOKEN_SHARED))
+		report_unusual(cq->adapter, done);
+	else
+		core_complete_locked(&(struct transport_completion){ .token = done->wr_id,
+								     .length = done->byte_len });
 }
 
-/* Only a completion shows that data has moved, and the core sees those for itself. */
-uint64_t transport_progress(struct transport_ep *ep)
+/* This ends, because only posts refill a CQ, and they soon have to wait for the EVD's lock. */
+void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
+{
+	struct ibv_wc batch[BATCH];
+
+	(void)is_waiter; /* the device needs no help */
+	for (const struct cq_part *part = cq->parts; likely(part);) {
+		int count = ibv_poll_cq(part->queue, BATCH, batch);
+
+		if (likely(count < BATCH))
+			part = part->next;
+		for (const struct ibv_wc *done = batch; count > 0; count--)
+			report(cq, done++);
+	}
+}
+
+/* libibverbs reads and writes descriptors here, which are cancellation points. */
+int transport_cq_arm(struct transport_cq *cq, bool is_waiter)
+{
+	int cancellation = cancellation_disable();
+
+	(void)is_waiter;
+	for (struct cq_part *part = cq->parts; part && !cq->is_armed; part = part->next)
+		ibv_req_notify_cq(part->queue, 0);
+	cq->is_armed = true;
+	cancellation_restore(cancellation);
+	return cq->channel->fd;
+}
+
+/* Once a device is gone its channels are ready for ever, and whoever slept on one would spin. */
+static void silence(int descriptor)
+{
+	int mute = bell_open();
+
+	if (mute < 0)
+		return;
+	dup3(mute, descriptor, O_CLOEXEC);
+	close(mute);
+}
+
+/* A device cannot be disarmed, so a CQ that has not fired stays armed for the next sleep. */
+void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
+{
+	if (!was_readable)
+		return;
+	int cancellation = cancellation_disable();
+	struct ibv_cq *queue;
+	void *part;
+
+	while (ibv_get_cq_event(cq->channel, &queue, &part) == 0)
+		ibv_ack_cq_events(queue, 1);
+	if (errno == EIO)
+		silence(cq->channel->fd);
+	cq->is_armed = false;
+	cancellation_restore(cancellation);
+}
+
+/* The device moves the data, whether or not any thread is awake. */
+void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
+			    unsigned int seen, uint64_t until)
+{
+	(void)adapter, (void)wakeups, (void)seen, (void)until;
+}
+
+/* A device shows nothing of a request until it completes. */
+bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 {
 	(void)ep;
-	return 0;
-}
-
-/* The device moves the data, so the core has no reason to call these. */
-
-void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
-{
-	(void)adapter;
-	(void)cq;
-}
-
-int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
-{
-	(void)adapter;
-	(void)can_drive;
-	return -1;
-}
-
-void transport_sleep_end(struct transport_adapter *adapter, int descriptor)
-{
-	(void)adapter;
-	(void)descriptor;
+	*moved = 0;
+	return false;
 }

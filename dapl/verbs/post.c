@@ -1,10 +1,20 @@
 /* Posting work: the data path. */
-#include "dapl/verbs/quick.h"
+#include <assert.h>
+#include <stdlib.h>
+
+#include "dapl/verbs/verbs.h"
 #include "util/log.h"
+#include "util/thread.h"
+
+static_assert(sizeof(DAT_LMR_TRIPLET) == sizeof(struct ibv_sge) &&
+		      offsetof(DAT_LMR_TRIPLET, segment_length) ==
+			      offsetof(struct ibv_sge, length) &&
+		      offsetof(DAT_LMR_TRIPLET, lmr_context) == offsetof(struct ibv_sge, lkey),
+	      "a segment can be handed to the device as it is");
 
 /* Some devices read a length of 0 as 2 GiB, but others need a segment even if it is empty. */
-static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool needs_segment,
-			 struct ibv_sge *list)
+static OUT_OF_LINE int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count,
+				     bool needs_segment, struct ibv_sge *list)
 {
 	int kept = 0;
 
@@ -19,10 +29,10 @@ static int copy_segments(const DAT_LMR_TRIPLET *segments, uint32_t count, bool n
 }
 
 /* Returns the list for the device: the caller's own, or `spare`. */
-static inline struct ibv_sge *list_of(const DAT_LMR_TRIPLET *segments, uint32_t count,
-				      bool needs_segment, struct ibv_sge *spare, int *length)
+static struct ibv_sge *list_of(const DAT_LMR_TRIPLET *segments, uint32_t count, bool needs_segment,
+			       struct ibv_sge *spare, int *length)
 {
-	if (likely(count == 1 && segments->segment_length)) {
+	if (likely(count == 1) && likely(segments->segment_length)) {
 		*length = 1;
 		return (struct ibv_sge *)segments;
 	}
@@ -30,8 +40,19 @@ static inline struct ibv_sge *list_of(const DAT_LMR_TRIPLET *segments, uint32_t 
 	return spare;
 }
 
+/*
+ * Drivers disagree on the sign. Other errors mean that the connection or the device is gone, and
+ * news of that is on its way.
+ */
+static int error_of(int result)
+{
+	if (likely(!result))
+		return 0;
+	return abs(result) == EINVAL || abs(result) == ENOMEM ? abs(result) : 0;
+}
+
 /* Given such a read, devices stall, or fill only the first segment and report success. */
-static bool can_read(const struct transport_ep *ep, int segments)
+static OUT_OF_LINE bool can_read(const struct transport_ep *ep, int segments)
 {
 	const struct transport_adapter *adapter = ep->adapter;
 
@@ -86,77 +107,119 @@ static unsigned int unusual_flags(const struct transport_ep *ep,
 	return flags;
 }
 
+static OUT_OF_LINE int submit_uncancelled(struct ibv_qp *qp, struct ibv_send_wr *work)
+{
+	int cancellation = cancellation_disable();
+	struct ibv_send_wr *refused;
+	int result = ibv_post_send(qp, work, &refused);
+
+	cancellation_restore(cancellation);
+	return result;
+}
+
+/* Soft-RoCE rings its doorbell even for a request that it refuses, such as an empty atomic. */
+static void ring_if_cancelled(struct ibv_qp *const *unrung)
+{
+	if (*unrung)
+		submit_uncancelled(*unrung,
+				   &(struct ibv_send_wr){ .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD });
+}
+
+/*
+ * A software device's doorbell is a write to a descriptor, and so a cancellation point. Soft-RoCE
+ * rings it last, with the request queued, so a thread that is cancelled has only to ring again.
+ */
 static int submit(const struct transport_ep *ep, struct ibv_send_wr *work)
 {
+	if (unlikely(ep->quirks.cancels_under_lock))
+		return error_of(submit_uncancelled(ep->qp, work));
+	struct ibv_qp *unrung __attribute__((cleanup(ring_if_cancelled))) = ep->qp;
 	struct ibv_send_wr *refused;
-	int result;
+	int result = ibv_post_send(unrung, work, &refused);
 
-	if (ep->quirks.posts_by_write) {
-		int cancellation = cancellation_hold();
+	unrung = NULL;
+	return error_of(result);
+}
 
-		result = ibv_post_send(ep->qp, work, &refused);
-		cancellation_restore(cancellation);
-	} else {
-		result = ibv_post_send(ep->qp, work, &refused);
+/* Fills in all but the segments: only what the operation uses is set. */
+static void translate(const struct transport_ep *ep, const struct transport_request *request,
+		      struct ibv_send_wr *work)
+{
+	work->wr_id = request->token;
+	work->next = NULL;
+	work->send_flags = IBV_SEND_SIGNALED | IBV_SEND_INLINE;
+	if (unlikely(request->length > ep->max_inline) ||
+	    transport_awaits_response(request->operation))
+		work->send_flags = IBV_SEND_SIGNALED;
+	if (unlikely(request->flags &
+		     (DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG)))
+		work->send_flags |= unusual_flags(ep, request);
+
+	switch (request->operation) {
+	case TRANSPORT_SEND:
+		work->opcode = IBV_WR_SEND;
+		break;
+	case TRANSPORT_WRITE:
+		aim(work, IBV_WR_RDMA_WRITE, request);
+		break;
+	case TRANSPORT_READ:
+		aim(work, IBV_WR_RDMA_READ, request);
+		break;
+	case TRANSPORT_SEND_INVALIDATE:
+		work->opcode = IBV_WR_SEND_WITH_INV;
+		work->invalidate_rkey = request->remote_key;
+		break;
+	case TRANSPORT_WRITE_IMMEDIATE:
+		aim(work, IBV_WR_RDMA_WRITE_WITH_IMM, request);
+		work->imm_data = request->immediate;
+		break;
+	default:
+		aim_atomic(work, request);
 	}
-	return likely(result == 0) ? 0 : quick_error(result);
 }
 
 int transport_post_request(struct transport_ep *ep, struct transport_request *request)
 {
 	struct ibv_sge spare[TRANSPORT_MAX_SEGMENTS];
-	struct ibv_send_wr work; /* only what the operation uses is set */
+	struct ibv_send_wr work;
 
 	if (unlikely(request->operation == TRANSPORT_BIND))
 		return window_bind(ep, request);
-	work.wr_id = request->token;
-	work.next = NULL;
+	translate(ep, request, &work);
 	work.sg_list = list_of(request->segments, request->count, ep->quirks.needs_segment, spare,
 			       &work.num_sge);
-	work.send_flags =
-		IBV_SEND_SIGNALED | (request->length <= ep->max_inline ? IBV_SEND_INLINE : 0);
-
-	switch (request->operation) {
-	case TRANSPORT_SEND:
-		work.opcode = IBV_WR_SEND;
-		break;
-	case TRANSPORT_WRITE:
-		aim(&work, IBV_WR_RDMA_WRITE, request);
-		break;
-	case TRANSPORT_SEND_INVALIDATE:
-		work.opcode = IBV_WR_SEND_WITH_INV;
-		work.invalidate_rkey = request->remote_key;
-		break;
-	case TRANSPORT_WRITE_IMMEDIATE:
-		aim(&work, IBV_WR_RDMA_WRITE_WITH_IMM, request);
-		work.imm_data = request->immediate;
-		break;
-	default:
-		if (!can_read(ep, work.num_sge))
-			return EINVAL;
-		work.send_flags = IBV_SEND_SIGNALED;
-		if (request->operation == TRANSPORT_READ)
-			aim(&work, IBV_WR_RDMA_READ, request);
-		else
-			aim_atomic(&work, request);
-	}
-	if (unlikely(request->flags &
-		     (DAT_COMPLETION_SOLICITED_WAIT_FLAG | DAT_COMPLETION_BARRIER_FENCE_FLAG)))
-		work.send_flags |= unusual_flags(ep, request);
+	if (transport_awaits_response(request->operation) && !can_read(ep, work.num_sge))
+		return EINVAL;
 	return submit(ep, &work);
+}
+
+static int submit_receive(const struct transport_ep *ep, transport_token token,
+			  struct ibv_sge *list, int length)
+{
+	struct ibv_recv_wr work, *refused;
+
+	work.wr_id = token;
+	work.next = NULL;
+	work.sg_list = list;
+	work.num_sge = length;
+	return ibv_post_recv(ep->qp, &work, &refused);
+}
+
+static OUT_OF_LINE int submit_receive_copy(const struct transport_ep *ep, transport_token token,
+					   const DAT_LMR_TRIPLET *segments, uint32_t count)
+{
+	struct ibv_sge list[TRANSPORT_MAX_SEGMENTS];
+
+	return submit_receive(ep, token, list,
+			      copy_segments(segments, count, ep->quirks.needs_segment, list));
 }
 
 int transport_post_receive(struct transport_ep *ep, transport_token token,
 			   const DAT_LMR_TRIPLET *segments, uint32_t count)
 {
-	struct ibv_sge spare[TRANSPORT_MAX_SEGMENTS];
-	struct ibv_recv_wr work = { .wr_id = token };
-	struct ibv_recv_wr *refused;
-
-	work.sg_list = list_of(segments, count, ep->quirks.needs_segment, spare, &work.num_sge);
-	int result = ibv_post_recv(ep->qp, &work, &refused);
-
-	return likely(result == 0) ? 0 : quick_error(result);
+	return error_of(likely(count == 1) && likely(segments->segment_length)
+				? submit_receive(ep, token, (struct ibv_sge *)segments, 1)
+				: submit_receive_copy(ep, token, segments, count));
 }
 
 int transport_srq_post(struct transport_srq *srq, transport_token token,

@@ -12,22 +12,17 @@ static const struct vendor {
 	const char *name;
 	struct quirks quirks;
 } vendors[] = {
-	{ 0xffffff,
-	  "Linux Soft-RoCE",
-	  { .posts_by_write = true,
-	    .writes_unlocked = true,
-	    .repeats_binds = true,
-	    .ignores_window_bounds = true } },
+	{ 0xffffff, "Linux Soft-RoCE", { .repeats_binds = true, .ignores_window_bounds = true } },
 	{ 0x626d74,
 	  "Linux Soft-iWARP",
-	  { .posts_by_write = true, .has_bad_map_offset = true, .refuses_early_data = true } },
-	{ 0x001175, "Intel or QLogic", { .posts_by_write = true } },
+	  { .cancels_under_lock = true, .has_bad_map_offset = true, .refuses_early_data = true } },
+	{ 0x001175, "Intel or QLogic", { .cancels_under_lock = true } },
 	{ 0x0002c9, "Mellanox", { 0 } },
 	{ 0x0015b3, "Mellanox", { 0 } },
 	{ 0x008086, "Intel", { 0 } },
 	{ 0x001425, "Chelsio", { 0 } },
 	{ 0x0014e4, "Broadcom", { 0 } },
-	{ 0, NULL, { .posts_by_write = true } }, /* any other: the safe guess */
+	{ 0, NULL, { .cancels_under_lock = true } }, /* any other: the safe guess */
 };
 
 const char *quirks_find(const struct ibv_device_attr *device, bool is_iwarp, struct quirks *quirks)

@@ -83,7 +83,7 @@ struct cq_part {
 
 struct transport_cq {
 	_Atomic(struct cq_part *) parts; /* only ever added to, so polls need no lock */
-	struct cq_part *resume;          /* where a poll starts; under the EVD's lock */
+	bool is_armed;                   /* under the EVD's lock */
 	struct transport_adapter *adapter;
 	struct ibv_comp_channel *channel;
 	uint32_t next_size;
@@ -123,13 +123,8 @@ struct transport_ep {
 	struct ibv_qp *qp;
 	uint32_t max_inline;
 	struct quirks quirks; /* a copy, to save a post a load */
-	bool posts_quickly;   /* see quick_can_request */
 	uint8_t reads_in;
 	uint8_t reads_out;
-
-	/* For quick_receive, under the EP's lock. It has one segment. */
-	struct ibv_recv_wr receive;
-	struct ibv_recv_wr *refused_receive;
 
 	struct transport_adapter *adapter;
 	struct ep *owner;
@@ -162,20 +157,6 @@ static inline int last_error(void)
 	int error = errno;
 
 	return error ? error : ENOMEM;
-}
-
-/* libibverbs reads and writes descriptors, which are cancellation points. */
-static inline int cancellation_hold(void)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	return state;
-}
-
-static inline void cancellation_restore(int state)
-{
-	pthread_setcancelstate(state, &state);
 }
 
 /* adapter.c: call this before making a queue. */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "dapl/verbs/verbs.h"
+#include "util/thread.h"
 
 struct transport_window {
 	struct transport_pz *pz;
@@ -247,7 +248,7 @@ static void finish_bind(struct binding *binding)
 
 void window_bind_reaped(struct transport_adapter *adapter, transport_token token)
 {
-	int cancellation = cancellation_hold();
+	int cancellation = cancellation_disable();
 
 	lock_take(&adapter->binding_lock, RANK_TABLE);
 	list_for_each(node, &adapter->pending_bindings) {

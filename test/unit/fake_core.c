@@ -14,7 +14,17 @@ enum {
 	TOKEN_FLAGS = TOKEN_RECEIVE | TRANSPORT_TOKEN_SHARED,
 };
 
+/* What polls of a CQ have found, until rig_reap takes it. */
+struct evd {
+	struct transport_cq *cq;
+	struct transport_completion *found;
+	size_t added;
+	size_t taken;
+	struct evd *next;
+};
+
 struct ia rig;
+static struct evd *evds, *polled;
 
 /* ---- Completions ---- */
 
@@ -35,8 +45,30 @@ static void put_in_inbox(const struct transport_completion *completion)
 	inbox->added++;
 }
 
-void core_complete(const struct transport_completion *completions, uint32_t count)
+void core_complete_locked(const struct transport_completion *completion)
 {
+	polled->found = reallocarray(polled->found, polled->added + 1, sizeof(*completion));
+	REQUIRE(polled->found);
+	polled->found[polled->added++] = *completion;
+}
+
+void core_run_unlocked(struct evd *owner, void (*run)(struct transport_cq *cq))
+{
+	run(owner->cq);
+}
+
+static bool poll_finds_one(struct transport_cq *cq)
+{
+	for (polled = evds; polled->cq != cq;)
+		polled = polled->next;
+	transport_cq_poll(cq, false);
+	return polled->taken < polled->added;
+}
+
+void core_complete(struct evd *owner, const struct transport_completion *completions,
+		   uint32_t count)
+{
+	(void)owner;
 	for (uint32_t i = 0; i < count; i++)
 		rig.on_completion(&completions[i]);
 }
@@ -49,39 +81,40 @@ uint64_t core_reap_receives(struct ep *owner)
 /* No test lets a request complete meanwhile, and a keepalive's completion must stay hidden. */
 bool core_reap_requests(struct ep *owner)
 {
-	struct transport_completion completion;
-
-	REQUIRE(transport_cq_poll(owner->cq, &completion, 1) == 0);
+	REQUIRE(!poll_finds_one(owner->cq));
 	rig.reaps++;
 	return owner->is_busy;
 }
 
 struct transport_cq *rig_cq(uint32_t length)
 {
-	struct transport_cq *cq;
+	struct evd *evd = malloc(sizeof(*evd));
 
-	CONTROLLED(REQUIRE(!transport_cq_create(rig.adapter, length, &cq)));
-	return cq;
+	REQUIRE(evd);
+	*evd = (struct evd){ .next = evds };
+	evds = evd;
+	CONTROLLED(REQUIRE(!transport_cq_create(rig.adapter, evd, length, &evd->cq)));
+	return evd->cq;
 }
 
 void rig_drive(struct transport_cq *cq)
 {
-	transport_drive(rig.adapter, cq);
+	if (cq)
+		transport_cq_poll(cq, true);
+	else
+		transport_before_sleep(rig.adapter, &(atomic_uint){ 0 }, 0, 0);
 }
 
 struct transport_completion rig_reap(struct transport_cq *cq)
 {
-	struct pollfd channel = { .fd = transport_cq_descriptor(cq), .events = POLLIN };
-	struct transport_completion completion;
+	while (!poll_finds_one(cq)) {
+		struct pollfd channel = { .fd = transport_cq_arm(cq, true), .events = POLLIN };
 
-	while (!transport_cq_poll(cq, &completion, 1)) {
-		transport_cq_arm(cq);
-		if (transport_cq_poll(cq, &completion, 1))
-			break;
-		REQUIRE(poll(&channel, 1, LAB_LIMIT_SECONDS * 1000) == 1);
-		transport_cq_acknowledge(cq);
+		if (!poll_finds_one(cq))
+			REQUIRE(poll(&channel, 1, LAB_LIMIT_SECONDS * 1000) == 1);
+		transport_cq_disarm(cq, channel.revents);
 	}
-	return completion;
+	return polled->found[polled->taken++];
 }
 
 /* ---- Connection news ---- */
@@ -172,6 +205,11 @@ void rig_stop(void)
 			rig_deregister(memory);
 		free(memory->bytes);
 		free(memory);
+	}
+	for (struct evd *next; evds; evds = next) {
+		next = evds->next;
+		free(evds->found);
+		free(evds);
 	}
 	rig_lock();
 	if (rig.listener)

@@ -42,12 +42,12 @@ static void take_completion(DAT_DTO_COMPLETION_STATUS status)
 	ck_assert_int_eq(take(DAT_DTO_COMPLETION_EVENT).dto_completion_event_data.status, status);
 }
 
-static void open_endpoint(bool is_polled)
+static void open_endpoint(bool reports_when_polled)
 {
 	DAT_EVD_HANDLE async_evd;
 	DAT_PZ_HANDLE pz;
 
-	script.is_polled = is_polled;
+	script.reports_when_polled = reports_when_polled;
 	OK(scripted_open(&async_evd, &ia));
 	OK(dat_pz_create(ia, &pz));
 	OK(dat_evd_create(ia, SCRIPTED_DEPTH, NULL, DAT_EVD_DEFAULT_FLAG, &evd));

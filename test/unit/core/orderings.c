@@ -33,13 +33,13 @@ static DAT_DTO_COOKIE cookie(uint64_t number)
 }
 
 /* Tests that loop run once with pushed completions and once with polled ones. */
-static void open_adapter(bool is_polled, bool shares_receives)
+static void open_adapter(bool reports_when_polled, bool shares_receives)
 {
 	const DAT_EP_ATTR attributes = { .max_recv_dtos = 4, .max_request_dtos = 4 };
 	DAT_SRQ_ATTR shared = { .max_recv_dtos = 4 };
 	DAT_PSP_HANDLE psp;
 
-	script.is_polled = is_polled;
+	script.reports_when_polled = reports_when_polled;
 	OK(scripted_open(&async_evd, &ia));
 	OK(dat_pz_create(ia, &pz));
 	OK(dat_evd_create(ia, EVD_LENGTH, NULL, DAT_EVD_DEFAULT_FLAG, &evd));

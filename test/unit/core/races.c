@@ -96,12 +96,12 @@ static DAT_RETURN free_target(void)
 
 static void give_the_slot_to_another(void)
 {
-	const void *slot = object_peek(target, target_type);
+	const void *slot = object_find(target, target_type);
 
 	for (int i = 0; i < MAX_REUSE_DELAY; i++) {
 		OK(free_target());
 		target = make(target_type);
-		if (object_peek(target, target_type) == slot)
+		if (object_find(target, target_type) == slot)
 			return;
 	}
 	ck_abort_msg("the slot was never used again");
@@ -180,7 +180,7 @@ LOOP_TEST(a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object, 0, 
 {
 	target_type = type_for((enum call)_i);
 	target = make(target_type);
-	contest(object_peek(target, target_type), give_the_slot_to_another);
+	contest(object_find(target, target_type), give_the_slot_to_another);
 	ck_assert_uint_eq(DAT_GET_TYPE(make_call((enum call)_i, target)), DAT_INVALID_HANDLE);
 }
 
@@ -193,7 +193,7 @@ TEST(a_bind_that_a_free_overtakes_does_not_reach_the_slots_next_endpoint)
 	OK(dat_rmr_create(pz, &rmr));
 	target_type = DAT_HANDLE_TYPE_EP;
 	target = make(target_type);
-	contest(&((struct object *)object_peek(target, target_type))->ia->object,
+	contest(&((struct object *)object_find(target, target_type))->ia->object,
 		give_the_slot_to_another);
 	ck_assert_uint_eq(dat_rmr_bind(rmr, NULL, &segments[1], 0, DAT_VA_TYPE_VA, target, cookie,
 				       0, &context),
@@ -212,6 +212,6 @@ static void allow_one_segment(void)
 LOOP_TEST(a_post_that_a_modify_overtakes_meets_the_new_limit, 0, READ + 1)
 {
 	target = make(DAT_HANDLE_TYPE_EP);
-	contest(object_peek(target, DAT_HANDLE_TYPE_EP), allow_one_segment);
+	contest(object_find(target, DAT_HANDLE_TYPE_EP), allow_one_segment);
 	ck_assert_uint_eq(make_call((enum call)_i, target), bad_argument(2));
 }

@@ -18,6 +18,7 @@ enum {
 };
 
 struct transport_cq {
+	struct evd *owner;
 	struct lock lock;
 	struct transport_completion entries[CQ_SIZE];
 	uint32_t count;
@@ -98,7 +99,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,
-		.is_polled = script.is_polled,
+		.max_unpolled_requests = MANY,
 		.flushes_before_close = script.flushes_before_close,
 	};
 	return make(adapter, 1);
@@ -155,14 +156,14 @@ void transport_window_destroy(struct transport_window *window)
 	unmake(window);
 }
 
-int transport_cq_create(struct transport_adapter *adapter, uint32_t length,
+int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,
 			struct transport_cq **cq)
 {
 	(void)adapter, (void)length;
 	int error = make(cq, sizeof(**cq));
 
 	if (!error)
-		(*cq)->bell = bell_open();
+		**cq = (struct transport_cq){ .owner = owner, .bell = bell_open() };
 	return error;
 }
 
@@ -172,53 +173,45 @@ void transport_cq_destroy(struct transport_cq *cq)
 	unmake(cq);
 }
 
-uint32_t transport_cq_poll(struct transport_cq *cq, struct transport_completion *completions,
-			   uint32_t room)
+static bool take_oldest(struct transport_cq *cq, struct transport_completion *completion)
 {
 	lock_take(&cq->lock, RANK_TABLE);
-	uint32_t count = cq->count < room ? cq->count : room;
+	bool has_one = cq->count;
 
-	memcpy(completions, cq->entries, count * sizeof(*completions));
-	cq->count -= count;
-	memmove(cq->entries, cq->entries + count, cq->count * sizeof(*completions));
+	if (has_one) {
+		*completion = cq->entries[0];
+		memmove(cq->entries, cq->entries + 1, --cq->count * sizeof(*completion));
+	}
 	lock_drop(&cq->lock);
-	return count;
+	return has_one;
 }
 
-void transport_cq_arm(struct transport_cq *cq)
+void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
 {
+	(void)is_waiter;
+	for (struct transport_completion completion; take_oldest(cq, &completion);)
+		core_complete_locked(&completion);
+}
+
+int transport_cq_arm(struct transport_cq *cq, bool is_waiter)
+{
+	(void)is_waiter;
 	lock_take(&cq->lock, RANK_TABLE);
 	cq->armed = true;
 	lock_drop(&cq->lock);
+	return script.reports_when_polled ? cq->bell : -1;
 }
 
-void transport_cq_acknowledge(struct transport_cq *cq)
+void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
 {
-	bell_clear(cq->bell);
+	if (was_readable)
+		bell_clear(cq->bell);
 }
 
-int transport_cq_descriptor(const struct transport_cq *cq)
+void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
+			    unsigned int seen, uint64_t until)
 {
-	return cq->bell;
-}
-
-void transport_drive(struct transport_adapter *adapter, struct transport_cq *cq)
-{
-	(void)adapter, (void)cq;
-	give_up("the core drove a transport that is not driven");
-}
-
-int transport_sleep_begin(struct transport_adapter *adapter, bool can_drive)
-{
-	(void)can_drive;
-	transport_drive(adapter, NULL);
-	return -1;
-}
-
-void transport_sleep_end(struct transport_adapter *adapter, int descriptor)
-{
-	(void)descriptor;
-	transport_drive(adapter, NULL);
+	(void)adapter, (void)wakeups, (void)seen, (void)until;
 }
 
 static int post(struct posted *queue, uint32_t depth, transport_token token)
@@ -298,11 +291,12 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	return post(&ep->receives, ep->config.receive_depth, token);
 }
 
-uint64_t transport_progress(struct transport_ep *ep)
+bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 {
 	if (!ep->has_begun || ep->has_ended)
 		give_up("the core asked for the progress of an endpoint with no connection");
-	return ep->progress;
+	*moved = ep->progress;
+	return !script.reports_when_polled;
 }
 
 int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
@@ -431,8 +425,8 @@ static void report_last(const struct posted *queue)
 {
 	struct transport_cq *cq = cq_of(queue->last_ep, queue);
 
-	if (!script.is_polled) {
-		core_complete(&queue->last, 1);
+	if (!script.reports_when_polled) {
+		core_complete(cq->owner, &queue->last, 1);
 		return;
 	}
 	lock_take(&cq->lock, RANK_TABLE);

@@ -13,7 +13,7 @@
 
 /* Set before scripted_open. */
 struct script {
-	bool is_polled;
+	bool reports_when_polled;
 	bool flushes_before_close;
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
 

@@ -92,7 +92,7 @@ bool meanwhile(bool is_idle)
 
 static void choose_conditions(void)
 {
-	script = (struct script){ .is_polled = one_in(2) };
+	script = (struct script){ .reports_when_polled = one_in(2) };
 	script.flushes_before_close = one_in(2);
 	steps_left = MAX_STEPS / 4 + below(MAX_STEPS * 3 / 4);
 	failure_rarity = one_in(2) ? 0 : 2 + below(16);

@@ -373,7 +373,7 @@ static uint64_t progress(void)
 {
 	uint64_t moved;
 
-	CONTROLLED(moved = transport_progress(a->transport));
+	CONTROLLED(ck_assert(transport_bytes_moved(a->transport, &moved)));
 	return moved;
 }
 

@@ -20,11 +20,11 @@ static void join(void)
 static void drive_until_done(struct ep *ep, struct inbox *inbox)
 {
 	while (inbox->added == inbox->taken)
-		transport_drive(rig.adapter, ep->cq);
+		rig_drive(ep->cq);
 	rig_expect(inbox, DAT_DTO_SUCCESS);
 }
 
-static void poll_until_the_thread_steps_back(void)
+static void poll_until_the_thread_stands_by(void)
 {
 	struct memory *source = rig_pattern(8);
 	struct memory *sink = rig_memory(8, RIG_RIGHTS);
@@ -32,10 +32,10 @@ static void poll_until_the_thread_steps_back(void)
 	do {
 		rig_receive(b, sink);
 		rig_transfer(a, TRANSPORT_SEND, source, NULL);
-		transport_drive(rig.adapter, a->cq);
+		rig_drive(a->cq);
 		drive_until_done(b, &b->receives);
 		drive_until_done(a, &a->requests);
-	} while (!rig.adapter->progress.ticking);
+	} while (rig.adapter->progress.state != PROGRESS_STANDING_BY);
 }
 
 static long context_switches(void)
@@ -51,9 +51,9 @@ GROUP("driving", rig_open, rig_close);
 TEST(an_idle_adapter_uses_no_cpu)
 {
 	join();
-	poll_until_the_thread_steps_back();
+	poll_until_the_thread_stands_by();
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL); /* it stays parked */
-	AWAIT(!rig.adapter->progress.ticking);
+	AWAIT(rig.adapter->progress.state == PROGRESS_WATCHING);
 	rig_sleep(100);
 	long switches = context_switches();
 	double used = usage_cpu_seconds();
@@ -66,28 +66,27 @@ TEST(an_idle_adapter_uses_no_cpu)
 LOOP_TEST(data_still_moves_when_the_polling_stops, 0, 2)
 {
 	join();
-	poll_until_the_thread_steps_back();
+	poll_until_the_thread_stands_by();
 	if (_i)
-		ck_assert_int_eq(transport_sleep_begin(rig.adapter, false), -1);
+		ck_assert_int_eq(transport_cq_arm(a->cq, false), -1);
 	rig_exchange(a, b);
-	if (_i)
-		transport_sleep_end(rig.adapter, -1);
 }
 
 LOOP_TEST(one_sleeper_is_lent_the_sockets, 0, 2)
 {
 	join();
 	if (_i)
-		poll_until_the_thread_steps_back();
-	int descriptor = transport_sleep_begin(rig.adapter, true);
+		poll_until_the_thread_stands_by();
+	int descriptor = transport_cq_arm(a->cq, true);
 
 	ck_assert_int_ge(descriptor, 0);
-	ck_assert_int_eq(transport_sleep_begin(rig.adapter, true), -1);
+	ck_assert_int_eq(transport_cq_arm(b->cq, true), -1);
 	AWAIT(poll(&(struct pollfd){ descriptor, POLLIN, 0 }, 1, 0) == 0);
-	transport_sleep_end(rig.adapter, -1);
-	transport_sleep_end(rig.adapter, descriptor);
-	transport_drive(rig.adapter, b->cq);
-	transport_drive(rig.adapter, NULL);
+	transport_cq_disarm(a->cq, false);
+	ck_assert_int_eq(transport_cq_arm(b->cq, true), descriptor);
+	transport_cq_disarm(b->cq, true);
+	rig_drive(b->cq);
+	rig_drive(NULL);
 	rig_exchange(a, b);
 }
 
@@ -143,7 +142,7 @@ LOOP_TEST(the_last_byte_comes_last_and_once, 0, 12)
 		for (uintptr_t *word = flag; word > (uintptr_t *)(void *)sink->bytes;)
 			if (*--word != seen)
 				ck_abort_msg("the word %td before the last was late", flag - word);
-		transport_drive(rig.adapter, b->cq);
+		rig_drive(b->cq);
 		ck_assert(seen == *last_word(source) && b->receives.added == (is_send ? round : 0));
 		rig_expect(&a->requests, DAT_DTO_SUCCESS);
 		ck_assert_uint_eq(__atomic_load_n(flag, __ATOMIC_ACQUIRE), 0);
@@ -172,7 +171,7 @@ TEST(the_tail_waits_for_the_end_of_its_frame)
 
 static void *poll_for_b(void *unused)
 {
-	transport_drive(rig.adapter, b->cq);
+	rig_drive(b->cq);
 	return unused;
 }
 
@@ -183,7 +182,7 @@ static bool b_is_left_to_its_poller(void)
 
 	ck_assert_int_eq(pthread_create(&other, NULL, poll_for_b, NULL), 0);
 	pthread_join(other, NULL);
-	return !drive_may_serve(b->transport);
+	return !poller_may_serve(b->transport);
 }
 
 TEST(a_poller_leaves_alone_what_another_thread_polls_for)
@@ -191,11 +190,11 @@ TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 	join();
 	rig_exchange(a, b);
 	AWAIT(b_is_left_to_its_poller());
-	ck_assert(drive_may_serve(a->transport));
-	AWAIT((rig_exchange(a, b), drive_may_serve(b->transport)));
+	ck_assert(poller_may_serve(a->transport));
+	AWAIT((rig_exchange(a, b), poller_may_serve(b->transport)));
 	AWAIT(b_is_left_to_its_poller());
-	transport_drive(rig.adapter, b->cq);
-	ck_assert(drive_may_serve(b->transport));
+	rig_drive(b->cq);
+	ck_assert(poller_may_serve(b->transport));
 }
 
 /* With no deferral to fall back on, only the data thread's watch on the socket can send it. */
@@ -207,7 +206,7 @@ TEST(a_batch_goes_when_the_confirmation_comes)
 	join();
 	peer_join(&peer, sender, PEER_TAKES_ACKS);
 	peer_expect(&peer, WIRE_ACK);
-	poll_until_the_thread_steps_back();
+	poll_until_the_thread_stands_by();
 	lock_take(&sender->transport->lock, RANK_CONNECTION);
 	sender->transport->is_deferred = true;
 	sender->transport->tx.confirmed_at = CLOCK_NEVER - NS_PER_S; /* ever so recently */

@@ -114,7 +114,7 @@ void check_nothing_is_due(void)
 		} else if (attempt) {
 			/* epoll counts in milliseconds. */
 			EXPECT(machine.now - NS_PER_MS < attempt->deadline);
-			EXPECT(!attempt->has_early_data || script.is_polled);
+			EXPECT(!attempt->has_early_data || script.reports_when_polled);
 		}
 	}
 }

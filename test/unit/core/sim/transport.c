@@ -25,7 +25,7 @@ static void note_completion(struct attempt *attempt, DAT_DTO_COMPLETION_STATUS s
 
 	attempt->has_early_data |= !attempt->is_active && !attempt->is_up && !is_flush;
 	attempt->has_failure |= is_flush ? !script.flushes_before_close : status != DAT_DTO_SUCCESS;
-	attempt->core_has_failure |= attempt->has_failure && !script.is_polled;
+	attempt->core_has_failure |= attempt->has_failure && !script.reports_when_polled;
 }
 
 /* This may come after the connection has ended, and the core must then ignore it. */

@@ -1,0 +1,195 @@
+/*
+ * A caller that finds an EVD empty moves the data itself. It serves its own EVD's connections, and
+ * those that nobody polls for. So threads with separate endpoints and EVDs share no lock.
+ */
+#include <errno.h>
+#include <sched.h>
+
+#include "dapl/tcp/conn.h"
+#include "dapl/tcp/io.h"
+#include "util/thread.h"
+
+/* A yield that takes this long ran another poller; a longer one lost a time slice to real work. */
+#define LEAST_SWITCH (3 * NS_PER_US)
+#define MOST_SWITCH (500 * NS_PER_US)
+
+enum {
+	/* Most polls try only the most recent connection. A sweep is due after 4 to 16 of them. */
+	IDLE_POLL_DEBT = 4,
+	SWEEP_DUE = 16,
+	YIELD_EVERY = 64, /* idle polls: the peer may be waiting for this CPU */
+};
+
+static uintptr_t this_thread(void)
+{
+	return (uintptr_t)pthread_self();
+}
+
+void poller_note_cqs(struct transport_ep *ep)
+{
+	struct transport_cq *cqs[] = { ep->config.receive_cq, ep->config.request_cq };
+
+	for (size_t i = 0; i < 2; i++)
+		if (load_hint(&ep->cq_hints[i]) != cqs[i])
+			atomic_store_explicit(&ep->cq_hints[i], cqs[i], memory_order_release);
+}
+
+bool poller_may_serve(const struct transport_ep *ep)
+{
+	unsigned int round = load_hint(&ep->adapter->progress.round);
+	bool is_claimed = false;
+
+	for (size_t i = 0; i < 2; i++) {
+		const struct transport_cq *cq =
+			atomic_load_explicit(&ep->cq_hints[i], memory_order_acquire);
+
+		if (!cq || !load_hint(&cq->poller) || round - load_hint(&cq->polled_round) > 1)
+			continue;
+		if (load_hint(&cq->poller) == this_thread())
+			return true;
+		is_claimed = true;
+	}
+	return !is_claimed;
+}
+
+static bool serve(struct transport_ep *ep, uint32_t events)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	bool moved = conn_serve(ep, events);
+
+	lock_drop(&ep->lock);
+	return moved;
+}
+
+static bool sweep(struct progress *progress)
+{
+	struct epoll_event events[SWEEP_BATCH];
+	int count = io_ready(progress->epoll, events, SWEEP_BATCH);
+	bool served = false;
+
+	for (int i = 0; i < count; i++)
+		if (poller_may_serve(events[i].data.ptr)) {
+			serve(events[i].data.ptr, events[i].events);
+			served = true;
+		}
+	return served;
+}
+
+/* Where pollers outnumber CPUs, each passes the CPU on as soon as it finds nothing. */
+static void share_cpu(struct transport_cq *cq, bool moved)
+{
+	unsigned int idle_polls = moved ? 0 : load_hint(&cq->idle_polls) + 1;
+
+	store_hint(&cq->idle_polls, idle_polls);
+	if (moved || (!load_hint(&cq->shares_cpu) && idle_polls % YIELD_EVERY))
+		return;
+	uint64_t began = clock_now();
+
+	sched_yield();
+	uint64_t away = clock_now() - began;
+
+	store_hint(&cq->shares_cpu, away > LEAST_SWITCH && away < MOST_SWITCH);
+}
+
+/* A busy connection delays the sweep, but must not starve the others. */
+static bool serve_for(struct transport_cq *cq)
+{
+	struct transport_ep *recent = atomic_load_explicit(&cq->recent, memory_order_acquire);
+	bool moved = recent && serve(recent, EPOLLIN);
+	unsigned int debt = load_hint(&cq->sweep_debt) + (moved ? 1 : IDLE_POLL_DEBT);
+
+	/* Input that is left unread would keep waking a waiter that sleeps on the set. */
+	if (!recent || debt >= SWEEP_DUE || (!moved && load_hint(&cq->progress->is_lent))) {
+		debt = 0;
+		moved = sweep(cq->progress) || moved;
+	}
+	store_hint(&cq->sweep_debt, debt);
+	return moved;
+}
+
+static void move_data(struct transport_cq *cq)
+{
+	struct progress *progress = cq->progress;
+
+	store_hint(&cq->poller, this_thread());
+	store_hint(&cq->polled_round, load_hint(&progress->round));
+	bool sent = progress_send_deferred(progress, false);
+	bool moved = serve_for(cq) || sent;
+
+	/* The caller may have seen the last byte of a receive that another thread is completing. */
+	if (atomic_load_explicit(&cq->publishing.state, memory_order_acquire) != LOCK_FREE) {
+		lock_take(&cq->publishing, RANK_PUBLISHING);
+		lock_drop(&cq->publishing);
+	}
+	progress_note_poll(progress, moved);
+	share_cpu(cq, moved);
+}
+
+/* Whoever moves data reports its completions at once, so none wait in the CQ. */
+void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
+{
+	if (is_waiter)
+		core_run_unlocked(cq->owner, move_data);
+}
+
+/* One waiter at a time sleeps on the connections themselves, which spares it a second wake-up. */
+int transport_cq_arm(struct transport_cq *cq, bool is_waiter)
+{
+	if (is_waiter && !atomic_exchange(&cq->progress->is_lent, true))
+		return cq->progress->epoll;
+	progress_recall(cq->progress);
+	return -1;
+}
+
+void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
+{
+	if (was_readable)
+		store_hint(&cq->sweep_debt, SWEEP_DUE);
+	cq->progress->is_lent = false;
+}
+
+void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
+			    unsigned int seen, uint64_t until)
+{
+	struct progress *progress = &adapter->progress;
+
+	do {
+		bool sent = progress_send_deferred(progress, false);
+
+		progress_note_poll(progress, sweep(progress) || sent);
+		if (*wakeups != seen)
+			return;
+	} while (clock_now() < until);
+	progress_recall(progress);
+}
+
+int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,
+			struct transport_cq **cq)
+{
+	struct progress *progress = &adapter->progress;
+
+	(void)length;
+	*cq = progress->spare_cqs ? progress->spare_cqs : calloc(1, sizeof(**cq));
+	if (!*cq)
+		return ENOMEM;
+	progress->spare_cqs = (*cq)->next_spare;
+	(*cq)->progress = progress;
+	(*cq)->owner = owner;
+	return 0;
+}
+
+void transport_cq_destroy(struct transport_cq *cq)
+{
+	store_hint(&cq->recent, NULL);
+	store_hint(&cq->poller, 0);
+	cq->next_spare = cq->progress->spare_cqs;
+	cq->progress->spare_cqs = cq;
+}
+
+void poller_free_cqs(struct progress *progress)
+{
+	for (struct transport_cq *cq = progress->spare_cqs, *next; cq; cq = next) {
+		next = cq->next_spare;
+		free(cq);
+	}
+}
