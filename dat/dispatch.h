@@ -22,4 +22,12 @@
 			REQUIRE(handle, subtype); \
 	} while (0)
 
+#define FIRST(first, ...) first
+
+/* The whole of a call that has only one handle to check, which is its first argument. */
+#define DISPATCH(subtype, call, ...)                                             \
+	(__builtin_expect(handle_is_object(FIRST(__VA_ARGS__, 0)), 1)            \
+		 ? handle_table(FIRST(__VA_ARGS__, 0))->call##_func(__VA_ARGS__) \
+		 : BAD_HANDLE(subtype))
+
 #endif

@@ -88,23 +88,6 @@ bool host_view_is_primary(const struct host_view *view, size_t index)
 	return first_named(view, view->interfaces[index].name) == &view->interfaces[index];
 }
 
-bool host_list(struct host_interface **interfaces, size_t *count)
-{
-	struct host_view view;
-	size_t listed;
-
-	if (!host_view_take(&view))
-		return false;
-	listed = view.count;
-	view.count = 0;
-	for (size_t i = 0; i < listed; i++)
-		if (!first_named(&view, view.interfaces[i].name))
-			view.interfaces[view.count++] = view.interfaces[i];
-	*interfaces = view.interfaces;
-	*count = view.count;
-	return true;
-}
-
 bool host_resolve(const char *instance_data, enum host_need need, struct host_interface *found,
 		  struct host_fault *fault)
 {

@@ -55,7 +55,4 @@ int host_resolve_adapter(const char *name, const char *instance_data, enum host_
  */
 void host_leave_faults_to_registry(bool leave);
 
-/* Every interface, in the kernel's order; the caller frees the array. False, with errno set. */
-bool host_list(struct host_interface **interfaces, size_t *count);
-
 #endif

@@ -175,14 +175,16 @@ GROUP("real", NULL, NULL);
 
 TEST(this_host_has_a_loopback_interface)
 {
-	struct host_interface *all;
-	size_t count, seen = 0;
+	struct host_view real;
+	size_t seen = 0;
 
 	ck_assert(host_resolve("127.0.0.1 0", HOST_NEED_ADDRESS, &found, &fault));
 	ck_assert_str_eq(found.name, "lo");
-	ck_assert(host_list(&all, &count));
-	for (size_t i = 0; i < count; i++)
-		seen += strcmp(all[i].name, "lo") == 0 && host_is_loopback(&all[i]) && all[i].up;
+	ck_assert(host_is_loopback(&found) && found.up);
+	ck_assert(host_view_take(&real));
+	for (size_t i = 0; i < real.count; i++)
+		seen += strcmp(real.interfaces[i].name, "lo") == 0 &&
+			host_view_is_primary(&real, i);
 	ck_assert_uint_eq(seen, 1);
-	free(all);
+	free(real.interfaces);
 }
