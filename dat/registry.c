@@ -97,7 +97,7 @@ static bool discover_for_v1(struct registry *registry, const char *name)
 	struct entry_list for_v2 = { 0 };
 	bool done = discover(&registry->view, &for_v2) &&
 		    v1_translate(&for_v2, &registry->discovered) &&
-		    (!name || v1_add_stock_name(&registry->view, name, &registry->discovered));
+		    v1_add_stock_name(&registry->view, name, &registry->discovered);
 
 	entry_list_free(&for_v2);
 	return done;

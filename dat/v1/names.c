@@ -141,7 +141,7 @@ static const struct host_interface *meaning(const struct host_view *view, const 
 
 bool v1_add_stock_name(const struct host_view *view, const char *name, struct entry_list *list)
 {
-	const char *rest = after(STOCK_PREFIX, name);
+	const char *rest = name ? after(STOCK_PREFIX, name) : NULL;
 	const struct host_interface *interface = rest ? meaning(view, rest) : NULL;
 	char data[IF_NAMESIZE + sizeof(" 0")];
 	struct entry entry = {

@@ -17,7 +17,7 @@ bool v1_translate(const struct entry_list *from, struct entry_list *to);
 /* Whether it has the form of a name in OFA DAPL's dat.conf for 1.2. */
 bool v1_is_stock_name(const char *name);
 
-/* Appends an entry for such a name, if the host has what it stands for. False as above. */
+/* Appends an entry if `name` is such a name and the host has its adapter. False as above. */
 bool v1_add_stock_name(const struct host_view *view, const char *name, struct entry_list *list);
 
 #endif
