@@ -108,42 +108,11 @@ static DAT_RETURN measure(DAT_COUNT count, const DAT_LMR_TRIPLET *segments, uint
 	return DAT_SUCCESS;
 }
 
-/* Not a failure, though no DAT call returns it. */
-#define FLUSHED_AT_ONCE ((DAT_RETURN)-1)
-
-/* The queue looks full, or there is no connection. Success means that there is room after all. */
-static RARELY DAT_RETURN make_room_for_request(struct ep *ep, const struct kind *kind,
-					       DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
-{
-	struct work_queue *queue = &ep->requests;
-	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
-
-	if (status)
-		return status;
-	if (evd_is_backed_up(queue->evd))
-		return queue_is_full();
-	if (ep->state == DAT_EP_STATE_DISCONNECTED) {
-		work_flush_one(queue, &(struct work){ .cookie = cookie,
-						      .rmr = rmr,
-						      .operation = kind->operation });
-		return FLUSHED_AT_ONCE;
-	}
-	work_gather(queue);
-	return work_outstanding(queue) < queue->depth ? DAT_SUCCESS : queue_is_full();
-}
-
+/* There must be room, and a connection. */
 static DAT_RETURN queue_request(struct ep *ep, struct transport_request *request,
 				DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
 {
 	const struct kind *kind = &kinds[request->operation];
-
-	if (unlikely(work_outstanding(&ep->requests) >= ep->requests.limit) ||
-	    unlikely(evd_is_backed_up(ep->requests.evd))) {
-		DAT_RETURN status = make_room_for_request(ep, kind, cookie, rmr);
-
-		if (status)
-			return status == FLUSHED_AT_ONCE ? DAT_SUCCESS : status;
-	}
 	struct work *work = enter(ep, &ep->requests, kind, cookie, request->length);
 
 	work->suppressed = request->flags & DAT_COMPLETION_SUPPRESS_FLAG;
@@ -153,6 +122,30 @@ static DAT_RETURN queue_request(struct ep *ep, struct transport_request *request
 	int error = transport_post_request(ep->transport, request);
 
 	return unlikely(error) ? take_back(ep, kind, error) : DAT_SUCCESS;
+}
+
+/* For when the queue looks full, or there may be no connection. */
+static RARELY DAT_RETURN place_request(struct ep *ep, struct transport_request *request,
+				       DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
+{
+	struct work_queue *queue = &ep->requests;
+	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
+
+	if (status)
+		return status;
+	if (evd_is_backed_up(queue->evd))
+		return queue_is_full();
+	if (ep->state == DAT_EP_STATE_DISCONNECTED) {
+		work_flush_one(queue,
+			       &(struct work){ .cookie = cookie,
+					       .rmr = rmr,
+					       .operation = kinds[request->operation].operation });
+		return DAT_SUCCESS;
+	}
+	if (work_outstanding(queue) >= queue->limit)
+		work_gather(queue);
+	return work_outstanding(queue) < queue->depth ? queue_request(ep, request, cookie, rmr)
+						      : queue_is_full();
 }
 
 /* The flags are argument `flags_position`. */
@@ -176,10 +169,16 @@ static DAT_RETURN post(struct ep *ep, struct transport_request *request,
 	request->length = (uint32_t)length;
 	request->operation = kind;
 	request->flags = flags;
-	return queue_request(ep, request, cookie, DAT_HANDLE_NULL);
+	if (likely(work_outstanding(&ep->requests) < ep->requests.limit) &&
+	    likely(!evd_is_backed_up(ep->requests.evd)))
+		return queue_request(ep, request, cookie, DAT_HANDLE_NULL);
+	/* Only a copy escapes, so that the original need never be in memory. */
+	struct transport_request copy = *request;
+
+	return place_request(ep, &copy, cookie, DAT_HANDLE_NULL);
 }
 
-/* Like the reference, it ignores the remote triplet's length. That triplet is argument 5. */
+/* Like OFA DAPL, it ignores the remote triplet's length. That triplet is argument 5. */
 static DAT_RETURN post_remote(struct ep *ep, struct transport_request *request,
 			      enum transport_operation kind, DAT_COUNT count,
 			      const DAT_LMR_TRIPLET *segments, DAT_DTO_COOKIE cookie,
@@ -353,7 +352,7 @@ DAT_RETURN post_bind(struct ep *ep, struct transport_request *request, DAT_RMR_H
 		     DAT_RMR_COOKIE cookie)
 {
 	ep_lock(ep);
-	DAT_RETURN status = queue_request(ep, request, cookie, rmr);
+	DAT_RETURN status = place_request(ep, request, cookie, rmr);
 	ep_unlock(ep);
 	return status;
 }
