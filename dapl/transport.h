@@ -7,10 +7,9 @@
  * facts. A function that returns int returns 0 or an errno value, and a failure changes nothing.
  * None of them waits for a peer.
  *
- * Lock order: control lock, EP or SRQ, the transport's own locks, EVD. Calls are made under the
- * control lock, with cancellation off, unless they are marked "data path". Those may come from
- * many threads at once, must not take the control lock, and must reach no cancellation point
- * while they hold a lock.
+ * util/lock.h has the order of the locks. Calls are made under the control lock, with cancellation
+ * off, unless they are marked "data path". Those may come from many threads at once, must not take
+ * the control lock, and must reach no cancellation point while they hold a lock of their own.
  */
 #ifndef DAPL_TRANSPORT_H
 #define DAPL_TRANSPORT_H
@@ -340,11 +339,10 @@ void transport_assume_established(struct transport_ep *ep);
 DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep);
 
 /*
- * Ends the connection, or withdraws the attempt, whichever side began the ending. On return
- * posted memory is not touched again, all that succeeded is in the CQs or has been through
- * core_complete, and no more connection news comes. Telling the peer goes on in the background,
- * past transport_ep_destroy if need be. If `broken`, the peer
- * should see a failure rather than a close, where the wire can say so.
+ * Ends the connection, or withdraws the attempt, whichever side began the ending. Once it returns,
+ * posted memory is not touched again, a poll finds all that succeeded, and no more news comes.
+ * Telling the peer goes on in the background, past transport_ep_destroy if need be. If `broken`,
+ * the peer should see a failure rather than a close, where the wire can say so.
  */
 void transport_disconnect(struct transport_ep *ep, bool broken);
 

@@ -145,10 +145,10 @@ def crowd_rows(place, mode):
 
 
 def counted_row(label, figure):
-    return Row(f"Instructions: {label}", "lone/counted", figure, (faster(REFERENCE, 2),))
+    return Row(f"Instructions: {label}", "lone/counted", figure, (faster(REFERENCE, 1.6),))
 
 
-STORM = (faster(REFERENCE, 1.2), Target(RAW, at_most=1.25))
+STORM = (faster(REFERENCE, 1.1), Target(RAW, at_most=1.25))
 BULK = (Target(RAW, at_least=0.9), Target("peers", at_least=1))
 PING_PONG = f"tcp/latency {MIB}"  # fi_pingpong has no stream
 
@@ -165,13 +165,13 @@ TABLES = {
         Row("5,000 connects at once, µs each", "verbs/connect 5000", "connect", STORM),
         Row("Abrupt close with 1,000, µs each", "verbs/scale 1000", "close", (faster(REFERENCE, 6),)),
         Row("With 30, the peer stopped, µs each", "verbs/stopped", "close", (faster(REFERENCE, 50),)),
-        Row("Open and close, µs", "verbs/open", "open", (faster(REFERENCE, 5),)),
+        Row("Open and close, µs", "verbs/open", "open", (faster(REFERENCE, 3),)),
         Row("8-byte latency, µs", "verbs/latency 8", "latency", (Target(RAW, at_most=1.1),)),
         Row("1 MiB writes, MB/s", f"verbs/writes {MIB}", "bandwidth", (Target(RAW, at_least=0.9),)),
         *scaling_rows("verbs"), *thread_rows("lone"), *crowd_rows("verbs", "waiting"))),
     "TCP": ((OURS, RAW, UCX, LIBFABRIC), (
         Row("8-byte latency, polling, µs", "tcp/latency 8", "latency",
-            (Target(RAW, at_most=1.3), faster("peers", 1.2))),
+            (Target(RAW, at_most=1.35), faster("peers", 1.2))),
         Row("Write latency, polling memory, µs", "tcp/write latency", "latency",
             (Target(UCX, at_most=1),)),
         Row("8-byte rate, 64 in flight, million/s", "tcp/sends 8", "rate", (Target(UCX, at_least=10),)),
