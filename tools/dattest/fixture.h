@@ -150,6 +150,7 @@ struct end make_end_on(DAT_SRQ_HANDLE srq);
 
 /* Gives a provider-made EP the adapter's PZ and new EVDs. */
 struct end adopt_ep(DAT_EP_HANDLE ep);
+void free_end(const struct end *end);
 DAT_EP_PARAM query_ep(const struct end *end);
 DAT_EP_STATE state_of(const struct end *end);
 void expect_state(const struct end *end, DAT_EP_STATE state);
@@ -316,6 +317,7 @@ DAT_RETURN free_object(DAT_HANDLE_TYPE type, DAT_HANDLE handle);
 #define expect_waiting(...) HERE(expect_waiting(__VA_ARGS__))
 #define expect_zeros(...) HERE(expect_zeros(__VA_ARGS__))
 #define finish_waiter(...) HERE(finish_waiter(__VA_ARGS__))
+#define free_end(...) HERE(free_end(__VA_ARGS__))
 #define keep_trying(...) HERE(keep_trying(__VA_ARGS__))
 #define make_end_with(...) HERE(make_end_with(__VA_ARGS__))
 #define make_evd(...) HERE(make_evd(__VA_ARGS__))

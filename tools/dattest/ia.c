@@ -118,14 +118,6 @@ CASE(graceful_close_ignores_a_cno)
 	close_adapter(DAT_CLOSE_GRACEFUL_FLAG);
 }
 
-static void free_end(const struct end *end)
-{
-	OK(dat_ep_free(end->ep));
-	OK(dat_evd_free(end->recv));
-	OK(dat_evd_free(end->request));
-	OK(dat_evd_free(end->connect));
-}
-
 CASE(graceful_close_after_freeing_everything)
 {
 	struct pair pair = connected_pair();

@@ -14,14 +14,6 @@ static struct buffer buffer;
 
 /* ---- A connection each ---- */
 
-static void free_end(const struct end *end)
-{
-	OK(dat_ep_free(end->ep));
-	OK(dat_evd_free(end->recv));
-	OK(dat_evd_free(end->request));
-	OK(dat_evd_free(end->connect));
-}
-
 static void live_many_lives(int number)
 {
 	for (int round = 0; round < ROUNDS; round++) {

@@ -1,9 +1,6 @@
 /* How long a graceful disconnect lasts, on a clock that only the test moves. */
-#include "test/unit/core/scripted.h"
-#include "test/unit/unit.h"
+#include "test/unit/core/fixture.h"
 #include "util/thread.h"
-
-#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
 
 enum {
 	KIB = 1024,
@@ -16,8 +13,6 @@ enum {
 
 static _Atomic uint64_t clock_ns = NS_PER_S;
 
-static DAT_IA_HANDLE ia;
-static DAT_EVD_HANDLE evd;
 static DAT_EP_HANDLE ep;
 static struct transport_ep *wire;
 
@@ -44,27 +39,16 @@ static void take_completion(DAT_DTO_COMPLETION_STATUS status)
 
 static void open_endpoint(bool reports_when_polled)
 {
-	DAT_EVD_HANDLE async_evd;
-	DAT_PZ_HANDLE pz;
-
 	script.reports_when_polled = reports_when_polled;
-	OK(scripted_open(&async_evd, &ia));
-	OK(dat_pz_create(ia, &pz));
-	OK(dat_evd_create(ia, SCRIPTED_DEPTH, NULL, DAT_EVD_DEFAULT_FLAG, &evd));
+	open_scripted(SCRIPTED_DEPTH, DAT_EVD_DEFAULT_FLAG);
 	OK(dat_ep_create(ia, pz, evd, evd, evd, NULL, &ep));
-}
-
-static void close_adapter(void)
-{
-	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
 }
 
 static void disconnect_with_sends(int count, uint32_t length)
 {
-	struct sockaddr_in peer = { .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	DAT_LMR_TRIPLET segment = { .segment_length = length };
 
-	OK(dat_ep_connect(ep, (DAT_IA_ADDRESS_PTR)&peer, 1, DAT_TIMEOUT_INFINITE, 0, NULL, 0, 0));
+	OK(try_connect(ep));
 	wire = scripted_ep(ep);
 	scripted_establish(wire);
 	take(DAT_CONNECTION_EVENT_ESTABLISHED);

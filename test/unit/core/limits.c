@@ -1,34 +1,14 @@
 /* Each limit that an adapter reports can be reached, and not passed. */
 #include <dat2/dat_ib_extensions.h>
 
-#include "test/unit/core/scripted.h"
-#include "test/unit/unit.h"
+#include "test/unit/core/fixture.h"
 
-#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
-
-enum {
-	PORT = 1
-};
-
-static DAT_IA_HANDLE ia;
-static DAT_EVD_HANDLE evd;
 static DAT_IA_ATTR limits;
-static DAT_PZ_HANDLE pz;
 
 static void open_adapter(void)
 {
-	DAT_EVD_HANDLE async_evd;
-
-	OK(scripted_open(&async_evd, &ia));
+	open_scripted(1, DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG);
 	OK(dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &limits, 0, NULL));
-	OK(dat_pz_create(ia, &pz));
-	OK(dat_evd_create(ia, 1, NULL, DAT_EVD_CONNECTION_FLAG | DAT_EVD_CR_FLAG, &evd));
-}
-
-static void close_adapter(void)
-{
-	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
-	ck_assert_int_eq(script.live_objects, 0);
 }
 
 static DAT_EP_HANDLE make_ep(void)
@@ -37,14 +17,6 @@ static DAT_EP_HANDLE make_ep(void)
 
 	OK(dat_ep_create(ia, pz, NULL, NULL, evd, NULL, &ep));
 	return ep;
-}
-
-static DAT_RETURN try_connect(DAT_EP_HANDLE ep)
-{
-	struct sockaddr_in peer = { .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-
-	return dat_ep_connect(ep, (DAT_IA_ADDRESS_PTR)&peer, PORT, DAT_TIMEOUT_INFINITE, 0, NULL, 0,
-			      0);
 }
 
 static DAT_RETURN make_evd(DAT_HANDLE *made)

@@ -5,7 +5,7 @@ CORE_TESTS = test/unit/core/draining test/unit/core/limits test/unit/core/orderi
 check_PROGRAMS += $(CORE_TESTS)
 TESTS += $(CORE_TESTS)
 
-SCRIPTED = test/unit/core/scripted.c test/unit/core/scripted.h
+SCRIPTED = test/unit/core/fixture.h test/unit/core/scripted.c test/unit/core/scripted.h
 test_unit_core_orderings_SOURCES = test/unit/core/orderings.c $(SCRIPTED)
 test_unit_core_orderings_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 

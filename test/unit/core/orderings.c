@@ -3,20 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "test/unit/core/scripted.h"
-#include "test/unit/unit.h"
-
-#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
+#include "test/unit/core/fixture.h"
+#include "tools/lib/client.h"
 
 enum {
-	PORT = 1,
 	EVD_LENGTH = 4,
 	PATIENCE_US = 30000000
 };
 
-static DAT_IA_HANDLE ia;
-static DAT_EVD_HANDLE async_evd, evd;
-static DAT_PZ_HANDLE pz;
 static DAT_SRQ_HANDLE srq;
 static DAT_EP_HANDLE ep;
 
@@ -27,11 +21,6 @@ static struct transport_completion failed(DAT_DTO_COMPLETION_STATUS status)
 	return (struct transport_completion){ .status = status };
 }
 
-static DAT_DTO_COOKIE cookie(uint64_t number)
-{
-	return (DAT_DTO_COOKIE){ .as_64 = number };
-}
-
 /* Tests that loop run once with pushed completions and once with polled ones. */
 static void open_adapter(bool reports_when_polled, bool shares_receives)
 {
@@ -40,9 +29,7 @@ static void open_adapter(bool reports_when_polled, bool shares_receives)
 	DAT_PSP_HANDLE psp;
 
 	script.reports_when_polled = reports_when_polled;
-	OK(scripted_open(&async_evd, &ia));
-	OK(dat_pz_create(ia, &pz));
-	OK(dat_evd_create(ia, EVD_LENGTH, NULL, DAT_EVD_DEFAULT_FLAG, &evd));
+	open_scripted(EVD_LENGTH, DAT_EVD_DEFAULT_FLAG);
 	OK(dat_psp_create(ia, PORT, evd, DAT_PSP_CONSUMER_FLAG, &psp));
 	if (shares_receives) {
 		OK(dat_srq_create(ia, pz, &shared, &srq));
@@ -50,12 +37,6 @@ static void open_adapter(bool reports_when_polled, bool shares_receives)
 	} else {
 		OK(dat_ep_create(ia, pz, evd, evd, evd, &attributes, &ep));
 	}
-}
-
-static void close_adapter(void)
-{
-	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
-	ck_assert_int_eq(script.live_objects, 0);
 }
 
 static DAT_EVENT expect_on(DAT_EVD_HANDLE source, int number)
@@ -89,18 +70,9 @@ static void expect_nothing(void)
 	ck_assert_uint_eq(DAT_GET_TYPE(dat_evd_dequeue(evd, &event)), DAT_QUEUE_EMPTY);
 }
 
-static DAT_RETURN try_connect(void)
-{
-	struct sockaddr_in peer = { .sin_family = AF_INET,
-				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-
-	return dat_ep_connect(ep, (DAT_IA_ADDRESS_PTR)&peer, PORT, DAT_TIMEOUT_INFINITE, 0, NULL, 0,
-			      0);
-}
-
 static struct transport_ep *connect_fully(void)
 {
-	OK(try_connect());
+	OK(try_connect(ep));
 	scripted_establish(scripted_ep(ep));
 	expect(DAT_CONNECTION_EVENT_ESTABLISHED);
 	return scripted_ep(ep);
@@ -114,8 +86,8 @@ static DAT_CR_HANDLE take_call(void)
 
 static void post_receive(uint64_t number)
 {
-	OK(srq ? dat_srq_post_recv(srq, 0, NULL, cookie(number))
-	       : dat_ep_post_recv(ep, 0, NULL, cookie(number), 0));
+	OK(srq ? dat_srq_post_recv(srq, 0, NULL, cookie_of(number))
+	       : dat_ep_post_recv(ep, 0, NULL, cookie_of(number), 0));
 }
 
 static void receive(struct transport_completion outcome)
@@ -143,7 +115,7 @@ LOOP_TEST(the_active_side_keeps_early_data_until_its_event, 0, 4)
 	open_adapter(_i & 1, _i & 2);
 	post_receive(1);
 	post_receive(2);
-	OK(try_connect());
+	OK(try_connect(ep));
 	receive(success);
 	receive(success);
 	expect_nothing();
@@ -160,8 +132,8 @@ LOOP_TEST(a_send_that_overtakes_a_failed_read_is_flushed, 0, 2)
 	open_adapter(_i, false);
 	struct transport_ep *wire = connect_fully();
 
-	OK(dat_ep_post_rdma_read(ep, 0, NULL, cookie(1), &remote, 0));
-	OK(dat_ep_post_send(ep, 0, NULL, cookie(2), 0));
+	OK(dat_ep_post_rdma_read(ep, 0, NULL, cookie_of(1), &remote, 0));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie_of(2), 0));
 	scripted_complete(wire, &wire->requests, 1, success);
 	expect_nothing();
 	scripted_complete(wire, &wire->requests, 0, failed(DAT_DTO_ERR_REMOTE_ACCESS));
@@ -188,7 +160,7 @@ static void send_and_complete(uint64_t number, DAT_DTO_COMPLETION_STATUS status)
 {
 	struct transport_ep *wire = scripted_ep(ep);
 
-	OK(dat_ep_post_send(ep, 0, NULL, cookie(number), 0));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie_of(number), 0));
 	expect_nothing();
 	scripted_complete(wire, &wire->requests, 0, failed(status));
 	expect_completion(number, status);
@@ -235,7 +207,7 @@ LOOP_TEST(a_graceful_disconnect_ends_with_nobody_polling, 0, 2)
 	open_adapter(_i, false);
 	struct transport_ep *wire = connect_fully();
 
-	OK(dat_ep_post_send(ep, 0, NULL, cookie(1), DAT_COMPLETION_SUPPRESS_FLAG));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie_of(1), DAT_COMPLETION_SUPPRESS_FLAG));
 	OK(dat_ep_disconnect(ep, DAT_CLOSE_GRACEFUL_FLAG));
 	scripted_settle();
 	ck_assert(!wire->has_ended);
@@ -315,12 +287,12 @@ TEST(a_program_that_never_dequeues_is_refused_before_memory_runs_out)
 	open_adapter(false, false);
 	struct transport_ep *wire = connect_fully();
 
-	for (; posted < 1000 && !dat_ep_post_send(ep, 0, NULL, cookie(posted), 0); posted++)
+	for (; posted < 1000 && !dat_ep_post_send(ep, 0, NULL, cookie_of(posted), 0); posted++)
 		scripted_complete(wire, &wire->requests, 0, success);
 	ck_assert_uint_eq(posted, 2 * EVD_LENGTH + 8);
 	for (uint64_t i = 0; i < posted; i++)
 		expect_completion(i, DAT_DTO_SUCCESS);
-	OK(dat_ep_post_send(ep, 0, NULL, cookie(0), 0));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie_of(0), 0));
 }
 
 LOOP_TEST(a_request_whose_event_is_dropped_is_refused_and_frees_its_endpoint, 0, 2)
@@ -348,7 +320,7 @@ LOOP_TEST(a_failure_breaks_a_connection_that_has_no_request_evd, 0, 2)
 	OK(dat_ep_modify(ep, DAT_EP_FIELD_REQUEST_EVD_HANDLE, &(DAT_EP_PARAM){ 0 }));
 	struct transport_ep *wire = connect_fully();
 
-	OK(dat_ep_post_send(ep, 0, NULL, cookie(1), 0));
+	OK(dat_ep_post_send(ep, 0, NULL, cookie_of(1), 0));
 	scripted_complete(wire, &wire->requests, 0, failed(DAT_DTO_ERR_REMOTE_ACCESS));
 	scripted_settle();
 	ck_assert(wire->has_ended);
@@ -374,7 +346,7 @@ LOOP_TEST(a_soft_watermark_passed_by_a_flush_is_reported, 0, 2)
 	open_adapter(_i, true);
 	OK(dat_ep_set_watermark(ep, 0, DAT_WATERMARK_INFINITE));
 	post_receive(1);
-	OK(try_connect());
+	OK(try_connect(ep));
 	receive(success);
 	scripted_settle();
 	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
@@ -420,10 +392,10 @@ static DAT_RETURN build_everything(void)
 				     sizeof(memory), pz, DAT_MEM_PRIV_ALL_FLAG, DAT_VA_TYPE_VA,
 				     &made, NULL, NULL, NULL, NULL)) ||
 	    (status = dat_srq_create(ia, pz, &shared, &srq)) || (status = dat_srq_resize(srq, 2)) ||
-	    (status = dat_srq_post_recv(srq, 0, NULL, cookie(0))) ||
+	    (status = dat_srq_post_recv(srq, 0, NULL, cookie_of(0))) ||
 	    (status = dat_ep_create(ia, pz, NULL, NULL, evd, NULL, &ep)))
 		return status;
-	return try_connect();
+	return try_connect(ep);
 }
 
 GROUP("faults", NULL, NULL);

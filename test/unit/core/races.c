@@ -6,10 +6,7 @@
 #include <dat2/dat_ib_extensions.h>
 
 #include "dapl/core/ia.h"
-#include "test/unit/core/scripted.h"
-#include "test/unit/unit.h"
-
-#define OK(call) ck_assert_uint_eq(call, DAT_SUCCESS)
+#include "test/unit/core/fixture.h"
 
 enum {
 	SEGMENTS = 4,
@@ -20,10 +17,6 @@ static const DAT_EP_ATTR attributes = { .max_recv_iov = SEGMENTS, .max_request_i
 static const DAT_DTO_COOKIE cookie;
 static const DAT_RMR_TRIPLET remote;
 static DAT_LMR_TRIPLET segments[SEGMENTS] = { { .segment_length = 8 } };
-
-static DAT_IA_HANDLE ia;
-static DAT_EVD_HANDLE async_evd, evd;
-static DAT_PZ_HANDLE pz;
 
 static DAT_HANDLE target;
 static DAT_HANDLE_TYPE target_type;
@@ -53,15 +46,13 @@ static void contest(struct object *object, void (*action)(void))
 
 static void open_adapter(void)
 {
-	OK(scripted_open(&async_evd, &ia));
-	OK(dat_pz_create(ia, &pz));
-	OK(dat_evd_create(ia, 1, NULL, DAT_EVD_DEFAULT_FLAG, &evd));
+	open_scripted(1, DAT_EVD_DEFAULT_FLAG);
 }
 
-static void close_adapter(void)
+static void tear_down(void)
 {
 	ck_assert_msg(!contested, "the call did not take the lock");
-	OK(dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG));
+	close_adapter();
 }
 
 static DAT_HANDLE make(DAT_HANDLE_TYPE type)
@@ -174,7 +165,7 @@ static DAT_RETURN make_call(enum call call, DAT_HANDLE on)
 	}
 }
 
-GROUP("races", open_adapter, close_adapter);
+GROUP("races", open_adapter, tear_down);
 
 LOOP_TEST(a_call_that_a_free_overtakes_does_not_reach_the_slots_next_object, 0, CALLS)
 {

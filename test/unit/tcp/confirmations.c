@@ -11,22 +11,12 @@ enum {
 	LONG_MESSAGE = 1 << 25, /* more than a socket holds, and than is ever parked */
 };
 
-static struct ep *a, *b;
-static struct peer peer;
-
-static void join(struct transport_srq *srq)
-{
-	a = rig_ep(NULL);
-	b = rig_ep(srq);
-	rig_join(a, b);
-}
-
 static void join_peer(uint8_t flags)
 {
 	a = rig_ep(NULL);
-	peer_join(&peer, a, flags);
+	peer_join(a, flags);
 	if (flags & WIRE_ACKS)
-		peer_expect(&peer, WIRE_ACK);
+		peer_expect(WIRE_ACK);
 }
 
 static void expect_successes(unsigned int count)
@@ -168,11 +158,11 @@ TEST(no_ack_is_held_that_a_batch_may_wait_for)
 
 	join_peer(PEER_TAKES_ACKS);
 	hold_the_next_ack(a);
-	peer_compose(&peer, &(struct wire_header){ .last = true }, NULL);
+	peer_compose(&(struct wire_header){ .last = true }, NULL);
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
 		memcpy(run[i], peer.bytes, sizeof(run[i]));
 	peer_say(peer.fd, run, sizeof(run));
-	peer_expect(&peer, WIRE_ACK);
+	peer_expect(WIRE_ACK);
 	ck_assert(!has_missed(a));
 }
 
@@ -185,20 +175,20 @@ TEST(only_an_ack_for_all_of_a_request_completes_it)
 	join_peer(PEER_TAKES_ACKS);
 	rig_transfer(a, TRANSPORT_WRITE, memory, memory);
 	rig_transfer(a, TRANSPORT_SEND, memory, NULL);
-	peer_expect(&peer, WIRE_WRITE);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect(WIRE_WRITE);
+	peer_expect(WIRE_SEND);
 	expect_successes(0);
-	peer_ack(&peer, peer.heard - 1, 0);
+	peer_ack(peer.heard - 1, 0);
 	expect_successes(1);
-	peer_ack(&peer, peer.heard, 1);
+	peer_ack(peer.heard, 1);
 	expect_successes(1);
 }
 
 LOOP_TEST(an_ack_for_too_much_or_from_another_stack_is_refused, 0, 2)
 {
 	join_peer(_i ? PEER_TAKES_ACKS : 0);
-	peer_ack(&peer, peer.heard + _i, 0);
-	peer_expect_terminate(&peer, _i ? WIRE_FAULT_MALFORMED : WIRE_FAULT_OPCODE);
+	peer_ack(peer.heard + _i, 0);
+	peer_expect_terminate(_i ? WIRE_FAULT_MALFORMED : WIRE_FAULT_OPCODE);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 }
 
@@ -209,12 +199,12 @@ TEST(a_send_stays_within_the_window_until_it_is_granted)
 
 	rig_transfer(a, TRANSPORT_SEND, rig_memory(LONG_MESSAGE, RIG_RIGHTS), NULL);
 	do
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 	while (peer_has_input(peer.fd, QUIET_MS));
 	ck_assert_uint_le(peer.heard - start, CONN_WINDOW);
-	peer_ack(&peer, 0, 1);
+	peer_ack(0, 1);
 	while (!peer.header.last)
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 	expect_successes(0);
 }
 
@@ -226,9 +216,9 @@ LOOP_TEST(an_empty_read_confirms_what_came_before_it, 0, 4)
 
 	join_peer(_i / 2 ? WIRE_DAPL_NG_REQUEST : 0);
 	rig_transfer(a, _i % 2 ? TRANSPORT_WRITE : TRANSPORT_SEND, memory, memory);
-	peer_expect(&peer, _i % 2 ? WIRE_WRITE : WIRE_SEND);
+	peer_expect(_i % 2 ? WIRE_WRITE : WIRE_SEND);
 	expect_successes(0);
-	peer_confirm(&peer);
+	peer_confirm();
 	expect_successes(1);
 	ck_assert(!peer_has_input(peer.fd, 0));
 }
@@ -243,15 +233,15 @@ TEST(a_run_past_the_read_depth_shares_one_confirmation)
 	for (int i = 0; i < 10; i++)
 		rig_transfer(a, TRANSPORT_WRITE, memory, memory);
 	for (int i = 0; i < 10; i++) {
-		peer_expect(&peer, WIRE_WRITE);
+		peer_expect(WIRE_WRITE);
 		if (i < 2)
-			peer_expect(&peer, WIRE_READ_REQUEST);
+			peer_expect(WIRE_READ_REQUEST);
 	}
 	for (int i = 0; i < 2; i++) {
-		peer_send(&peer, &answer, NULL);
+		peer_send(&answer, NULL);
 		expect_successes(1);
 	}
-	peer_confirm(&peer);
+	peer_confirm();
 	expect_successes(8);
 }
 
@@ -264,8 +254,8 @@ TEST(dapl_ng_without_acks_gets_a_read_behind_every_send)
 	for (int i = 0; i < 10; i++)
 		rig_transfer(a, TRANSPORT_SEND, memory, NULL);
 	for (int i = 0; i < 10; i++) {
-		peer_expect(&peer, WIRE_SEND);
-		peer_confirm(&peer);
+		peer_expect(WIRE_SEND);
+		peer_confirm();
 	}
 	expect_successes(10);
 }
@@ -288,10 +278,10 @@ LOOP_TEST(a_terminate_fails_its_culprit_and_confirms_what_came_before, 0, UNIT_C
 
 	join_peer(0);
 	rig_transfer(a, TRANSPORT_SEND, memory, NULL);
-	peer_expect(&peer, WIRE_SEND);
-	peer_expect(&peer, WIRE_READ_REQUEST);
+	peer_expect(WIRE_SEND);
+	peer_expect(WIRE_READ_REQUEST);
 	rig_transfer(a, refusals[_i].operation, memory, memory);
-	peer_expect(&peer, WIRE_OPCODES);
+	peer_expect(WIRE_OPCODES);
 	size_t size =
 		wire_put_terminate_frame(peer.bytes, refusals[_i].fault, &peer.header, NULL, false);
 
@@ -313,7 +303,7 @@ TEST(with_no_reads_allowed_tcps_acknowledgement_is_awaited)
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(300000), NULL);
 	expect_successes(0);
 	do
-		peer_expect(&peer, WIRE_OPCODES);
+		peer_expect(WIRE_OPCODES);
 	while (peer.header.msn < 2 || !peer.header.last);
 	expect_successes(1);
 }
@@ -344,14 +334,14 @@ static void join_siw(bool is_its_call)
 		peer_greet(peer.fd, &(struct wire_greeting){
 					    .flags = WIRE_ENHANCED, .revision = 2, .reads_in = 4 });
 		rig_accept(a, NULL, 0);
-		peer_hear_greeting(&peer, true);
-		peer_send(&peer, &(struct wire_header){ .last = true }, NULL);
+		peer_hear_greeting(true);
+		peer_send(&(struct wire_header){ .last = true }, NULL);
 	} else {
 		int listener = peer_listen(&address);
 
 		rig_connect(a, &address, NULL, 0);
 		peer.fd = accept(listener, NULL, NULL);
-		peer_hear_greeting(&peer, false);
+		peer_hear_greeting(false);
 		peer.greeting.is_reply = true;
 		peer_greet(peer.fd, &peer.greeting);
 	}
@@ -364,7 +354,7 @@ LOOP_TEST(siw_is_sent_no_empty_read, 0, 2)
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
 	expect_successes(1);
 	while (peer_has_input(peer.fd, 0)) {
-		peer_expect(&peer, WIRE_OPCODES);
+		peer_expect(WIRE_OPCODES);
 		ck_assert_int_ne(peer.header.opcode, WIRE_READ_REQUEST);
 	}
 }
@@ -407,18 +397,17 @@ LOOP_TEST(a_request_behind_the_peers_transfer_makes_progress_with_it, 0, 2)
 	if (_i) {
 		wire_put_read(payload, &read);
 		peer_send(
-			&peer,
 			&(struct wire_header){ 0, 0, 1, sizeof(payload), WIRE_READ_REQUEST, true },
 			payload);
-		peer_expect(&peer, WIRE_READ_RESPONSE);
+		peer_expect(WIRE_READ_RESPONSE);
 	}
 	rig_transfer(a, _i ? TRANSPORT_SEND : TRANSPORT_READ, rig_pattern(8), memory);
 	rig_sleep(4 * QUIET_MS);
 	uint64_t before = progress();
 
 	if (!_i)
-		peer_send(&peer, &write, NULL);
+		peer_send(&write, NULL);
 	for (uint64_t start = peer.heard; _i && peer.heard - start < LONG_MESSAGE / 4;)
-		peer_expect(&peer, WIRE_READ_RESPONSE);
+		peer_expect(WIRE_READ_RESPONSE);
 	AWAIT(progress() != before);
 }

@@ -9,8 +9,6 @@
 
 #include "test/unit/tcp/rig.h"
 
-static struct peer peer;
-
 GROUP("connections", rig_open, rig_close);
 
 LOOP_TEST(private_data_travels_each_way, 0, 3)
@@ -83,7 +81,7 @@ static void take_call(struct ep *ep)
 
 	rig_connect(ep, &address, NULL, 0);
 	peer.fd = accept(listener, NULL, NULL);
-	peer_hear_greeting(&peer, false);
+	peer_hear_greeting(false);
 }
 
 LOOP_TEST(a_bad_reply_is_a_refusal, 0, UNIT_COUNT(bad_replies))
@@ -126,7 +124,7 @@ LOOP_TEST(a_reply_keeps_within_the_callers_read_depths, 0, UNIT_COUNT(read_depth
 						     .reads_in = read_depths[_i].asked_in,
 						     .reads_out = read_depths[_i].asked_out });
 	rig_accept(rig_ep(NULL), NULL, 0);
-	peer_hear_greeting(&peer, true);
+	peer_hear_greeting(true);
 	ck_assert_uint_eq(peer.greeting.reads_in, read_depths[_i].granted_in);
 	ck_assert_uint_eq(peer.greeting.reads_out, read_depths[_i].granted_out);
 }
@@ -139,7 +137,7 @@ TEST(a_reject_leaves_unstated_read_depths_unstated)
 						     .revision = 2,
 						     .reads_in = 0x3fff,
 						     .reads_out = 0x3fff });
-	peer_hear_greeting(&peer, true);
+	peer_hear_greeting(true);
 	ck_assert(peer.greeting.flags & WIRE_REJECT);
 	ck_assert(peer.greeting.reads_in == 0x3fff && peer.greeting.reads_out == 0x3fff);
 }
@@ -162,7 +160,7 @@ TEST(a_peer_that_allows_no_reads_is_sent_none)
 	ck_assert_int_eq(rig_post(ep, &read), EINVAL);
 	ck_assert_contains(unit_stderr(), "read depth is 0");
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
-	peer_expect_after_probes(&peer, WIRE_SEND);
+	peer_expect_after_probes(WIRE_SEND);
 }
 
 TEST(a_reply_that_wants_another_ready_frame_is_refused)
@@ -176,7 +174,7 @@ TEST(a_reply_that_wants_another_ready_frame_is_refused)
 						     .peer_to_peer = true,
 						     .ready_by_read = true });
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
-	peer_expect_terminate(&peer, (enum wire_fault)0x2007);
+	peer_expect_terminate((enum wire_fault)0x2007);
 }
 
 LOOP_TEST(a_caller_is_given_time_to_finish_its_first_frame, 0, 2)
@@ -189,8 +187,8 @@ LOOP_TEST(a_caller_is_given_time_to_finish_its_first_frame, 0, 2)
 						     .peer_to_peer = true,
 						     .ready_by_write = true });
 	rig_accept(ep, NULL, 0);
-	peer_hear_greeting(&peer, true);
-	size_t size = peer_compose(&peer, &(struct wire_header){ .last = true }, NULL);
+	peer_hear_greeting(true);
+	size_t size = peer_compose(&(struct wire_header){ .last = true }, NULL);
 	uint64_t start = clock_now();
 
 	peer_say(peer.fd, peer.bytes, size - 1);
@@ -198,7 +196,7 @@ LOOP_TEST(a_caller_is_given_time_to_finish_its_first_frame, 0, 2)
 	rig_transfer(ep, TRANSPORT_SEND, rig_pattern(8), NULL);
 	if (_i)
 		peer_say(peer.fd, peer.bytes + size - 1, 1);
-	peer_expect_after_probes(&peer, WIRE_SEND);
+	peer_expect_after_probes(WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 
@@ -212,7 +210,7 @@ TEST(a_reply_that_wants_too_many_reads_is_refused)
 						     .revision = 2,
 						     .reads_out = peer.greeting.reads_in + 1 });
 	rig_expect_ending(ep, TRANSPORT_REFUSED);
-	peer_expect_terminate(&peer, (enum wire_fault)0x2006);
+	peer_expect_terminate((enum wire_fault)0x2006);
 }
 
 TEST(an_echo_of_our_flags_is_another_stack)
@@ -230,7 +228,7 @@ TEST(an_echo_of_our_flags_is_another_stack)
 	peer_greet(peer.fd, &peer.greeting);
 	/* The first says "ready to receive", and the others wake a peer that overlooked it. */
 	for (int i = 0; i < 3; i++) {
-		peer_expect(&peer, WIRE_WRITE);
+		peer_expect(WIRE_WRITE);
 		ck_assert_uint_eq(peer.header.length, 0);
 	}
 	AWAIT(ep->is_established);
@@ -249,7 +247,7 @@ TEST(a_connect_waits_for_a_full_backlog)
 	}
 	for (int i = 0; i < 3; i++) {
 		peer.fd = accept(listener, NULL, NULL);
-		peer_hear_greeting(&peer, false);
+		peer_hear_greeting(false);
 		peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
 	}
 	for (int i = 0; i < 3; i++)
@@ -280,7 +278,7 @@ TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 	close(first);
 	ck_assert(peer_has_input(listener, 20000));
 	peer.fd = accept(listener, NULL, NULL);
-	peer_hear_greeting(&peer, false);
+	peer_hear_greeting(false);
 	ck_assert(peer.greeting.size == 100 && !memcmp(peer.greeting.data, data, 100));
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true, .revision = 1 });
 	AWAIT(ep->is_established);
@@ -294,7 +292,7 @@ LOOP_TEST(the_setting_asks_for_a_crc, 0, 2)
 	if (_i)
 		take_call(ep);
 	else
-		peer_join(&peer, ep, 0);
+		peer_join(ep, 0);
 	ck_assert(peer.uses_crc);
 }
 
@@ -309,13 +307,13 @@ LOOP_TEST(a_plain_caller_is_answered_plainly_and_given_time, 0, 2)
 	uint64_t start = clock_now();
 
 	rig_accept(ep, NULL, 0);
-	peer_hear_greeting(&peer, true);
+	peer_hear_greeting(true);
 	ck_assert(peer.greeting.revision == 1 && !peer.greeting.flags);
 	AWAIT(ep->is_established);
 	rig_transfer(ep, TRANSPORT_SEND, memory, NULL);
 	if (_i)
-		peer_send(&peer, &(struct wire_header){ .last = true }, NULL);
-	peer_expect_after_probes(&peer, WIRE_SEND);
+		peer_send(&(struct wire_header){ .last = true }, NULL);
+	peer_expect_after_probes(WIRE_SEND);
 	ck_assert(_i || clock_now() - start >= 400 * NS_PER_MS);
 }
 
@@ -324,7 +322,7 @@ TEST(a_caller_that_needs_markers_is_turned_away)
 	unit_capture_stderr();
 	peer.fd = peer_dial();
 	peer_greet(peer.fd, &(struct wire_greeting){ .revision = 1, .flags = WIRE_MARKERS });
-	peer_hear_greeting(&peer, true);
+	peer_hear_greeting(true);
 	ck_assert_int_eq(peer.greeting.flags, WIRE_REJECT);
 	peer_expect_close(peer.fd);
 	ck_assert_uint_eq(rig.calls, 0);
@@ -344,11 +342,9 @@ LOOP_TEST(a_stalled_or_bad_request_is_dropped, 0, UNIT_COUNT(bad_requests))
 {
 	rig_reopen_with("DAPL_TCP_HANDSHAKE_MS", _i < 2 ? "1000" : "100000");
 	int fd = peer_dial();
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
 
 	peer_say(fd, bad_requests[_i].bytes, bad_requests[_i].size);
-	rig_join(a, b);
+	join(NULL);
 	peer_expect_close(fd);
 	ck_assert_uint_eq(rig.calls, 1);
 	rig_exchange(a, b);

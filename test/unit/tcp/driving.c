@@ -7,16 +7,6 @@
 #include "dapl/tcp/conn.h"
 #include "test/unit/tcp/rig.h"
 
-static struct ep *a, *b;
-static struct peer peer;
-
-static void join(void)
-{
-	a = rig_ep(NULL);
-	b = rig_ep(NULL);
-	rig_join(a, b);
-}
-
 static void drive_until_done(struct ep *ep, struct inbox *inbox)
 {
 	while (inbox->added == inbox->taken)
@@ -50,7 +40,7 @@ GROUP("driving", rig_open, rig_close);
 
 TEST(an_idle_adapter_uses_no_cpu)
 {
-	join();
+	join(NULL);
 	poll_until_the_thread_stands_by();
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL); /* it stays parked */
 	AWAIT(rig.adapter->progress.state == PROGRESS_WATCHING);
@@ -65,7 +55,7 @@ TEST(an_idle_adapter_uses_no_cpu)
 
 LOOP_TEST(data_still_moves_when_the_polling_stops, 0, 2)
 {
-	join();
+	join(NULL);
 	poll_until_the_thread_stands_by();
 	if (_i)
 		ck_assert_int_eq(transport_cq_arm(a->cq, false), -1);
@@ -74,7 +64,7 @@ LOOP_TEST(data_still_moves_when_the_polling_stops, 0, 2)
 
 LOOP_TEST(one_sleeper_is_lent_the_sockets, 0, 2)
 {
-	join();
+	join(NULL);
 	if (_i)
 		poll_until_the_thread_stands_by();
 	int descriptor = transport_cq_arm(a->cq, true);
@@ -99,8 +89,8 @@ LOOP_TEST(a_burst_arrives_whole_and_in_order, 0, 2)
 	struct memory *source = rig_memory(1, RIG_RIGHTS);
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, PEER_TAKES_ACKS);
-	peer_expect(&peer, WIRE_ACK);
+	peer_join(a, PEER_TAKES_ACKS);
+	peer_expect(WIRE_ACK);
 	for (int i = 0; i < COUNT; i++) {
 		source->bytes[0] = i;
 		rig_transfer(a, TRANSPORT_SEND, source, NULL);
@@ -108,7 +98,7 @@ LOOP_TEST(a_burst_arrives_whole_and_in_order, 0, 2)
 	if (_i)
 		rig_disconnect(a, false);
 	for (int i = 0; i < COUNT; i++) {
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 		ck_assert_int_eq(peer.payload[0], i);
 	}
 }
@@ -128,7 +118,7 @@ LOOP_TEST(the_last_byte_comes_last_and_once, 0, 12)
 	uintptr_t *flag = last_word(sink);
 	bool is_send = _i % 2;
 
-	join();
+	join(NULL);
 	for (unsigned int round = 1; round <= 100; round++) {
 		memset(source->bytes, (int)round, size);
 		if (is_send)
@@ -157,8 +147,8 @@ TEST(the_tail_waits_for_the_end_of_its_frame)
 	};
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, 0);
-	size_t size = peer_compose(&peer, &header, NULL);
+	peer_join(a, 0);
+	size_t size = peer_compose(&header, NULL);
 
 	peer_say(peer.fd, peer.bytes, size - 1);
 	rig_sleep(100);
@@ -187,7 +177,7 @@ static bool b_is_left_to_its_poller(void)
 
 TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 {
-	join();
+	join(NULL);
 	rig_exchange(a, b);
 	AWAIT(b_is_left_to_its_poller());
 	ck_assert(poller_may_serve(a->transport));
@@ -203,9 +193,9 @@ TEST(a_batch_goes_when_the_confirmation_comes)
 	struct ep *sender = rig_ep(NULL);
 	struct memory *source = rig_pattern(8);
 
-	join();
-	peer_join(&peer, sender, PEER_TAKES_ACKS);
-	peer_expect(&peer, WIRE_ACK);
+	join(NULL);
+	peer_join(sender, PEER_TAKES_ACKS);
+	peer_expect(WIRE_ACK);
 	poll_until_the_thread_stands_by();
 	lock_take(&sender->transport->lock, RANK_CONNECTION);
 	sender->transport->is_deferred = true;
@@ -214,12 +204,12 @@ TEST(a_batch_goes_when_the_confirmation_comes)
 	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++)
 		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 	ck_assert(!peer_has_input(peer.fd, 0));
 	ck_assert(sender->transport->batching_interest);
-	peer_ack(&peer, peer.heard, CONN_PROMPT_POSTS);
+	peer_ack(peer.heard, CONN_PROMPT_POSTS);
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 }
 
 TEST(nothing_waits_for_a_peer_that_may_be_asleep)
@@ -227,11 +217,11 @@ TEST(nothing_waits_for_a_peer_that_may_be_asleep)
 	struct ep *sender = rig_ep(NULL);
 	struct memory *source = rig_pattern(8);
 
-	peer_join(&peer, sender, PEER_TAKES_ACKS);
-	peer_expect(&peer, WIRE_ACK);
+	peer_join(sender, PEER_TAKES_ACKS);
+	peer_expect(WIRE_ACK);
 	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++) {
 		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
 		ck_assert(!sender->transport->tx.is_batching);
-		peer_expect(&peer, WIRE_SEND);
+		peer_expect(WIRE_SEND);
 	}
 }

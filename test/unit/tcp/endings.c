@@ -9,16 +9,11 @@ enum {
 	LONG_MESSAGE = 1 << 26, /* more than a socket holds */
 };
 
-static struct peer peer;
-
 GROUP("endings", rig_open, rig_close);
 
 TEST(a_failure_is_not_taken_for_a_close)
 {
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
-
-	rig_join(a, b);
+	join(NULL);
 	rig_disconnect(a, true);
 	rig_expect_ending(b, TRANSPORT_BROKEN);
 	ck_assert_contains(b->cause, "a local failure");
@@ -30,7 +25,7 @@ TEST(a_reset_is_a_close)
 {
 	struct ep *ep = rig_ep(NULL);
 
-	peer_join(&peer, ep, 0);
+	peer_join(ep, 0);
 	rig_transfer(ep, TRANSPORT_SEND, rig_pattern(1 << 24), NULL);
 	ck_assert(peer_has_input(peer.fd, 20000));
 	close(peer.fd);
@@ -62,11 +57,11 @@ static void send_part_of_a_message(struct ep *ep, enum cut cut)
 	if (cut == BETWEEN_FRAMES_OF_A_RESPONSE) {
 		rig_transfer(ep, TRANSPORT_READ, sink, sink);
 		do
-			peer_expect(&peer, WIRE_OPCODES);
+			peer_expect(WIRE_OPCODES);
 		while (peer.header.opcode != WIRE_READ_REQUEST);
 		header = (struct wire_header){ 0, 1, 0, 1000, WIRE_READ_RESPONSE, false };
 	}
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 	const size_t sizes[] = { 3, size / 2, size - 1 };
 
 	peer_say(peer.fd, peer.bytes, cut <= IN_A_TRAILER ? sizes[cut] : size);
@@ -76,7 +71,7 @@ LOOP_TEST(a_stream_that_ends_inside_a_message_is_broken, 0, 2 * CUTS)
 {
 	struct ep *ep = rig_ep(NULL);
 
-	peer_join(&peer, ep, _i % 2 ? PEER_TAKES_ACKS : 0);
+	peer_join(ep, _i % 2 ? PEER_TAKES_ACKS : 0);
 	send_part_of_a_message(ep, _i / 2);
 	shutdown(peer.fd, SHUT_WR);
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
@@ -86,10 +81,7 @@ LOOP_TEST(a_stream_that_ends_inside_a_message_is_broken, 0, 2 * CUTS)
 
 LOOP_TEST(a_disconnect_that_cuts_a_message_short_is_a_close, 0, 2)
 {
-	struct ep *a = rig_ep(NULL);
-	struct ep *b = rig_ep(NULL);
-
-	rig_join(a, b);
+	join(NULL);
 	rig_transfer(a, TRANSPORT_SEND, rig_memory(_i ? LONG_MESSAGE : 8, RIG_RIGHTS), NULL);
 	rig_disconnect(a, false);
 	rig_expect_ending(b, TRANSPORT_CLOSED);
@@ -102,8 +94,8 @@ LOOP_TEST(a_close_that_strands_another_stacks_send_is_broken, 0, 2)
 {
 	struct ep *ep = rig_ep(NULL);
 
-	peer_join(&peer, ep, _i ? WIRE_DAPL_NG_REQUEST : 0);
-	peer_send(&peer, &(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, true }, NULL);
+	peer_join(ep, _i ? WIRE_DAPL_NG_REQUEST : 0);
+	peer_send(&(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, true }, NULL);
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
 	ck_assert_contains(ep->cause, "had no receive");
@@ -115,8 +107,8 @@ TEST(a_close_stuck_behind_parked_sends_is_noticed)
 	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
 	struct ep *ep = rig_ep(NULL);
 
-	peer_join(&peer, ep, 0);
-	peer_send_until_held_back(&peer, 60000);
+	peer_join(ep, 0);
+	peer_send_until_held_back(60000);
 	close(peer.fd);
 	rig_expect_ending(ep, TRANSPORT_BROKEN);
 }
@@ -127,8 +119,8 @@ static void talk_until(enum wire_opcode opcode)
 	do {
 		struct wire_header empty = { .last = true };
 
-		send(peer.fd, peer.bytes, peer_compose(&peer, &empty, NULL), MSG_NOSIGNAL);
-		peer_expect(&peer, WIRE_OPCODES);
+		send(peer.fd, peer.bytes, peer_compose(&empty, NULL), MSG_NOSIGNAL);
+		peer_expect(WIRE_OPCODES);
 	} while (peer.header.opcode != opcode);
 }
 
@@ -138,12 +130,12 @@ static struct ep *owe_an_ack_behind_a_long_write(void)
 	struct ep *ep = rig_ep(NULL);
 	struct memory *memory = rig_memory(LONG_MESSAGE, RIG_RIGHTS);
 
-	peer_join(&peer, ep, PEER_TAKES_ACKS | WIRE_LARGE_FRAMES);
-	peer_expect(&peer, WIRE_ACK);
+	peer_join(ep, PEER_TAKES_ACKS | WIRE_LARGE_FRAMES);
+	peer_expect(WIRE_ACK);
 	rig_transfer(ep, TRANSPORT_WRITE, memory, memory);
 	rig_sleep(100);
 	rig_receive(ep, rig_memory(8, RIG_RIGHTS));
-	peer_send(&peer, &(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, true }, NULL);
+	peer_send(&(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, true }, NULL);
 	rig_expect(&ep->receives, DAT_DTO_SUCCESS);
 	return ep;
 }
@@ -167,7 +159,7 @@ LOOP_TEST(the_last_ack_arrives_after_a_disconnect, 0, 2)
 	CONTROLLED(ck_assert(transport_is_lingering(rig.adapter)));
 	expect_goodbye(peer.position);
 	if (_i)
-		peer_expect_terminate(&peer, WIRE_FAULT_LOCAL);
+		peer_expect_terminate(WIRE_FAULT_LOCAL);
 	ck_assert_uint_eq(ep->requests.added, 0);
 }
 
@@ -221,19 +213,19 @@ TEST(a_program_may_exit_on_its_last_receive)
 	if (!child)
 		echo_and_leave(&address);
 	peer.fd = accept(listener, NULL, NULL);
-	peer_hear_greeting(&peer, false);
+	peer_hear_greeting(false);
 	peer_greet(peer.fd, &(struct wire_greeting){ .is_reply = true,
 						     .flags = WIRE_DAPL_NG_REPLY | WIRE_ACKS,
 						     .revision = 2 });
-	peer_expect(&peer, WIRE_ACK);
+	peer_expect(WIRE_ACK);
 	for (uint32_t msn = 1; msn <= ROUNDS; msn++) {
-		peer_send(&peer, &(struct wire_header){ 0, 0, msn, 1, WIRE_SEND, true },
+		peer_send(&(struct wire_header){ 0, 0, msn, 1, WIRE_SEND, true },
 			  &(uint8_t){ msn == ROUNDS });
-		peer_expect(&peer, WIRE_ACK);
+		peer_expect(WIRE_ACK);
 		wire_get_ack(peer.payload, &ack);
 		ck_assert_uint_eq(ack.placed, peer.position);
 		if (msn < ROUNDS)
-			peer_expect(&peer, WIRE_WRITE);
+			peer_expect(WIRE_WRITE);
 	}
 	waitpid(child, NULL, 0);
 	rig_open();
@@ -248,14 +240,14 @@ TEST(an_ending_does_not_overtake_a_handshake_that_the_peer_finished_first)
 	struct ep *first = rig_ep(NULL);
 	int fds[CALLS];
 
-	peer_join(&peer, first, 0);
+	peer_join(first, 0);
 	for (int i = 0; i < CALLS; i++) {
 		fds[i] = peer_dial();
 		peer_greet(fds[i],
 			   &(struct wire_greeting){ .flags = WIRE_DAPL_NG_REQUEST, .revision = 1 });
 		rig_accept(rig_ep(NULL), NULL, 0);
 	}
-	size_t size = peer_compose(&peer, &(struct wire_header){ .last = true }, NULL);
+	size_t size = peer_compose(&(struct wire_header){ .last = true }, NULL);
 
 	lock_take(&rig.control, RANK_CONTROL);
 	for (int i = 0; i < CALLS; i++)

@@ -17,8 +17,7 @@ enum {
 	LONG_FRAME = 60000,
 };
 
-static struct peer peer;
-static struct ep *victim, *bystanders[2];
+static struct ep *victim; /* a and b are bystanders */
 static size_t first_heap;
 
 static size_t heap_in_use(void)
@@ -31,10 +30,8 @@ static size_t heap_in_use(void)
 static void begin(uint8_t flags)
 {
 	victim = rig_ep(NULL);
-	bystanders[0] = rig_ep(NULL);
-	bystanders[1] = rig_ep(NULL);
-	rig_join(bystanders[0], bystanders[1]);
-	peer_join(&peer, victim, flags);
+	join(NULL);
+	peer_join(victim, flags);
 	first_heap = heap_in_use();
 }
 
@@ -42,7 +39,7 @@ static void expect_bounded_and_fair(size_t growth)
 {
 	ck_assert_uint_le(heap_in_use(), first_heap + growth);
 	for (int i = 0; i < 20; i++)
-		rig_exchange(bystanders[0], bystanders[1]);
+		rig_exchange(a, b);
 }
 
 GROUP("floods", rig_open, rig_close);
@@ -60,7 +57,7 @@ LOOP_TEST(sends_with_no_receive_are_held_back, 0, 4)
 	begin(0);
 	if (has_read_out)
 		rig_transfer(victim, TRANSPORT_READ, sink, sink);
-	uint32_t sent = peer_send_until_held_back(&peer, length);
+	uint32_t sent = peer_send_until_held_back(length);
 
 	expect_bounded_and_fair(has_read_out ? 24 * MIB : 768 * KIB);
 	for (uint32_t i = 0; i < sent && i < 500; i++) {
@@ -89,7 +86,7 @@ LOOP_TEST(a_peer_that_stalls_within_a_frame_costs_that_frame, 0, 2)
 	};
 
 	begin(_i ? WIRE_CRC : 0);
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 
 	rig_receive(victim, sink);
 	peer_say(peer.fd, peer.bytes, size / 2);
@@ -110,7 +107,7 @@ static size_t compose_read(uint32_t msn, const struct memory *source)
 				      .length = wire_put_read(payload, &read),
 				      .last = true };
 
-	return peer_compose(&peer, &header, payload);
+	return peer_compose(&header, payload);
 }
 
 /* The first response is too long for the socket, so every read stays outstanding. */
@@ -122,8 +119,7 @@ TEST(the_read_past_the_limit_is_refused)
 	for (uint32_t msn = 1; msn <= READ_LIMIT; msn++)
 		peer_say(peer.fd, peer.bytes, compose_read(msn, source));
 	rig_receive(victim, source);
-	peer_send(&peer, &(struct wire_header){ .opcode = WIRE_SEND, .msn = 1, .last = true },
-		  NULL);
+	peer_send(&(struct wire_header){ .opcode = WIRE_SEND, .msn = 1, .last = true }, NULL);
 	rig_expect(&victim->receives, DAT_DTO_SUCCESS);
 	expect_bounded_and_fair(128 * KIB);
 	peer_say(peer.fd, peer.bytes, compose_read(READ_LIMIT + 1, source));
@@ -145,7 +141,7 @@ static bool write_once(void)
 				      .length = flooded->size,
 				      .last = true };
 
-	return send(peer.fd, peer.bytes, peer_compose(&peer, &header, NULL), MSG_NOSIGNAL) > 0;
+	return send(peer.fd, peer.bytes, peer_compose(&header, NULL), MSG_NOSIGNAL) > 0;
 }
 
 /* Keeps half as many reads out as are allowed. */

@@ -12,6 +12,8 @@ enum {
 	QUIET_MS = 200,
 };
 
+struct peer peer;
+
 int peer_connect(int fd)
 {
 	struct sockaddr_in listener = ip_sockaddr(&rig.address);
@@ -65,89 +67,87 @@ void peer_greet(int fd, const struct wire_greeting *greeting)
 	peer_say(fd, bytes, wire_put_greeting(bytes, greeting));
 }
 
-void peer_hear_greeting(struct peer *peer, bool is_reply)
+void peer_hear_greeting(bool is_reply)
 {
-	hear(peer->fd, peer->bytes, WIRE_GREETING_HEAD);
-	size_t size = wire_greeting_size(peer->bytes, is_reply);
+	hear(peer.fd, peer.bytes, WIRE_GREETING_HEAD);
+	size_t size = wire_greeting_size(peer.bytes, is_reply);
 
 	ck_assert_uint_ne(size, 0);
-	hear(peer->fd, peer->bytes + WIRE_GREETING_HEAD, size - WIRE_GREETING_HEAD);
-	wire_get_greeting(peer->bytes, &peer->greeting);
-	peer->uses_crc = peer->greeting.flags & WIRE_CRC;
-	setsockopt(peer->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	hear(peer.fd, peer.bytes + WIRE_GREETING_HEAD, size - WIRE_GREETING_HEAD);
+	wire_get_greeting(peer.bytes, &peer.greeting);
+	peer.uses_crc = peer.greeting.flags & WIRE_CRC;
+	setsockopt(peer.fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 }
 
-void peer_join(struct peer *peer, struct ep *ep, uint8_t flags)
+void peer_join(struct ep *ep, uint8_t flags)
 {
-	peer->fd = peer_dial();
-	peer_greet(peer->fd, &(struct wire_greeting){ .flags = flags | WIRE_ENHANCED,
-						      .revision = 2,
-						      .peer_to_peer = true,
-						      .ready_by_write = true,
-						      .reads_in = peer->allows_no_reads ? 0 : 2 });
+	peer.fd = peer_dial();
+	peer_greet(peer.fd, &(struct wire_greeting){ .flags = flags | WIRE_ENHANCED,
+						     .revision = 2,
+						     .peer_to_peer = true,
+						     .ready_by_write = true,
+						     .reads_in = peer.allows_no_reads ? 0 : 2 });
 	rig_accept(ep, NULL, 0);
-	peer_hear_greeting(peer, true);
-	peer_send(peer, &(struct wire_header){ .opcode = WIRE_WRITE, .last = true }, NULL);
+	peer_hear_greeting(true);
+	peer_send(&(struct wire_header){ .opcode = WIRE_WRITE, .last = true }, NULL);
 	AWAIT(ep->is_established);
 }
 
-size_t peer_compose(struct peer *peer, const struct wire_header *header, const void *payload)
+size_t peer_compose(const struct wire_header *header, const void *payload)
 {
-	size_t size = wire_put_header(peer->bytes, header);
+	size_t size = wire_put_header(peer.bytes, header);
 
 	if (payload)
-		memcpy(peer->bytes + size, payload, header->length);
+		memcpy(peer.bytes + size, payload, header->length);
 	else
-		memset(peer->bytes + size, 0xff, header->length);
+		memset(peer.bytes + size, 0xff, header->length);
 	size += header->length;
-	return size + wire_put_trailer(peer->bytes, size, peer->uses_crc);
+	return size + wire_put_trailer(peer.bytes, size, peer.uses_crc);
 }
 
-void peer_send(struct peer *peer, const struct wire_header *header, const void *payload)
+void peer_send(const struct wire_header *header, const void *payload)
 {
-	peer_say(peer->fd, peer->bytes, peer_compose(peer, header, payload));
-	peer->position += wire_frame_size(header);
+	peer_say(peer.fd, peer.bytes, peer_compose(header, payload));
+	peer.position += wire_frame_size(header);
 }
 
-void peer_ack(struct peer *peer, uint64_t placed, uint32_t granted)
+void peer_ack(uint64_t placed, uint32_t granted)
 {
 	uint8_t payload[WIRE_ACK_SIZE];
 
 	wire_put_ack(payload, &(struct wire_ack){ placed, granted, false });
-	peer_send(peer,
-		  &(struct wire_header){ 0, 0, ++peer->acks, sizeof(payload), WIRE_ACK, true },
+	peer_send(&(struct wire_header){ 0, 0, ++peer.acks, sizeof(payload), WIRE_ACK, true },
 		  payload);
 }
 
-void peer_confirm(struct peer *peer)
+void peer_confirm(void)
 {
 	struct wire_read read;
 
-	peer_expect(peer, WIRE_READ_REQUEST);
-	wire_get_read(peer->payload, &read);
+	peer_expect(WIRE_READ_REQUEST);
+	wire_get_read(peer.payload, &read);
 	ck_assert_uint_eq(read.length, 0);
-	peer_send(peer, &(struct wire_header){ 0, read.sink_key, 0, 0, WIRE_READ_RESPONSE, true },
-		  NULL);
+	peer_send(&(struct wire_header){ 0, read.sink_key, 0, 0, WIRE_READ_RESPONSE, true }, NULL);
 }
 
-uint32_t peer_send_until_held_back(struct peer *peer, uint32_t length)
+uint32_t peer_send_until_held_back(uint32_t length)
 {
 	struct wire_header header = { .opcode = WIRE_SEND, .length = length, .last = true };
 	static uint8_t run[1 << 18];
-	size_t frame = peer_compose(peer, &header, NULL), total = 0;
+	size_t frame = peer_compose(&header, NULL), total = 0;
 
 	while (total < 1 << 27) {
 		size_t size = 0;
 
 		for (; size + frame <= sizeof(run); size += frame) {
 			header.msn++;
-			wire_put_header(peer->bytes, &header);
-			memcpy(run + size, peer->bytes, frame);
+			wire_put_header(peer.bytes, &header);
+			memcpy(run + size, peer.bytes, frame);
 		}
 		for (size_t done = 0; done < size;) {
-			if (!poll(&(struct pollfd){ peer->fd, POLLOUT, 0 }, 1, QUIET_MS))
+			if (!poll(&(struct pollfd){ peer.fd, POLLOUT, 0 }, 1, QUIET_MS))
 				return total / frame;
-			ssize_t sent = send(peer->fd, run + done, size - done, MSG_DONTWAIT);
+			ssize_t sent = send(peer.fd, run + done, size - done, MSG_DONTWAIT);
 
 			ck_assert_int_gt(sent, 0);
 			done += sent;
@@ -158,30 +158,30 @@ uint32_t peer_send_until_held_back(struct peer *peer, uint32_t length)
 	return 0;
 }
 
-void peer_expect(struct peer *peer, enum wire_opcode opcode)
+void peer_expect(enum wire_opcode opcode)
 {
-	struct wire_parser parser = { .checks_crc = peer->uses_crc };
+	struct wire_parser parser = { .checks_crc = peer.uses_crc };
 	struct wire_bytes payload;
 
-	hear(peer->fd, peer->bytes, 2);
-	size_t size = ((peer->bytes[0] << 8 | peer->bytes[1]) + 2 + 3) / 4 * 4 + 4;
-	struct wire_bytes input = { peer->bytes, size };
+	hear(peer.fd, peer.bytes, 2);
+	size_t size = ((peer.bytes[0] << 8 | peer.bytes[1]) + 2 + 3) / 4 * 4 + 4;
+	struct wire_bytes input = { peer.bytes, size };
 
-	hear(peer->fd, peer->bytes + 2, size - 2);
+	hear(peer.fd, peer.bytes + 2, size - 2);
 	ck_assert_int_eq(wire_parse(&parser, &input, &payload), WIRE_WHOLE);
 	ck_assert_msg(opcode == WIRE_OPCODES || parser.header.opcode == opcode, "opcode %d, not %d",
 		      parser.header.opcode, opcode);
-	peer->heard += size;
-	peer->header = parser.header;
-	peer->payload = payload.start;
+	peer.heard += size;
+	peer.header = parser.header;
+	peer.payload = payload.start;
 }
 
-void peer_expect_after_probes(struct peer *peer, enum wire_opcode opcode)
+void peer_expect_after_probes(enum wire_opcode opcode)
 {
 	do
-		peer_expect(peer, WIRE_OPCODES);
-	while (peer->header.opcode == WIRE_WRITE && !peer->header.length);
-	ck_assert_int_eq(peer->header.opcode, opcode);
+		peer_expect(WIRE_OPCODES);
+	while (peer.header.opcode == WIRE_WRITE && !peer.header.length);
+	ck_assert_int_eq(peer.header.opcode, opcode);
 }
 
 void peer_expect_close(int fd)
@@ -194,14 +194,14 @@ void peer_expect_close(int fd)
 	ck_assert(size == 0 || (size < 0 && errno == ECONNRESET));
 }
 
-void peer_expect_terminate(struct peer *peer, enum wire_fault fault)
+void peer_expect_terminate(enum wire_fault fault)
 {
 	struct wire_terminate terminate;
 
 	do
-		peer_expect(peer, WIRE_OPCODES);
-	while (peer->header.opcode != WIRE_TERMINATE);
-	wire_get_terminate(peer->payload, peer->header.length, &terminate);
+		peer_expect(WIRE_OPCODES);
+	while (peer.header.opcode != WIRE_TERMINATE);
+	wire_get_terminate(peer.payload, peer.header.length, &terminate);
 	ck_assert_uint_eq(terminate.fault, fault);
-	peer_expect_close(peer->fd);
+	peer_expect_close(peer.fd);
 }

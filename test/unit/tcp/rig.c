@@ -11,6 +11,7 @@ enum {
 	PORTS = 10000,
 };
 
+struct ep *a, *b;
 static struct ep *eps;
 
 void rig_open(void)
@@ -69,6 +70,13 @@ struct ep *rig_ep(struct transport_srq *srq)
 	ep->next = eps;
 	eps = ep;
 	return ep;
+}
+
+void join(struct transport_srq *srq)
+{
+	a = rig_ep(NULL);
+	b = rig_ep(srq);
+	rig_join(a, b);
 }
 
 struct memory *rig_pattern(uint32_t size)
@@ -136,11 +144,11 @@ struct transport_completion rig_expect(struct inbox *inbox, DAT_DTO_COMPLETION_S
 	return completion;
 }
 
-void rig_exchange(struct ep *a, struct ep *b)
+void rig_exchange(struct ep *one, struct ep *other)
 {
 	for (int i = 0; i < 2; i++) {
-		struct ep *from = i ? b : a;
-		struct ep *to = i ? a : b;
+		struct ep *from = i ? other : one;
+		struct ep *to = i ? one : other;
 		struct memory *source = rig_pattern(100);
 		struct memory *sink = rig_memory(100, RIG_RIGHTS);
 

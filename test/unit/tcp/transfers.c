@@ -7,16 +7,6 @@
 #include "dapl/tcp/conn.h"
 #include "test/unit/tcp/rig.h"
 
-static struct ep *a, *b;
-static struct peer peer;
-
-static void join(void)
-{
-	a = rig_ep(NULL);
-	b = rig_ep(NULL);
-	rig_join(a, b);
-}
-
 static bool are_equal(const struct memory *one, const struct memory *other)
 {
 	return !memcmp(one->bytes, other->bytes, one->size);
@@ -85,7 +75,7 @@ LOOP_TEST(every_byte_arrives, 0, 8)
 	rig_close();
 	setenv("DAPL_TCP_CRC", _i % 2 ? "1" : "0", 1);
 	rig_open();
-	join();
+	join(NULL);
 	for (int i = 0; i < UNIT_COUNT(sizes); i++)
 		move(operations[_i / 2], sizes[i], &seed);
 }
@@ -99,7 +89,7 @@ TEST(reads_and_writes_cross_in_both_directions)
 	struct memory *source = rig_pattern(SIZE);
 	struct memory *sinks[2 * ROUNDS];
 
-	join();
+	join(NULL);
 	for (int i = 0; i < 2 * ROUNDS; i++)
 		sinks[i] = rig_memory(SIZE, RIG_RIGHTS);
 	for (int i = 0; i < 2 * ROUNDS; i++) {
@@ -137,7 +127,7 @@ TEST(atomics_return_the_old_value)
 {
 	struct memory *word = rig_memory(8, RIG_RIGHTS);
 
-	join();
+	join(NULL);
 	ck_assert_uint_eq(do_atomic(TRANSPORT_FETCH_ADD, word, 0x100000002, 0), 0);
 	ck_assert_uint_eq(do_atomic(TRANSPORT_COMPARE_SWAP, word, 2, 7), 0x100000002);
 	ck_assert_uint_eq(do_atomic(TRANSPORT_COMPARE_SWAP, word, 0x100000002, 7), 0x100000002);
@@ -172,12 +162,12 @@ LOOP_TEST(another_stacks_atomic_keeps_to_its_masks, 0, UNIT_COUNT(masked))
 	uint64_t old;
 
 	memcpy(word->bytes, &masked[_i].before, word->size);
-	peer_join(&peer, rig_ep(NULL), 0);
+	peer_join(rig_ep(NULL), 0);
 	atomic.key = word->key;
 	atomic.offset = (uintptr_t)word->bytes;
 	wire_put_atomic(payload, &atomic);
-	peer_send(&peer, &header, payload);
-	peer_expect(&peer, WIRE_ATOMIC_RESPONSE);
+	peer_send(&header, payload);
+	peer_expect(WIRE_ATOMIC_RESPONSE);
 	wire_get_atomic_reply(peer.payload, &atomic.id, &old);
 	ck_assert_uint_eq(old, masked[_i].before);
 	ck_assert_mem_eq(word->bytes, &masked[_i].after, word->size);
@@ -187,7 +177,7 @@ TEST(an_unaligned_atomic_is_a_failure_of_access)
 {
 	struct memory odd = *rig_memory(16, RIG_RIGHTS);
 
-	join();
+	join(NULL);
 	odd.bytes += 4;
 	rig_transfer(a, TRANSPORT_FETCH_ADD, rig_memory(8, RIG_RIGHTS), &odd);
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
@@ -196,9 +186,9 @@ TEST(an_unaligned_atomic_is_a_failure_of_access)
 TEST(the_largest_frame_is_within_mpas_limit)
 {
 	a = rig_ep(NULL);
-	peer_join(&peer, a, WIRE_LARGE_FRAMES);
+	peer_join(a, WIRE_LARGE_FRAMES);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(100000), NULL);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect(WIRE_SEND);
 	ck_assert_uint_le(peer.bytes[0] << 8 | peer.bytes[1], 64768);
 }
 
@@ -207,7 +197,7 @@ LOOP_TEST(bad_local_memory_fails_after_what_came_before, 0, 3)
 	struct memory *good = rig_pattern(100);
 	struct memory *bad = rig_memory(100, DAT_MEM_PRIV_NONE_FLAG);
 
-	join();
+	join(NULL);
 	bad->local_key ^= _i == 0;
 	bad->size += _i == 1;
 	rig_transfer(a, TRANSPORT_READ, rig_pattern(100), good);
@@ -220,7 +210,7 @@ LOOP_TEST(bad_local_memory_fails_after_what_came_before, 0, 3)
 
 LOOP_TEST(memory_that_a_peer_may_change_can_take_a_receive, 0, 2)
 {
-	join();
+	join(NULL);
 	rig_receive(b, rig_memory(8, _i ? DAT_MEM_PRIV_EXTENSION_BASE
 					: DAT_MEM_PRIV_REMOTE_WRITE_FLAG));
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
@@ -231,7 +221,7 @@ TEST(a_receive_in_freed_memory_fails)
 {
 	struct memory *sink = rig_memory(100, RIG_RIGHTS);
 
-	join();
+	join(NULL);
 	rig_receive(b, sink);
 	rig_deregister(sink);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(100), NULL);
@@ -246,14 +236,13 @@ LOOP_TEST(a_request_whose_memory_is_freed_under_it_fails, 0, 2)
 	struct memory *memory = rig_memory(_i ? 1 << 26 : 8, RIG_RIGHTS);
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, WIRE_LARGE_FRAMES);
+	peer_join(a, WIRE_LARGE_FRAMES);
 	rig_transfer(a, _i ? TRANSPORT_SEND : TRANSPORT_READ, memory, memory);
-	peer_expect(&peer, WIRE_OPCODES);
+	peer_expect(WIRE_OPCODES);
 	rig_deregister(memory);
 	if (!_i)
-		peer_send(&peer, &(struct wire_header){ 0, 1, 0, 8, WIRE_READ_RESPONSE, true },
-			  NULL);
-	peer_expect_terminate(&peer, (enum wire_fault)0x00ff);
+		peer_send(&(struct wire_header){ 0, 1, 0, 8, WIRE_READ_RESPONSE, true }, NULL);
+	peer_expect_terminate((enum wire_fault)0x00ff);
 	rig_expect(&a->requests, DAT_DTO_ERR_LOCAL_PROTECTION);
 	ck_assert(rig_is_blank(memory));
 }
@@ -263,9 +252,9 @@ LOOP_TEST(a_refused_read_or_unfinished_write_says_so, 0, 2)
 	struct memory *local = rig_memory(1 << 26, RIG_RIGHTS);
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, 0);
+	peer_join(a, 0);
 	rig_transfer(a, _i ? TRANSPORT_WRITE : TRANSPORT_READ, local, local);
-	peer_expect(&peer, WIRE_OPCODES);
+	peer_expect(WIRE_OPCODES);
 	peer_say(peer.fd, peer.bytes,
 		 wire_put_terminate_frame(peer.bytes, WIRE_FAULT_KEY, &peer.header, NULL, false));
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
@@ -279,19 +268,18 @@ TEST(reads_keep_to_the_agreed_depth_and_a_fence_waits_for_them)
 	struct transport_request fenced = { .flags = DAT_COMPLETION_BARRIER_FENCE_FLAG };
 
 	a = rig_ep(NULL);
-	peer_join(&peer, a, 0);
+	peer_join(a, 0);
 	for (int i = 0; i < 3; i++)
 		rig_transfer(a, TRANSPORT_READ, memory, memory);
 	ck_assert_int_eq(rig_post(a, &fenced), 0);
-	peer_expect(&peer, WIRE_READ_REQUEST);
+	peer_expect(WIRE_READ_REQUEST);
 	for (uint32_t msn = 1; msn <= 3; msn++) {
 		if (msn < 3)
-			peer_expect(&peer, WIRE_READ_REQUEST);
+			peer_expect(WIRE_READ_REQUEST);
 		ck_assert(!peer_has_input(peer.fd, 50));
-		peer_send(&peer, &(struct wire_header){ 0, msn, 0, 8, WIRE_READ_RESPONSE, true },
-			  NULL);
+		peer_send(&(struct wire_header){ 0, msn, 0, 8, WIRE_READ_RESPONSE, true }, NULL);
 	}
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect(WIRE_SEND);
 }
 
 static void post_shared(struct transport_srq *srq, uint64_t number, const struct memory *memory)
@@ -344,8 +332,8 @@ TEST(a_shared_receive_that_was_taken_is_flushed)
 	a = rig_ep(srq);
 	post_shared(srq, 1, rig_pattern(100));
 	post_shared(srq, 2, rig_pattern(100));
-	peer_join(&peer, a, 0);
-	peer_send(&peer, &(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, false }, NULL);
+	peer_join(a, 0);
+	peer_send(&(struct wire_header){ 0, 0, 1, 8, WIRE_SEND, false }, NULL);
 	shutdown(peer.fd, SHUT_WR);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert_uint_eq(rig_expect(&a->receives, DAT_DTO_ERR_FLUSHED).token >> 2, 1);
@@ -396,7 +384,7 @@ LOOP_TEST(a_window_grants_only_what_was_bound_while_it_is_bound, 0, WINDOW_MISUS
 	struct memory *source = rig_pattern(100);
 	struct transport_window *window;
 
-	join();
+	join(NULL);
 	CONTROLLED(ck_assert_int_eq(transport_window_create(rig.pz, true, &window), 0));
 	struct memory middle = bind_middle(window, memory);
 
@@ -411,7 +399,7 @@ LOOP_TEST(a_window_grants_only_what_was_bound_while_it_is_bound, 0, WINDOW_MISUS
 	if (_i == DEREGISTERED)
 		rig_deregister(memory);
 	if (_i == OTHER_ENDPOINT)
-		join();
+		join(NULL);
 	middle.bytes += _i == OVERRUN;
 	rig_transfer(a, TRANSPORT_WRITE, source, &middle);
 	rig_expect(&a->requests, DAT_DTO_ERR_REMOTE_ACCESS);
@@ -426,11 +414,11 @@ TEST(a_key_outlasts_an_invalidating_send_that_has_not_all_come)
 	struct transport_window *window;
 
 	b = rig_ep(NULL);
-	peer_join(&peer, b, 0);
+	peer_join(b, 0);
 	CONTROLLED(ck_assert_int_eq(transport_window_create(rig.pz, true, &window), 0));
 	struct memory middle = bind_middle(window, memory);
 	struct wire_header header = { 0, middle.key, 1, middle.size, WIRE_SEND_INVALIDATE, true };
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 	struct memory *sink = rig_memory(middle.size, RIG_RIGHTS);
 
 	rig_receive(b, sink);

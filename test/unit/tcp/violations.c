@@ -10,29 +10,26 @@ enum {
 	SIZE = 30000
 };
 
-static struct peer peer;
-static struct ep *victim, *bystanders[2];
+static struct ep *victim; /* a and b are bystanders */
 static struct memory *target;
 
 static void begin(uint8_t flags)
 {
-	bystanders[0] = rig_ep(NULL);
-	bystanders[1] = rig_ep(NULL);
-	rig_join(bystanders[0], bystanders[1]);
+	join(NULL);
 	victim = rig_ep(NULL);
 	target = rig_memory(SIZE, RIG_RIGHTS);
-	peer_join(&peer, victim, flags);
+	peer_join(victim, flags);
 }
 
 static void expect_refusal(enum wire_fault fault)
 {
-	peer_expect_terminate(&peer, fault);
+	peer_expect_terminate(fault);
 	close(peer.fd);
 	rig_expect_ending(victim, TRANSPORT_BROKEN);
 	ck_assert_str_ne(victim->cause, "");
 	ck_assert(!strstr(victim->cause, "unknown cause"));
 	ck_assert(rig_is_blank(target));
-	rig_exchange(bystanders[0], bystanders[1]);
+	rig_exchange(a, b);
 }
 
 enum trespass {
@@ -101,7 +98,7 @@ LOOP_TEST(a_bad_write_is_refused, 0, 2 * TRESPASSES)
 {
 	begin(0);
 	struct wire_header header = trespass(_i / 2, SIZE, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 
 	peer_say(peer.fd, peer.bytes, _i % 2 ? size / 2 : size);
 	expect_refusal(trespass_faults[_i / 2][1]);
@@ -113,14 +110,14 @@ TEST(dapl_ng_is_told_that_a_write_lacked_the_right)
 	begin(WIRE_DAPL_NG_REQUEST);
 	struct wire_header header = trespass(NO_RIGHT, 8, DAT_MEM_PRIV_REMOTE_WRITE_FLAG);
 
-	peer_send(&peer, &header, NULL);
+	peer_send(&header, NULL);
 	expect_refusal(WIRE_FAULT_RIGHTS);
 }
 
 static void send_question(enum wire_opcode opcode, uint32_t msn, const uint8_t *payload,
 			  size_t size)
 {
-	peer_send(&peer, &(struct wire_header){ 0, 0, msn, size, opcode, true }, payload);
+	peer_send(&(struct wire_header){ 0, 0, msn, size, opcode, true }, payload);
 }
 
 static void ask_to_read(uint32_t msn, uint32_t key, uint64_t address, uint32_t length)
@@ -196,7 +193,7 @@ static const struct {
 LOOP_TEST(a_misshapen_control_message_is_refused, 0, UNIT_COUNT(misshapen))
 {
 	begin(0);
-	peer_send(&peer, &misshapen[_i].header, NULL);
+	peer_send(&misshapen[_i].header, NULL);
 	expect_refusal(misshapen[_i].fault);
 }
 
@@ -206,7 +203,7 @@ LOOP_TEST(a_frame_with_a_bad_crc_does_not_land, 0, 4)
 	struct wire_header header = {
 		(uintptr_t)target->bytes, target->key, 0, SIZE, WIRE_WRITE, true
 	};
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 	size_t first = _i % 2 ? size / 2 : size;
 
 	/* In the payload, or in the header's version. */
@@ -222,7 +219,7 @@ TEST(the_crc_of_an_impossibly_long_request_is_not_awaited)
 {
 	begin(WIRE_CRC);
 	struct wire_header header = { 0, 0, 1, WIRE_READ_SIZE, WIRE_READ_REQUEST, true };
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 
 	peer.bytes[0] ^= 1;
 	peer_say(peer.fd, peer.bytes, size);
@@ -253,7 +250,7 @@ LOOP_TEST(a_damaged_send_is_refused_and_quoted, 0, 2 * UNIT_COUNT(damages))
 {
 	begin(_i % 2 ? WIRE_CRC : 0);
 	struct wire_header header = { 0, target->key, 1, 8, WIRE_SEND, true };
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 	uint8_t head[WIRE_UNTAGGED_HEAD];
 
 	rig_receive(victim, target);
@@ -273,7 +270,7 @@ TEST(a_send_longer_than_its_receive_fails_it)
 {
 	begin(0);
 	rig_receive(victim, target);
-	peer_send(&peer, &(struct wire_header){ 0, 0, 1, SIZE + 1, WIRE_SEND, true }, NULL);
+	peer_send(&(struct wire_header){ 0, 0, 1, SIZE + 1, WIRE_SEND, true }, NULL);
 	expect_refusal(WIRE_FAULT_TOO_LONG);
 	rig_expect(&victim->receives, DAT_DTO_ERR_LOCAL_LENGTH);
 }
@@ -285,7 +282,7 @@ LOOP_TEST(a_response_that_nobody_asked_for_is_refused, 0, 2)
 				    WIRE_READ_RESPONSE,       true };
 	struct wire_header atomic = { 0, 0, 1, WIRE_ATOMIC_REPLY_SIZE, WIRE_ATOMIC_RESPONSE, true };
 
-	peer_send(&peer, _i ? &atomic : &read, NULL);
+	peer_send(_i ? &atomic : &read, NULL);
 	expect_refusal(WIRE_FAULT_OPCODE);
 }
 
@@ -295,7 +292,7 @@ LOOP_TEST(a_response_that_does_not_match_fails_the_read, 0, 4)
 
 	begin(0);
 	rig_transfer(victim, TRANSPORT_READ, target, target);
-	peer_expect(&peer, WIRE_READ_REQUEST);
+	peer_expect(WIRE_READ_REQUEST);
 	wire_get_read(peer.payload, &read);
 	struct wire_header header = { .opcode = WIRE_READ_RESPONSE,
 				      .key = read.sink_key + (_i == 0),
@@ -303,7 +300,7 @@ LOOP_TEST(a_response_that_does_not_match_fails_the_read, 0, 4)
 				      .length = SIZE + (_i == 2) - (_i == 3),
 				      .last = true };
 
-	peer_send(&peer, &header, NULL);
+	peer_send(&header, NULL);
 	expect_refusal(_i ? WIRE_FAULT_TAGGED_RANGE : WIRE_FAULT_TAGGED_KEY);
 	rig_expect(&victim->requests, DAT_DTO_ERR_BAD_RESPONSE);
 }
@@ -325,7 +322,7 @@ LOOP_TEST(memory_freed_during_a_write_is_left_alone, 0, 2)
 	struct wire_header header = {
 		(uintptr_t)target->bytes, target->key, 0, SIZE, WIRE_WRITE, true
 	};
-	size_t size = peer_compose(&peer, &header, NULL);
+	size_t size = peer_compose(&header, NULL);
 	size_t first = _i ? size - 8 : 1000;
 
 	peer_say(peer.fd, peer.bytes, first);
@@ -342,7 +339,7 @@ TEST(memory_freed_during_a_read_is_left_alone)
 	struct memory *large = rig_memory(1 << 26, RIG_RIGHTS);
 
 	ask_to_read(1, large->key, (uintptr_t)large->bytes, large->size);
-	peer_expect(&peer, WIRE_READ_RESPONSE);
+	peer_expect(WIRE_READ_RESPONSE);
 	rig_deregister(large);
 	memset(large->bytes, 0xff, large->size);
 	uint32_t answered = 0;
@@ -351,7 +348,7 @@ TEST(memory_freed_during_a_read_is_left_alone)
 	while (peer.header.opcode == WIRE_READ_RESPONSE) {
 		ck_assert(!memchr(peer.payload, 0xff, peer.header.length));
 		answered += peer.header.length;
-		peer_expect(&peer, WIRE_OPCODES);
+		peer_expect(WIRE_OPCODES);
 	}
 	ck_assert_int_eq(peer.header.opcode, WIRE_TERMINATE);
 	wire_get_read(peer.payload + 4 + WIRE_UNTAGGED_HEAD, &left);
@@ -377,7 +374,7 @@ LOOP_TEST(another_stack_is_not_sent_what_it_cannot_know, 0, 3)
 	ck_assert_int_eq(rig_post(victim, &request), EOPNOTSUPP);
 	ck_assert_contains(unit_stderr(), "both ends");
 	rig_transfer(victim, TRANSPORT_SEND, rig_pattern(8), NULL);
-	peer_expect(&peer, WIRE_SEND);
+	peer_expect(WIRE_SEND);
 }
 
 TEST(keys_have_no_pattern)
