@@ -82,7 +82,7 @@ static DAT_RETURN check_config(const struct ia *ia, struct ep_config *config, un
 		return bad_argument(position);
 	if (config->srq && config->srq->pz != config->pz)
 		return bad_argument(2);
-	/* MVAPICH2 asks for 2 GiB messages on any adapter, and the reference lets it. */
+	/* MVAPICH2 asks for 2 GiB messages on any adapter, and OFA DAPL allows it. */
 	wanted->max_message_size = MIN(wanted->max_message_size, limits->max_message_size);
 	wanted->max_rdma_size = MIN(wanted->max_rdma_size, limits->max_rdma_size);
 	/* No named attribute means anything here, and the caller's lists may not last. */

@@ -73,7 +73,7 @@ static void drop(struct transport_caller *caller, const char *cause)
 static bool take_request(struct transport_caller *caller)
 {
 	int error = mpa_read(&caller->stream, &caller->request, false);
-	struct wire_greeting request;
+	struct wire_greeting *request = &caller->greeting;
 
 	if (error == EAGAIN)
 		return false;
@@ -82,8 +82,8 @@ static bool take_request(struct transport_caller *caller)
 		return true;
 	}
 	detach(caller);
-	wire_get_greeting(caller->request.bytes, &request);
-	if (request.flags & WIRE_MARKERS) {
+	wire_get_greeting(caller->request.bytes, request);
+	if (request->flags & WIRE_MARKERS) {
 		log_once(LOG_WARN,
 			 "refused a caller that needs MPA markers, which are not supported");
 		transport_refuse(caller);
@@ -92,7 +92,7 @@ static bool take_request(struct transport_caller *caller)
 	struct transport_address peer =
 		ip_address(caller->peer.sin_addr, ntohs(caller->peer.sin_port));
 
-	core_called(caller->listener->owner, caller, &peer, request.data, request.size);
+	core_called(caller->listener->owner, caller, &peer, request->data, request->size);
 	return true;
 }
 

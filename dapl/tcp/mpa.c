@@ -454,19 +454,17 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 {
 	struct mpa_handshake *handshake = &ep->handshake;
 	struct loop *loop = ep->adapter->loop;
-	struct wire_greeting request;
 	int error = loop_watch_add(loop, &handshake->watch, caller->stream.socket, EPOLLIN,
 				   handle_caller_input);
 
 	if (error)
 		return error;
-	wire_get_greeting(caller->request.bytes, &request);
 	handshake->path = path_from_caller(&ep->adapter->interface, caller->stream.socket,
 					   caller->peer.sin_addr);
 	handshake->local_port = caller->local_port;
 	ep->stream = caller->stream;
-	ep->terms = agree(ep, &request);
-	struct wire_greeting reply = begin_reply(&request);
+	ep->terms = agree(ep, &caller->greeting);
+	struct wire_greeting reply = begin_reply(&caller->greeting);
 
 	reply.flags |= (ep->terms.uses_crc ? WIRE_CRC : 0) | (conn_has_acks(ep) ? WIRE_ACKS : 0);
 	if (reply.reads_out != DEPTH_UNSTATED)
@@ -486,10 +484,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 
 static void turn_away(struct transport_caller *caller, const uint8_t *data, uint32_t size)
 {
-	struct wire_greeting request;
-
-	wire_get_greeting(caller->request.bytes, &request);
-	struct wire_greeting reply = begin_reply(&request);
+	struct wire_greeting reply = begin_reply(&caller->greeting);
 
 	reply.flags |= WIRE_REJECT;
 	reply.data = data;

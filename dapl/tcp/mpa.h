@@ -54,6 +54,7 @@ struct transport_caller {
 	struct sockaddr_in peer;
 	uint16_t local_port;
 	struct mpa_buffer request;
+	struct wire_greeting greeting; /* the request, once it is whole */
 
 	/* Until it is announced. */
 	struct transport_listener *listener;
