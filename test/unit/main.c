@@ -16,6 +16,7 @@
 #include "test/require.h"
 
 #define TIME_LIMIT_SECONDS 60
+#define SKIP_MARK "# SKIP "
 
 static char scratch[PATH_MAX / 4];
 static off_t stderr_read;
@@ -36,6 +37,14 @@ void unit_add(struct unit_entry *entry)
 		link = &(*link)->next;
 	entry->next = *link;
 	*link = entry;
+}
+
+/* check has no skips, so this fails with a mark that print_result knows. */
+void unit_unavailable(const char *reason)
+{
+	const char *ci = getenv("CI");
+
+	ck_abort_msg("%s%s", ci && strcmp(ci, "true") == 0 ? "" : SKIP_MARK, reason);
 }
 
 const char *unit_folder(void)
@@ -126,10 +135,25 @@ static _Noreturn void run_group(const struct unit_entry *group)
 	suite_add_tcase(suite, tests);
 	srunner_set_tap(runner, report_path(getpid()));
 	srunner_run_all(runner, CK_SILENT);
-	exit(srunner_ntests_failed(runner) ? EXIT_FAILURE : EXIT_SUCCESS);
+	exit(EXIT_SUCCESS);
 }
 
-/* Waits for each running group, and prints its results under new numbers. True if all passed. */
+/* Prints a line of a group's report under a new number. False if it is a failure. */
+static bool print_result(const char *line, int *count)
+{
+	const char *title = strstr(line, " - ");
+	bool is_failure = strncmp(line, "not ok ", 7) == 0;
+
+	if (title && (is_failure || strncmp(line, "ok ", 3) == 0)) {
+		is_failure = is_failure && !strstr(title, ": " SKIP_MARK);
+		printf("%sok %d%s", is_failure ? "not " : "", ++*count, title);
+	} else if (strncmp(line, "1..", 3) != 0) {
+		printf("# %s", line);
+	}
+	return !is_failure;
+}
+
+/* Waits for each running group, and prints its results. True if all passed. */
 static bool collect_groups(int *count)
 {
 	bool passed = true;
@@ -140,15 +164,8 @@ static bool collect_groups(int *count)
 		FILE *report = fopen(report_path(runner), "re");
 
 		passed = passed && report && status == 0;
-		while (report && fgets(line, sizeof(line), report)) {
-			const char *title = strstr(line, " - ");
-			bool is_ok = strncmp(line, "ok ", 3) == 0;
-
-			if (title && (is_ok || strncmp(line, "not ok ", 7) == 0))
-				printf("%sok %d%s", is_ok ? "" : "not ", ++*count, title);
-			else if (strncmp(line, "1..", 3) != 0)
-				printf("# %s", line);
-		}
+		while (report && fgets(line, sizeof(line), report))
+			passed &= print_result(line, count);
 		if (report)
 			fclose(report);
 		fflush(stdout);

@@ -48,6 +48,9 @@ void unit_add(struct unit_entry *entry);
 #define LOOP_TEST(name, from, to) EXIT_TEST(name, 0, from, to)
 #define TEST(name) LOOP_TEST(name, 0, 1)
 
+/* Ends the test as skipped, for something that this machine lacks. With CI=true it fails. */
+void unit_unavailable(const char *reason);
+
 /* A folder for the running test alone; it goes when the suite ends. */
 const char *unit_folder(void);
 

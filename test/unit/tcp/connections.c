@@ -269,7 +269,10 @@ TEST(a_connect_that_is_reset_before_it_is_heard_is_tried_again)
 	int listener = peer_listen(&address);
 	struct ep *ep = rig_ep(NULL);
 
-	ck_assert(!setsockopt(listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)));
+	if (setsockopt(listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter))) {
+		ck_assert_int_eq(errno, EPERM);
+		unit_unavailable("this kernel lets only root filter a TCP socket");
+	}
 	rig_connect(ep, &address, data, 100);
 	int first = accept(listener, NULL, NULL);
 
