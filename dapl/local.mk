@@ -4,7 +4,14 @@ PROVIDER_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 PROVIDER_LDFLAGS = -version-info 2:0:0 -no-undefined -Wl,-z,nodelete
 PROVIDER_LIBS = libcore.la libutil.la libdat2.la
 
+# This part of the core is never built with -fexceptions. Its clean-up would then rely on
+# unwinding, which an asynchronous cancellation can defeat.
+noinst_LTLIBRARIES += libsleep.la
+libsleep_la_CFLAGS = $(PROVIDER_CFLAGS)
+libsleep_la_SOURCES = dapl/core/sleep.c dapl/core/sleep.h
+
 noinst_LTLIBRARIES += libcore.la
+libcore_la_LIBADD = libsleep.la
 libcore_la_CFLAGS = $(PROVIDER_CFLAGS)
 libcore_la_SOURCES = $(CORE_FILES)
 CORE_FILES = \
@@ -46,8 +53,6 @@ CORE_FILES = \
 	dapl/core/pz.c \
 	dapl/core/rmr.c \
 	dapl/core/service_point.c \
-	dapl/core/sleep.c \
-	dapl/core/sleep.h \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
 	dapl/core/status.h \

@@ -210,11 +210,10 @@ int transport_cq_arm(struct transport_cq *cq, bool is_waiter);
 void transport_cq_disarm(struct transport_cq *cq, bool was_readable);
 
 /*
- * Data path, with no lock held. A consumer's thread has no CQ to poll, and is about to sleep until
- * *wakeups changes from `seen`. The transport may first use the thread, but not past `until`.
+ * Data path, with no lock held. A consumer's thread is waiting but has no CQ to poll, and the
+ * transport may use it to move data. If it `will_sleep` next, the transport must do without it.
  */
-void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
-			    unsigned int seen, uint64_t until);
+void transport_idle(struct transport_adapter *adapter, bool will_sleep);
 
 /* ---- Shared receive queues ---- */
 

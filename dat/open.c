@@ -97,14 +97,7 @@ static DAT_RETURN close_ia(DAT_IA_HANDLE handle, DAT_CLOSE_FLAGS flags)
 	return end_close(ia, ia->provider->table->ia_close_func(ia->object, flags));
 }
 
-/* A thread cancelled halfway through an open or a close would strand the adapter. */
-static int hold_off_cancellation(void)
-{
-	int state = cancellation_disable();
-
-	return state;
-}
-
+/* Opens and closes disable it, since a thread cancelled halfway would strand the adapter. */
 static DAT_RETURN restore_cancellation(int state, DAT_RETURN status)
 {
 	cancellation_restore(state);
@@ -129,7 +122,7 @@ static DAT_RETURN open_for(enum caller caller, DAT_NAME_PTR name, DAT_COUNT asyn
 	key.dapl_version_major = major;
 	key.dapl_version_minor = minor;
 	key.is_thread_safe = thread_safe ? DAT_TRUE : DAT_FALSE;
-	state = hold_off_cancellation();
+	state = cancellation_disable();
 	return restore_cancellation(state, open_ia(caller, &key, async_evd_qlen, async_evd, ia));
 }
 
@@ -151,7 +144,7 @@ static DAT_RETURN open_v1(DAT_NAME_PTR name, DAT_COUNT async_evd_qlen, DAT_EVD_H
 
 DAT_RETURN dat_ia_close(DAT_IA_HANDLE ia, DAT_CLOSE_FLAGS flags)
 {
-	int state = hold_off_cancellation();
+	int state = cancellation_disable();
 
 	return restore_cancellation(state, close_ia(ia, flags));
 }
@@ -205,7 +198,7 @@ static DAT_RETURN close_after_query(DAT_IA_HANDLE handle, va_list arguments)
 __attribute__((noinline)) static DAT_RETURN
 open_or_close(DAT_HANDLE handle, DAT_EXTENDED_OP operation, va_list arguments)
 {
-	int state = hold_off_cancellation();
+	int state = cancellation_disable();
 
 	if (operation == DAT_OPEN_EXTENSION_BASE)
 		return restore_cancellation(state, open_for_query(arguments));
@@ -271,7 +264,7 @@ DAT_RETURN dat_registry_providers_related(DAT_NAME_PTR name1, DAT_NAME_PTR name2
 		return BAD_ARGUMENT(2);
 	if (!related)
 		return BAD_ARGUMENT(3);
-	state = hold_off_cancellation();
+	state = cancellation_disable();
 	status = ask_if_related(&key1, &key2, &first);
 	if (status == DAT_SUCCESS)
 		status = ask_if_related(&key2, &key1, &second);

@@ -160,11 +160,24 @@ static void waiter_cancelled(struct waiter *waiter)
 	lock_drop(&object->lock);
 }
 
-/* Holds the CNO's lock, and drops it meanwhile. */
+/* These two hold the CNO's lock, and drop it meanwhile. */
+static void spin(struct cno *cno, uint64_t limit)
+{
+	unsigned int seen = cno->wakeups;
+
+	lock_drop(&cno->object.lock);
+	do
+		transport_idle(cno->object.ia->adapter, false);
+	while (cno->wakeups == seen && clock_now() < limit);
+	lock_take(&cno->object.lock, RANK_TABLE);
+}
+
 static DAT_RETURN await_trigger(struct cno *cno, struct waiter *waiter, DAT_EVD_HANDLE *evd)
 {
 	const uint32_t releases = cno->releases;
 
+	if (list_is_empty(&cno->announcers))
+		spin(cno, waiter_spin_limit(waiter));
 	for (;;) {
 		if (!object_is_live(&cno->object))
 			return failure(DAT_ABORT, DAT_NO_SUBTYPE);
@@ -186,7 +199,6 @@ static DAT_RETURN wait_locked(struct cno *cno, struct waiter *waiter, DAT_TIMEOU
 	waiter->object = &cno->object;
 	waiter->wakeups = &cno->wakeups;
 	waiter_set_timeout(waiter, timeout);
-	waiter_allow_spin(waiter);
 	*evd = DAT_HANDLE_NULL;
 	object_visit(&cno->object);
 	cno->waiters++;

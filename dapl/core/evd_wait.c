@@ -51,15 +51,15 @@ static bool is_over(const struct evd *evd)
 	       !object_is_live(&evd->object);
 }
 
-static void spin(struct evd *evd, struct waiter *waiter)
+static void spin(struct evd *evd, const struct waiter *waiter)
 {
-	waiter_allow_spin(waiter);
-	while (evd->cq && !is_over(evd) && waiter->spin_until) {
+	uint64_t limit = evd->cq ? waiter_spin_limit(waiter) : 0;
+
+	while (limit && !is_over(evd)) {
 		transport_cq_poll(evd->cq, true);
-		if (clock_now() >= waiter->spin_until)
+		if (clock_now() >= limit)
 			break;
 	}
-	waiter->spin_until = 0;
 }
 
 /* False if a signal ended it. */

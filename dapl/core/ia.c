@@ -116,7 +116,7 @@ static DAT_RETURN attach_async_evd(struct ia *ia, DAT_COUNT length, DAT_EVD_HAND
 	if (*handle == DAT_EVD_ASYNC_EXISTS) {
 		struct loan loan = { .borrower = ia };
 
-		object_survey_ias(ask_for_async_evd, &loan);
+		object_for_each_ia(ask_for_async_evd, &loan);
 		borrow_async_evd(ia, loan.evd);
 		ia->async_is_hidden = true;
 		*handle = DAT_EVD_OUT_OF_SCOPE;

@@ -157,7 +157,7 @@ void *object_find(DAT_HANDLE handle, DAT_HANDLE_TYPE type)
 }
 
 /* The lock keeps an IA that closes meanwhile from being reused. */
-void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *context)
+void object_for_each_ia(void (*look)(const struct ia *ia, void *context), void *context)
 {
 	lock_take(&pools_lock, RANK_POOLS);
 	for (struct chunk *chunk = pools[DAT_HANDLE_TYPE_IA].chunks; chunk; chunk = chunk->next)

@@ -115,7 +115,7 @@ void object_leave(struct object *object);
 void object_await_visitors(struct object *object);
 
 /* Shows each live IA to `look`, which may read only what never changes, and take no lock. */
-void object_survey_ias(void (*look)(const struct ia *ia, void *context), void *context);
+void object_for_each_ia(void (*look)(const struct ia *ia, void *context), void *context);
 
 /* In a child every handle is stale, so that nothing there can disturb the parent's connections. */
 void objects_before_fork(void);

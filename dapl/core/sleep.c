@@ -35,15 +35,14 @@ void waiter_set_timeout(struct waiter *waiter, DAT_TIMEOUT timeout)
 		timeout == DAT_TIMEOUT_INFINITE ? CLOCK_NEVER : clock_now() + timeout * NS_PER_US;
 }
 
-void waiter_allow_spin(struct waiter *waiter)
+uint64_t waiter_spin_limit(const struct waiter *waiter)
 {
 	uint64_t span = waiter->object->ia->info.spin_time;
 
-	waiter->spin_until = span ? MIN(clock_now() + span, waiter->deadline) : 0;
+	return span ? MIN(clock_now() + span, waiter->deadline) : 0;
 }
 
-/* Not inlined: a clean-up that runs by unwinding covers calls, but not single instructions. */
-static OUT_OF_LINE void sleep_on_futex(const struct waiter *waiter)
+static void sleep_on_futex(const struct waiter *waiter)
 {
 	const struct timespec deadline = clock_timespec(waiter->deadline);
 
@@ -103,8 +102,7 @@ static int poll_until_deadline(struct waiter *waiter)
 static bool sleep_once(struct waiter *waiter)
 {
 	if (waiter->wakeups) {
-		if (*waiter->wakeups == waiter->seen)
-			sleep_on_futex(waiter);
+		sleep_on_futex(waiter);
 		return true;
 	}
 	int ready = waiter->deadline == CLOCK_NEVER ? poll_for(waiter, CLOCK_NEVER)
@@ -134,8 +132,7 @@ bool waiter_sleep(struct waiter *waiter)
 	lock_assert_may_take(RANK_CONTROL);
 	waiter->descriptors[SLEEP_ALARM].fd = -1;
 	if (waiter->wakeups)
-		transport_before_sleep(waiter->object->ia->adapter, waiter->wakeups, waiter->seen,
-				       waiter->spin_until);
+		transport_idle(waiter->object->ia->adapter, true);
 	pthread_cleanup_push(clean_up, waiter);
 	undisturbed = sleep_once(waiter);
 	pthread_cleanup_pop(0);

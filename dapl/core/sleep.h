@@ -17,8 +17,7 @@ enum {
 struct waiter {
 	struct object *object; /* being visited */
 	uint64_t deadline;
-	uint64_t spin_until; /* it polls rather than sleeps until then */
-	int cancel_state;    /* the caller's: cancellation is off outside the sleep itself */
+	int cancel_state; /* the caller's: cancellation is off outside the sleep itself */
 	int cancel_type;
 	/* Undoes the wait, the visit included. Called with no lock held. */
 	void (*cancelled)(struct waiter *waiter);
@@ -35,8 +34,8 @@ void waiter_begin(struct waiter *waiter);
 void waiter_end(const struct waiter *waiter);
 
 void waiter_set_timeout(struct waiter *waiter, DAT_TIMEOUT timeout);
-/* Starts the time for which the transport thinks it better to poll than to sleep. */
-void waiter_allow_spin(struct waiter *waiter);
+/* The time until which it should poll rather than sleep, or 0 if it should not poll at all. */
+uint64_t waiter_spin_limit(const struct waiter *waiter);
 
 /* With no lock held. May end early; false if a signal ended a sleep on descriptors. */
 bool waiter_sleep(struct waiter *waiter);

@@ -148,19 +148,15 @@ void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
 	cq->progress->is_lent = false;
 }
 
-void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
-			    unsigned int seen, uint64_t until)
+void transport_idle(struct transport_adapter *adapter, bool will_sleep)
 {
 	struct progress *progress = &adapter->progress;
+	bool sent = progress_send_deferred(progress, false);
 
-	do {
-		bool sent = progress_send_deferred(progress, false);
-
+	if (will_sleep)
+		progress_recall(progress);
+	else
 		progress_note_poll(progress, sweep(progress) || sent);
-		if (*wakeups != seen)
-			return;
-	} while (clock_now() < until);
-	progress_recall(progress);
 }
 
 int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,

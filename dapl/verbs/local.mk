@@ -6,7 +6,7 @@ lib_LTLIBRARIES += libdaplofa.la
 libdaplofa_la_SOURCES = $(CORE_FILES) $(libverbs_la_SOURCES)
 libdaplofa_la_CFLAGS = $(libverbs_la_CFLAGS) $(LTO_CFLAGS) -fexceptions -fno-tree-vectorize
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdaplofa_la_LIBADD = libcm_rdmacm.la libutil.la libdat2.la $(IBVERBS_LIBS)
+libdaplofa_la_LIBADD = libcm_rdmacm.la libsleep.la libutil.la libdat2.la $(IBVERBS_LIBS)
 
 # The queue pairs, which need only libibverbs. A provider builds them with one handshake.
 check_LTLIBRARIES += libverbs.la

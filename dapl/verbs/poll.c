@@ -93,7 +93,7 @@ static void report(const struct transport_cq *cq, const struct ibv_wc *done)
 								     .length = done->byte_len });
 }
 
-/* This ends, because only posts refill a CQ, and they soon have to wait for the EVD's lock. */
+/* This ends, because completions are taken much faster than any thread can post. */
 void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
 {
 	struct ibv_wc batch[BATCH];
@@ -151,10 +151,9 @@ void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
 }
 
 /* The device moves the data, whether or not any thread is awake. */
-void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
-			    unsigned int seen, uint64_t until)
+void transport_idle(struct transport_adapter *adapter, bool will_sleep)
 {
-	(void)adapter, (void)wakeups, (void)seen, (void)until;
+	(void)adapter, (void)will_sleep;
 }
 
 /* A device shows nothing of a request until it completes. */

@@ -4,6 +4,9 @@
  * Some need no entry, because transport.h lets any transport behave so. siw completes requests out
  * of order, can report a flushed read twice, and fails the request that it was sending when a
  * connection fell instead of flushing it.
+ *
+ * Others need none because the workaround is harmless everywhere. Soft-RoCE withholds remote keys
+ * (memory.c), misnames a completion's flag (poll.c) and cannot reuse a window (window.c).
  */
 #include "dapl/verbs/quirks.h"
 

@@ -10,7 +10,7 @@
 enum {
 	/* OFA DAPL now and then loses a trigger among short waits, so the first is long. */
 	FIRST_WAIT_MICROSECONDS = 1000000,
-	NAP_MICROSECONDS = 10000
+	CNO_WAIT_MICROSECONDS = 10000
 };
 
 /* OFA DAPL's libdat2 lacks this call, and the tool must still load there. */
@@ -48,9 +48,9 @@ static bool take_trigger(struct notifier *notifier, DAT_TIMEOUT timeout)
 	return !quiet;
 }
 
-static bool nap_on_cno(void *notifier)
+static bool wait_on_cno(void *notifier)
 {
-	return take_trigger(notifier, NAP_MICROSECONDS);
+	return take_trigger(notifier, CNO_WAIT_MICROSECONDS);
 }
 
 static bool await_trigger(struct notifier *notifier, const char *what)
@@ -63,7 +63,7 @@ static bool await_trigger(struct notifier *notifier, const char *what)
 		take_trigger(notifier, 0);
 	} else if (!take_trigger(notifier, FIRST_WAIT_MICROSECONDS) &&
 		   !(trial_lives(notifier->trial) &&
-		     wait_until(waiter, nap_on_cno, notifier, what))) {
+		     wait_until(waiter, wait_on_cno, notifier, what))) {
 		return false;
 	}
 	return call_succeeded("dat_cno_wait", notifier->code);

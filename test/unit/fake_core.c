@@ -102,7 +102,7 @@ void rig_drive(struct transport_cq *cq)
 	if (cq)
 		transport_cq_poll(cq, true);
 	else
-		transport_before_sleep(rig.adapter, &(atomic_uint){ 0 }, 0, 0);
+		transport_idle(rig.adapter, false);
 }
 
 struct transport_completion rig_reap(struct transport_cq *cq)

@@ -13,7 +13,7 @@
 enum {
 	REQUESTS_A_ROUND = 4,
 	EVENTS_A_TURN = 64,
-	NAP_US = 20000,
+	SLEEP_US = 20000,
 };
 
 static int compare_handles(const void *a, const void *b)
@@ -293,7 +293,7 @@ bool crowd_turn(struct crowd *crowd)
 	if (clock_now() - before > common_options.timeout)
 		return fail("no event came for %g s, with %" PRIu64 " connections yet to end",
 			    common_options.timeout, crowd->live);
-	dat_cno_wait(crowd->cno, NAP_US, &hint);
+	dat_cno_wait(crowd->cno, SLEEP_US, &hint);
 	return true;
 }
 

@@ -208,10 +208,9 @@ void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
 		bell_clear(cq->bell);
 }
 
-void transport_before_sleep(struct transport_adapter *adapter, const atomic_uint *wakeups,
-			    unsigned int seen, uint64_t until)
+void transport_idle(struct transport_adapter *adapter, bool will_sleep)
 {
-	(void)adapter, (void)wakeups, (void)seen, (void)until;
+	(void)adapter, (void)will_sleep;
 }
 
 static int post(struct posted *queue, uint32_t depth, transport_token token)
