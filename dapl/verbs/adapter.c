@@ -45,7 +45,7 @@ int adapter_start(struct transport_adapter *adapter, struct ibv_device *device, 
 int transport_open(const char *name, const char *instance_data, struct ia *owner, struct loop *loop,
 		   struct transport_info *info, struct transport_adapter **adapter)
 {
-	struct transport_adapter *opened = calloc(1, sizeof(*opened));
+	struct transport_adapter *opened = calloc(1, sizeof(*opened) + cm_adapter_size);
 
 	if (!opened) {
 		log_once(LOG_ERROR, "cannot open %s: out of memory", name);
@@ -53,6 +53,7 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 	}
 	opened->owner = owner;
 	opened->loop = loop;
+	opened->cm = (struct cm_adapter *)(opened + 1);
 	snprintf(opened->name, sizeof(opened->name), "%s", name);
 	list_init(&opened->endpoints);
 	list_init(&opened->pending_bindings);

@@ -14,10 +14,13 @@
 
 /* ---- What a handshake defines ---- */
 
+/* The size of struct cm_adapter, which is allocated with the adapter. */
+extern const size_t cm_adapter_size;
+
 /*
- * Finds the device and port that the instance data names, calls adapter_start, and sets
- * `adapter->cm`. In `info` it adds the address, the provider's name and the private data sizes.
- * It logs a failure as transport_open must, and cm_close then follows.
+ * Finds the device and port that the instance data names, and calls adapter_start. To `info` it
+ * adds the address, the provider's name and the private data sizes. It logs a failure as
+ * transport_open must, and cm_close then follows.
  */
 int cm_open(struct transport_adapter *adapter, const char *instance_data,
 	    struct transport_info *info);

@@ -122,7 +122,7 @@ struct transport_ep {
 	/* Constant while posts can come. */
 	struct ibv_qp *qp;
 	uint32_t max_inline;
-	struct quirks quirks; /* a copy, to save a post a load */
+	struct quirks quirks; /* the adapter's, copied for the data path */
 	uint8_t reads_in;
 	uint8_t reads_out;
 

@@ -18,8 +18,7 @@ struct transport_window {
 	struct binding *binding; /* NULL while unbound */
 };
 
-/* A binding that is superseded before its bind completes is kept until then, or the bind would
- * fail. */
+/* One that is superseded before its bind completes is kept until then, or the bind would fail. */
 struct binding {
 	struct transport_adapter *adapter;
 	struct ibv_mw *mw;               /* NULL if `exact` stands in for it */
@@ -93,16 +92,11 @@ static unsigned int flags_of(const struct transport_request *request)
 static struct ibv_mw_bind_info range_of(const struct binding *binding,
 					const struct transport_request *request)
 {
-	DAT_MEM_PRIV_FLAGS rights = request->bind.rights;
-
 	return (struct ibv_mw_bind_info){
 		.mr = binding->exact ? binding->exact : binding->region->mr,
 		.addr = request->bind.address,
 		.length = request->bind.length,
-		.mw_access_flags =
-			(rights & DAT_MEM_PRIV_REMOTE_READ_FLAG ? IBV_ACCESS_REMOTE_READ : 0) |
-			(rights & DAT_MEM_PRIV_REMOTE_WRITE_FLAG ? IBV_ACCESS_REMOTE_WRITE : 0) |
-			(rights & DAT_MEM_PRIV_EXTENSION_BASE ? IBV_ACCESS_REMOTE_ATOMIC : 0),
+		.mw_access_flags = region_access(request->bind.rights) & ~IBV_ACCESS_LOCAL_WRITE,
 	};
 }
 

@@ -1,6 +1,4 @@
 /* An adapter's channel to rdma_cm: finding the device by IP address, and reading the events. */
-#include <stdlib.h>
-
 #include "dapl/verbs/cm/rdmacm/rdmacm.h"
 #include "util/descriptor.h"
 #include "util/host.h"
@@ -20,6 +18,8 @@ enum {
 	/* The length is one byte, and must cover four bytes of the kernel's own as well. */
 	IWARP_DATA = 251,
 };
+
+const size_t cm_adapter_size = sizeof(struct cm_adapter);
 
 /* The event is acknowledged before it is handled, so destroying its id never has to wait. */
 static bool take_event(struct cm_adapter *cm)
@@ -63,25 +63,6 @@ static void handle_event(struct event_handler *handler, const struct rdma_cm_eve
 	rdma_destroy_id(cm->id);
 	cm->id = NULL;
 	adapter_fail(cm->adapter, "the device was removed");
-}
-
-static struct cm_adapter *create(struct transport_adapter *adapter)
-{
-	struct cm_adapter *cm = malloc(sizeof(*cm));
-
-	if (!cm)
-		return NULL;
-	*cm = (struct cm_adapter){
-		.adapter = adapter,
-		.handler.handle = handle_event,
-		.type_of_service = setting_number(SETTING_CM_TOS),
-		.address_resolver = { setting_number(SETTING_CM_ARP_TIMEOUT_MS),
-				      setting_number(SETTING_CM_ARP_RETRY_COUNT) },
-		.route_resolver = { setting_number(SETTING_CM_ROUTE_TIMEOUT_MS),
-				    setting_number(SETTING_CM_ROUTE_RETRY_COUNT) },
-	};
-	list_init(&cm->connections);
-	return cm;
 }
 
 static void describe(const struct cm_adapter *cm, struct transport_info *info)
@@ -142,17 +123,23 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 {
 	struct host_interface interface;
 	const char *step;
+	struct cm_adapter *cm = adapter->cm;
 
-	adapter->cm = create(adapter);
-	if (!adapter->cm) {
-		log_once(LOG_ERROR, "cannot open %s: out of memory", adapter->name);
-		return ENOMEM;
-	}
+	*cm = (struct cm_adapter){
+		.adapter = adapter,
+		.handler.handle = handle_event,
+		.type_of_service = setting_number(SETTING_CM_TOS),
+		.address_resolver = { setting_number(SETTING_CM_ARP_TIMEOUT_MS),
+				      setting_number(SETTING_CM_ARP_RETRY_COUNT) },
+		.route_resolver = { setting_number(SETTING_CM_ROUTE_TIMEOUT_MS),
+				    setting_number(SETTING_CM_ROUTE_RETRY_COUNT) },
+	};
+	list_init(&cm->connections);
 	int error = host_resolve_adapter(adapter->name, instance_data, HOST_NEED_RDMA, &interface);
 
 	if (error)
 		return error;
-	error = start(adapter->cm, interface.address, info, &step);
+	error = start(cm, interface.address, info, &step);
 	if (error)
 		explain(adapter->name, &interface, step, error);
 	return error;
@@ -181,7 +168,6 @@ static void *destroy(void *argument)
 		rdma_destroy_event_channel(cm->channel);
 	}
 	adapter_free(cm->adapter);
-	free(cm);
 	return NULL;
 }
 
@@ -190,10 +176,6 @@ void cm_close(struct transport_adapter *adapter)
 	struct cm_adapter *cm = adapter->cm;
 	pthread_t thread;
 
-	if (!cm) {
-		adapter_free(adapter);
-		return;
-	}
 	lock_take(&cm->dial_lock, RANK_TABLE);
 	cm->is_closed = true;
 	lock_drop(&cm->dial_lock);
