@@ -11,21 +11,21 @@
 #include "dapl/verbs/quirks.h"
 
 static const struct vendor {
-	uint32_t id;
 	const char *name;
+	uint32_t id;
 	struct quirks quirks;
 } vendors[] = {
-	{ 0xffffff, "Linux Soft-RoCE", { .repeats_binds = true, .ignores_window_bounds = true } },
-	{ 0x626d74,
-	  "Linux Soft-iWARP",
+	{ "Linux Soft-RoCE", 0xffffff, { .repeats_binds = true, .ignores_window_bounds = true } },
+	{ "Linux Soft-iWARP",
+	  0x626d74,
 	  { .cancels_under_lock = true, .has_bad_map_offset = true, .refuses_early_data = true } },
-	{ 0x001175, "Intel or QLogic", { .cancels_under_lock = true } },
-	{ 0x0002c9, "Mellanox", { 0 } },
-	{ 0x0015b3, "Mellanox", { 0 } },
-	{ 0x008086, "Intel", { 0 } },
-	{ 0x001425, "Chelsio", { 0 } },
-	{ 0x0014e4, "Broadcom", { 0 } },
-	{ 0, NULL, { .cancels_under_lock = true } }, /* any other: the safe guess */
+	{ "Intel or QLogic", 0x001175, { .cancels_under_lock = true } },
+	{ "Mellanox", 0x0002c9, { 0 } },
+	{ "Mellanox", 0x0015b3, { 0 } },
+	{ "Intel", 0x008086, { 0 } },
+	{ "Chelsio", 0x001425, { 0 } },
+	{ "Broadcom", 0x0014e4, { 0 } },
+	{ NULL, 0, { .cancels_under_lock = true } }, /* any other: the safe guess */
 };
 
 const char *quirks_find(const struct ibv_device_attr *device, bool is_iwarp, struct quirks *quirks)

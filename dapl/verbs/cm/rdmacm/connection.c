@@ -53,11 +53,17 @@ void connection_free(struct cm_connection *connection)
 	free(connection);
 }
 
-/* rdma_cm is done with a connection that the core has disconnected. */
-static void finish(struct cm_connection *connection)
+/* The order matters: until the dialer is joined, it may still defer the task. */
+static void make_idle(struct cm_connection *connection)
 {
 	connection_drop_id(connection);
 	connection_leave_loop(connection);
+}
+
+/* rdma_cm is done with a connection that the core has disconnected. */
+static void finish(struct cm_connection *connection)
+{
+	make_idle(connection);
 	if (connection->is_released)
 		connection_free(connection);
 }
@@ -259,7 +265,7 @@ static void disconnect_iwarp(struct cm_connection *connection)
 		connection->state = CM_WITHDRAWN;
 		connection->cm->withdrawn++;
 	} else {
-		finish(connection);
+		make_idle(connection);
 	}
 }
 
@@ -274,7 +280,7 @@ static void disconnect_infiniband(struct cm_connection *connection)
 	    (connection->state == CM_CONNECTED && rdma_disconnect(connection->id) == 0))
 		connection->state = CM_CLOSING;
 	else
-		finish(connection);
+		make_idle(connection);
 }
 
 void cm_disconnect(struct cm_connection *connection)
