@@ -92,4 +92,13 @@ static inline void lock_drop(struct lock *lock)
 		futex_wake(&lock->state);
 }
 
+/* Returns once whoever holds it now has dropped it. */
+static inline void lock_await_holder(struct lock *lock, enum lock_rank rank)
+{
+	if (atomic_load_explicit(&lock->state, memory_order_acquire) == LOCK_FREE)
+		return;
+	lock_take(lock, rank);
+	lock_drop(lock);
+}
+
 #endif

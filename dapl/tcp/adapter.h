@@ -26,6 +26,7 @@ struct transport_adapter {
 	struct stag_table stags;
 
 	struct transport_ep *eps; /* all that were ever made */
+	size_t ep_count;
 	struct transport_ep *spare_eps;
 	uint64_t ep_serial;
 

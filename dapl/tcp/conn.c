@@ -21,6 +21,7 @@ static struct transport_ep *find_spare(struct transport_adapter *adapter)
 		ep->adapter = adapter;
 		ep->next_made = adapter->eps;
 		adapter->eps = ep;
+		adapter->ep_count++;
 	}
 	return ep;
 }

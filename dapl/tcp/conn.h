@@ -147,6 +147,7 @@ struct rx {
 	struct held_frame *parked;
 	struct held_frame *last_parked;
 	size_t parked_size;
+	uint64_t retry_at; /* if not 0, they stay parked until then: see rx_note_receive */
 
 	struct ring receives;      /* with an SRQ, the one that was taken from it */
 	uint64_t position;         /* after the last whole frame */
@@ -308,6 +309,10 @@ void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is
 bool rx_pull(struct transport_ep *ep);
 /* A receive may have become available. */
 void rx_resume(struct transport_ep *ep);
+/* The program has posted a receive while a send is parked. */
+void rx_note_receive(struct transport_ep *ep);
+/* Resumes if rx_note_receive put that off and the time has come. False if it has not. */
+bool rx_retry(struct transport_ep *ep);
 /* Whether so much is parked that no more is read. */
 bool rx_is_stalled(const struct transport_ep *ep);
 void rx_discard(struct transport_ep *ep);

@@ -73,3 +73,9 @@ void scratch_return(void *bytes)
 {
 	lock_drop(&container_of(bytes, struct scratch, bytes)->lock);
 }
+
+void scratch_await_users(struct scratch_pool *pool, enum lock_rank rank)
+{
+	for (unsigned int i = 0; i < SCRATCH_COUNT; i++)
+		lock_await_holder(&pool->at[i].lock, rank);
+}

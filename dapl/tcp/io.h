@@ -35,5 +35,7 @@ struct scratch_pool *scratch_pool_create(void);
 void scratch_pool_destroy(struct scratch_pool *pool);
 void *scratch_take(struct scratch_pool *pool, enum lock_rank rank);
 void scratch_return(void *bytes);
+/* Waits until each buffer that is in use now has been returned. */
+void scratch_await_users(struct scratch_pool *pool, enum lock_rank rank);
 
 #endif

@@ -117,10 +117,7 @@ static void move_data(struct transport_cq *cq)
 	bool moved = serve_for(cq) || sent;
 
 	/* The caller may have seen the last byte of a receive that another thread is completing. */
-	if (atomic_load_explicit(&cq->publishing.state, memory_order_acquire) != LOCK_FREE) {
-		lock_take(&cq->publishing, RANK_PUBLISHING);
-		lock_drop(&cq->publishing);
-	}
+	lock_await_holder(&cq->publishing, RANK_PUBLISHING);
 	progress_note_poll(progress, moved);
 	share_cpu(cq, moved);
 }

@@ -4,9 +4,9 @@
  * program that polls, so it stands by while callers keep up.
  *
  *   From                To           When                                          Changed by
- *   WATCHING            HOLDING      a connection holds back posts or an ack       either
- *   HOLDING             WATCHING     a round ends, and they have been sent         the thread
- *   WATCHING, HOLDING   STANDING_BY  callers have polled in enough rounds running  the thread
+ *   WATCHING            HOLDING      a connection holds something back             either
+ *   HOLDING             WATCHING     a round ends, and nothing is held back        the thread
+ *   WATCHING, HOLDING   STANDING_BY  callers have polled in most recent rounds     the thread
  *   STANDING_BY         WATCHING     a tick finds no polls, or data left waiting   the thread
  *   STANDING_BY         HOLDING      a caller goes to sleep and relies on it       the caller
  *
@@ -33,13 +33,13 @@ enum {
 
 /* Keeps the thread from standing by too readily. */
 struct backoff {
-	unsigned int polled_rounds; /* in a row */
-	unsigned int patience;      /* how many of those it takes */
+	unsigned int polled_rounds;
+	unsigned int patience; /* how many of those it takes */
 };
 
 struct sweep {
-	bool served;     /* the thread found a connection to serve */
-	bool was_in_use; /* it found a caller serving one */
+	unsigned int served;
+	bool was_in_use; /* a caller was serving a connection that is ready */
 };
 
 /* Does nothing if another thread has changed the state first. */
@@ -68,7 +68,7 @@ static struct sweep sweep(struct progress *progress, bool stands_by)
 		}
 		conn_serve(ep, events[i].events);
 		lock_drop(&ep->lock);
-		outcome.served = true;
+		outcome.served++;
 	}
 	return outcome;
 }
@@ -100,7 +100,9 @@ static bool send_deferred(struct progress *progress, struct transport_ep *ep)
 
 	if (had_posts)
 		tx_push(ep);
-	ep->is_deferred = !ack_release(ep);
+	bool has_retried = rx_retry(ep);
+
+	ep->is_deferred = !ack_release(ep) || !has_retried;
 	if (ep->is_deferred)
 		push_deferred(progress, ep);
 	lock_drop(&ep->lock);
@@ -171,9 +173,11 @@ static enum progress_state watch(struct progress *progress, bool is_holding,
 	if (is_holding)
 		progress_send_deferred(progress, true);
 	sweep(progress, false);
-	bool was_polled = atomic_exchange(&progress->activity, 0);
-
-	backoff->polled_rounds = was_polled ? backoff->polled_rounds + 1 : 0;
+	/* Even a busy poller misses a round now and then, so a miss does not clear the count. */
+	if (atomic_exchange(&progress->activity, 0))
+		backoff->polled_rounds++;
+	else
+		backoff->polled_rounds -= MIN(backoff->polled_rounds, 2);
 	return backoff->polled_rounds < backoff->patience ? PROGRESS_WATCHING
 							  : PROGRESS_STANDING_BY;
 }
@@ -258,6 +262,19 @@ void progress_note_poll(struct progress *progress, bool moved)
 	/* If callers always get the data first, the thread is woken but never leaves the kernel. */
 	if (after == KEEPING_UP && load_hint(&progress->state) != PROGRESS_STANDING_BY)
 		bell_ring(progress->bell);
+}
+
+void progress_catch_up(struct transport_adapter *adapter)
+{
+	struct progress *progress = &adapter->progress;
+
+	progress_send_deferred(progress, true);
+	/* epoll takes the ready ones in turn, so this reaches them all even if some stay ready. */
+	for (size_t seen = 0; seen < adapter->ep_count; seen += SWEEP_BATCH)
+		if (sweep(progress, false).served < SWEEP_BATCH)
+			break;
+	/* Another thread may have read some input, and be about to place it. */
+	scratch_await_users(adapter->rx_scratch, RANK_INPUT);
 }
 
 void progress_recall(struct progress *progress)

@@ -18,7 +18,7 @@ enum {
 /* What the data thread is doing. progress.c has the transitions. */
 enum progress_state {
 	PROGRESS_WATCHING,    /* it sleeps until a connection is ready */
-	PROGRESS_HOLDING,     /* the same, but not for long, since some output is held back */
+	PROGRESS_HOLDING,     /* the same, but not for long, since something is held back */
 	PROGRESS_STANDING_BY, /* callers are polling, so it only looks in at each tick */
 	PROGRESS_STOPPED,
 };
@@ -35,7 +35,7 @@ struct progress {
 				 data */
 	atomic_bool is_lent;  /* a waiter sleeps on `epoll` too */
 
-	struct transport_ep *_Atomic deferred; /* a stack of those with posts or an ack held back */
+	struct transport_ep *_Atomic deferred; /* a stack of those that hold something back */
 	struct transport_cq *spare_cqs;        /* under the control lock */
 };
 
@@ -69,6 +69,9 @@ void progress_stop(struct progress *progress);
 void progress_defer(struct transport_ep *ep);
 /* Sends that, for all connections or for those that poller_may_serve. True if posts went. */
 bool progress_send_deferred(struct progress *progress, bool all);
+
+/* Under the control lock. Sends what is held back, and delivers the input that has arrived. */
+void progress_catch_up(struct transport_adapter *adapter);
 
 void progress_note_poll(struct progress *progress, bool moved);
 /* A caller stops polling, and what it waits for is now up to the thread. */

@@ -57,7 +57,7 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	if (likely(ep->state != CONN_CLOSED))
 		error = enqueue(&ep->rx.receives, token, segments, count);
 	if (unlikely(ep->rx.parked))
-		rx_resume(ep);
+		rx_note_receive(ep);
 	lock_drop(&ep->lock);
 	return error;
 }

@@ -10,6 +10,9 @@
 
 #include "dapl/tcp/conn.h"
 #include "dapl/tcp/io.h"
+#include "util/thread.h"
+
+#define FIRST_RETRY (640 * NS_PER_US) /* as on verbs */
 
 enum {
 	READS_A_TURN = 20,
@@ -96,6 +99,7 @@ void rx_resume(struct transport_ep *ep)
 	struct rx *rx = &ep->rx;
 
 	lock_assert_held(&ep->lock);
+	rx->retry_at = 0;
 	while (ep->state == CONN_OPEN && rx->parked &&
 	       deliver_admit(ep, &rx->parked->header) == ADMITTED) {
 		deliver_finish(ep, &rx->parked->header, 0, rx->parked->payload, rx->parked->end);
@@ -105,12 +109,40 @@ void rx_resume(struct transport_ep *ep)
 	tx_push(ep);
 }
 
+/*
+ * MVAPICH2 posts a connection's first receives on one thread while another polls, and goes wrong
+ * if a message comes before it has finished. InfiniBand hides that, because a send that found no
+ * receive is retried only after a pause. So a connection's first send gets the same pause.
+ */
+void rx_note_receive(struct transport_ep *ep)
+{
+	struct rx *rx = &ep->rx;
+
+	if (rx->msn[WIRE_QUEUE_SEND] || rx->send_offset) {
+		rx_resume(ep);
+	} else if (!rx->retry_at) {
+		rx->retry_at = clock_now() + FIRST_RETRY;
+		progress_defer(ep);
+	}
+}
+
+bool rx_retry(struct transport_ep *ep)
+{
+	if (likely(!ep->rx.retry_at))
+		return true;
+	if (clock_now() < ep->rx.retry_at)
+		return false;
+	rx_resume(ep);
+	return true;
+}
+
 void rx_discard(struct transport_ep *ep)
 {
 	while (ep->rx.parked)
 		drop_first_parked(&ep->rx);
 	free(ep->rx.holding);
 	ep->rx.holding = NULL;
+	ep->rx.retry_at = 0;
 }
 
 /* Once the peer has closed, the rest of its input is bounded, so it is read regardless. */
@@ -258,6 +290,8 @@ static void take_end_of_input(struct transport_ep *ep, int error)
 		conn_end(ep, TRANSPORT_BROKEN, "%s", strerror_r(error, text, sizeof(text)));
 		return;
 	}
+	if (ep->rx.retry_at)
+		rx_resume(ep);
 	confirm_by_close(ep);
 	if (is_cut_short(&ep->rx))
 		conn_end(ep, TRANSPORT_BROKEN, "the peer went away in the middle of a message");

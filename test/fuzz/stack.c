@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "dapl/tcp/conn.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/fake_core.h"
 #include "util/log.h"
@@ -304,6 +305,15 @@ static unsigned int count_news(void)
 }
 
 /* Goes on until the transport has nothing to report or to send, and takes no more input. */
+/* TCP raises an event as the peer takes our output, but a socket pair does not. */
+static void report_arrivals(void)
+{
+	lock_take(&ep.transport->lock, RANK_CONNECTION);
+	if (ep.transport->terms.confirmation == CONFIRM_BY_TCP)
+		conn_serve(ep.transport, EPOLLERR);
+	lock_drop(&ep.transport->lock);
+}
+
 static void settle(void)
 {
 	bool is_active = true;
@@ -311,6 +321,7 @@ static void settle(void)
 	for (int unread = INT32_MAX, before = 0; is_active || (unread && unread != before);) {
 		unsigned int news = count_news();
 
+		report_arrivals();
 		rig_drive(NULL);
 		loop_turn(rig.loop, 0);
 		is_active = take_output() || count_news() != news;

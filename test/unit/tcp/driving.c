@@ -225,3 +225,40 @@ TEST(nothing_waits_for_a_peer_that_may_be_asleep)
 		peer_expect(WIRE_SEND);
 	}
 }
+
+/* The data thread is standing by, and would find the message only at its next tick. */
+TEST(a_message_that_has_arrived_is_placed_before_its_memory_is_freed)
+{
+	struct memory *source = rig_pattern(8);
+
+	join(NULL);
+	for (int round = 0; round < 20; round++) {
+		struct memory *sink = rig_memory(8, RIG_RIGHTS);
+
+		poll_until_the_thread_stands_by();
+		rig_receive(b, sink);
+		rig_transfer(a, TRANSPORT_SEND, source, NULL);
+		AWAIT(!a->transport->stream.ops->in_flight(&a->transport->stream) ||
+		      b->transport->stream.ops->poll(&b->transport->stream, EPOLLIN));
+		rig_deregister(sink);
+		rig_expect(&b->receives, DAT_DTO_SUCCESS);
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	}
+}
+
+TEST(only_a_connections_first_send_pauses_after_its_receive_is_posted)
+{
+	struct memory *memory = rig_pattern(8);
+
+	join(NULL);
+	for (int i = 0; i < 2; i++)
+		rig_transfer(a, TRANSPORT_SEND, memory, NULL);
+	AWAIT(b->transport->rx.parked != b->transport->rx.last_parked);
+	uint64_t posted_at = clock_now();
+
+	rig_receive(b, memory);
+	rig_expect(&b->receives, DAT_DTO_SUCCESS);
+	ck_assert_uint_ge(clock_now() - posted_at, 640 * NS_PER_US);
+	rig_receive(b, memory);
+	ck_assert_uint_eq(b->receives.added, 2);
+}
