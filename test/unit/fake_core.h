@@ -28,12 +28,12 @@ struct ep {
 	struct transport_cq *cq; /* of its requests */
 	struct inbox requests;
 	struct inbox receives;
-	atomic_bool is_established;
 	atomic_int ending;
 	char cause[128];
 	unsigned int established_before_ending; /* how many endpoints were */
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 	uint32_t size;
+	atomic_bool is_established;
 
 	/* What to answer when the transport asks whether requests wait, and messages arrive. */
 	bool is_busy;
