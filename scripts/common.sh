@@ -56,18 +56,31 @@ configure_in() {
 
 make_in() { make -s --no-print-directory -C "$1" -j "$cores" "${@:2}"; }
 
-# run_builds FOLDER: each program in test/release/builds builds the tree its own way, in a scratch folder,
-# and prints TAP. Their lines join those of the cases.
+# run_in_turn FOLDER SCRIPT...: each builds the tree its own way, in a scratch folder, and prints TAP.
+run_in_turn() {
+	local script scratch status=0
+	for script in "${@:2}"; do
+		say "Running $script"
+		scratch=$PWD/$1/builds/${script##*/}
+		rm -rf "$scratch" && mkdir -p "$scratch"
+		"$script" "$scratch" "$PWD/$1" 2>&1 || status=1
+	done
+	return "$status"
+}
+
+# run_builds FOLDER: runs the scripts in test/release/builds. The sanitizers' runs often leave a core
+# idle and do not touch the main build, so they go beside the others.
 run_builds() {
-	local script name status=0
+	local script job status=0 sanitizers=() others=()
 	for script in test/release/builds/*; do
 		[ -x "$script" ] || continue
-		name=${script##*/}
-		say "Running test/release/builds/$name"
-		rm -rf "$1/builds/$name" && mkdir -p "$1/builds/$name"
-		"$script" "$PWD/$1/builds/$name" "$PWD/$1" 2>&1 | tee -a "$1/cases.tap"
-		((PIPESTATUS[0] == 0)) || status=1
+		if [[ $script == *san ]]; then sanitizers+=("$script"); else others+=("$script"); fi
 	done
+	run_in_turn "$1" "${others[@]}" >"$1/builds.tap" &
+	job=$!
+	run_in_turn "$1" "${sanitizers[@]}" || status=1
+	wait "$job" || status=1
+	cat "$1/builds.tap"
 	return "$status"
 }
 
@@ -87,7 +100,7 @@ test_in() {
 	say "Running the other cases"
 	test/lab/run -b "$1" -Q -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
 	((PIPESTATUS[0] == 0)) || status=1
-	[ -z "${with_builds:-}" ] || run_builds "$1" || status=1
+	[ -z "${with_builds:-}" ] || run_builds "$1" | tee -a "$1/cases.tap" || status=1
 	{
 		# A program's exit status is a failure of its own only if none of its tests failed.
 		find "$1" -name '*.trs' -exec awk '$1 == ":test-result:" {
