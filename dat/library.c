@@ -77,12 +77,13 @@ static const char *locate(const char *name, char path[PATH_MAX])
 bool library_is_installed(const char *name)
 {
 	char path[PATH_MAX];
-	const char *place = locate(name, path);
 	void *library;
 
-	if (strchr(place, '/'))
-		return access(place, F_OK) == 0;
-	library = dlopen(place, RTLD_LAZY | RTLD_NOLOAD);
+	if (strchr(name, '/'))
+		return access(name, F_OK) == 0;
+	if (locate(name, path) == path)
+		return true;
+	library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
 	if (!library)
 		return !dlerror();
 	dlclose(library);

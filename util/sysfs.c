@@ -130,18 +130,22 @@ static bool claim(const struct scan *scan, const char *name, const char *device,
 	return changed;
 }
 
-static void claim_by_gid(const struct scan *scan, const char *device, unsigned int port,
+/* Returns whether the table names any interface. */
+static bool claim_by_gid(const struct scan *scan, const char *device, unsigned int port,
 			 enum gid_search search)
 {
 #define GID_SLOT "%s/class/infiniband/%s/ports/%u/gid_attrs/ndevs/%u"
 	char name[VALUE_SIZE];
+	bool has_names = false;
 
 	for (unsigned int slot = 0;; slot++) {
-		if (read_value(name, GID_SLOT, scan->root, device, port, slot))
+		if (read_value(name, GID_SLOT, scan->root, device, port, slot)) {
 			claim(scan, name, device, port);
-		else if (search == TO_FIRST_GAP ||
-			 !exists(GID_SLOT, scan->root, device, port, slot))
-			return;
+			has_names = true;
+		} else if (search == TO_FIRST_GAP ||
+			   !exists(GID_SLOT, scan->root, device, port, slot)) {
+			return has_names;
+		}
 	}
 }
 
@@ -202,10 +206,11 @@ static void claim_by_name(const struct scan *scan, const char *device, unsigned 
 			  enum gid_search search)
 {
 	char parent[VALUE_SIZE];
+	bool has_names = false;
 
 	for (unsigned int port = 1; port <= ports; port++)
-		claim_by_gid(scan, device, port, search);
-	if (read_value(parent, "%s/class/infiniband/%s/parent", scan->root, device))
+		has_names |= claim_by_gid(scan, device, port, search);
+	if (!has_names && read_value(parent, "%s/class/infiniband/%s/parent", scan->root, device))
 		claim(scan, parent, device, 1);
 }
 
