@@ -67,7 +67,7 @@ def verbs_trials():
     for name, pairs in (("pair", 1), ("crowd", CROWD)):
         yield trial(f"{name} waiting", "send-latency", (OURS, RAW), processes=pairs, waits=True)
     yield trial("cycle", "cycle", count=100, rounds=CLOSE)
-    yield trial("open", "open", count=30, rounds=5)
+    yield trial("open", "open", count=30, rounds=CLOSE)
     yield trial("stopped", "stopped", count=30)
     yield trial("connect 500", "connect", count=500, rounds=9)
     yield trial("scale 1000", "scale", count=1000)
