@@ -71,6 +71,9 @@ def write_scripts(site, steps):
                            " do sleep 0.02; done")
         clients.append(f"{shell_line(client, trial, cpus[-1])} >{number}.out 2>{number}.err"
                        f" && : >{number}.passed; wait")
+    # Even with no server, raw verbs find their device by the address of the servers' host.
+    servers.append(f"timeout {STEP_SECONDS} sh -c 'until [ -e finished ]; do sleep 1; done'")
+    clients.append(": >finished")
     for name, lines in (("servers", servers), ("clients", clients)):
         (site.folder / name).write_text("\n".join([*lines, "true\n"]))
 
