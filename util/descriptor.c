@@ -43,10 +43,15 @@ static int own_and_unlock(int fd)
 	return fd;
 }
 
-int descriptor_open_socket(void)
+int descriptor_open_ip(int type, int protocol)
 {
 	lock_take(&lock, RANK_LEAF);
-	return own_and_unlock(socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0));
+	return own_and_unlock(socket(AF_INET, type | SOCKET_FLAGS, protocol));
+}
+
+int descriptor_open_socket(void)
+{
+	return descriptor_open_ip(SOCK_STREAM, 0);
 }
 
 int descriptor_accept(int listener, struct sockaddr_in *peer)

@@ -9,6 +9,7 @@
 
 /* A non-blocking TCP socket, or -1 with errno set. Close it only with descriptor_close. */
 int descriptor_open_socket(void);
+int descriptor_open_ip(int type, int protocol); /* the same, of another kind */
 int descriptor_accept(int listener, struct sockaddr_in *peer);
 void descriptor_close(int fd);
 

@@ -20,6 +20,8 @@ libutil_la_SOURCES = \
 	util/loop.h \
 	util/node.c \
 	util/node.h \
+	util/ping.c \
+	util/ping.h \
 	util/resolve.c \
 	util/resolve.h \
 	util/route.c \

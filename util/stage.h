@@ -11,7 +11,8 @@ enum connect_stage {
 	STAGE_BARRED,
 	STAGE_HANDSHAKE,
 	STAGE_DELIVERY,
-	STAGE_ANSWER, /* any of the last two or the next: the device does not say which */
+	STAGE_HOST,
+	STAGE_ANSWER, /* any of the last three or the next: it is too soon to say which */
 	STAGE_ACCEPT,
 	CONNECT_STAGES
 };
@@ -33,6 +34,8 @@ static inline struct stage_words stage_words(enum connect_stage stage)
 							  "or the listener's backlog is full" },
 		[STAGE_DELIVERY] = { "request not taken",
 				     "the peer's host answers, but drops or refuses the request" },
+		[STAGE_HOST] = { "no answer from the host",
+				 "a firewall drops the request, or the host has gone" },
 		[STAGE_ANSWER] = { "no answer", "the request was sent, but a firewall drops it "
 						"or the peer's program is stopped or busy" },
 		[STAGE_ACCEPT] = { "no accept", "the peer's host has the request, "

@@ -6,12 +6,12 @@ lib_LTLIBRARIES += libdaplofa.la
 libdaplofa_la_SOURCES = $(CORE_FILES) $(libverbs_la_SOURCES)
 libdaplofa_la_CFLAGS = $(libverbs_la_CFLAGS) $(LTO_CFLAGS) -fexceptions -fno-tree-vectorize
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdaplofa_la_LIBADD = libcm_rdmacm.la libsleep.la libutil.la libdat2.la $(IBVERBS_LIBS)
+libdaplofa_la_LIBADD = libcm_rdmacm.la libsleep.la libutil.la libdat2.la $(libverbs_la_LIBADD)
 
 # The queue pairs, which need only libibverbs. A provider builds them with one handshake.
 check_LTLIBRARIES += libverbs.la
 libverbs_la_CFLAGS = $(PROVIDER_CFLAGS) $(IBVERBS_CFLAGS)
-libverbs_la_LIBADD = $(IBVERBS_LIBS)
+libverbs_la_LIBADD = $(IBVERBS_LIBS) -ldl
 libverbs_la_SOURCES = \
 	dapl/verbs/adapter.c \
 	dapl/verbs/cm.h \
@@ -42,9 +42,12 @@ libcm_rdmacm_la_SOURCES = \
 	dapl/verbs/cm/rdmacm/connect.c \
 	dapl/verbs/cm/rdmacm/connection.c \
 	dapl/verbs/cm/rdmacm/failover.c \
+	dapl/verbs/cm/rdmacm/knock.c \
 	dapl/verbs/cm/rdmacm/listen.c \
 	dapl/verbs/cm/rdmacm/mtu.c \
+	dapl/verbs/cm/rdmacm/path.c \
 	dapl/verbs/cm/rdmacm/qp.c \
 	dapl/verbs/cm/rdmacm/rdmacm.h \
 	dapl/verbs/cm/rdmacm/route.c \
-	dapl/verbs/cm/rdmacm/stage.c
+	dapl/verbs/cm/rdmacm/stage.c \
+	dapl/verbs/cm/rdmacm/survey.c

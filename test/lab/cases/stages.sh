@@ -95,7 +95,7 @@ add rxe 'a slow ibacm: no route' slow_ibacm
 dropped() {
 	drop_everything
 	says "$server_address" "$(patience)" \
-		"$(by_device 'no TCP handshake' 'no answer') within the timeout: .*firewall"
+		"$(by_device 'no TCP handshake' 'no answer from the host') within the timeout: .*firewall"
 }
 add 'netns rxe,rxe siw,siw' 'a firewall that drops' dropped
 
@@ -121,14 +121,20 @@ request_reset() {
 }
 add netns 'a host that resets the request' request_reset
 
-# rdma_cm can miss a quick ARP reply, and then looks again only when its timeout ends.
 stopped() {
 	stopped_server
-	environment=(DAPL_CM_ARP_TIMEOUT_MS=500)
-	says "$server_address" "$(patience)" \
-		"$(by_device 'no accept' 'no answer') within the timeout: .*program is stopped"
+	says "$server_address" "$(patience)" 'no accept within the timeout: .*program is stopped'
 }
 add 'netns rxe,rxe siw,siw' 'a stopped server' stopped
+
+# Unlike siw, an iWARP adapter does not say when TCP's handshake is over.
+as_adapter() {
+	as_device irdma
+	environment=("${as_device[@]}")
+	"$@"
+}
+add siw,siw 'as irdma: a firewall that drops' as_adapter dropped
+add siw,siw 'as irdma: a stopped server' as_adapter stopped
 
 # siw waits 10 s for a reply.
 stopped_for_good() {

@@ -158,6 +158,8 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 	};
 	list_init(&cm->listeners);
 	list_init(&cm->connections);
+	list_init(&cm->surveys);
+	list_init(&cm->knocks);
 	int error = host_resolve_adapter(adapter->name, instance_data, HOST_NEED_RDMA, &interface);
 
 	if (error)
@@ -213,6 +215,7 @@ void cm_close(struct transport_adapter *adapter)
 	loop_timer_stop(adapter->loop, &cm->address_timer);
 	list_for_each(node, &cm->connections)
 		connection_leave_loop(container_of(node, struct cm_connection, link));
+	surveys_forget(cm);
 	/* Destroying what iWARP keeps blocks in the kernel until the peer answers or times out. */
 	if (cm->kept && thread_start(&thread, "dapl-close", destroy, cm) == 0)
 		pthread_detach(thread);

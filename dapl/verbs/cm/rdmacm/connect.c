@@ -10,7 +10,21 @@ enum {
 	/* On iWARP, rdma_cm picks a local port without asking TCP whether it is free. */
 	PORT_ATTEMPTS = 8,
 	STALE_ATTEMPTS = 8,
+	FIRST_ARP_TIMEOUT_MS = 100,
 };
+
+/*
+ * rdma_cm can miss a quick ARP reply, and then looks again only when its timeout ends. So a short
+ * attempt comes before those that the settings give.
+ */
+static uint32_t arp_timeout_ms(struct cm_connection *connection)
+{
+	uint32_t timeout_ms = connection->cm->address_resolver.timeout_ms;
+	bool is_first = !connection->request.has_resolved_before;
+
+	connection->request.has_resolved_before = true;
+	return is_first ? MIN(timeout_ms, FIRST_ARP_TIMEOUT_MS) : timeout_ms;
+}
 
 static int resolve_address(struct cm_connection *connection)
 {
@@ -25,7 +39,7 @@ static int resolve_address(struct cm_connection *connection)
 		return last_error();
 	if (rdma_resolve_addr(connection->id, (struct sockaddr *)&cm->address,
 			      (struct sockaddr *)&connection->request.peer,
-			      cm->address_resolver.timeout_ms))
+			      arp_timeout_ms(connection)))
 		return last_error();
 	return 0;
 }
@@ -44,7 +58,7 @@ int transport_connect(struct transport_ep *ep, const struct transport_address *p
 	struct request *request = &connection->request;
 
 	request->peer = ip_sockaddr(peer);
-	request->address_attempts = connection->cm->address_resolver.attempts;
+	request->address_attempts = MAX(connection->cm->address_resolver.attempts, 1) + 1;
 	request->route_attempts = connection->cm->route_resolver.attempts;
 	request->port_attempts = PORT_ATTEMPTS;
 	request->stale_attempts = STALE_ATTEMPTS;
@@ -95,12 +109,7 @@ static int find_path(struct cm_connection *connection)
 {
 	struct ibv_path_data *path = &connection->request.path;
 
-	if (!path->flags)
-		return route_resolve(connection);
-	if (rdma_set_option(connection->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, path,
-			    sizeof(*path)))
-		return last_error();
-	return 0;
+	return path->flags ? path_set(connection->id, path) : route_resolve(connection);
 }
 
 static void resolve_route(struct cm_connection *connection)
@@ -199,6 +208,8 @@ static void start_request(struct cm_connection *connection)
 	int error;
 
 	connection->state = CM_CONNECTING;
+	if (!shows_tcp_handshake(connection->ep))
+		knock_if_slow(connection);
 	if (connection->ep->quirks.connect_blocks) {
 		error = thread_start(&connection->request.dialer, "dapl-dial", dial, connection);
 		connection->request.is_dialing = !error;
@@ -207,6 +218,16 @@ static void start_request(struct cm_connection *connection)
 	}
 	if (error)
 		request_failed(connection, error);
+}
+
+void request_has_path(struct cm_connection *connection)
+{
+	enum mtu_verdict verdict = mtu_check_path(connection);
+
+	if (verdict == MTU_FITS)
+		start_request(connection);
+	else if (verdict == MTU_LOWERED)
+		start_again(connection);
 }
 
 void request_handle_event(struct cm_connection *connection, const struct rdma_cm_event *event)
@@ -218,7 +239,7 @@ void request_handle_event(struct cm_connection *connection, const struct rdma_cm
 		resolve_route(connection);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		start_request(connection);
+		request_has_path(connection);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		if (timed_out && can_retry(&connection->request.address_attempts))

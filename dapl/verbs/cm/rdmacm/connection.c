@@ -40,6 +40,8 @@ static void stop_waiting(struct cm_connection *connection)
 void connection_leave_loop(struct cm_connection *connection)
 {
 	stop_waiting(connection);
+	list_remove(&connection->request.survey_link);
+	knock_leave(&connection->request);
 	loop_task_cancel(connection->cm->adapter->loop, &connection->task);
 }
 
@@ -86,6 +88,7 @@ static void handle_established(struct cm_connection *connection,
 	if (!is_active && connection->state != CM_ACCEPTING)
 		return;
 	connection->state = CM_CONNECTED;
+	knock_leave(&connection->request);
 	ep_established(connection->ep, terms->private_data,
 		       is_active ? terms->private_data_len : 0);
 }
@@ -227,6 +230,7 @@ struct cm_connection *connection_create(struct transport_ep *ep)
 	connection->ep = ep;
 	connection->handler.handle = handle_event;
 	list_init(&connection->request.route_link);
+	list_init(&connection->request.survey_link);
 	list_append(&connection->cm->connections, &connection->link);
 	ep->connection = connection;
 	return connection;

@@ -1,9 +1,9 @@
 /*
  * Agreeing on an MTU over RoCE. Linux gives both queue pairs the MTU of the caller's interface, so
  * a listener with a smaller one would connect and then lose every full packet. It therefore turns
- * the request away and says what it can take, and the caller asks again with that.
+ * the request away and says what it can take, and the caller asks again with that. Most
+ * callers have already found that out: see survey.c.
  */
-#include <endian.h>
 #include <sys/ioctl.h>
 
 #include "dapl/verbs/cm/rdmacm/rdmacm.h"
@@ -17,7 +17,6 @@ enum {
 	MTU_WORD_SIZE = sizeof(MTU_WORD) - 1,
 	/* What Linux takes from an interface's MTU for the headers of a RoCE packet. */
 	HEADERS = 96,
-	SELECT_EXACTLY = 2 << 6,
 };
 
 _Static_assert(MTU_NOTICE_SIZE == MTU_WORD_SIZE + 1, "a notice is the word and one byte");
@@ -25,6 +24,20 @@ _Static_assert(MTU_NOTICE_SIZE == MTU_WORD_SIZE + 1, "a notice is the word and o
 static int bytes_of(uint8_t mtu)
 {
 	return 128 << mtu;
+}
+
+uint16_t mtu_packet_size(uint8_t mtu)
+{
+	return (uint16_t)(bytes_of(mtu) + HEADERS);
+}
+
+uint8_t mtu_within(int packet_size)
+{
+	uint8_t mtu = IBV_MTU_4096;
+
+	while (mtu > IBV_MTU_256 && mtu_packet_size(mtu) > packet_size)
+		mtu--;
+	return mtu;
 }
 
 /* No event tells of a change. If the interface cannot be asked, the last answer stands. */
@@ -39,23 +52,20 @@ void mtu_refresh(struct cm_adapter *cm)
 	if (descriptor < 0)
 		return;
 	memcpy(interface.ifr_name, cm->interface, sizeof(interface.ifr_name));
-	if (ioctl(descriptor, SIOCGIFMTU, &interface) == 0) {
-		cm->mtu = IBV_MTU_4096;
-		while (cm->mtu > IBV_MTU_256 && bytes_of(cm->mtu) + HEADERS > interface.ifr_mtu)
-			cm->mtu--;
-	}
+	if (ioctl(descriptor, SIOCGIFMTU, &interface) == 0)
+		cm->mtu = mtu_within(interface.ifr_mtu);
 	descriptor_close(descriptor);
 }
 
 static void warn(const struct cm_adapter *cm, const struct rdma_cm_id *id, uint8_t theirs,
-		 uint8_t ours, const char *outcome)
+		 const char *where, uint8_t ours, const char *outcome)
 {
 	struct transport_address peer = ip_address(id->route.addr.dst_sin.sin_addr, 0);
 	char host[TRANSPORT_HOST_TEXT];
 
 	transport_format_host(&peer, host);
-	log_once(LOG_WARN, "%s: the RoCE MTU is %d at %s but %d on %s; %s", cm->adapter->name,
-		 bytes_of(theirs), host, bytes_of(ours), cm->interface, outcome);
+	log_once(LOG_WARN, "%s: the RoCE MTU is %d %s %s but %d on %s; %s", cm->adapter->name,
+		 bytes_of(theirs), where, host, bytes_of(ours), cm->interface, outcome);
 }
 
 /* 0 if it has no path, or no valid MTU. */
@@ -76,32 +86,11 @@ bool mtu_is_too_large(struct cm_adapter *cm, const struct rdma_cm_id *id,
 	cm->knows_mtu = true;
 	if (asked <= cm->mtu)
 		return false;
-	warn(cm, id, asked, cm->mtu,
+	warn(cm, id, asked, "at", cm->mtu,
 	     "a dapl-ng caller will use the smaller, but any other is refused");
 	memcpy(notice, MTU_WORD, MTU_WORD_SIZE);
 	notice[MTU_WORD_SIZE] = cm->mtu;
 	return true;
-}
-
-/* The kernel's path, so that its priority and lifetime carry over. */
-static struct ibv_path_data with_mtu(const struct ibv_sa_path_rec *path, uint8_t mtu)
-{
-	return (struct ibv_path_data){
-		.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL,
-		.path = {
-			.dgid = path->dgid,
-			.sgid = path->sgid,
-			.flowlabel_hoplimit =
-				htobe32(be32toh(path->flow_label) << 8 | path->hop_limit),
-			.tclass = path->traffic_class,
-			.reversible_numpath = IBV_PATH_RECORD_REVERSIBLE | 1,
-			.pkey = path->pkey,
-			.qosclass_sl = htobe16(path->sl),
-			.mtu = SELECT_EXACTLY | mtu,
-			.rate = SELECT_EXACTLY | path->rate,
-			.packetlifetime = SELECT_EXACTLY | path->packet_life_time,
-		},
-	};
 }
 
 /* The MTU must fall each time, so no peer can keep a caller asking for ever. */
@@ -116,7 +105,21 @@ bool mtu_take_notice(struct cm_connection *connection, const uint8_t *data, uint
 
 	if (offered < IBV_MTU_256 || offered >= asked)
 		return false;
-	warn(connection->cm, id, offered, asked, "using the smaller");
-	connection->request.path = with_mtu(id->route.path_rec, offered);
+	warn(connection->cm, id, offered, "at", asked, "using the smaller");
+	connection->request.path = path_with_mtu(id->route.path_rec, offered);
 	return true;
+}
+
+enum mtu_verdict mtu_check_path(struct cm_connection *connection)
+{
+	const struct rdma_cm_id *id = connection->id;
+	uint8_t asked = path_mtu(connection->cm, id), found = asked;
+
+	if (!survey_lower(connection, &found))
+		return MTU_PENDING;
+	if (found == asked)
+		return MTU_FITS;
+	warn(connection->cm, id, found, "at or on the way to", asked, "using the smaller");
+	connection->request.path = path_with_mtu(id->route.path_rec, found);
+	return MTU_LOWERED;
 }

@@ -46,6 +46,9 @@ struct cm_adapter {
 	struct route_finder *finder; /* NULL until the first connect, and always on iWARP */
 	uint8_t mtu;    /* RoCE: the largest that a caller may use, as an enum ibv_mtu */
 	bool knows_mtu; /* it has been read in this batch of events */
+	struct list surveys;
+	uint64_t next_survey; /* none starts before this time */
+	struct list knocks;   /* oldest first */
 
 	struct list listeners;
 	struct loop_timer address_timer;
@@ -94,11 +97,14 @@ struct request {
 	uint32_t route_attempts;
 	uint32_t port_attempts;
 	uint32_t stale_attempts;
+	bool has_resolved_before;
 	uint8_t size;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 
 	struct list route_link;    /* under the route finder's lock */
 	struct ibv_path_data path; /* replaces the kernel's, unless its flags are 0 */
+	struct list survey_link;
+	struct knock *knock;
 
 	bool is_dialing; /* a thread is sending it, or has yet to be joined */
 	pthread_t dialer;
@@ -127,6 +133,15 @@ static inline const char *cause_of(int error, const char *otherwise)
 	return is_shortage(error) ? "this host is out of memory or RDMA resources" : otherwise;
 }
 
+/*
+ * Only siw, the device with this quirk, returns from a connect once TCP's handshake is over. An
+ * iWARP adapter returns at once, and then reports nothing until the reply.
+ */
+static inline bool shows_tcp_handshake(const struct transport_ep *ep)
+{
+	return ep->quirks.refuses_early_data;
+}
+
 /* adapter.c */
 /* A new id on the adapter's address, and so on the device that has it now. ENODEV if none does. */
 int adapter_bind(struct cm_adapter *cm, struct rdma_cm_id **id);
@@ -153,6 +168,7 @@ int qp_make_ready(struct cm_connection *connection);
 void request_handle_event(struct cm_connection *connection, const struct rdma_cm_event *event);
 void request_join_dialer(struct request *request);
 /* These come from a loop callback. Each tries again or ends the connection. */
+void request_has_path(struct cm_connection *connection);
 void request_lacks_path(struct cm_connection *connection, int error);
 void request_failed(struct cm_connection *connection, int error);
 /* True if the reject is no refusal, and the request will be sent again. */
@@ -160,6 +176,11 @@ bool request_survives_reject(struct cm_connection *connection, const struct rdma
 
 /* listen.c: listens again wherever the adapter's id is now on another port. */
 int listeners_follow(struct cm_adapter *cm);
+
+/* path.c */
+struct ibv_path_data path_with_mtu(const struct ibv_sa_path_rec *path, uint8_t mtu);
+/* Instead of resolving the route. rdma_cm then reports it as resolved. */
+int path_set(struct rdma_cm_id *id, struct ibv_path_data *path);
 
 /* route.c */
 /* Starting it again does nothing. */
@@ -171,12 +192,32 @@ int route_resolve(struct cm_connection *connection);
 /* Call this before destroying the id. True if the finder keeps the id, to destroy it later. */
 bool route_abandon(struct cm_connection *connection);
 
-/* mtu.c */
+/* mtu.c. An MTU is an enum ibv_mtu, and a size is that of an IP packet. */
+uint16_t mtu_packet_size(uint8_t mtu);
+uint8_t mtu_within(int packet_size);
 void mtu_refresh(struct cm_adapter *cm);
 /* Of a caller's id. If so, `notice` is the data to turn it away with. */
 bool mtu_is_too_large(struct cm_adapter *cm, const struct rdma_cm_id *id,
 		      uint8_t notice[static MTU_NOTICE_SIZE]);
 /* True if a reject's data is such a notice. The request then has a path with that MTU. */
 bool mtu_take_notice(struct cm_connection *connection, const uint8_t *data, uint8_t size);
+
+enum mtu_verdict {
+	MTU_FITS,
+	MTU_LOWERED, /* the request now has a path with a smaller one */
+	MTU_PENDING, /* request_has_path will be called again */
+};
+
+enum mtu_verdict mtu_check_path(struct cm_connection *connection);
+
+/* survey.c */
+/* To what reaches the peer, if that can be known. False if the connection must wait to hear. */
+bool survey_lower(struct cm_connection *connection, uint8_t *mtu);
+void surveys_forget(struct cm_adapter *cm); /* no connection may be waiting */
+
+/* knock.c */
+void knock_if_slow(struct cm_connection *connection); /* as its request goes */
+void knock_leave(struct request *request);            /* harmless if there was no knock */
+enum connect_stage knock_stage(const struct request *request);
 
 #endif

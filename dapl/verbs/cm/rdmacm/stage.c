@@ -8,23 +8,13 @@ static struct route_ends ends_of(const struct cm_connection *connection)
 				    .peer = connection->request.peer.sin_addr };
 }
 
-/*
- * Only siw, the device with this quirk, returns from a connect once TCP's handshake is over. An
- * iWARP adapter returns at once, and then reports nothing until the reply.
- */
-static bool shows_tcp_handshake(const struct transport_ep *ep)
-{
-	return ep->quirks.refuses_early_data;
-}
-
-/* The peer's kernel acknowledges an InfiniBand or RoCE request, but rdma_cm does not pass it on. */
 static enum connect_stage stage_of_request(const struct transport_ep *ep)
 {
 	const struct request *request = &ep->connection->request;
 	struct route_ends ends = ends_of(ep->connection);
 
 	if (!shows_tcp_handshake(ep))
-		return route_stage(&ends, STAGE_ANSWER);
+		return route_stage(&ends, knock_stage(request));
 	if (request->is_dialing)
 		return route_stage(&ends, STAGE_HANDSHAKE);
 	return request->error ? route_stage_after(&ends, request->error) : STAGE_ACCEPT;

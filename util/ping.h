@@ -1,0 +1,45 @@
+/*
+ * Finds which packet sizes reach a host, by sending packets that its kernel answers. They are echo
+ * requests where the process may send those. Otherwise they are datagrams to a closed port, which
+ * show what arrives but not what the host can send back.
+ */
+#ifndef UTIL_PING_H
+#define UTIL_PING_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	PING_LEAST_SIZE = 64,
+	PING_MOST_SIZE = 4352,
+};
+
+enum ping_kind {
+	PING_ECHO,
+	PING_RAW_ECHO,
+	PING_CLOSED_PORT,
+	PING_KINDS
+};
+
+struct ping {
+	int socket; /* readable, or in error, when an answer waits */
+	enum ping_kind kind;
+	uint32_t nonce;
+};
+
+/* Sizes are those of whole IP packets. */
+struct ping_answer {
+	uint16_t size;     /* of the packet that it answers */
+	uint16_t fragment; /* the largest that it came back in, or 0 if it came whole */
+};
+
+/* Returns 0 or an errno value. */
+int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer);
+/* A packet that this host's own route cannot carry is lost like any other. */
+void ping_send(const struct ping *ping, uint16_t size);
+/* False if none waits. It never blocks. */
+bool ping_receive(const struct ping *ping, struct ping_answer *answer);
+void ping_close(const struct ping *ping);
+
+#endif
