@@ -57,6 +57,7 @@ CORE_FILES = \
 	dapl/core/service_point.c \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
+	dapl/core/srq_backlog.c \
 	dapl/core/status.h \
 	dapl/core/trace.c \
 	dapl/core/trace.h \

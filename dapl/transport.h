@@ -231,8 +231,11 @@ void transport_idle(struct transport_adapter *adapter, bool will_sleep);
 
 int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segments,
 			 struct transport_srq **srq);
-/* Only ever to a greater depth. Under the SRQ's lock. */
-int transport_srq_grow(struct transport_srq *srq, uint32_t depth);
+/*
+ * Only ever to a greater depth, under the SRQ's lock. Where a send waits for its receive, the
+ * transport may lower `depth` to all that it will ever hold, and the core keeps the rest back.
+ */
+int transport_srq_grow(struct transport_srq *srq, uint32_t *depth);
 void transport_srq_destroy(struct transport_srq *srq);
 /* Data path, under the SRQ's lock. */
 int transport_srq_post(struct transport_srq *srq, transport_token token,
@@ -373,7 +376,7 @@ void core_complete(struct evd *owner, const struct transport_completion *complet
 		   uint32_t count);
 
 /* These two are for use inside transport_cq_poll, where the EVD's lock is already held. */
-void core_complete_locked(const struct transport_completion *completion);
+void core_complete_locked(struct evd *owner, const struct transport_completion *completion);
 /* Drops that lock while `run` runs. The CQ is not destroyed meanwhile. */
 void core_run_unlocked(struct evd *owner, void (*run)(struct transport_cq *cq));
 

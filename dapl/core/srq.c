@@ -19,7 +19,8 @@ static void update_watch(struct ep *ep, bool attached)
 	bool has_watermark =
 		ep->soft_watermark != NO_WATERMARK || ep->hard_watermark != NO_WATERMARK;
 	evd_unlock(ep->receives.evd);
-	bool wanted = attached && (has_watermark || ep->config.srq->is_watched);
+	const struct srq *srq = ep->config.srq;
+	bool wanted = attached && (has_watermark || srq->is_watched || srq->backlog.room);
 
 	if (wanted && !ep->watches_receives) {
 		/* Should this fail, a mark is still seen once the consumer polls. */
@@ -88,6 +89,7 @@ void srq_consume(struct work *work, struct ep *holder)
 
 	lock_take(&srq->counts_lock, RANK_TABLE);
 	put_back(srq, work, holder);
+	srq_backlog_note_room(srq);
 	if (has_run_low(srq))
 		loop_task_defer(srq->object.ia->loop, &srq->low_alert, report_low);
 	lock_drop(&srq->counts_lock);
@@ -134,8 +136,9 @@ static DAT_RETURN post(struct srq *srq, uint32_t count, const DAT_LMR_TRIPLET *s
 	if (!work)
 		return failure(DAT_INSUFFICIENT_RESOURCES, DAT_RESOURCE_SRQ);
 	work->cookie = cookie;
-	int error = transport_srq_post(srq->transport, work_issue(work) | TRANSPORT_TOKEN_SHARED,
-				       segments, count);
+	transport_token token = work_issue(work) | TRANSPORT_TOKEN_SHARED;
+	int error = srq->backlog.room ? srq_backlog_post(srq, token, segments, count)
+				      : transport_srq_post(srq->transport, token, segments, count);
 
 	if (error) {
 		work_withdraw(work);
@@ -299,6 +302,7 @@ static DAT_RETURN create(struct pz *pz, const DAT_SRQ_ATTR *wanted, DAT_SRQ_HAND
 	}
 	add_block(srq, block, srq->depth);
 	list_init(&srq->endpoints);
+	list_init(&srq->backlog.buffers);
 	srq->pz = pz;
 	pz->object.users++;
 	ia->counters[DCNT_IA_SRQ_CREATE]++;
@@ -351,16 +355,27 @@ DAT_RETURN api_srq_query(DAT_SRQ_HANDLE handle, DAT_SRQ_PARAM_MASK mask, DAT_SRQ
 	return DAT_SUCCESS;
 }
 
+static int grow_transport(struct srq *srq, uint32_t depth)
+{
+	uint32_t room = depth;
+
+	lock_take(&srq->object.lock, RANK_POSTING);
+	int error = transport_srq_grow(srq->transport, &room);
+
+	lock_take(&srq->counts_lock, RANK_TABLE);
+	if (!error && room < depth)
+		srq->backlog.room = room;
+	lock_drop(&srq->counts_lock);
+	lock_drop(&srq->object.lock);
+	set_watched(srq, srq->is_watched);
+	return error;
+}
+
 static int grow(struct srq *srq, uint32_t depth)
 {
 	uint32_t more = depth - srq->capacity;
 	struct work_block *block = allocate_block(more);
-
-	if (!block)
-		return ENOMEM;
-	lock_take(&srq->object.lock, RANK_POSTING);
-	int error = transport_srq_grow(srq->transport, depth);
-	lock_drop(&srq->object.lock);
+	int error = block ? grow_transport(srq, depth) : ENOMEM;
 
 	if (error)
 		free(block);
@@ -425,6 +440,7 @@ void srq_destroy(struct object *object)
 	lock_drop(&object->lock);
 	transport_srq_destroy(srq->transport);
 	loop_task_cancel(object->ia->loop, &srq->low_alert);
+	srq_backlog_drop(srq);
 	while (srq->blocks) {
 		struct work_block *block = srq->blocks;
 

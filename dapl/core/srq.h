@@ -10,11 +10,20 @@
 
 #define NO_WATERMARK UINT32_MAX
 
+struct srq_backlog {
+	struct list buffers; /* under the SRQ's lock */
+	/* These change with that lock and counts_lock, and `room` with the control lock too. */
+	uint32_t count;
+	uint32_t room; /* how many the transport holds; 0 until the SRQ has outgrown that */
+	struct loop_task refill;
+};
+
 struct srq {
 	struct object object;
 	struct pz *pz;
 	struct transport_srq *transport;
 	uint32_t max_segments;
+	struct srq_backlog backlog;
 
 	/* Under the control lock. */
 	struct list endpoints;
@@ -43,5 +52,11 @@ void srq_consume(struct work *work, struct ep *holder);
 void srq_release_held(struct ep *holder);
 
 void srq_destroy(struct object *object);
+
+/* srq_backlog.c. Under the SRQ's lock, this stands for transport_srq_post. */
+int srq_backlog_post(struct srq *srq, transport_token token, const DAT_LMR_TRIPLET *segments,
+		     uint32_t count);
+void srq_backlog_note_room(struct srq *srq); /* under counts_lock */
+void srq_backlog_drop(struct srq *srq);
 
 #endif

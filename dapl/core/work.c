@@ -166,13 +166,23 @@ static void record(struct work_queue *queue, struct work *work,
 		connection_alert_failure(queue->ep, completion->status);
 }
 
-static void complete_shared(const struct transport_completion *completion)
+/* Its endpoint was freed or reset before the device gave it back. */
+static void finish_ownerless(struct evd *evd, struct work *work)
+{
+	evd_append(evd, DAT_DTO_COMPLETION_EVENT)->data.dto_completion_event_data =
+		(DAT_DTO_COMPLETION_EVENT_DATA){ .user_cookie = work->cookie,
+						 .status = DAT_DTO_ERR_FLUSHED,
+						 .operation = DAT_DTO_RECEIVE };
+	srq_consume(work, NULL);
+}
+
+static void complete_shared(struct evd *evd, const struct transport_completion *completion)
 {
 	struct work *work = work_of(completion->token);
 
 	work_close(work);
 	if (!completion->owner) {
-		srq_consume(work, NULL);
+		finish_ownerless(evd, work);
 		return;
 	}
 	struct work_queue *queue = &completion->owner->receives;
@@ -187,12 +197,13 @@ static void complete_shared(const struct transport_completion *completion)
 	queue->parked_shared_end = &work->next;
 }
 
-static OUT_OF_LINE void complete_unusual(const struct transport_completion *completion)
+static OUT_OF_LINE void complete_unusual(struct evd *evd,
+					 const struct transport_completion *completion)
 {
 	if (!work_is_outstanding(completion->token))
 		return;
 	if (completion->token & TRANSPORT_TOKEN_SHARED) {
-		complete_shared(completion);
+		complete_shared(evd, completion);
 		return;
 	}
 	struct work *work = work_of(completion->token);
@@ -219,13 +230,14 @@ static bool is_plain_success(const struct transport_completion *completion)
 	       likely(work == work->queue->oldest) && likely(work->operation <= DAT_DTO_RECEIVE);
 }
 
-void core_complete_locked(const struct transport_completion *completion)
+void core_complete_locked(struct evd *owner, const struct transport_completion *completion)
 {
 	if (!is_plain_success(completion)) {
 		/* Only a copy escapes, so that the original need never be in memory. */
-		complete_unusual(&(struct transport_completion){
-			completion->token, completion->owner, completion->length, completion->value,
-			completion->status, completion->arrival });
+		complete_unusual(owner, &(struct transport_completion){
+						completion->token, completion->owner,
+						completion->length, completion->value,
+						completion->status, completion->arrival });
 		return;
 	}
 	struct work *work = work_of(completion->token);
@@ -258,7 +270,7 @@ void core_complete(struct evd *owner, const struct transport_completion *complet
 	uint32_t before = evd_count(owner);
 
 	for (uint32_t i = 0; i < count; i++)
-		core_complete_locked(&completions[i]);
+		core_complete_locked(owner, &completions[i]);
 	notify_and_unlock(owner, before);
 }
 

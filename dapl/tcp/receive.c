@@ -144,11 +144,11 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 	return 0;
 }
 
-int transport_srq_grow(struct transport_srq *srq, uint32_t depth)
+int transport_srq_grow(struct transport_srq *srq, uint32_t *depth)
 {
 	struct ring grown;
 
-	if (!ring_init(&grown, depth, srq->receives.stride))
+	if (!ring_init(&grown, *depth, srq->receives.stride))
 		return ENOMEM;
 	lock_take(&srq->lock, RANK_OUTPUT);
 	while (srq->receives.count)

@@ -53,7 +53,6 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 	opened->cm = (struct cm_adapter *)(opened + 1);
 	snprintf(opened->name, sizeof(opened->name), "%s", name);
 	list_init(&opened->endpoints);
-	list_init(&opened->cqs);
 	list_init(&opened->pending_bindings);
 	int error = cm_open(opened, instance_data, info);
 

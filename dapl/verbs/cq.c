@@ -26,7 +26,6 @@ int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, ui
 		return ENOMEM;
 	created->adapter = adapter;
 	created->owner = owner;
-	list_append(&adapter->cqs, &created->link);
 	created->references = 1;
 	created->next_size = MIN(MAX(length, LEAST_FIRST_SIZE), MOST_FIRST_SIZE);
 	created->channel = ibv_create_comp_channel(adapter->context);
@@ -62,7 +61,6 @@ void transport_cq_destroy(struct transport_cq *cq)
 {
 	loop_task_cancel(cq->adapter->loop, &cq->failure_task);
 	cq->owner = NULL;
-	list_remove(&cq->link);
 	drop_reference(cq);
 }
 
@@ -145,11 +143,9 @@ int cq_claim_shared(struct transport_cq *cq, struct transport_srq *srq, struct c
 	while (part && part->srq != srq)
 		part = part->next;
 	if (!part) {
-		uint32_t need = srq_room_in_cq(srq);
-
-		part = find_room(cq, need, true);
+		part = find_room(cq, srq->capacity, true);
 		if (!part)
-			part = add_part(cq, need);
+			part = add_part(cq, srq->capacity);
 		if (!part)
 			return ENOMEM;
 		part->srq = srq;

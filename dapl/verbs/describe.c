@@ -27,6 +27,8 @@ static void describe_vendor(struct transport_adapter *adapter, const struct ibv_
 	const char *name = quirks_find(device, adapter->is_iwarp, &adapter->quirks);
 	char *rest;
 
+	adapter->omits_last_wqe = adapter->quirks.omits_last_wqe;
+	adapter->mlx5_creator = mlx5_find_creator(adapter->context->device);
 	if (name)
 		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "%s", name);
 	else
@@ -93,7 +95,6 @@ static void describe_queues(struct transport_adapter *adapter, const struct ibv_
 		segments = MIN(segments, device->max_srq_sge);
 	adapter->max_cqe = device->max_cqe;
 	adapter->max_srq_depth = MIN(MIN(srq_depth, device->max_cqe), MAX_DEPTH);
-	adapter->can_resize_srq = device->device_cap_flags & IBV_DEVICE_SRQ_RESIZE;
 
 	describe_depths(adapter, device, segments, info);
 	attributes->max_eps = device->max_qp;

@@ -25,7 +25,10 @@ static bool try_qp(struct transport_ep *ep, const struct transport_ep_config *co
 		wanted.cap.max_recv_sge = MAX(config->receive_segments, 1);
 	}
 	errno = 0; /* which bnxt_re leaves alone */
-	ep->qp = ibv_create_qp(ep->pz->pd, &wanted);
+	if (ep->adapter->mlx5_creator)
+		ep->qp = mlx5_create_qp(ep->adapter->mlx5_creator, ep->pz->pd, &wanted);
+	else
+		ep->qp = ibv_create_qp(ep->pz->pd, &wanted);
 	ep->max_inline = MIN(wanted.cap.max_inline_data, inline_size);
 	return ep->qp != NULL;
 }

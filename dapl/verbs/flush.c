@@ -18,7 +18,7 @@ static bool owes_last_wqe(const struct transport_ep *ep)
 /* The event is read first, so that the poll finds all that came before it. */
 static bool is_flushed(struct transport_ep *ep)
 {
-	bool awaits_event = owes_last_wqe(ep) && !ep->adapter->quirks.omits_last_wqe;
+	bool awaits_event = owes_last_wqe(ep) && !ep->adapter->omits_last_wqe;
 
 	if (awaits_event)
 		adapter_read_events(ep->adapter);
@@ -60,12 +60,11 @@ bool ep_await_flush(struct transport_ep *ep, bool was_running)
 		return true;
 	/* Its firmware may never raise the event, and each later disconnect would stall too. */
 	if (owes_last_wqe(ep) && !core_count_unreported(ep->owner))
-		ep->adapter->quirks.omits_last_wqe = true;
+		ep->adapter->omits_last_wqe = true;
 	return false;
 }
 
-/* From now on its completions are dropped, since their tokens point to memory that the core frees.
- */
+/* Its own completions are now dropped, since their tokens point to memory that the core frees. */
 void ep_outlive_owner(struct transport_ep *ep)
 {
 	if (ep->is_orphan)

@@ -24,6 +24,7 @@ libverbs_la_SOURCES = \
 	dapl/verbs/inline.c \
 	dapl/verbs/keepalive.c \
 	dapl/verbs/memory.c \
+	dapl/verbs/mlx5.c \
 	dapl/verbs/poll.c \
 	dapl/verbs/post.c \
 	dapl/verbs/post_error.c \

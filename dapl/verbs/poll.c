@@ -70,8 +70,9 @@ static void translate(struct transport_adapter *adapter, const struct ibv_wc *do
 	}
 }
 
-static OUT_OF_LINE void report_unusual(struct transport_adapter *adapter, const struct ibv_wc *done)
+static OUT_OF_LINE void report_unusual(const struct transport_cq *cq, const struct ibv_wc *done)
 {
+	struct transport_adapter *adapter = cq->adapter;
 	struct transport_completion completion = { .token = done->wr_id, .length = done->byte_len };
 
 	if (done->wr_id == PROBE_TOKEN) {
@@ -81,7 +82,7 @@ static OUT_OF_LINE void report_unusual(struct transport_adapter *adapter, const 
 	if (done->wr_id & TRANSPORT_TOKEN_SHARED)
 		completion.owner = qp_table_find(adapter, done->qp_num);
 	translate(adapter, done, &completion);
-	core_complete_locked(&completion);
+	core_complete_locked(cq->owner, &completion);
 }
 
 static void report(const struct transport_cq *cq, const struct ibv_wc *done)
@@ -89,9 +90,10 @@ static void report(const struct transport_cq *cq, const struct ibv_wc *done)
 	if (unlikely(done->status != IBV_WC_SUCCESS) || unlikely(done->opcode == IBV_WC_BIND_MW) ||
 	    unlikely(done->wc_flags & UNUSUAL_ARRIVAL) ||
 	    unlikely(done->wr_id & TRANSPORT_TOKEN_SHARED))
-		report_unusual(cq->adapter, done);
+		report_unusual(cq, done);
 	else
-		core_complete_locked(&(struct transport_completion){ .token = done->wr_id,
+		core_complete_locked(cq->owner,
+				     &(struct transport_completion){ .token = done->wr_id,
 								     .length = done->byte_len });
 }
 
@@ -226,10 +228,7 @@ void transport_idle(struct transport_adapter *adapter, bool will_sleep)
 
 void transport_catch_up(struct transport_adapter *adapter)
 {
-	if (!adapter->quirks.places_when_polled)
-		return;
-	list_for_each(node, &adapter->cqs)
-		core_poll(container_of(node, struct transport_cq, link)->owner);
+	(void)adapter;
 }
 
 /* A device shows nothing of a request until it completes. */

@@ -6,7 +6,7 @@
  * connection fell instead of flushing it.
  *
  * Others need none because the workaround is harmless everywhere: see the comments in memory.c,
- * poll.c, window.c, cq.c and inline.c.
+ * poll.c, window.c, cq.c and inline.c. mlx5.c asks the driver instead of this table.
  */
 #include "dapl/verbs/quirks.h"
 
@@ -29,8 +29,8 @@ static const struct vendor {
 	    .has_bad_map_offset = true,
 	    .refuses_early_data = true } },
 	{ "Intel or QLogic", 0x001175, { .cancels_under_lock = true, .omits_last_wqe = true } },
-	{ "Mellanox", 0x0002c9, { .places_when_polled = true, .counts_blocks = true } },
-	{ "Mellanox", 0x0015b3, { .places_when_polled = true, .counts_blocks = true } },
+	{ "Mellanox", 0x0002c9, { .counts_blocks = true } },
+	{ "Mellanox", 0x0015b3, { .counts_blocks = true } },
 	{ "Intel", 0x008086, { 0 } },
 	{ "Chelsio",
 	  0x001425,

@@ -16,11 +16,10 @@ struct quirks {
 	bool reads_anywhere;     /* it is iWARP, but a read's buffer needs no remote write */
 
 	/* Completions. */
-	bool places_when_polled; /* a small message stays in its completion until the poll */
-	bool loses_solicited;    /* a poll that meets a solicited send fails, and loses its batch */
-	bool points_to_qp;       /* a poll reads freed memory if a destroyed QP left a completion */
-	bool flushes_at_once;    /* what it has not flushed when a halt returns, it never will */
-	bool omits_last_wqe;     /* a stopped QP may let go of its SRQ with no event */
+	bool loses_solicited; /* a poll that meets a solicited send fails, and loses its batch */
+	bool points_to_qp;    /* a poll reads freed memory if a destroyed QP left a completion */
+	bool flushes_at_once; /* what it has not flushed when a halt returns, it never will */
+	bool omits_last_wqe;  /* a stopped QP may let go of its SRQ with no event */
 
 	/* Queues. */
 	bool counts_blocks;      /* max_qp_wr counts the send queue's blocks, not its requests */

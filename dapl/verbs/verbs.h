@@ -23,6 +23,11 @@ enum {
 	MOST_INLINE = 1024, /* no known device copies more */
 };
 
+struct mlx5_qp_options;
+typedef struct ibv_qp *mlx5_create_function(struct ibv_context *context,
+					    struct ibv_qp_init_attr_ex *wanted,
+					    struct mlx5_qp_options *options);
+
 struct transport_adapter {
 	struct ia *owner;
 	struct loop *loop;
@@ -36,14 +41,16 @@ struct transport_adapter {
 	struct loop_task failure_task;
 	const char *failure;
 
-	/* Constant once open, except that flush.c may learn a quirk. */
+	bool omits_last_wqe; /* by a quirk, or as flush.c has found out */
+
+	/* Constant once open. */
+	mlx5_create_function *mlx5_creator; /* NULL on any other device */
 	uint8_t port;
 	bool is_iwarp;
 	bool is_roce;
 	struct quirks quirks;
 	bool has_windows;
 	bool has_ep_windows;
-	bool can_resize_srq;
 	uint32_t max_cqe;
 	uint32_t max_srq_depth;
 	uint32_t max_depth;  /* what is reported; a deeper queue may be refused */
@@ -53,7 +60,6 @@ struct transport_adapter {
 	uint64_t probe_interval; /* in nanoseconds; 0 if there are no keepalives */
 
 	struct list endpoints;
-	struct list cqs; /* those that have an owner */
 	_Atomic(struct qp_entry *) *qp_table;
 
 	struct lock binding_lock; /* guards every binding, and the lists of them */
@@ -96,7 +102,6 @@ struct transport_cq {
 	bool is_armed;                   /* under the EVD's lock */
 	struct transport_adapter *adapter;
 	struct evd *owner; /* NULL once the core has destroyed it */
-	struct list link;
 	struct loop_task failure_task;
 	struct ibv_comp_channel *channel;
 	uint32_t next_size;
@@ -213,6 +218,11 @@ int adapter_pad(struct transport_adapter *adapter);
 /* describe.c: fills in `info`, and the adapter's limits, quirks and settings. */
 int adapter_describe(struct transport_adapter *adapter, struct transport_info *info);
 
+/* mlx5.c */
+mlx5_create_function *mlx5_find_creator(struct ibv_device *device);
+struct ibv_qp *mlx5_create_qp(mlx5_create_function *create, struct ibv_pd *pd,
+			      struct ibv_qp_init_attr *wanted);
+
 /* events.c */
 int events_start(struct transport_adapter *adapter);
 int descriptor_unblock(int descriptor);
@@ -273,7 +283,6 @@ int cq_claim_shared(struct transport_cq *cq, struct transport_srq *srq, struct c
 void cq_release(struct cq_claim *claim); /* harmless on a zeroed claim */
 
 /* srq.c */
-uint32_t srq_room_in_cq(const struct transport_srq *srq); /* the size of its next part */
 void srq_release(struct transport_srq *srq);
 
 /* qp_table.c: which EP has which queue pair number. Creating it again does nothing. */

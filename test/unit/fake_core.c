@@ -45,8 +45,9 @@ static void put_in_inbox(const struct transport_completion *completion)
 	inbox->added++;
 }
 
-void core_complete_locked(const struct transport_completion *completion)
+void core_complete_locked(struct evd *owner, const struct transport_completion *completion)
 {
+	REQUIRE(owner == polled);
 	polled->found = reallocarray(polled->found, polled->added + 1, sizeof(*completion));
 	REQUIRE(polled->found);
 	polled->found[polled->added++] = *completion;

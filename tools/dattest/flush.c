@@ -5,6 +5,7 @@
 enum {
 	MOST_RACERS = 1000,
 	SHARERS = 12,
+	LONG_MESSAGE = 8 * MIB,
 };
 
 static void expect_flushes(DAT_EVD_HANDLE evd, int count)
@@ -125,6 +126,27 @@ CASE(freed_ep_gives_back_its_shared_buffers)
 	expect_done(pair.active.request, 2, PAGE);
 	OK(dat_ep_free(pair.passive.ep));
 	expect_done(pair.passive.recv, 1, PAGE);
+	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
+	ck_assert_int_eq(param.outstanding_dto_count, 0);
+}
+
+/* The message may just have ended, so either status will do. */
+CASE(ep_freed_inside_a_message_gives_back_its_shared_buffer)
+{
+	DAT_SRQ_HANDLE srq = make_srq(DEPTH);
+	struct pair pair = pair_of(make_end(), make_end_on(srq));
+	struct buffer source = patterned_buffer(LONG_MESSAGE, 1), target = make_buffer(source.size);
+	const volatile uint8_t *first_byte = target.bytes;
+	DAT_LMR_TRIPLET segment = all_of(&target);
+	DAT_SRQ_PARAM param;
+
+	connect_pair(&pair);
+	OK(dat_srq_post_recv(srq, 1, &segment, cookie_of(1)));
+	OK(post_send(&pair.active, all_of(&source), 2));
+	for (uint64_t started = now(); !*first_byte;)
+		keep_trying(started, "the start of the message");
+	OK(dat_ep_free(pair.passive.ep));
+	next_completion(pair.passive.recv, 1);
 	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
 	ck_assert_int_eq(param.outstanding_dto_count, 0);
 }

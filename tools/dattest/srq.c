@@ -4,7 +4,8 @@
 
 enum {
 	SLOT = 256,
-	SLOTS = 16
+	SLOTS = 16,
+	VERY_DEEP = 6000, /* more than a provider would set aside for a queue of SLOTS */
 };
 
 /* The passive end of the pair takes its receives from the queue. */
@@ -254,6 +255,30 @@ CASE(resize_loses_nothing)
 	send_messages(&shared, &shared.pair, 3 * SLOTS);
 	take_messages(&shared, &shared.pair, 0, 3 * SLOTS);
 	OK(dat_srq_resize(shared.srq, SLOTS));
+}
+
+/* Nobody polls for the receives until all have been sent. */
+CASE(resize_goes_far_with_several_evds)
+{
+	need_patient_sends();
+	struct shared shared = make_shared(0);
+	struct end taker = make_evds();
+	DAT_EP_ATTR attr = usual_attr();
+	int depth = MIN(VERY_DEEP, adapter.limits.max_recv_per_srq);
+
+	taker.recv = make_sized_evd(DAT_EVD_DTO_FLAG, depth);
+	OK(create_on(shared.srq, adapter.pz, &taker, &attr));
+	struct pair pair = pair_of(make_end(), taker);
+
+	connect_pair(&pair);
+	OK(dat_srq_resize(shared.srq, depth));
+	for (int i = 0; i < depth; i++)
+		OK(post_slot(&shared, i));
+	ck_assert_int_eq(query_srq(shared.srq).available_dto_count, depth);
+	send_messages(&shared, &pair, depth);
+	take_messages(&shared, &pair, 0, depth);
+	for (int i = 0; i < depth; i++)
+		OK(post_slot(&shared, i));
 }
 
 CASE(low_watermark_fires_once_for_each_arming)

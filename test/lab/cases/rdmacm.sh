@@ -51,6 +51,16 @@ slow_close_is_given_up() {
 }
 add siw 'as irdma: a slow close is given up' slow_close_is_given_up
 
+# The disconnect waits in vain once, and the buffer still comes back.
+lacks_last_wqe() {
+	as_device mlx5
+	start suite a ours "${as_device[@]}" AS_NO_LAST_WQE=1 DAPL_DBG_TYPE=3 dattest --timeout-scale 2 \
+		-f 'flush/*shared*' "$adapter"
+	tap suite
+	expect suite 'did not flush a stopped queue pair in time'
+}
+add rxe 'as mlx5: the last-WQE event never comes' lacks_last_wqe
+
 # A device goes with its interface.
 remove_bond() {
 	local deadline=$((SECONDS + 60))
@@ -98,12 +108,25 @@ stays_on_its_device() {
 }
 add rxe 'a bond fails over within one device' stays_on_its_device
 
-# lower_mtu HOST: to RoCE's 1024, from 4096.
-lower_mtu() {
-	# shellcheck disable=SC2064
-	trap "deadline=\$((SECONDS + 60)); on $1 ip link set ib0 mtu 4200" EXIT
-	on "$1" ip link set ib0 mtu 1500
+undoing=()
+
+undo() {
+	local deadline=$((SECONDS + 60)) step
+	for step in "${undoing[@]}"; do on "${step%% *}" sh -c "${step#* }"; done
 }
+
+# change HOST COMMAND UNDOING: until the case ends.
+change() {
+	undoing+=("$1 $3")
+	trap undo EXIT
+	on "$1" sh -c "$2"
+}
+
+# lower_mtu HOST: to RoCE's 1024, from 4096.
+lower_mtu() { change "$1" 'ip link set ib0 mtu 1500' 'ip link set ib0 mtu 4200'; }
+
+# set_ipv4 HOST SYSCTL VALUE DEFAULT
+set_ipv4() { change "$1" "echo $3 >/proc/sys/net/ipv4/$2" "echo $4 >/proc/sys/net/ipv4/$2"; }
 
 # unequal_mtus HOST SERVER_SIDE CLIENT_SIDE
 unequal_mtus() {
@@ -111,12 +134,52 @@ unequal_mtus() {
 	dtest_pair "$2" "$3" -D -b 65536 -B 10
 }
 
+found_by_ping() {
+	expect client.err "MTU is $1 at or on the way to 192\.0\.2\.1 but 4096 on ib0; using the smaller"
+}
+
 smaller_at_server() {
+	unequal_mtus a "$1" ours
+	found_by_ping 1024
+}
+add rxe,rxe 'our server has the smaller MTU' smaller_at_server ours
+add rxe,rxe 'a server on the reference has the smaller MTU' smaller_at_server ours@ref
+
+with_ping_sockets() {
+	set_ipv4 b ping_group_range '0 0' '1 0'
+	smaller_at_server ours@ref
+}
+add rxe,rxe 'the smaller MTU is found with a ping socket' with_ping_sockets
+
+without_pings() {
+	set_ipv4 a icmp_echo_ignore_all 1 0
 	unequal_mtus a ours ours
 	expect server.err 'the RoCE MTU is 4096 at 192\.0\.2\.2 but 1024 on ib0'
 	expect client.err 'the RoCE MTU is 1024 at 192\.0\.2\.1 but 4096 on ib0; using the smaller'
 }
-add rxe,rxe 'the server has the smaller MTU' smaller_at_server
+add rxe,rxe 'our server has the smaller MTU, and ignores pings' without_pings
+
+# small_switch [COMMAND...]: the client runs under that. The queue drops what its bucket cannot hold.
+small_switch() {
+	local dtest=(dtest -P "$adapter" -D -b 65536 -B 10)
+	change b 'tc qdisc replace dev ib0 root tbf rate 10gbit burst 3000 limit 4mb' \
+		'tc qdisc delete dev ib0 root'
+	server ours@ref "${dtest[@]}" -s
+	await_port server 15828
+	client system "$@" "$(built_program dtest)" "${dtest[@]:1}" -h "$server_address"
+	finish client
+	finish server
+	found_by_ping 2048
+}
+add rxe,rxe 'a switch has the smaller MTU' small_switch
+add rxe,rxe 'a switch has the smaller MTU, and the client may not ping' \
+	small_switch setpriv --bounding-set -net_raw
+
+equal_mtus() {
+	dtest_pair ours@ref ours -D -b 65536 -B 10
+	forbid client.err MTU
+}
+add rxe,rxe 'equal MTUs are left alone' equal_mtus
 add rxe,rxe "a client on the reference has the smaller MTU" unequal_mtus b ours ours@ref
 add rxe,rxe 'our client has the smaller MTU' unequal_mtus b ours ours
 

@@ -100,10 +100,14 @@ static bool is_unknown_to_driver(const struct ibv_wc *wc)
 	       getenv("AS_SOLICITED");
 }
 
-static bool is_placed_by_poll(const struct ibv_wc *wc)
+/* The device checks no key for a message that fits in its completion. Soft-RoCE has done so. */
+static bool may_be_placed_by_poll(const struct ibv_wc *wc)
 {
-	return has(PLACES_WHEN_POLLED) && wc->status == IBV_WC_SUCCESS &&
-	       wc->opcode == IBV_WC_RECV && wc->byte_len && wc->byte_len <= ROOM_IN_COMPLETION;
+	const struct qp_record *record = qp_record_of(wc->qp_num);
+
+	return record && record->places_when_polled && wc->status != IBV_WC_WR_FLUSH_ERR &&
+	       (wc->status != IBV_WC_SUCCESS ||
+		(wc->opcode == IBV_WC_RECV && wc->byte_len && wc->byte_len <= ROOM_IN_COMPLETION));
 }
 
 static int take(struct cq_record *record, int most, struct ibv_wc *completions)
@@ -121,7 +125,7 @@ static int take(struct cq_record *record, int most, struct ibv_wc *completions)
 			driver_fault("a poll followed a completion's pointer to a destroyed QP");
 		if (is_late(&wc, now))
 			continue;
-		if (is_placed_by_poll(&wc) && has_lost_its_buffer(&wc))
+		if (may_be_placed_by_poll(&wc) && has_lost_its_buffer(&wc))
 			driver_fault(
 				"a poll copied a message into memory that is no longer registered");
 		drop(record, entry);

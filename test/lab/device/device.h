@@ -85,6 +85,7 @@ struct qp_record {
 	struct ibv_qp *qp;
 	struct rdma_cm_id *id; /* NULL until a connect or an accept */
 	uint32_t max_inline;
+	bool places_when_polled;
 	bool is_closed;
 	bool is_closing;     /* by this side, which has yet to hear that it is over */
 	uint64_t flush_time; /* 0 until it is moved to the error state */

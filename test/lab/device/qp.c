@@ -1,4 +1,4 @@
-/* Making, stopping and destroying queue pairs. */
+/* Making, stopping and destroying queue pairs. AS_NO_LAST_WQE withholds that event. */
 #include "test/lab/device/device.h"
 
 /* An mlx5 send queue is made of blocks. A request has headers, then its segments or its data. */
@@ -62,7 +62,9 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
 	int state = enter();
 
 	cap->max_inline_data = granted;
-	*record = (struct qp_record){ .qp = qp, .max_inline = granted };
+	*record = (struct qp_record){ .qp = qp,
+				      .max_inline = granted,
+				      .places_when_polled = has(PLACES_WHEN_POLLED) };
 	list_append(&qp_records, &record->link);
 	leave(state);
 	return qp;
@@ -73,7 +75,8 @@ static void begin_flush(struct qp_record *record)
 	if (record->flush_time)
 		return;
 	record->flush_time = now_ms() + (has(FLUSHES_LATE) ? LATE_MS : 0);
-	record->owes_last_wqe = record->qp->srq && has(RAISES_LAST_WQE);
+	record->owes_last_wqe =
+		record->qp->srq && has(RAISES_LAST_WQE) && !getenv("AS_NO_LAST_WQE");
 }
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)

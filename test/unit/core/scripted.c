@@ -190,7 +190,7 @@ void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
 {
 	(void)is_waiter;
 	for (struct transport_completion completion; take_oldest(cq, &completion);)
-		core_complete_locked(&completion);
+		core_complete_locked(cq->owner, &completion);
 }
 
 int transport_cq_arm(struct transport_cq *cq, bool is_waiter)
@@ -236,7 +236,7 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 	return make(srq, sizeof(**srq));
 }
 
-int transport_srq_grow(struct transport_srq *srq, uint32_t depth)
+int transport_srq_grow(struct transport_srq *srq, uint32_t *depth)
 {
 	(void)srq, (void)depth;
 	return scripted_fails_now() ? ENOMEM : 0;

@@ -312,7 +312,7 @@ TEST(a_shared_queue_serves_parked_sends_and_keeps_its_order_as_it_grows)
 	ck_assert(are_equal(source, sink));
 	for (int i = 0; i < 4; i++) {
 		if (i == 2)
-			ck_assert_int_eq(transport_srq_grow(srq, 4), 0);
+			ck_assert_int_eq(transport_srq_grow(srq, &(uint32_t){ 4 }), 0);
 		post_shared(srq, i, sink);
 	}
 	for (int i = 0; i < 4; i++) {

@@ -163,7 +163,7 @@ TEST(an_srq_grows_and_names_the_taker)
 	}
 	for (transport_token i = 1; i <= DEPTH; i++) {
 		if (i == 3)
-			ck_assert_int_eq(transport_srq_grow(srq, DEPTH), 0);
+			ck_assert_int_eq(transport_srq_grow(srq, &(uint32_t){ DEPTH }), 0);
 		ck_assert_int_eq(transport_srq_post(srq, 2 * i + TRANSPORT_TOKEN_SHARED, NULL, 0),
 				 0);
 	}
