@@ -39,6 +39,8 @@ void ep_close_transport(struct ep *ep)
 	lock_assert_held(&ep->object.lock);
 	if (!ep->transport)
 		return;
+	if (ep->config.srq)
+		work_gather(&ep->receives); /* while its events can still name it */
 	transport_ep_destroy(ep->transport);
 	ep->transport = NULL;
 	/* Reap now, because a token left in a CQ would outlive its queue. */

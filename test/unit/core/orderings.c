@@ -254,7 +254,7 @@ LOOP_TEST(a_graceful_disconnect_ends_with_nobody_polling, 0, 2)
 	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 }
 
-TEST(a_late_shared_buffer_goes_back_to_its_queue)
+LOOP_TEST(a_late_shared_buffer_is_reported, 0, 2)
 {
 	DAT_SRQ_PARAM counts;
 
@@ -262,11 +262,59 @@ TEST(a_late_shared_buffer_goes_back_to_its_queue)
 	connect_fully();
 	post_receive(1);
 	OK(dat_ep_disconnect(ep, DAT_CLOSE_ABRUPT_FLAG));
+	expect(DAT_CONNECTION_EVENT_DISCONNECTED);
 	receive(failed(DAT_DTO_ERR_FLUSHED));
+	script.is_late = _i;
 	OK(dat_ep_free(ep));
+	script.is_late = false;
+	DAT_DTO_COMPLETION_EVENT_DATA flushed =
+		expect(DAT_DTO_COMPLETION_EVENT).event_data.dto_completion_event_data;
+
+	ck_assert_uint_eq(flushed.user_cookie.as_64, 1);
+	ck_assert_int_eq(flushed.status, DAT_DTO_ERR_FLUSHED);
+	ck_assert_ptr_eq(flushed.ep_handle, _i ? DAT_HANDLE_NULL : ep);
 	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &counts));
 	ck_assert_int_eq(counts.available_dto_count, 0);
 	ck_assert_int_eq(counts.outstanding_dto_count, 0);
+}
+
+/* Fills an SRQ that is twice as deep as its transport's. */
+static void outgrow_transport(bool reports_when_polled)
+{
+	script.srq_room = SCRIPTED_DEPTH / 2;
+	open_adapter(reports_when_polled, true);
+	connect_fully();
+	OK(dat_srq_resize(srq, SCRIPTED_DEPTH));
+	for (int i = 0; i < SCRIPTED_DEPTH; i++)
+		post_receive(i);
+}
+
+/* Some still wait when the adapter is closed. */
+LOOP_TEST(an_outgrown_srq_is_refilled_in_order, 0, 2)
+{
+	outgrow_transport(_i);
+	for (int i = 0; i < 3 * SCRIPTED_DEPTH; i++) {
+		receive(success);
+		expect_completion(i, DAT_DTO_SUCCESS);
+		if (i >= SCRIPTED_DEPTH / 2)
+			post_receive(i + SCRIPTED_DEPTH / 2);
+		scripted_settle();
+	}
+	for (int i = 0; i < SCRIPTED_DEPTH / 2; i++)
+		post_receive(0);
+}
+
+TEST(a_refused_refill_fails_the_adapter)
+{
+	outgrow_transport(false);
+	script.calls_until_failure = 1;
+	receive(success);
+	receive(success);
+	expect_on(async_evd, DAT_ASYNC_ERROR_EP_BROKEN);
+	expect_on(async_evd, DAT_ASYNC_ERROR_IA_CATASTROPHIC);
+	expect_completion(0, DAT_DTO_SUCCESS);
+	expect_completion(1, DAT_DTO_SUCCESS);
+	expect(DAT_CONNECTION_EVENT_BROKEN);
 }
 
 LOOP_TEST(another_stack_may_send_with_immediate_data, 0, 2)

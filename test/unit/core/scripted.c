@@ -176,7 +176,7 @@ void transport_cq_destroy(struct transport_cq *cq)
 static bool take_oldest(struct transport_cq *cq, struct transport_completion *completion)
 {
 	lock_take(&cq->lock, RANK_TABLE);
-	bool has_one = cq->count;
+	bool has_one = cq->count && !script.is_late;
 
 	if (has_one) {
 		*completion = cq->entries[0];
@@ -238,7 +238,9 @@ int transport_srq_create(struct transport_pz *pz, uint32_t depth, uint32_t segme
 
 int transport_srq_grow(struct transport_srq *srq, uint32_t *depth)
 {
-	(void)srq, (void)depth;
+	(void)srq;
+	if (script.srq_room)
+		*depth = script.srq_room;
 	return scripted_fails_now() ? ENOMEM : 0;
 }
 
@@ -251,7 +253,7 @@ int transport_srq_post(struct transport_srq *srq, transport_token token,
 		       const DAT_LMR_TRIPLET *segments, uint32_t count)
 {
 	(void)segments, (void)count;
-	return post(&srq->receives, SCRIPTED_DEPTH, token);
+	return post(&srq->receives, script.srq_room ? script.srq_room : SCRIPTED_DEPTH, token);
 }
 
 int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,

@@ -15,6 +15,8 @@
 struct script {
 	bool reports_when_polled;
 	bool flushes_before_close;
+	bool is_late;            /* polls find nothing yet */
+	uint32_t srq_room;       /* unless 0, an SRQ never holds more */
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
 
 	const char *cause; /* of the endings that scripted_end reports */
