@@ -1,8 +1,11 @@
 /* Stands in for libmlx5, for the call that makes a queue pair with no scatter to completions. */
-#include <infiniband/mlx5dv.h>
 #include <string.h>
 
 #include "test/lab/device/device.h"
+
+/* Some architectures have no such driver. */
+#if __has_include(<infiniband/mlx5dv.h>)
+#include <infiniband/mlx5dv.h>
 
 void *dlopen(const char *file, int mode)
 {
@@ -35,3 +38,4 @@ struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_
 	leave(state);
 	return qp;
 }
+#endif
