@@ -56,7 +56,8 @@ static bool aim(const struct ping *ping, struct in_addr source, struct in_addr p
 	       !connect(ping->socket, (struct sockaddr *)&to, sizeof(to));
 }
 
-int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer)
+int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer,
+	      uint8_t type_of_service)
 {
 	if (!random_fill(&ping->nonce, sizeof(ping->nonce)))
 		return errno;
@@ -66,7 +67,8 @@ int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer)
 		if (ping->socket >= 0)
 			break;
 	}
-	if (ping->socket >= 0 && aim(ping, source, peer))
+	if (ping->socket >= 0 && !set_option(ping, IP_TOS, type_of_service) &&
+	    aim(ping, source, peer))
 		return 0;
 	int error = errno;
 

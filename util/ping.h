@@ -35,7 +35,8 @@ struct ping_answer {
 };
 
 /* Returns 0 or an errno value. */
-int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer);
+int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer,
+	      uint8_t type_of_service);
 /* A packet that this host's own route cannot carry is lost like any other. */
 void ping_send(const struct ping *ping, uint16_t size);
 /* False if none waits. It never blocks. */

@@ -12,7 +12,7 @@ enum connect_stage {
 	STAGE_HANDSHAKE,
 	STAGE_DELIVERY,
 	STAGE_HOST,
-	STAGE_ANSWER, /* any of the last three or the next: it is too soon to say which */
+	STAGE_ANSWER, /* any of the last three or the next: it is not known which */
 	STAGE_ACCEPT,
 	CONNECT_STAGES
 };
@@ -36,8 +36,8 @@ static inline struct stage_words stage_words(enum connect_stage stage)
 				     "the peer's host answers, but drops or refuses the request" },
 		[STAGE_HOST] = { "no answer from the host",
 				 "a firewall drops the request, or the host has gone" },
-		[STAGE_ANSWER] = { "no answer", "the request was sent, but a firewall drops it "
-						"or the peer's program is stopped or busy" },
+		[STAGE_ANSWER] = { "no answer",
+				   "a firewall is in the way, or the peer's program is stopped or busy" },
 		[STAGE_ACCEPT] = { "no accept", "the peer's host has the request, "
 						"but its program is stopped or busy" },
 	};

@@ -11,7 +11,7 @@ struct work_block {
 	struct work works[];
 };
 
-/* ---- Watermarks. They are seen as completions are reaped, so the loop reaps while one is set. */
+/* ---- Watermarks and a backlog depend on completions, so the loop reaps while there is one. */
 
 static void update_watch(struct ep *ep, bool attached)
 {

@@ -57,6 +57,8 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	bool is_closing = false;
 
 	ep_stop_news(ep);
+	if (ep->connection && broken)
+		cm_explain_break(ep->connection);
 	if (ep->connection)
 		is_closing = cm_disconnect(ep->connection, was_running);
 	else

@@ -27,7 +27,6 @@ static void describe_vendor(struct transport_adapter *adapter, const struct ibv_
 	const char *name = quirks_find(device, adapter->is_iwarp, &adapter->quirks);
 	char *rest;
 
-	adapter->omits_last_wqe = adapter->quirks.omits_last_wqe;
 	adapter->mlx5_creator = mlx5_find_creator(adapter->context->device);
 	if (name)
 		snprintf(attributes->vendor_name, sizeof(attributes->vendor_name), "%s", name);

@@ -133,6 +133,7 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 int ep_modify(struct transport_ep *ep, struct ibv_qp_attr *attributes, int mask)
 {
 	if (attributes->qp_state == IBV_QPS_RTR) {
+		ep->could_receive = true;
 		attributes->max_dest_rd_atomic =
 			MIN(attributes->max_dest_rd_atomic, ep->adapter->max_reads_in);
 	} else if (attributes->qp_state == IBV_QPS_RTS) {

@@ -59,6 +59,7 @@ static void handle_device_event(struct transport_adapter *adapter,
 		break;
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		((struct transport_ep *)event->element.qp->qp_context)->has_left_srq = true;
+		adapter->doubts_last_wqe = false;
 		break;
 	case IBV_EVENT_CQ_ERR:
 		lose_cq_part(adapter, event->element.cq->cq_context);

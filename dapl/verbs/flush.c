@@ -12,13 +12,14 @@
 
 static bool owes_last_wqe(const struct transport_ep *ep)
 {
-	return ep->srq && !ep->has_left_srq;
+	return ep->srq && (ep->could_receive || ep->adapter->is_iwarp) && !ep->has_left_srq;
 }
 
 /* The event is read first, so that the poll finds all that came before it. */
 static bool is_flushed(struct transport_ep *ep)
 {
-	bool awaits_event = owes_last_wqe(ep) && !ep->adapter->omits_last_wqe;
+	bool awaits_event =
+		owes_last_wqe(ep) && !ep->quirks.omits_last_wqe && !ep->adapter->doubts_last_wqe;
 
 	if (awaits_event)
 		adapter_read_events(ep->adapter);
@@ -60,7 +61,7 @@ bool ep_await_flush(struct transport_ep *ep, bool was_running)
 		return true;
 	/* Its firmware may never raise the event, and each later disconnect would stall too. */
 	if (owes_last_wqe(ep) && !core_count_unreported(ep->owner))
-		ep->adapter->omits_last_wqe = true;
+		ep->adapter->doubts_last_wqe = true;
 	return false;
 }
 
@@ -88,11 +89,16 @@ static void free_after_flush(struct loop_timer *timer)
 	ep_free(ep);
 }
 
-/* Nobody polls a CQ that has no owner, so what stays in it does no harm. */
+/*
+ * A completion that is still to come would crash a poll, or be lost with its shared buffer. Nobody
+ * polls a CQ that has no owner, so what stays in that does no harm.
+ */
 bool ep_put_off_freeing(struct transport_ep *ep)
 {
-	if (!ep->may_report || !ep->quirks.points_to_qp ||
-	    (!ep->requests.cq->owner && !ep->receives.cq->owner))
+	bool is_at_risk =
+		ep->quirks.points_to_qp || (owes_last_wqe(ep) && !ep->quirks.omits_last_wqe);
+
+	if (!ep->may_report || !is_at_risk || (!ep->requests.cq->owner && !ep->receives.cq->owner))
 		return false;
 	ep_outlive_owner(ep);
 	loop_timer_start(ep->adapter->loop, &ep->reprieve, FLUSH_TIME, free_after_flush);

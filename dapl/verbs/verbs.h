@@ -41,7 +41,7 @@ struct transport_adapter {
 	struct loop_task failure_task;
 	const char *failure;
 
-	bool omits_last_wqe; /* by a quirk, or as flush.c has found out */
+	bool doubts_last_wqe; /* that event was awaited in vain, and none has come since */
 
 	/* Constant once open. */
 	mlx5_create_function *mlx5_creator; /* NULL on any other device */
@@ -186,9 +186,10 @@ struct transport_ep {
 	struct loop_task post_error_task;
 	struct loop_timer post_error_timer;
 
-	bool has_left_srq; /* the last-WQE event has come */
-	bool may_report;   /* it is halted, but a completion may yet come */
-	bool is_orphan;    /* the core has destroyed it, but the queue pair remains */
+	bool could_receive; /* we have moved it to ready-to-receive */
+	bool has_left_srq;  /* the last-WQE event has come */
+	bool may_report;    /* it is halted, but a completion may yet come */
+	bool is_orphan;     /* the core has destroyed it, but the queue pair remains */
 	struct loop_timer reprieve;
 };
 

@@ -132,7 +132,8 @@ static struct ibv_mw_bind_info range_of(const struct binding *binding,
 	};
 }
 
-static int post_type_1(struct ibv_qp *qp, const struct binding *binding,
+/* Like any other post, it is dropped if one before it was lost. */
+static int post_type_1(const struct transport_ep *ep, const struct binding *binding,
 		       struct transport_request *request)
 {
 	struct ibv_mw_bind bind = {
@@ -140,7 +141,7 @@ static int post_type_1(struct ibv_qp *qp, const struct binding *binding,
 		.send_flags = flags_of(request),
 		.bind_info = range_of(binding, request),
 	};
-	int error = ibv_bind_mw(qp, binding->mw, &bind);
+	int error = ep->post_error ? 0 : ibv_bind_mw(ep->qp, binding->mw, &bind);
 
 	request->bind.key = binding->mw->rkey;
 	return error;
@@ -214,7 +215,7 @@ static int bind_as_window(struct transport_ep *ep, struct binding *binding,
 
 	if (error)
 		return error;
-	error = window->type == IBV_MW_TYPE_1 ? post_type_1(ep->qp, binding, request)
+	error = window->type == IBV_MW_TYPE_1 ? post_type_1(ep, binding, request)
 					      : post_type_2(ep, binding, request);
 	return abs(error) == EOPNOTSUPP ? EOPNOTSUPP : post_result(ep, error);
 }

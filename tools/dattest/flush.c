@@ -131,9 +131,8 @@ CASE(freed_ep_gives_back_its_shared_buffers)
 }
 
 /* The message may just have ended, so either status will do. */
-CASE(ep_freed_inside_a_message_gives_back_its_shared_buffer)
+static void free_inside_a_message(DAT_SRQ_HANDLE srq)
 {
-	DAT_SRQ_HANDLE srq = make_srq(DEPTH);
 	struct pair pair = pair_of(make_end(), make_end_on(srq));
 	struct buffer source = patterned_buffer(LONG_MESSAGE, 1), target = make_buffer(source.size);
 	const volatile uint8_t *first_byte = target.bytes;
@@ -149,4 +148,12 @@ CASE(ep_freed_inside_a_message_gives_back_its_shared_buffer)
 	next_completion(pair.passive.recv, 1);
 	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
 	ck_assert_int_eq(param.outstanding_dto_count, 0);
+}
+
+CASE(eps_freed_inside_a_message_give_back_their_shared_buffers)
+{
+	DAT_SRQ_HANDLE srq = make_srq(DEPTH);
+
+	free_inside_a_message(srq);
+	free_inside_a_message(srq);
 }

@@ -51,7 +51,7 @@ slow_close_is_given_up() {
 }
 add siw 'as irdma: a slow close is given up' slow_close_is_given_up
 
-# The disconnect waits in vain once, and the buffer still comes back.
+# The first disconnect waits in vain and the later ones do not wait, yet no buffer is lost.
 lacks_last_wqe() {
 	as_device mlx5
 	start suite a ours "${as_device[@]}" AS_NO_LAST_WQE=1 DAPL_DBG_TYPE=3 dattest --timeout-scale 2 \
@@ -175,11 +175,31 @@ add rxe,rxe 'a switch has the smaller MTU' small_switch
 add rxe,rxe 'a switch has the smaller MTU, and the client may not ping' \
 	small_switch setpriv --bounding-set -net_raw
 
-equal_mtus() {
-	dtest_pair ours@ref ours -D -b 65536 -B 10
-	forbid client.err MTU
+# count_pings HOST: how many it has answered.
+count_pings() {
+	on "$1" cat /proc/net/snmp
+	awk '$1 == "Icmp:" && column { print $column }
+		$1 == "Icmp:" { for (i = 1; i <= NF; i++) if ($i == "OutEchoReps") column = i }' command.out
 }
-add rxe,rxe 'equal MTUs are left alone' equal_mtus
+
+# A slow answer brings three more pings.
+equal_mtus() {
+	local before after
+	before=$(count_pings a | tail -n 1)
+	dtestcm_pair ours ours -c 20 -b 10
+	after=$(count_pings a | tail -n 1)
+	forbid client.err MTU
+	((after - before >= 1 && after - before <= 4)) || fail "$((after - before)) pings for one host"
+}
+add rxe,rxe 'equal MTUs are left alone, and the host is asked once' equal_mtus
+
+pings_are_ignored() {
+	set_ipv4 a icmp_echo_ignore_all 1 0
+	rdmacm pings
+	expect suite.err 'no answer within the timeout'
+	expect suite.err 'no ping showed that the peer can take the RoCE MTU of 4096'
+}
+add rxe 'the MTU cannot be checked' pings_are_ignored
 add rxe,rxe "a client on the reference has the smaller MTU" unequal_mtus b ours ours@ref
 add rxe,rxe 'our client has the smaller MTU' unequal_mtus b ours ours
 

@@ -6,5 +6,6 @@ test_system_rdmacm_rdmacm_LDADD = $(dattest_LDADD)
 test_system_rdmacm_rdmacm_SOURCES = \
 	test/system/rdmacm/bond.c \
 	test/system/rdmacm/ibacm.c \
-	test/system/rdmacm/iwarp.c
+	test/system/rdmacm/iwarp.c \
+	test/system/rdmacm/pings.c
 endif

@@ -4,6 +4,7 @@
  * without the program. On iWARP that is a TCP handshake, and otherwise a look-up of a datagram
  * service on port 0. The answer only words the message of a connect that fails.
  */
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
@@ -53,6 +54,18 @@ static void handshake_over(struct loop_watch *watch, uint32_t events)
 	stop(knock);
 }
 
+/*
+ * This delays the handshake's last ACK, and makes the close a reset that overtakes it. The listener
+ * then never sees a connection: one that closes with no request can crash siw before Linux 6.6.
+ */
+static bool leave_unfinished(int socket)
+{
+	const struct linger at_once = { .l_onoff = true };
+
+	return !setsockopt(socket, IPPROTO_TCP, TCP_QUICKACK, &(int){ false }, sizeof(int)) &&
+	       !setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
+
 static void begin_handshake(struct knock *knock)
 {
 	const struct cm_adapter *cm = knock->cm;
@@ -61,6 +74,7 @@ static void begin_handshake(struct knock *knock)
 	if (socket < 0)
 		return;
 	knock->was_sent =
+		leave_unfinished(socket) &&
 		!bind(socket, (const struct sockaddr *)&cm->address, sizeof(cm->address)) &&
 		(!connect(socket, (struct sockaddr *)&knock->peer, sizeof(knock->peer)) ||
 		 errno == EINPROGRESS) &&

@@ -123,3 +123,15 @@ enum mtu_verdict mtu_check_path(struct cm_connection *connection)
 	connection->request.path = path_with_mtu(id->route.path_rec, found);
 	return MTU_LOWERED;
 }
+
+void cm_explain_break(const struct cm_connection *connection)
+{
+	const struct cm_adapter *cm = connection->cm;
+
+	if (!connection->request.has_unchecked_mtu || !connection->id)
+		return;
+	log_once(LOG_WARN,
+		 "%s: no ping showed that the peer can take the RoCE MTU of %d; if only long "
+		 "messages fail, compare its MTU and the switches' with %s's",
+		 cm->adapter->name, bytes_of(path_mtu(cm, connection->id)), cm->interface);
+}

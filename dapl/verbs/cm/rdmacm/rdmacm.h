@@ -44,8 +44,9 @@ struct cm_adapter {
 	struct resolver_settings address_resolver;
 	struct resolver_settings route_resolver;
 	struct route_finder *finder; /* NULL until the first connect, and always on iWARP */
-	uint8_t mtu;    /* RoCE: the largest that a caller may use, as an enum ibv_mtu */
-	bool knows_mtu; /* it has been read in this batch of events */
+	uint8_t mtu;           /* RoCE: the largest that a caller may use, as an enum ibv_mtu */
+	bool knows_mtu;        /* it has been read in this batch of events */
+	uint32_t silent_hosts; /* how many surveys in a row have had no answer */
 	struct list surveys;
 	uint64_t next_survey; /* none starts before this time */
 	struct list knocks;   /* oldest first */
@@ -98,6 +99,7 @@ struct request {
 	uint32_t port_attempts;
 	uint32_t stale_attempts;
 	bool has_resolved_before;
+	bool has_unchecked_mtu;
 	uint8_t size;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 

@@ -10,13 +10,14 @@
 #include "util/ping.h"
 #include "util/thread.h"
 
-#define ANSWER_TIME (100 * NS_PER_MS)
+#define FIRST_ANSWER_TIME (10 * NS_PER_MS)
+#define LAST_ANSWER_TIME (90 * NS_PER_MS)
 #define LIFETIME (60 * NS_PER_S)
 
 enum {
 	ORDINARY_MTU = IBV_MTU_1024, /* it fits an ordinary Ethernet frame */
-	/* Each size goes twice, so that one lost or rate-limited answer lowers nothing. */
-	ROUNDS = 2,
+	/* A network that drops pings would cost a wait for every host, so then there is a pause. */
+	MOST_SILENT_HOSTS = 3,
 };
 
 struct survey {
@@ -28,8 +29,7 @@ struct survey {
 	struct ping ping;
 	struct in_addr peer;
 	uint8_t asked;
-	uint8_t largest; /* that has been answered */
-	uint8_t rounds;  /* whose last ping has been */
+	uint8_t found; /* 0 if no answer has come */
 };
 
 static void stop_pinging(struct survey *survey)
@@ -69,65 +69,61 @@ static void finish(struct survey *survey)
 	}
 }
 
-/* True if it settles the matter. The pings go largest first. */
-static bool take_answer(struct survey *survey, struct ping_answer answer)
-{
-	uint8_t mtu = mtu_within(answer.size);
-
-	if (answer.fragment) {
-		survey->largest = MIN(mtu, mtu_within(answer.fragment));
-		return true;
-	}
-	survey->largest = MAX(survey->largest, mtu);
-	survey->rounds += mtu == ORDINARY_MTU;
-	return mtu >= survey->asked || survey->rounds == ROUNDS;
-}
-
-static bool read_answers(struct survey *survey)
+/* The pings go largest first, so the first answer settles it. */
+static bool take_answer(struct survey *survey)
 {
 	struct ping_answer answer;
 
-	for (int i = 0; i < ROUNDS * IBV_MTU_4096 && ping_receive(&survey->ping, &answer); i++)
-		if (take_answer(survey, answer))
-			return true;
-	return false;
+	if (!ping_receive(&survey->ping, &answer))
+		return false;
+	survey->found = mtu_within(answer.fragment ? answer.fragment : answer.size);
+	survey->cm->silent_hosts = 0;
+	finish(survey);
+	return true;
 }
 
-static void answers_ready(struct loop_watch *watch, uint32_t events)
+static void answer_ready(struct loop_watch *watch, uint32_t events)
 {
-	struct survey *survey = container_of(watch, struct survey, watch);
-
 	(void)events;
-	if (read_answers(survey))
-		finish(survey);
+	take_answer(container_of(watch, struct survey, watch));
 }
 
-/* A network that drops pings would cost this wait for every host, so there is a pause. */
-static void time_out(struct loop_timer *timer)
+static void give_up(struct loop_timer *timer)
 {
 	struct survey *survey = container_of(timer, struct survey, timer);
 
-	if (!read_answers(survey)) {
-		survey->largest = survey->asked;
+	if (take_answer(survey))
+		return;
+	if (++survey->cm->silent_hosts >= MOST_SILENT_HOSTS)
 		survey->cm->next_survey = clock_now() + LIFETIME;
-	}
 	finish(survey);
+}
+
+/* Hosts ration their answers, so the smaller sizes go only once the largest has had none. */
+static void try_every_size(struct loop_timer *timer)
+{
+	struct survey *survey = container_of(timer, struct survey, timer);
+
+	if (take_answer(survey))
+		return;
+	for (uint8_t mtu = survey->asked; mtu >= ORDINARY_MTU; mtu--)
+		ping_send(&survey->ping, mtu_packet_size(mtu));
+	loop_timer_start(survey->cm->adapter->loop, timer, LAST_ANSWER_TIME, give_up);
 }
 
 static bool start_pinging(struct survey *survey)
 {
 	struct loop *loop = survey->cm->adapter->loop;
 
-	if (ping_open(&survey->ping, survey->cm->address.sin_addr, survey->peer))
+	if (ping_open(&survey->ping, survey->cm->address.sin_addr, survey->peer,
+		      survey->cm->type_of_service))
 		return false;
-	if (loop_watch_add(loop, &survey->watch, survey->ping.socket, EPOLLIN, answers_ready)) {
+	if (loop_watch_add(loop, &survey->watch, survey->ping.socket, EPOLLIN, answer_ready)) {
 		ping_close(&survey->ping);
 		return false;
 	}
-	for (int round = 0; round < ROUNDS; round++)
-		for (uint8_t mtu = survey->asked; mtu >= ORDINARY_MTU; mtu--)
-			ping_send(&survey->ping, mtu_packet_size(mtu));
-	loop_timer_start(loop, &survey->timer, ANSWER_TIME, time_out);
+	ping_send(&survey->ping, mtu_packet_size(survey->asked));
+	loop_timer_start(loop, &survey->timer, FIRST_ANSWER_TIME, try_every_size);
 	return true;
 }
 
@@ -157,15 +153,19 @@ static struct survey *find_or_start(struct cm_adapter *cm, struct in_addr peer, 
 bool survey_lower(struct cm_connection *connection, uint8_t *mtu)
 {
 	struct request *request = &connection->request;
-	struct survey *survey =
-		*mtu > ORDINARY_MTU ? find_or_start(connection->cm, request->peer.sin_addr, *mtu)
-				    : NULL;
+
+	request->has_unchecked_mtu = false;
+	if (*mtu <= ORDINARY_MTU)
+		return true;
+	struct survey *survey = find_or_start(connection->cm, request->peer.sin_addr, *mtu);
 
 	if (survey && survey->watch.ready) {
 		list_append(&survey->waiters, &request->survey_link);
 		return false;
 	}
-	if (survey)
-		*mtu = MIN(*mtu, survey->largest);
+	if (survey && survey->found)
+		*mtu = MIN(*mtu, survey->found);
+	else
+		request->has_unchecked_mtu = true;
 	return true;
 }
