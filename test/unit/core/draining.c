@@ -1,6 +1,6 @@
 /* How long a graceful disconnect lasts, on a clock that only the test moves. */
 #include "test/unit/core/fixture.h"
-#include "util/thread.h"
+#include "test/unit/core/manual_clock.h"
 
 enum {
 	KIB = 1024,
@@ -11,17 +11,8 @@ enum {
 	LATEST_MS = 8000,
 };
 
-static _Atomic uint64_t clock_ns = NS_PER_S;
-
 static DAT_EP_HANDLE ep;
 static struct transport_ep *wire;
-
-uint64_t diverted_clock_now(void) __asm__("__wrap_clock_now");
-
-uint64_t diverted_clock_now(void)
-{
-	return clock_ns;
-}
 
 static DAT_EVENT_DATA take(DAT_EVENT_NUMBER number)
 {

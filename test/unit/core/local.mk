@@ -9,7 +9,7 @@ SCRIPTED = test/unit/core/fixture.h test/unit/core/scripted.c test/unit/core/scr
 test_unit_core_orderings_SOURCES = test/unit/core/orderings.c $(SCRIPTED)
 test_unit_core_orderings_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
-test_unit_core_draining_SOURCES = test/unit/core/draining.c $(SCRIPTED)
+test_unit_core_draining_SOURCES = test/unit/core/draining.c test/unit/core/manual_clock.h $(SCRIPTED)
 test_unit_core_draining_LDFLAGS = -Wl,--wrap=clock_now
 test_unit_core_draining_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
@@ -23,7 +23,7 @@ test_unit_core_races_SOURCES = test/unit/core/races.c $(SCRIPTED)
 test_unit_core_races_LDFLAGS = -Wl,--wrap=lock_wait
 test_unit_core_races_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
-test_unit_core_stages_SOURCES = test/unit/core/stages.c $(SCRIPTED)
+test_unit_core_stages_SOURCES = test/unit/core/stages.c test/unit/core/manual_clock.h $(SCRIPTED)
 test_unit_core_stages_LDFLAGS = -Wl,--wrap=clock_now
 test_unit_core_stages_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 

@@ -4,19 +4,10 @@
 #include <string.h>
 
 #include "test/unit/core/fixture.h"
-#include "util/thread.h"
-
-static _Atomic uint64_t clock_ns = NS_PER_S;
+#include "test/unit/core/manual_clock.h"
 
 static DAT_EP_HANDLE ep;
 static const char *trace_path;
-
-uint64_t diverted_clock_now(void) __asm__("__wrap_clock_now");
-
-uint64_t diverted_clock_now(void)
-{
-	return clock_ns;
-}
 
 static void open_endpoint(void)
 {
