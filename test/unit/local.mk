@@ -62,7 +62,13 @@ test_unit_dat_mock_provider_la_SOURCES = test/unit/dat/mock_provider.c test/unit
 test_unit_dat_mock_provider_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 
 UNIT_TESTS += test/unit/dat/registry
-test_unit_dat_registry_SOURCES = test/unit/dat/registry.c test/unit/dat/loaded.h
+test_unit_dat_registry_SOURCES = \
+	test/unit/dat/environment.c \
+	test/unit/dat/loaded.h \
+	test/unit/dat/registry.c \
+	test/unit/dat/rig.c \
+	test/unit/dat/rig.h \
+	test/unit/dat/walk.c
 test_unit_dat_registry_CPPFLAGS = $(AM_CPPFLAGS) -DBUILD_FOLDER='"$(abs_top_builddir)"'
 test_unit_dat_registry_LDFLAGS = -export-dynamic
 test_unit_dat_registry_LDADD = libunit.la -ldl

@@ -8,7 +8,8 @@
 #include <dat2/dat_registry.h>
 #include <dlfcn.h>
 
-static void *libdat2;
+/* The program defines this. */
+extern void *libdat2;
 
 /* DAT(ia_close)(ia, flags) calls dat_ia_close. */
 #define DAT(name) ((__typeof__(&dat_##name))dlsym(libdat2, "dat_" #name))

@@ -1,95 +1,24 @@
-/*
- * Tests of the registry through libdat2's exports. Each test installs libdat2 in a folder of its
- * own, with the mock provider beside it under whatever names the test needs.
- */
+/* Tests of the registry through libdat2's exports. */
 #include <pthread.h>
-#include <semaphore.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "test/unit/dat/loaded.h"
-#include "test/unit/dat/mock_provider.h"
-#include "test/unit/unit.h"
+#include "test/unit/dat/rig.h"
 
-#define MOCK_FILE BUILD_FOLDER "/test/unit/dat/.libs/mock_provider.so"
-#define ENTRY(key, library, data) key " " library " dapl.2.0 \"" data "\" \"\"\n"
-#define PLAIN " u2.0 nonthreadsafe default"
-#define MOCK(name, data) ENTRY(name PLAIN, "libmock.so", data)
-
-#define NOT_FOUND 0x800a0064
 #define BAD_IA 0x8005000b
 #define BAD_HANDLE1 0x8005001b
 #define BAD_ARGUMENT(position) (0x80060024 + (position))
 #define LAST_NUMBER 65535
-
-#define expect(call, status) ck_assert_uint_eq(call, status)
-#define expect_success(call) expect(call, DAT_SUCCESS)
-
-static char notes[1024];
-static sem_t waiting, resume;
-static DAT_IA_HANDLE ia;
-int mock_running;
-
-void mock_note(const char *format, ...)
-{
-	size_t used = strlen(notes);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(notes + used, sizeof(notes) - used, format, arguments);
-	va_end(arguments);
-}
-
-void mock_wait(void)
-{
-	sem_post(&waiting);
-	sem_wait(&resume);
-}
-
-static void install(const char *name)
-{
-	ck_assert_int_eq(symlink(MOCK_FILE, name), 0);
-}
-
-static void install_libdat2(void)
-{
-	unit_capture_stderr();
-	ck_assert_int_eq(chdir(unit_folder()), 0);
-	ck_assert_int_eq(symlink(BUILD_FOLDER "/.libs/libdat2.so.2", "libdat2.so.2"), 0);
-	install("libmock.so");
-	unsetenv("DAT_DBG_TYPE");
-	unsetenv("DAT_DBG_DEST");
-	setenv("DAT_OVERRIDE", "dat.conf", 1);
-	libdat2 = dlopen("./libdat2.so.2", RTLD_NOW | RTLD_LOCAL);
-	ck_assert_ptr_nonnull(libdat2);
-}
-
-static void configure(const char *text)
-{
-	unit_write("dat.conf", text);
-}
 
 static bool mock_is_loaded(void)
 {
 	void *mock = dlopen(MOCK_FILE, RTLD_NOW | RTLD_NOLOAD);
 
 	return mock && dlclose(mock) == 0;
-}
-
-static DAT_RETURN open_version(char *name, DAT_UINT32 major, DAT_UINT32 minor, DAT_BOOLEAN safe)
-{
-	return DAT(ia_openv)(name, 8, &(DAT_EVD_HANDLE){ NULL }, &ia, major, minor, safe);
-}
-
-static DAT_RETURN open_ia(char *name)
-{
-	return open_version(name, 2, 0, DAT_FALSE);
 }
 
 static DAT_RETURN close_ia(DAT_IA_HANDLE handle)
@@ -101,38 +30,6 @@ static DAT_RETURN translate(DAT_IA_HANDLE handle, DAT_IA_HANDLE *other)
 {
 	return ((__typeof__(&dats_get_ia_handle))dlsym(libdat2, "dats_get_ia_handle"))(handle,
 										       other);
-}
-
-/* The open fails with this code, says so in one line the first time only, and leaves nothing. */
-static void expect_failure(char *name, DAT_RETURN status, const char *words)
-{
-	const char *report;
-
-	expect(open_ia(name), status);
-	report = unit_stderr();
-	ck_assert_contains(report, words);
-	ck_assert_str_eq(strchr(report, '\n'), "\n");
-	expect(open_ia(name), status);
-	ck_assert_str_eq(unit_stderr(), "");
-	ck_assert_int_eq(mock_running, 0);
-}
-
-static const char *listed(DAT_COUNT room)
-{
-	static DAT_PROVIDER_INFO infos[256], *pointers[256];
-	static char text[8192];
-	DAT_COUNT count;
-	size_t used = 0;
-
-	for (int i = 0; i < room; i++)
-		pointers[i] = &infos[i];
-	expect_success(DAT(registry_list_providers)(room, &count, pointers));
-	*text = '\0';
-	for (int i = 0; i < count; i++)
-		used += snprintf(text + used, sizeof(text) - used, "%s %u.%u%s;", infos[i].ia_name,
-				 infos[i].dapl_version_major, infos[i].dapl_version_minor,
-				 infos[i].is_thread_safe ? "t" : "");
-	return text;
 }
 
 GROUP("registry", install_libdat2, NULL);
@@ -554,150 +451,4 @@ TEST(cancelling_a_thread_in_an_open_strands_nothing)
 	joined(thread);
 	ck_assert_int_eq(mock_running, 0);
 	expect_success(open_ia("a"));
-}
-
-/* ---- A program that opens each entry in turn ---- */
-
-#define ABSENT(name) ENTRY(name PLAIN, "libdaplofa.so.2", "refuses 0")
-
-static void configure_stock(void)
-{
-	install_libdat2();
-	install("libdaplofa.so.2");
-	configure(ABSENT("a") ENTRY("old u1.2 nonthreadsafe default", "libdaplcma.so.1", "ib0 0")
-			  ABSENT("b") ENTRY("c" PLAIN, "libnone.so", "x") MOCK("d", "x") ABSENT("a")
-				  MOCK("e", "refuses") ABSENT("f"));
-}
-
-/* Returns how many lines that logged. */
-static int open_each(const char *names)
-{
-	char *rest = strdupa(names);
-	int lines = 0;
-
-	for (char *name; (name = strsep(&rest, " "));)
-		ck_assert_int_eq(open_ia(name) == DAT_SUCCESS, strcmp(name, "d") == 0);
-	for (const char *text = unit_stderr(); *text; text++)
-		lines += *text == '\n';
-	return lines;
-}
-
-static const struct {
-	const char *names;
-	int lines;
-} walks[] = {
-	{ "a old b c d e f", 1 },           /* the list */
-	{ "a old b c d a e f", 1 },         /* the file */
-	{ "a b c d e f", 1 },               /* only what is for this API */
-	{ "a a b b c c d d e e f f", 1 },   /* a second try of each */
-	{ "a b c d e f a b c d e f d", 1 }, /* twice, and then the one that worked */
-	{ "b c e f", 4 },                   /* chosen names, even if they are neighbours */
-	{ "a c f", 3 },
-	{ "a d b", 2 }, /* a name out of turn ends the walk */
-};
-
-GROUP("walk", configure_stock, NULL);
-
-LOOP_TEST(only_a_walk_is_cut_to_one_line, 0, UNIT_COUNT(walks))
-{
-	ck_assert_int_eq(open_each(walks[_i].names), walks[_i].lines);
-}
-
-TEST(the_one_line_tells_how_to_see_the_others)
-{
-	expect_failure("a", DAT_INVALID_ADDRESS, "DAT_DBG_TYPE=3 logs why)\n");
-}
-
-TEST(the_debug_mask_shows_every_failure_of_a_walk)
-{
-	setenv("DAT_DBG_TYPE", "3", 1);
-	ck_assert_int_eq(open_each("a old b c d e f"), 6);
-}
-
-TEST(a_name_that_is_asked_for_after_a_walk_has_its_cause_logged)
-{
-	ck_assert_int_eq(open_each("a b c d e f"), 1);
-	expect(open_ia("c"), NOT_FOUND);
-	ck_assert_contains(unit_stderr(), "\"c\": libnone.so does not load");
-	expect(open_ia("f"), DAT_INVALID_ADDRESS);
-	ck_assert_contains(unit_stderr(), "named refuses (dat.conf:8)");
-}
-
-TEST(a_walk_reports_a_broken_provider_whose_interface_is_there)
-{
-	unit_write("libdapltcp.so.2", "text");
-	configure(ABSENT("a") ABSENT("b") ENTRY("c" PLAIN, "libdapltcp.so.2", "lo 0"));
-	ck_assert_int_eq(open_each("a b"), 1);
-	expect_failure("c", NOT_FOUND, "file too short");
-}
-
-/* ---- Variables that are set in vain ---- */
-
-static const char *const warnings[][2] = {
-	{ "DAPL_IB_PKEY", "the interface decides the partition and the service level" },
-	{ "DAPL_IB_PKY", "the interface decides the partition and the service level" },
-	{ "DAPL_UCM_REP_TIME", "only OFA DAPL's scm, ucm and mcm providers have such settings" },
-	{ "DAPL_MAX_CM_RETRIES", "dapl-ng has no such setting" },
-	{ "DAPL_MAX_INLNIE", "did you mean DAPL_MAX_INLINE?" },
-	{ "DAPL_KEEPALIVE", "did you mean DAPL_KEEPALIVE_MS?" },
-	{ "DAPL_DBG_TYP", "did you mean DAPL_DBG_TYPE?" },
-	{ "dapl_trace", "did you mean DAPL_TRACE?" },
-	{ "DAPL_OVERRIDE", "did you mean DAT_OVERRIDE?" },
-	{ "DAT_OVERIDE", "did you mean DAT_OVERRIDE?" },
-};
-
-static void configure_ours_and_another(void)
-{
-	install_libdat2();
-	install("libdapltcp.so.2");
-	configure(ENTRY("ours" PLAIN, "libdapltcp.so.2", "lo 0")
-			  ENTRY("scm" PLAIN, "libdaploscm.so.2", "none_0 1"));
-}
-
-GROUP("environment", configure_ours_and_another, NULL);
-
-LOOP_TEST(a_variable_with_no_effect_gets_one_warning, 0, UNIT_COUNT(warnings))
-{
-	char line[256];
-
-	setenv(warnings[_i][0], "1", 1);
-	snprintf(line, sizeof(line), "dapl-ng: ignoring %s: %s\n", warnings[_i][0],
-		 warnings[_i][1]);
-	listed(8);
-	ck_assert_str_eq(unit_stderr(), line);
-	expect_success(open_ia("ours"));
-	expect_success(open_ia("tcp-lo"));
-	ck_assert_str_eq(unit_stderr(), "");
-}
-
-TEST(variables_of_one_kind_share_a_line)
-{
-	setenv("DAPL_ACK_RETRY", "7", 1);
-	setenv("DAPL_UCM_RETRY", "10", 1);
-	expect_success(open_ia("ours"));
-	ck_assert_contains(unit_stderr(), "ignoring DAPL_ACK_RETRY, DAPL_UCM_RETRY: only");
-}
-
-TEST(real_empty_and_unrelated_variables_get_none)
-{
-	static const char *const names[] = { "DAPL_MAX_INLINE", "DAPL_DBG_DEST", "DAPL_PROVIDER",
-					     "DAPL_HOME",       "DAPL_",         "DATE",
-					     "DATA_DIR",        "I_MPI_DAPL_UD" };
-
-	for (int i = 0; i < UNIT_COUNT(names); i++)
-		setenv(names[i], "1", 1);
-	setenv("DAPL_IB_PKEY", "", 1);
-	setenv("DAPL_MAX_INLNIE", "", 1);
-	expect_success(open_ia("ours"));
-	ck_assert_str_eq(unit_stderr(), "");
-}
-
-TEST(a_variable_that_the_chosen_provider_reads_gets_none)
-{
-	install("libdaploscm.so.2");
-	setenv("DAPL_ACK_RETRY", "7", 1);
-	expect_success(open_ia("scm"));
-	ck_assert_str_eq(unit_stderr(), "");
-	expect_success(open_ia("ours"));
-	ck_assert_contains(unit_stderr(), "ignoring DAPL_ACK_RETRY");
 }

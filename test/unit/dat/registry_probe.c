@@ -11,6 +11,8 @@
 
 #define MAX_LISTED 128
 
+void *libdat2;
+
 static void list(void)
 {
 	static DAT_PROVIDER_INFO infos[MAX_LISTED], *pointers[MAX_LISTED];
