@@ -72,6 +72,16 @@ limits_verbs() {
 }
 limit=300 add 'rxe siw' 'limits of the process' limits_verbs
 
+# Each of the three failed adapters logs its cause once.
+completion_queues() {
+	local cause='has failed: the device could not read a completion queue$' count
+	faults -- cq
+	tap suite
+	count=$(grep -c "$cause" suite.err) || true
+	((count == 3)) || fail "the cause of a failed poll was logged $count times, not 3"
+}
+limit=300 add 'rxe siw' 'completion queues fail' completion_queues
+
 limits_tcp() {
 	faults -- limits memory
 	tap suite

@@ -84,26 +84,27 @@ bool is_ours(const void *caller)
 	return strstr(name, "/libdat2.so") || strstr(name, "/libdapl");
 }
 
-static bool is_due(const char *function, const void *caller, int *error)
+static bool strike(const char *function, int error)
+{
+	failed = function;
+	errno = error;
+	return true;
+}
+
+bool strikes_always(const char *function, const void *caller)
 {
 	const char *doomed = always;
 
-	if (!is_ours(caller))
-		return false;
-	if (doomed && strcmp(doomed, function) == 0) {
-		*error = always_error;
-		return true;
-	}
-	return !is_paused && count_call(function) == chosen_number && function == chosen;
+	return doomed && strcmp(doomed, function) == 0 && is_ours(caller) &&
+	       strike(function, always_error);
 }
 
 bool strikes(const char *function, const void *caller, int error)
 {
-	if (!is_due(function, caller, &error))
-		return false;
-	failed = function;
-	errno = error;
-	return true;
+	if (strikes_always(function, caller))
+		return true;
+	return is_ours(caller) && !is_paused && count_call(function) == chosen_number &&
+	       function == chosen && strike(function, error);
 }
 
 void *find_real(const char *library, const char *function)

@@ -30,6 +30,13 @@ void inject_always(const char *function, int error);
 /* The function that has failed since inject, or NULL. */
 const char *injected(void);
 
+/* The device refuses a completion queue of more entries. 0 lifts the limit. */
+void inject_cq_limit(int most);
+/* The size of the last completion queue that the device made. */
+int last_cq_size(void);
+/* An adapter that is opened from now on has this vendor's number, and so its quirks. */
+void inject_vendor(unsigned int vendor);
+
 /* What the whole process holds. */
 struct holdings {
 	long blocks;
@@ -48,6 +55,8 @@ void expect_no_spinning(void);
 
 /* Whether this call is to fail, and if so sets errno. */
 bool strikes(const char *function, const void *caller, int error);
+/* The same, for a call that only inject_always fails. It is not counted, so no sweep reaches it. */
+bool strikes_always(const char *function, const void *caller);
 bool is_ours(const void *caller);
 void *find_real(const char *library, const char *function);
 void count_blocks(long change);

@@ -5,6 +5,7 @@ test_system_faults_faults_CFLAGS = $(dattest_CFLAGS) $(RDMA_CFLAGS)
 test_system_faults_faults_LDFLAGS = -export-dynamic
 test_system_faults_faults_LDADD = $(dattest_LDADD)
 test_system_faults_faults_SOURCES = \
+	test/system/faults/cq.c \
 	test/system/faults/heap.c \
 	test/system/faults/inject.c \
 	test/system/faults/inject.h \

@@ -1,6 +1,7 @@
 /* The calls of libibverbs and librdmacm. */
 #include <errno.h>
 #include <rdma/rdma_cma.h>
+#include <stdatomic.h>
 
 #include "test/system/faults/inject.h"
 
@@ -15,18 +16,55 @@
 		return STRIKES(function, EIO) ? EIO : error; \
 	}
 
-FALLIBLE(int, ibv_query_device, (struct ibv_context * context, struct ibv_device_attr *device),
-	 (context, device), ENOMEM, ENOMEM)
+static atomic_uint false_vendor;
+static atomic_int cq_limit, cq_size;
+
+void inject_vendor(unsigned int vendor)
+{
+	false_vendor = vendor;
+}
+
+void inject_cq_limit(int most)
+{
+	cq_limit = most;
+}
+
+int last_cq_size(void)
+{
+	return cq_size;
+}
+
+INTERPOSE(int, ibv_query_device, (struct ibv_context * context, struct ibv_device_attr *device))
+{
+	if (STRIKES(ibv_query_device, ENOMEM))
+		return ENOMEM;
+	int error = REAL(ibv_query_device)(context, device);
+
+	if (false_vendor && is_ours(CALLER))
+		device->vendor_id = false_vendor;
+	return error;
+}
+
+INTERPOSE(struct ibv_cq *, ibv_create_cq,
+	  (struct ibv_context * context, int size, void *owner, struct ibv_comp_channel *channel,
+	   int vector))
+{
+	if (STRIKES(ibv_create_cq, ENOMEM))
+		return NULL;
+	if (cq_limit && size > cq_limit) {
+		errno = ENOMEM;
+		return NULL;
+	}
+	cq_size = size;
+	return REAL(ibv_create_cq)(context, size, owner, channel, vector);
+}
+
 FALLIBLE(int, ibv_query_gid,
 	 (struct ibv_context * context, uint8_t port, int index, union ibv_gid *gid),
 	 (context, port, index, gid), ENOMEM, -1)
 FALLIBLE(struct ibv_pd *, ibv_alloc_pd, (struct ibv_context * context), (context), ENOMEM, NULL)
 FALLIBLE(struct ibv_comp_channel *, ibv_create_comp_channel, (struct ibv_context * context),
 	 (context), EMFILE, NULL)
-FALLIBLE(struct ibv_cq *, ibv_create_cq,
-	 (struct ibv_context * context, int size, void *owner, struct ibv_comp_channel *channel,
-	  int vector),
-	 (context, size, owner, channel, vector), ENOMEM, NULL)
 FALLIBLE(int, ibv_get_cq_event,
 	 (struct ibv_comp_channel * channel, struct ibv_cq **cq, void **owner),
 	 (channel, cq, owner), EINTR, -1)
@@ -73,6 +111,12 @@ static int faulty_post_send(struct ibv_qp *qp, struct ibv_send_wr *work,
 	return STRIKES(ibv_post_send, ENOMEM) ? errno : driver.post_send(qp, work, refused);
 }
 
+static int faulty_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
+{
+	return strikes_always("ibv_poll_cq", CALLER) ? -errno
+						     : driver.poll_cq(cq, most, completions);
+}
+
 INTERPOSE(struct ibv_context *, ibv_open_device, (struct ibv_device * device))
 {
 	struct ibv_context *context =
@@ -82,6 +126,7 @@ INTERPOSE(struct ibv_context *, ibv_open_device, (struct ibv_device * device))
 		return context;
 	driver = context->ops;
 	context->ops.alloc_mw = faulty_alloc_mw;
+	context->ops.poll_cq = faulty_poll_cq;
 	context->ops.post_recv = faulty_post_recv;
 	context->ops.post_send = faulty_post_send;
 	return context;
