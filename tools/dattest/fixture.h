@@ -77,6 +77,7 @@ DAT_IA_ADDRESS_PTR own_address(void);
 void expect_own_address(DAT_IA_ADDRESS_PTR address);
 
 bool is_transport(const char *name);
+bool is_vendor(const char *name);
 bool is_iwarp_device(void);
 void need_patient_sends(void);
 void need_placed_completions(void);

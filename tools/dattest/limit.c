@@ -37,6 +37,15 @@ static const struct {
 	EP_LIMIT(max_rdma_read_out, max_rdma_read_per_ep_out),
 };
 
+/*
+ * An mlx5 reports the depth that works with the most segments, which is at most a quarter of its
+ * ring of 32,768 blocks, and grants more with fewer. An mlx4 reports its true limit, near 16,384.
+ */
+static bool may_exceed_reported_depth(void)
+{
+	return is_vendor("Mellanox") && adapter.limits.max_dto_per_ep <= 32768 / 4;
+}
+
 TABLE_CASE(ep_attribute, ep_limits)
 {
 	DAT_COUNT limit = *(DAT_COUNT *)((char *)&adapter.limits + ep_limits[row].in_ia);
@@ -52,8 +61,8 @@ TABLE_CASE(ep_attribute, ep_limits)
 	connect_pair(&pair);
 	exchange(&pair);
 	*asked = limit + 1;
-	/* An mlx5 has deeper queues than it can promise with the most segments. */
-	if (ep_limits[row].in_ia != offsetof(DAT_IA_ATTR, max_dto_per_ep) || !is_transport("IB"))
+	if (ep_limits[row].in_ia != offsetof(DAT_IA_ATTR, max_dto_per_ep) ||
+	    !may_exceed_reported_depth())
 		FAILS(create_ep(&end, &attr), DAT_INVALID_PARAMETER);
 	*asked = INT_MAX;
 	FAILS(create_ep(&end, &attr), DAT_INVALID_PARAMETER);
