@@ -20,8 +20,7 @@ suite_as() {
 	as_device "$profile"
 	start suite a ours "${as_device[@]}" dattest --timeout-scale 2 "${@/#/--filter=}" "$adapter"
 	tap suite
-	# siw never flushes a post that came just after it had closed.
-	[ "$place" = siw ] || forbid suite.err 'did not flush'
+	forbid suite.err 'did not flush'
 	[[ $profile != mlx? ]] || forbid suite.out '# SKIP'
 }
 
