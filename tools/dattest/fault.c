@@ -147,8 +147,9 @@ static void expect_peer_to_object(const struct end *end)
 static void expect_refused(const struct end *end, enum operation operation)
 {
 	DAT_DTO_COMPLETION_STATUS status = next_completion(end->request, 1).status;
-	bool untold = status == DAT_DTO_ERR_FLUSHED || status == DAT_DTO_ERR_LOCAL_EP ||
-		      (status == DAT_DTO_SUCCESS && operation == WRITE);
+	bool untold = status == DAT_DTO_ERR_FLUSHED ||
+		      (status == DAT_DTO_SUCCESS && operation == WRITE) ||
+		      (status == DAT_DTO_ERR_LOCAL_EP && is_vendor("Linux Soft-iWARP"));
 
 	if (!untold || !is_iwarp_device())
 		ck_assert_int_eq(status, DAT_DTO_ERR_REMOTE_ACCESS);
