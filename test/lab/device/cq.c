@@ -74,6 +74,15 @@ static bool is_late(const struct ibv_wc *wc, uint64_t now)
 	       (wc->status != IBV_WC_SUCCESS || has(RAISES_LAST_WQE));
 }
 
+/* siw blames a sound request that it was sending when the connection fell. Hardware flushes it. */
+static bool is_blamed_wrongly(const struct ibv_wc *wc)
+{
+	const struct qp_record *record = qp_record_of(wc->qp_num);
+
+	return has(IWARP) && wc->status == IBV_WC_LOC_QP_OP_ERR && !(wc->opcode & IBV_WC_RECV) &&
+	       record && !record->has_bad_request;
+}
+
 /* What a driver leaves unset is filled with rubbish. */
 static struct ibv_wc as_driver_gives(struct ibv_wc wc)
 {
@@ -87,7 +96,7 @@ static struct ibv_wc as_driver_gives(struct ibv_wc wc)
 	}
 	memset(&failed, 0xee, sizeof(failed));
 	failed.wr_id = wc.wr_id;
-	failed.status = wc.status;
+	failed.status = is_blamed_wrongly(&wc) ? IBV_WC_WR_FLUSH_ERR : wc.status;
 	failed.qp_num = wc.qp_num;
 	failed.vendor_err = wc.vendor_err;
 	return failed;

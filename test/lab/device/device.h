@@ -90,6 +90,7 @@ struct qp_record {
 	bool is_closing;     /* by this side, which has yet to hear that it is over */
 	uint64_t flush_time; /* 0 until it is moved to the error state */
 	bool owes_last_wqe;
+	bool has_bad_request; /* one that names memory which it may not use */
 };
 
 /* ---- profile.c ---- */
@@ -130,7 +131,8 @@ bool has_lost_its_buffer(const struct ibv_wc *wc);
 struct ibv_mw *device_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int device_dealloc_mw(struct ibv_mw *mw);
 int device_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
-/* These two need the lock. */
+/* These three need the lock. */
+bool is_in_domain(uint32_t lkey, const struct ibv_pd *pd);
 bool is_registered(const struct ibv_sge *segment, unsigned int access);
 /* Checks a bind, and changes its range to what the software device needs. 0 or an errno value. */
 int prepare_bind(struct ibv_mw *mw, struct ibv_mw_bind_info *range);

@@ -25,6 +25,17 @@ static void remember(struct ibv_mr *mr, unsigned int access, const struct ibv_mw
 	list_append(&mr_records, &record->link);
 }
 
+bool is_in_domain(uint32_t lkey, const struct ibv_pd *pd)
+{
+	list_for_each(node, &mr_records) {
+		const struct ibv_mr *mr = container_of(node, struct mr_record, link)->mr;
+
+		if (mr->lkey == lkey)
+			return mr->pd == pd;
+	}
+	return false;
+}
+
 bool is_registered(const struct ibv_sge *segment, unsigned int access)
 {
 	list_for_each(node, &mr_records) {

@@ -41,6 +41,16 @@ static bool has_good_segments(const struct ibv_send_wr *work)
 	return true;
 }
 
+static bool may_use_its_memory(const struct ibv_qp *qp, const struct ibv_send_wr *work)
+{
+	if (work->send_flags & IBV_SEND_INLINE)
+		return true;
+	for (int i = 0; i < work->num_sge; i++)
+		if (work->sg_list[i].length && !is_in_domain(work->sg_list[i].lkey, qp->pd))
+			return false;
+	return has_good_segments(work);
+}
+
 static int check_request(const struct qp_record *record, const struct ibv_send_wr *work)
 {
 	if (record->is_closed)
@@ -59,7 +69,7 @@ static int check_request(const struct qp_record *record, const struct ibv_send_w
 	return 0;
 }
 
-static int post_one(const struct qp_record *record, struct ibv_send_wr work)
+static int post_one(struct qp_record *record, struct ibv_send_wr work)
 {
 	struct ibv_send_wr *refused;
 	struct ibv_sge segment = { 0 };
@@ -79,7 +89,10 @@ static int post_one(const struct qp_record *record, struct ibv_send_wr work)
 		segment = *work.sg_list;
 		segment.lkey = ~segment.lkey; /* so that the response is refused */
 		work.num_sge = 0;
+		record->has_bad_request = true;
 	}
+	if (has(IWARP) && !may_use_its_memory(record->qp, &work))
+		record->has_bad_request = true;
 	if (has(IWARP) && !work.num_sge) { /* hardware needs no segment, but siw does */
 		work.sg_list = &segment;
 		work.num_sge = 1;

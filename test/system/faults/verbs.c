@@ -70,8 +70,6 @@ FALLIBLE(int, ibv_get_cq_event,
 	 (channel, cq, owner), EINTR, -1)
 FALLIBLE(struct ibv_srq *, ibv_create_srq, (struct ibv_pd * pd, struct ibv_srq_init_attr *wanted),
 	 (pd, wanted), ENOMEM, NULL)
-FALLIBLE(int, ibv_modify_srq, (struct ibv_srq * srq, struct ibv_srq_attr *wanted, int mask),
-	 (srq, wanted, mask), ENOMEM, ENOMEM)
 FALLIBLE(struct ibv_qp *, ibv_create_qp, (struct ibv_pd * pd, struct ibv_qp_init_attr *wanted),
 	 (pd, wanted), ENOMEM, NULL)
 FALLIBLE(int, ibv_modify_qp, (struct ibv_qp * qp, struct ibv_qp_attr *wanted, int mask),
