@@ -1,8 +1,8 @@
 /*
  * Agreeing on an MTU over RoCE. Linux gives both queue pairs the MTU of the caller's interface, so
  * a listener with a smaller one would connect and then lose every full packet. It therefore turns
- * the request away and says what it can take, and the caller asks again with that. Most
- * callers have already found that out: see survey.c.
+ * the request away and says what it can take, and the caller asks again with that. Usually the
+ * caller has already found that out by itself: see survey.c.
  */
 #include <sys/ioctl.h>
 
