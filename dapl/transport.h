@@ -409,12 +409,14 @@ bool core_reap_requests(struct ep *owner);
 /* Likewise for receives. The number changes whenever a message has arrived. */
 uint64_t core_reap_receives(struct ep *owner);
 
-/* The next two may also be called inside a transport_ call, under the control lock. */
+/* The next three may also be called inside a transport_ call, under the control lock. */
 
 /* Under the EP's lock. Polls its CQs, and counts the posts that have yet to be reported. */
 uint32_t core_count_unreported(struct ep *owner);
 /* Polls the EVD's CQ. */
 void core_poll(struct evd *owner);
+/* If so, polls find nothing, and every endpoint is about to be destroyed. */
+bool core_is_closing(const struct ia *owner);
 
 /* The adapter, or one of its CQs or SRQs, is lost for good. Every connection is broken. */
 void core_adapter_failed(struct ia *owner, const char *cause);

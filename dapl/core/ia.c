@@ -52,9 +52,14 @@ void ia_raise(struct ia *ia, DAT_EVENT_NUMBER number, DAT_HANDLE about, DAT_COUN
 	evd_unlock(evd);
 }
 
+bool core_is_closing(const struct ia *owner)
+{
+	return !object_is_live(&owner->object);
+}
+
 void core_adapter_failed(struct ia *owner, const char *cause)
 {
-	if (owner->failed || !object_is_live(&owner->object))
+	if (owner->failed || core_is_closing(owner))
 		return;
 	owner->failed = true;
 	log_line(LOG_ERROR, "%s has failed: %s", owner->provider->info.ia_name, cause);

@@ -54,19 +54,21 @@ void ep_stop_news(struct transport_ep *ep)
 void transport_disconnect(struct transport_ep *ep, bool broken)
 {
 	bool was_running = !broken && !ep->has_ended;
-	bool is_closing = false;
+	bool is_half_closed = false;
 
 	ep_stop_news(ep);
 	if (ep->connection && broken)
 		cm_explain_break(ep->connection);
 	if (ep->connection)
-		is_closing = cm_disconnect(ep->connection, was_running);
+		is_half_closed = cm_disconnect(ep->connection, was_running);
 	else
 		ep_halt(ep);
+	if (core_is_closing(ep->adapter->owner))
+		return;
 	bool is_in_time = ep_await_flush(ep, was_running);
 
 	/* The peer is slow to close, and the consumer must have its buffers back. */
-	if (is_closing && core_count_unreported(ep->owner)) {
+	if (is_half_closed && core_count_unreported(ep->owner)) {
 		log_once(LOG_WARN, "%s: a peer was slow to close, so its connection was reset",
 			 ep->adapter->name);
 		ep_halt(ep);

@@ -157,3 +157,17 @@ CASE(eps_freed_inside_a_message_give_back_their_shared_buffers)
 	free_inside_a_message(srq);
 	free_inside_a_message(srq);
 }
+
+/* The provider hears of the endings as it closes, when it can no longer collect their flushes. */
+CASE(close_that_races_the_peers_disconnect_succeeds)
+{
+	for (int i = 0; i < SHARERS; i++) {
+		struct pair pair = connected_pair();
+		struct buffer buffer = make_buffer(PAGE);
+
+		post_receives(&pair.passive, &buffer, DEPTH);
+		OK(dat_ep_disconnect(pair.active.ep, DAT_CLOSE_ABRUPT_FLAG));
+		close_adapter(DAT_CLOSE_ABRUPT_FLAG);
+		open_adapter();
+	}
+}

@@ -141,5 +141,6 @@ CASE(is_not_placed_once_its_lmr_is_freed)
 	OK(post_send(&pair.active, all_of(&source), 2));
 	expect_failure(pair.passive.recv, 1);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
+	expect_undelivered(pair.active.request, 2);
 	expect_zeros(target.bytes, target.size);
 }

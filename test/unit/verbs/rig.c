@@ -85,6 +85,12 @@ uint32_t core_count_unreported(struct ep *owner)
 	return 0;
 }
 
+bool core_is_closing(const struct ia *owner)
+{
+	(void)owner;
+	return false;
+}
+
 void core_poll(struct evd *owner)
 {
 	(void)owner;
