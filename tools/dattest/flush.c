@@ -130,32 +130,38 @@ CASE(freed_ep_gives_back_its_shared_buffers)
 	ck_assert_int_eq(param.outstanding_dto_count, 0);
 }
 
-/* The message may just have ended, so either status will do. */
-static void free_inside_a_message(DAT_SRQ_HANDLE srq)
+/* False if the message had not begun. It may also just have ended, so either status will do. */
+static bool free_inside_a_message(const struct buffer *source, const struct buffer *target,
+				  useconds_t delay)
 {
+	DAT_SRQ_HANDLE srq = make_srq(DEPTH);
 	struct pair pair = pair_of(make_end(), make_end_on(srq));
-	struct buffer source = patterned_buffer(LONG_MESSAGE, 1), target = make_buffer(source.size);
-	const volatile uint8_t *first_byte = target.bytes;
-	DAT_LMR_TRIPLET segment = all_of(&target);
+	DAT_LMR_TRIPLET segment = all_of(target);
 	DAT_SRQ_PARAM param;
 
 	connect_pair(&pair);
+	*target->bytes = 0;
 	OK(dat_srq_post_recv(srq, 1, &segment, cookie_of(1)));
-	OK(post_send(&pair.active, all_of(&source), 2));
-	for (uint64_t started = now(); !*first_byte;)
-		keep_trying(started, "the start of the message");
+	OK(post_send(&pair.active, all_of(source), 2));
+	usleep(delay);
 	OK(dat_ep_free(pair.passive.ep));
+	if (!*target->bytes)
+		return false;
 	next_completion(pair.passive.recv, 1);
 	OK(dat_srq_query(srq, DAT_SRQ_FIELD_ALL, &param));
 	ck_assert_int_eq(param.outstanding_dto_count, 0);
+	return true;
 }
 
 CASE(eps_freed_inside_a_message_give_back_their_shared_buffers)
 {
-	DAT_SRQ_HANDLE srq = make_srq(DEPTH);
+	struct buffer source = patterned_buffer(LONG_MESSAGE, 1), target = make_buffer(source.size);
+	useconds_t delay = MILLISECOND / 10;
 
-	free_inside_a_message(srq);
-	free_inside_a_message(srq);
+	for (int freed = 0; freed < 2; delay *= 2) {
+		ck_assert_msg(delay < patience(), "the message never began");
+		freed += free_inside_a_message(&source, &target, delay);
+	}
 }
 
 /* The provider hears of the endings as it closes, when it can no longer collect their flushes. */
