@@ -252,10 +252,17 @@ CASE(failure_is_reported_though_suppressed_and_flushes_the_rest)
 	OK(dat_ep_free(pair.passive.ep));
 }
 
-CASE(receive_into_memory_freed_since_fails)
+/* Some devices can keep a short message in its completion, and copy it with no look at the key. */
+static const struct {
+	const char *name;
+	size_t size;
+} messages[] = { { "short", sizeof(uint64_t) }, { "long", SIZE } };
+
+TABLE_CASE(receive_into_memory_freed_since_fails, messages)
 {
 	struct pair pair = connected_pair();
-	struct buffer source = patterned_buffer(SIZE, 1), target = make_buffer(SIZE);
+	struct buffer source = patterned_buffer(messages[row].size, 1);
+	struct buffer target = make_buffer(source.size);
 
 	OK(post_recv(&pair.passive, all_of(&target), 1));
 	OK(dat_lmr_free(target.lmr));
@@ -263,5 +270,5 @@ CASE(receive_into_memory_freed_since_fails)
 	expect_failure(pair.passive.recv, 1);
 	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
 	expect_undelivered(pair.active.request, 2);
-	expect_zeros(target.bytes, SIZE);
+	expect_zeros(target.bytes, target.size);
 }

@@ -128,19 +128,3 @@ CASE(is_placed_before_its_lmr_is_freed)
 	expect_pattern(target.bytes, target.size, 1);
 	expect_done(pair.passive.recv, 1, target.size);
 }
-
-/* Nor may such a device copy the message later, with no look at the key. */
-CASE(is_not_placed_once_its_lmr_is_freed)
-{
-	struct pair pair = connected_pair();
-	struct buffer source = patterned_buffer(sizeof(uint64_t), 1),
-		      target = make_buffer(source.size);
-
-	OK(post_recv(&pair.passive, all_of(&target), 1));
-	OK(dat_lmr_free(target.lmr));
-	OK(post_send(&pair.active, all_of(&source), 2));
-	expect_failure(pair.passive.recv, 1);
-	expect_end(&pair.passive, DAT_CONNECTION_EVENT_BROKEN);
-	expect_undelivered(pair.active.request, 2);
-	expect_zeros(target.bytes, target.size);
-}

@@ -3,7 +3,8 @@
 # SOAK=1 runs all of dattest under each profile.
 
 # The parts of dattest that a driver's rules bear on.
-topics=(small flush limit transfer srq rmr fault/local fault/remote ia/features_are_reported 'ep/default*' 'ep/modify*')
+topics=(small flush limit transfer srq rmr fault/local fault/remote 'fault/receive_into_memory_freed*'
+	ia/features_are_reported 'ep/default*' 'ep/modify*')
 
 dtest_as() {
 	as_device "$1"
