@@ -1,8 +1,4 @@
-/*
- * Finds which packet sizes reach a host, by sending packets that its kernel answers. They are echo
- * requests where the process may send those. Otherwise they are datagrams to a closed port, which
- * show what arrives but not what the host can send back.
- */
+/* Finds which packet sizes reach a host and come back, by sending it echo requests. */
 #ifndef UTIL_PING_H
 #define UTIL_PING_H
 
@@ -15,16 +11,9 @@ enum {
 	PING_MOST_SIZE = 4352,
 };
 
-enum ping_kind {
-	PING_ECHO,
-	PING_RAW_ECHO,
-	PING_CLOSED_PORT,
-	PING_KINDS
-};
-
 struct ping {
-	int socket; /* readable, or in error, when an answer waits */
-	enum ping_kind kind;
+	int socket; /* readable when an answer waits */
+	bool is_raw;
 	uint32_t nonce;
 };
 
@@ -34,7 +23,7 @@ struct ping_answer {
 	uint16_t fragment; /* the largest that it came back in, or 0 if it came whole */
 };
 
-/* Returns 0 or an errno value. */
+/* Returns 0 or an errno value. It fails if the process may not ping, and before Linux 4.10. */
 int ping_open(struct ping *ping, struct in_addr source, struct in_addr peer,
 	      uint8_t type_of_service);
 /* A packet that this host's own route cannot carry is lost like any other. */

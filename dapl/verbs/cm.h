@@ -37,8 +37,6 @@ void cm_check_address(struct transport_adapter *adapter);
  * did not halt, because that would spoil an orderly close: the device then flushes by itself.
  */
 bool cm_disconnect(struct cm_connection *connection, bool is_orderly);
-/* The connection has broken. Logs what the handshake knows of a likely cause. */
-void cm_explain_break(const struct cm_connection *connection);
 /*
  * The core is destroying the endpoint, so disconnect if need be. The handshake frees the
  * connection when it is done with it. True if it keeps the endpoint, to call ep_free later.

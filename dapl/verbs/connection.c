@@ -57,8 +57,6 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	bool is_half_closed = false;
 
 	ep_stop_news(ep);
-	if (ep->connection && broken)
-		cm_explain_break(ep->connection);
 	if (ep->connection)
 		is_half_closed = cm_disconnect(ep->connection, was_running);
 	else

@@ -144,8 +144,7 @@ static void describe_port(const struct transport_adapter *adapter, const struct 
 	info->attributes.max_rdma_size = info->attributes.max_message_size;
 	info->port = adapter->port;
 	info->port_status = port_status(port->state);
-	for (info->mtu = 256; info->mtu * 2 <= most;)
-		info->mtu *= 2;
+	info->mtu = UINT32_C(128) << mtu_of_size(most);
 	if (ibv_query_gid(adapter->context, adapter->port, 0, &gid) == 0)
 		memcpy(info->gid, gid.raw, sizeof(info->gid));
 }

@@ -205,6 +205,16 @@ static inline bool ep_halts_by_reset(const struct transport_ep *ep)
 	return ep->outgrows_cq && !ep->srq;
 }
 
+/* The largest enum ibv_mtu that is not above `size`, or the least. */
+static inline uint8_t mtu_of_size(uint32_t size)
+{
+	uint8_t mtu = IBV_MTU_4096;
+
+	while (mtu > IBV_MTU_256 && UINT32_C(128) << mtu > size)
+		mtu--;
+	return mtu;
+}
+
 /* For a call that has just failed. Some drivers leave errno alone. */
 static inline int last_error(void)
 {

@@ -151,29 +151,53 @@ with_ping_sockets() {
 }
 add rxe,rxe 'the smaller MTU is found with a ping socket' with_ping_sockets
 
+# without_pings SERVER_SIDE
 without_pings() {
 	set_ipv4 a icmp_echo_ignore_all 1 0
-	unequal_mtus a ours ours
-	expect server.err 'the RoCE MTU is 4096 at 192\.0\.2\.2 but 1024 on ib0'
-	expect client.err 'the RoCE MTU is 1024 at 192\.0\.2\.1 but 4096 on ib0; using the smaller'
+	unequal_mtus a "$1" ours
+	forbid client.err MTU
 }
-add rxe,rxe 'our server has the smaller MTU, and ignores pings' without_pings
+add rxe,rxe 'our server has the smaller MTU, and ignores pings' without_pings ours
+add rxe,rxe 'a server on the reference has the smaller MTU, and ignores pings' without_pings ours@ref
 
-# small_switch [COMMAND...]: the client runs under that. The queue drops what its bucket cannot hold.
-small_switch() {
+# long_messages SERVER_SIDE [COMMAND...]: our client runs under that.
+long_messages() {
 	local dtest=(dtest -P "$adapter" -D -b 65536 -B 10)
-	change b 'tc qdisc replace dev ib0 root tbf rate 10gbit burst 3000 limit 4mb' \
-		'tc qdisc delete dev ib0 root'
-	server ours@ref "${dtest[@]}" -s
+	server "$1" "${dtest[@]}" -s
 	await_port server 15828
-	client system "$@" "$(built_program dtest)" "${dtest[@]:1}" -h "$server_address"
+	client system "${@:2}" "$(built_program dtest)" "${dtest[@]:1}" -h "$server_address"
 	finish client
 	finish server
+}
+
+mtu_is_vouched_for() {
+	set_ipv4 a icmp_echo_ignore_all 1 0
+	lower_mtu a
+	long_messages ours DAPL_IB_MTU=2048
+	expect server.err 'the RoCE MTU is 2048 at 192\.0\.2\.2 but 1024 on ib0'
+	expect client.err 'the RoCE MTU is 1024 at 192\.0\.2\.1 but 2048 on ib0; using the smaller'
+}
+add rxe,rxe 'our server corrects an MTU that the user vouched for' mtu_is_vouched_for
+
+# The queue drops what its bucket cannot hold.
+add_small_switch() {
+	change b 'tc qdisc replace dev ib0 root tbf rate 10gbit burst 3000 limit 4mb' \
+		'tc qdisc delete dev ib0 root'
+}
+
+small_switch() {
+	add_small_switch
+	long_messages ours@ref
 	found_by_ping 2048
 }
 add rxe,rxe 'a switch has the smaller MTU' small_switch
-add rxe,rxe 'a switch has the smaller MTU, and the client may not ping' \
-	small_switch setpriv --bounding-set -net_raw
+
+may_not_ping() {
+	add_small_switch
+	long_messages ours@ref DAPL_DBG_TYPE=11 setpriv --bounding-set -net_raw
+	expect client.err "no ping has checked the peer's MTU, so using 1024"
+}
+add rxe,rxe 'a switch has the smaller MTU, and the client may not ping' may_not_ping
 
 # count_pings HOST: how many it has answered.
 count_pings() {
@@ -197,20 +221,22 @@ pings_are_ignored() {
 	set_ipv4 a icmp_echo_ignore_all 1 0
 	rdmacm pings
 	expect suite.err 'no answer within the timeout'
-	expect suite.err 'no ping showed that the peer can take the RoCE MTU of 4096'
 }
 add rxe 'the MTU cannot be checked' pings_are_ignored
 add rxe,rxe "a client on the reference has the smaller MTU" unequal_mtus b ours ours@ref
 add rxe,rxe 'our client has the smaller MTU' unequal_mtus b ours ours
 
-# The MTU falls once the server is listening.
+# reference_is_refused MESSAGE COMMAND...: that lowers the MTU, once the server is listening.
 reference_is_refused() {
 	count=1
 	storm_server
-	lower_mtu a
+	"${@:2}"
 	client ours@ref storm -P "$adapter" -c "$count" -p "$(storm_port)" -h "$server_address"
 	await_text client '^the close took' # it then waits in vain for the reference's thread to end
 	expect_tally client 1 refused
-	expect server.err 'MTU is 4096 at 192\.0\.2\.2 but 1024 on ib0; .*any other is refused'
+	expect server.err "MTU is $1 on ib0; .*any other is refused"
 }
-add rxe,rxe 'a client on the reference with the larger MTU is refused' reference_is_refused
+add rxe,rxe 'a client on the reference with the larger MTU is refused' \
+	reference_is_refused '4096 at 192\.0\.2\.2 but 1024' lower_mtu a
+add rxe,rxe 'a client on the reference is refused if a switch has the smaller MTU' \
+	reference_is_refused '2048 on the way to 192\.0\.2\.2 but 4096' add_small_switch

@@ -35,14 +35,3 @@ CASE(the_adapter_closes_meanwhile_and_leaves_nothing)
 	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
 	ck_assert_int_eq(usage_descriptors(), descriptors);
 }
-
-/* The log then names the MTU. */
-CASE(a_connection_breaks)
-{
-	struct pair pair = connected_pair();
-	struct buffer buffer = make_buffer(PAGE);
-
-	OK(post_write(&pair.active, all_of(&buffer), remote_part(&buffer, PAGE, PAGE), 1));
-	expect_failure(pair.active.request, 1);
-	expect_end(&pair.active, DAT_CONNECTION_EVENT_BROKEN);
-}

@@ -122,6 +122,8 @@ static int start(struct cm_adapter *cm, struct in_addr address, struct transport
 	if (error)
 		return error;
 	describe(cm, info);
+	if (setting_number(SETTING_IB_MTU))
+		cm->chosen_mtu = mtu_of_size(setting_number(SETTING_IB_MTU));
 	*step = "watch its events";
 	return adapter_watch(cm->adapter, &cm->watch, cm->channel->fd, channel_ready);
 }

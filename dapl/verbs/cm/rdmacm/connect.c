@@ -226,7 +226,7 @@ void request_has_path(struct cm_connection *connection)
 
 	if (verdict == MTU_FITS)
 		start_request(connection);
-	else if (verdict == MTU_LOWERED)
+	else if (verdict == MTU_TOO_LARGE)
 		start_again(connection);
 }
 

@@ -40,7 +40,7 @@ static void stop_waiting(struct cm_connection *connection)
 void connection_leave_loop(struct cm_connection *connection)
 {
 	stop_waiting(connection);
-	list_remove(&connection->request.survey_link);
+	list_remove(&connection->request.survey.link);
 	knock_leave(&connection->request);
 	loop_task_cancel(connection->cm->adapter->loop, &connection->task);
 }
@@ -230,7 +230,7 @@ struct cm_connection *connection_create(struct transport_ep *ep)
 	connection->ep = ep;
 	connection->handler.handle = handle_event;
 	list_init(&connection->request.route_link);
-	list_init(&connection->request.survey_link);
+	list_init(&connection->request.survey.link);
 	list_append(&connection->cm->connections, &connection->link);
 	ep->connection = connection;
 	return connection;

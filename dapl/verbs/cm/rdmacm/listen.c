@@ -3,6 +3,15 @@
 
 #include "dapl/verbs/cm/rdmacm/rdmacm.h"
 
+/* A request that has not been announced. */
+struct arrival {
+	struct transport_listener *listener;
+	struct list link;
+	struct survey_waiter survey;
+	struct rdma_cm_event event;
+	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
+};
+
 /* NULL before rdma-core 31. */
 int rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 	__attribute__((weak));
@@ -30,8 +39,6 @@ static void announce(const struct transport_listener *listener, const struct rdm
 		turn_away(event->id, NULL, 0);
 		return;
 	}
-	/* It may outlive the listener. If it gives up, the accept will find out. */
-	event->id->context = NULL;
 	*caller = (struct transport_caller){
 		.id = event->id,
 		.reads_in = terms->responder_resources,
@@ -43,8 +50,55 @@ static void announce(const struct transport_listener *listener, const struct rdm
 	core_called(listener->owner, caller, &peer, terms->private_data, terms->private_data_len);
 }
 
+static void forget(struct arrival *arrival)
+{
+	list_remove(&arrival->survey.link);
+	list_remove(&arrival->link);
+	free(arrival);
+}
+
+static void screen(struct survey_waiter *waiter)
+{
+	struct arrival *arrival = container_of(waiter, struct arrival, survey);
+	uint8_t notice[MTU_NOTICE_SIZE];
+	enum mtu_verdict verdict =
+		mtu_check_caller(arrival->listener->cm, arrival->event.id, waiter, notice);
+
+	if (verdict == MTU_PENDING)
+		return;
+	if (verdict == MTU_FITS)
+		announce(arrival->listener, &arrival->event);
+	else
+		turn_away(arrival->event.id, notice, sizeof(notice));
+	forget(arrival);
+}
+
+static void take_request(struct transport_listener *listener, const struct rdma_cm_event *event)
+{
+	struct arrival *arrival = malloc(sizeof(*arrival));
+
+	if (!arrival) {
+		turn_away(event->id, NULL, 0);
+		return;
+	}
+	/* It may outlive the listener. If it gives up, the accept will find out. */
+	event->id->context = NULL;
+	*arrival = (struct arrival){ listener, .survey.resume = screen, .event = *event };
+	memcpy(arrival->data, event->param.conn.private_data, event->param.conn.private_data_len);
+	arrival->event.param.conn.private_data = arrival->data;
+	list_init(&arrival->survey.link);
+	list_append(&listener->held, &arrival->link);
+	screen(&arrival->survey);
+}
+
 static void stop_listening(struct transport_listener *listener)
 {
+	list_for_each(node, &listener->held) {
+		struct arrival *arrival = container_of(node, struct arrival, link);
+
+		turn_away(arrival->event.id, NULL, 0);
+		forget(arrival);
+	}
 	if (listener->id)
 		rdma_destroy_id(listener->id);
 	listener->id = NULL;
@@ -54,16 +108,11 @@ static void handle_event(struct event_handler *handler, const struct rdma_cm_eve
 {
 	struct transport_listener *listener =
 		container_of(handler, struct transport_listener, handler);
-	uint8_t notice[MTU_NOTICE_SIZE];
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		stop_listening(listener);
-	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST)
-		return;
-	if (mtu_is_too_large(listener->cm, event->id, notice))
-		turn_away(event->id, notice, sizeof(notice));
-	else
-		announce(listener, event);
+	else if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		take_request(listener, event);
 }
 
 static int bind_listener(struct transport_listener *listener)
@@ -107,6 +156,7 @@ int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
 		.handler.handle = handle_event,
 		.port = ip_port(qualifier),
 	};
+	list_init(&created->held);
 	int error = start_listening(created);
 
 	if (error) {

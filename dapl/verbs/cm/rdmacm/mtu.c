@@ -33,11 +33,7 @@ uint16_t mtu_packet_size(uint8_t mtu)
 
 uint8_t mtu_within(int packet_size)
 {
-	uint8_t mtu = IBV_MTU_4096;
-
-	while (mtu > IBV_MTU_256 && mtu_packet_size(mtu) > packet_size)
-		mtu--;
-	return mtu;
+	return mtu_of_size((uint32_t)MAX(packet_size - HEADERS, 0));
 }
 
 /* No event tells of a change. If the interface cannot be asked, the last answer stands. */
@@ -76,21 +72,31 @@ static uint8_t path_mtu(const struct cm_adapter *cm, const struct rdma_cm_id *id
 	return id->route.path_rec->mtu <= IBV_MTU_4096 ? id->route.path_rec->mtu : 0;
 }
 
-bool mtu_is_too_large(struct cm_adapter *cm, const struct rdma_cm_id *id,
-		      uint8_t notice[static MTU_NOTICE_SIZE])
+/* A caller of OFA DAPL's cannot lower its MTU, so only proof of a smaller one turns it away. */
+enum mtu_verdict mtu_check_caller(struct cm_adapter *cm, const struct rdma_cm_id *id,
+				  struct survey_waiter *waiter,
+				  uint8_t notice[static MTU_NOTICE_SIZE])
 {
-	uint8_t asked = path_mtu(cm, id);
+	static const char outcome[] =
+		"a dapl-ng caller will use the smaller, but any other is refused";
+	uint8_t asked = path_mtu(cm, id), found = asked;
 
 	if (!cm->knows_mtu)
 		mtu_refresh(cm);
 	cm->knows_mtu = true;
-	if (asked <= cm->mtu)
-		return false;
-	warn(cm, id, asked, "at", cm->mtu,
-	     "a dapl-ng caller will use the smaller, but any other is refused");
+	if (asked > cm->mtu) {
+		found = cm->mtu;
+		warn(cm, id, asked, "at", found, outcome);
+	} else if (!survey_lower(cm, id->route.addr.dst_sin.sin_addr, waiter, &found)) {
+		return MTU_PENDING;
+	} else if (found && found < asked) {
+		warn(cm, id, found, "on the way to", cm->mtu, outcome);
+	} else {
+		return MTU_FITS;
+	}
 	memcpy(notice, MTU_WORD, MTU_WORD_SIZE);
-	notice[MTU_WORD_SIZE] = cm->mtu;
-	return true;
+	notice[MTU_WORD_SIZE] = found;
+	return MTU_TOO_LARGE;
 }
 
 /* The MTU must fall each time, so no peer can keep a caller asking for ever. */
@@ -110,28 +116,37 @@ bool mtu_take_notice(struct cm_connection *connection, const uint8_t *data, uint
 	return true;
 }
 
-enum mtu_verdict mtu_check_path(struct cm_connection *connection)
+/* Where nothing shows that large frames get through, only the user can vouch for them. */
+static uint8_t unchecked_mtu(const struct cm_adapter *cm, uint8_t wanted)
 {
-	const struct rdma_cm_id *id = connection->id;
-	uint8_t asked = path_mtu(connection->cm, id), found = asked;
-
-	if (!survey_lower(connection, &found))
-		return MTU_PENDING;
-	if (found == asked)
-		return MTU_FITS;
-	warn(connection->cm, id, found, "at or on the way to", asked, "using the smaller");
-	connection->request.path = path_with_mtu(id->route.path_rec, found);
-	return MTU_LOWERED;
+	if (cm->chosen_mtu)
+		return wanted;
+	log_line(LOG_CM, "%s: no ping has checked the peer's MTU, so using %d; see DAPL_IB_MTU",
+		 cm->adapter->name, bytes_of(ORDINARY_MTU));
+	return ORDINARY_MTU;
 }
 
-void cm_explain_break(const struct cm_connection *connection)
+static void resume_request(struct survey_waiter *waiter)
 {
-	const struct cm_adapter *cm = connection->cm;
+	request_has_path(container_of(waiter, struct cm_connection, request.survey));
+}
 
-	if (!connection->request.has_unchecked_mtu || !connection->id)
-		return;
-	log_once(LOG_WARN,
-		 "%s: no ping showed that the peer can take the RoCE MTU of %d; if only long "
-		 "messages fail, compare its MTU and the switches' with %s's",
-		 cm->adapter->name, bytes_of(path_mtu(cm, connection->id)), cm->interface);
+enum mtu_verdict mtu_check_path(struct cm_connection *connection)
+{
+	struct cm_adapter *cm = connection->cm;
+	struct request *request = &connection->request;
+	uint8_t asked = path_mtu(cm, connection->id);
+	uint8_t wanted = cm->chosen_mtu ? MIN(asked, cm->chosen_mtu) : asked, found = wanted;
+
+	request->survey.resume = resume_request;
+	if (!survey_lower(cm, request->peer.sin_addr, &request->survey, &found))
+		return MTU_PENDING;
+	if (wanted && !found)
+		found = unchecked_mtu(cm, wanted);
+	else if (found < wanted)
+		warn(cm, connection->id, found, "at or on the way to", asked, "using the smaller");
+	if (found == asked)
+		return MTU_FITS;
+	request->path = path_with_mtu(connection->id->route.path_rec, found);
+	return MTU_TOO_LARGE;
 }

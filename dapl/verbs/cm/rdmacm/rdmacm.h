@@ -10,7 +10,8 @@
 #include "dapl/verbs/cm.h"
 
 enum {
-	MTU_NOTICE_SIZE = 5
+	MTU_NOTICE_SIZE = 5,
+	ORDINARY_MTU = IBV_MTU_1024, /* it fits an ordinary Ethernet frame */
 };
 
 /* InfiniBand's reasons for a reject. */
@@ -30,6 +31,11 @@ struct resolver_settings {
 	uint32_t attempts;
 };
 
+struct survey_waiter {
+	struct list link;
+	void (*resume)(struct survey_waiter *waiter);
+};
+
 struct cm_adapter {
 	struct transport_adapter *adapter;
 	char interface[IF_NAMESIZE];
@@ -45,6 +51,7 @@ struct cm_adapter {
 	struct resolver_settings route_resolver;
 	struct route_finder *finder; /* NULL until the first connect, and always on iWARP */
 	uint8_t mtu;           /* RoCE: the largest that a caller may use, as an enum ibv_mtu */
+	uint8_t chosen_mtu;    /* by DAPL_IB_MTU, or 0 */
 	bool knows_mtu;        /* it has been read in this batch of events */
 	uint32_t silent_hosts; /* how many surveys in a row have had no answer */
 	struct list surveys;
@@ -71,6 +78,7 @@ struct transport_listener {
 	struct rdma_cm_id *id; /* NULL if the device is gone, or it has yet to listen again */
 	struct event_handler handler;
 	uint16_t port;
+	struct list held; /* requests that wait for a survey */
 };
 
 struct transport_caller {
@@ -99,13 +107,12 @@ struct request {
 	uint32_t port_attempts;
 	uint32_t stale_attempts;
 	bool has_resolved_before;
-	bool has_unchecked_mtu;
 	uint8_t size;
 	uint8_t data[TRANSPORT_MAX_PRIVATE_DATA];
 
 	struct list route_link;    /* under the route finder's lock */
 	struct ibv_path_data path; /* replaces the kernel's, unless its flags are 0 */
-	struct list survey_link;
+	struct survey_waiter survey;
 	struct knock *knock;
 
 	bool is_dialing; /* a thread is sending it, or has yet to be joined */
@@ -198,24 +205,27 @@ bool route_abandon(struct cm_connection *connection);
 uint16_t mtu_packet_size(uint8_t mtu);
 uint8_t mtu_within(int packet_size);
 void mtu_refresh(struct cm_adapter *cm);
-/* Of a caller's id. If so, `notice` is the data to turn it away with. */
-bool mtu_is_too_large(struct cm_adapter *cm, const struct rdma_cm_id *id,
-		      uint8_t notice[static MTU_NOTICE_SIZE]);
 /* True if a reject's data is such a notice. The request then has a path with that MTU. */
 bool mtu_take_notice(struct cm_connection *connection, const uint8_t *data, uint8_t size);
 
 enum mtu_verdict {
 	MTU_FITS,
-	MTU_LOWERED, /* the request now has a path with a smaller one */
-	MTU_PENDING, /* request_has_path will be called again */
+	MTU_TOO_LARGE,
+	MTU_PENDING, /* ask again when the waiter is resumed */
 };
 
+/* Of a caller's id. If it is too large, `notice` is the data to turn it away with. */
+enum mtu_verdict mtu_check_caller(struct cm_adapter *cm, const struct rdma_cm_id *id,
+				  struct survey_waiter *waiter,
+				  uint8_t notice[static MTU_NOTICE_SIZE]);
+/* If it is too large, the request now has a path with a smaller one. */
 enum mtu_verdict mtu_check_path(struct cm_connection *connection);
 
 /* survey.c */
-/* To what reaches the peer, if that can be known. False if the connection must wait to hear. */
-bool survey_lower(struct cm_connection *connection, uint8_t *mtu);
-void surveys_forget(struct cm_adapter *cm); /* no connection may be waiting */
+/* Lowers `mtu` to what reaches the peer, or to 0 if that is not known. False if it must wait. */
+bool survey_lower(struct cm_adapter *cm, struct in_addr peer, struct survey_waiter *waiter,
+		  uint8_t *mtu);
+void surveys_forget(struct cm_adapter *cm); /* nothing may be waiting */
 
 /* knock.c */
 void knock_if_slow(struct cm_connection *connection); /* as its request goes */

@@ -39,7 +39,7 @@ enum connect_stage transport_connect_stage(struct transport_ep *ep)
 		return route_stage(&ends, STAGE_ADDRESS);
 	if (connection->id->verbs != connection->cm->context)
 		return STAGE_ROUTE;
-	if (list_is_linked(&connection->request.survey_link))
+	if (list_is_linked(&connection->request.survey.link))
 		return STAGE_ANSWER;
 	return lacks_path(connection) ? STAGE_PATH : stage_of_request(ep);
 }

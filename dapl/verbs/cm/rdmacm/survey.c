@@ -1,7 +1,7 @@
 /*
  * The largest RoCE packet that reaches a host and comes back. OFA DAPL accepts any MTU, and no
- * listener can see a switch's, so a caller with large frames pings the host first. The answer
- * serves every connect to that host for a minute.
+ * host knows a switch's, so we ping before we use large frames. The answer serves every connection
+ * with that host for a minute.
  */
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -15,7 +15,6 @@
 #define LIFETIME (60 * NS_PER_S)
 
 enum {
-	ORDINARY_MTU = IBV_MTU_1024, /* it fits an ordinary Ethernet frame */
 	/* A network that drops pings would cost a wait for every host, so then there is a pause. */
 	MOST_SILENT_HOSTS = 3,
 };
@@ -61,11 +60,11 @@ static void finish(struct survey *survey)
 	stop_pinging(survey);
 	loop_timer_start(survey->cm->adapter->loop, &survey->timer, LIFETIME, forget);
 	while (!list_is_empty(&survey->waiters)) {
-		struct cm_connection *connection = container_of(
-			survey->waiters.next, struct cm_connection, request.survey_link);
+		struct survey_waiter *waiter =
+			container_of(survey->waiters.next, struct survey_waiter, link);
 
-		list_remove(&connection->request.survey_link);
-		request_has_path(connection);
+		list_remove(&waiter->link);
+		waiter->resume(waiter);
 	}
 }
 
@@ -150,22 +149,17 @@ static struct survey *find_or_start(struct cm_adapter *cm, struct in_addr peer, 
 	return survey;
 }
 
-bool survey_lower(struct cm_connection *connection, uint8_t *mtu)
+bool survey_lower(struct cm_adapter *cm, struct in_addr peer, struct survey_waiter *waiter,
+		  uint8_t *mtu)
 {
-	struct request *request = &connection->request;
-
-	request->has_unchecked_mtu = false;
 	if (*mtu <= ORDINARY_MTU)
 		return true;
-	struct survey *survey = find_or_start(connection->cm, request->peer.sin_addr, *mtu);
+	struct survey *survey = find_or_start(cm, peer, *mtu);
 
 	if (survey && survey->watch.ready) {
-		list_append(&survey->waiters, &request->survey_link);
+		list_append(&survey->waiters, &waiter->link);
 		return false;
 	}
-	if (survey && survey->found)
-		*mtu = MIN(*mtu, survey->found);
-	else
-		request->has_unchecked_mtu = true;
+	*mtu = survey ? MIN(*mtu, survey->found) : 0;
 	return true;
 }
