@@ -82,6 +82,12 @@ void descriptor_close(int fd)
 	close(fd);
 }
 
+void descriptor_shut(int fd)
+{
+	shutdown(fd, SHUT_RDWR);
+	descriptor_close(fd);
+}
+
 /* Not counting the one that reads the list; negative if there is no list. */
 static int count_listed(int limit)
 {

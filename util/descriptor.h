@@ -12,6 +12,8 @@ int descriptor_open_socket(void);
 int descriptor_open_ip(int type, int protocol); /* the same, of another kind */
 int descriptor_accept(int listener, struct sockaddr_in *peer);
 void descriptor_close(int fd);
+/* The same, but it ends the connection now, even if a forked child holds the socket too. */
+void descriptor_shut(int fd);
 
 /* For one that another library opens and closes. Disown it before that closes it. */
 void descriptor_own(int fd);

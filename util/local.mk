@@ -2,6 +2,8 @@
 noinst_LTLIBRARIES += libutil.la
 libutil_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libutil_la_SOURCES = \
+	util/acceptor.c \
+	util/acceptor.h \
 	util/compiler.h \
 	util/descriptor.c \
 	util/descriptor.h \

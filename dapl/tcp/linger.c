@@ -9,6 +9,7 @@
 #include "dapl/tcp/adapter.h"
 #include "dapl/tcp/io.h"
 #include "dapl/tcp/socket.h"
+#include "util/descriptor.h"
 #include "util/thread.h"
 
 #define CHECK_TIME (3 * NS_PER_S)
@@ -36,7 +37,7 @@ static void finish(struct lingerer *lingerer)
 	loop_watch_remove(lingerer->adapter->loop, &lingerer->watch);
 	loop_timer_stop(lingerer->adapter->loop, &lingerer->timer);
 	list_remove(&lingerer->link);
-	socket_close(lingerer->stream.socket);
+	descriptor_shut(lingerer->stream.socket);
 	free(lingerer);
 }
 
@@ -126,7 +127,7 @@ void linger(struct stream *stream, struct transport_adapter *adapter,
 	struct lingerer *lingerer = is_worthwhile ? malloc(sizeof(*lingerer) + size) : NULL;
 
 	if (!lingerer) {
-		socket_close(stream->socket);
+		descriptor_shut(stream->socket);
 		return;
 	}
 	*lingerer = (struct lingerer){ .adapter = adapter, .stream = *stream };

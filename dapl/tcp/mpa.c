@@ -446,7 +446,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	if (error)
 		return error;
 	handshake->path = path_from_caller(&ep->adapter->interface, caller->stream.socket,
-					   caller->peer.sin_addr);
+					   caller->arrival.peer.sin_addr);
 	handshake->local_port = caller->local_port;
 	ep->stream = caller->stream;
 	ep->terms = agree(ep, &caller->greeting);
@@ -477,7 +477,7 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 	reply.size = size;
 	/* A caller sends nothing until it is answered, so closing at once causes no reset. */
 	send_reply(caller, &reply);
-	socket_close(caller->stream.socket);
+	descriptor_shut(caller->stream.socket);
 	free(caller);
 }
 

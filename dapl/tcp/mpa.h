@@ -5,6 +5,7 @@
 #include "dapl/ip.h"
 #include "dapl/tcp/socket.h"
 #include "dapl/tcp/wire.h"
+#include "util/acceptor.h"
 
 enum {
 	/* siw takes 255 bytes, the read depths among them. */
@@ -52,18 +53,11 @@ struct mpa_handshake {
 };
 
 struct transport_caller {
+	struct arrival arrival;
 	struct stream stream;
-	struct sockaddr_in peer;
 	uint16_t local_port;
 	struct mpa_buffer request;
 	struct wire_greeting greeting; /* the request, once it is whole */
-
-	/* Until it is announced. */
-	struct transport_listener *listener;
-	struct list link;
-	struct loop_watch watch;
-	struct loop_timer deadline;
-	uint64_t arrival;
 };
 
 /* Reads no byte past the greeting. 0 once it is whole; EAGAIN, EPROTO, or the socket's error. */

@@ -46,12 +46,6 @@ int socket_open(const struct transport_adapter *adapter, const struct path *path
 	return -1;
 }
 
-void socket_close(int fd)
-{
-	shutdown(fd, SHUT_RDWR);
-	descriptor_close(fd);
-}
-
 static ssize_t socket_send(struct stream *stream, const struct iovec *pieces, size_t count,
 			   bool cork)
 {
