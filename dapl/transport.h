@@ -32,18 +32,22 @@ struct transport_srq;
 struct transport_ep;
 struct transport_listener;
 struct transport_caller; /* a connection request that has not been answered */
+struct transport_lookup;
+struct transport_destination;
 
 /* The core defines these; a transport only hands them back. */
 struct ia;
 struct ep;
 struct evd;
 struct service_point;
+struct lookup;
 
 enum {
 	TRANSPORT_MAX_PRIVATE_DATA = 256,
 	TRANSPORT_MAX_SEGMENTS = 64,
 	TRANSPORT_ADDRESS_SIZE = 28,
 	TRANSPORT_HOST_TEXT = 64,
+	TRANSPORT_DATAGRAM_HEADER = 40,
 };
 
 /*
@@ -77,6 +81,7 @@ struct transport_info {
 	bool has_immediate_data;
 	bool has_atomics;
 	bool has_invalidate;
+	bool has_datagrams;           /* of up to `mtu` bytes */
 	bool reads_need_remote_write; /* on the local buffer, as the response is a tagged message */
 	/* How long a waiter keeps polling before it sleeps, in nanoseconds. */
 	uint64_t spin_time;
@@ -255,6 +260,7 @@ struct transport_ep_config {
 	uint32_t receive_segments;
 	uint32_t reads_in;
 	uint32_t reads_out;
+	bool is_datagram; /* see "Datagrams" */
 };
 
 int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
@@ -366,6 +372,43 @@ DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep);
  */
 void transport_disconnect(struct transport_ep *ep, bool broken);
 
+/*
+ * ---- Datagrams ----
+ *
+ * A datagram endpoint has no connection. It takes receives and datagrams from its creation until
+ * transport_disconnect, and core_ended says if it fails. A datagram that finds no receive is lost.
+ * A receive starts with TRANSPORT_DATAGRAM_HEADER undefined bytes, which count in its length.
+ *
+ * A look-up is a handshake that yields only a destination. An endpoint may have any number.
+ */
+
+bool transport_caller_is_datagram(const struct transport_caller *caller);
+
+/* Like transport_connect, transport_accept and transport_connect_stage. */
+int transport_lookup_connect(struct transport_ep *ep, struct lookup *owner,
+			     const struct transport_address *peer, const void *data, uint32_t size,
+			     struct transport_lookup **lookup);
+int transport_lookup_accept(struct transport_ep *ep, struct lookup *owner,
+			    struct transport_caller *caller, const void *data, uint32_t size,
+			    struct transport_lookup **lookup);
+enum connect_stage transport_lookup_stage(struct transport_lookup *lookup);
+/* In any state, inside its news too, but before the endpoint is destroyed. No more news comes. */
+void transport_lookup_release(struct transport_lookup *lookup);
+
+/* Where a peer's datagram endpoint is. Any endpoint with the look-up's PZ can send there. */
+struct transport_found {
+	struct transport_destination *destination; /* now the core's */
+	uint32_t qp_number;
+	struct transport_address address; /* of the peer's adapter, good for calling it */
+};
+
+/* Before its PZ, and only when no datagram to it is outstanding. */
+void transport_destination_destroy(struct transport_destination *destination);
+
+/* Data path, like transport_post_request. The operation is TRANSPORT_SEND. */
+int transport_post_datagram(struct transport_ep *ep, struct transport_request *request,
+			    struct transport_destination *destination, uint32_t qp_number);
+
 /* ---- News for the core ---- */
 
 /*
@@ -403,6 +446,12 @@ enum transport_ending {
 /* `cause` is a few words for the log, or NULL. The core answers with transport_disconnect. */
 void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
 		uint32_t size);
+
+/* A look-up gets one of these two. Their `data` is as above. */
+void core_lookup_found(struct lookup *owner, const struct transport_found *found, const void *data,
+		       uint32_t size);
+void core_lookup_failed(struct lookup *owner, enum transport_ending ending, const char *cause,
+			const void *data, uint32_t size);
 
 /* Polls the endpoint's request CQ. True if requests are still outstanding. */
 bool core_reap_requests(struct ep *owner);

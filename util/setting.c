@@ -26,6 +26,27 @@ static const struct variable {
 	[SETTING_MAX_INLINE] = { "DAPL_MAX_INLINE", 64, 0, INT32_MAX },
 	[SETTING_WR_MAX] = { "DAPL_WR_MAX", 0, 0, INT32_MAX },
 	[SETTING_IB_MTU] = { "DAPL_IB_MTU", 0, 0, 4096 },
+	[SETTING_IB_PKEY] = { "DAPL_IB_PKEY", 0, 0, UINT16_MAX },
+	[SETTING_IB_SL] = { "DAPL_IB_SL", 0, 0, 15 },
+	[SETTING_ACK_TIMER] = { "DAPL_ACK_TIMER", 20, 0, 31 },
+	[SETTING_ACK_RETRY] = { "DAPL_ACK_RETRY", 7, 0, 7 },
+	[SETTING_RNR_TIMER] = { "DAPL_RNR_TIMER", 12, 0, 31 },
+	[SETTING_RNR_RETRY] = { "DAPL_RNR_RETRY", 7, 0, 7 },
+	[SETTING_GLOBAL_ROUTING] = { "DAPL_GLOBAL_ROUTING", 0, 0, INT32_MAX },
+	[SETTING_HOP_LIMIT] = { "DAPL_HOP_LIMIT", 255, 0, UINT8_MAX },
+	[SETTING_TCLASS] = { "DAPL_TCLASS", 0, 0, UINT8_MAX },
+	[SETTING_SCM_NETDEV] = { "DAPL_SCM_NETDEV", 0, 0, 0 },
+	[SETTING_UCM_RETRY] = { "DAPL_UCM_RETRY", 10, 1, UINT8_MAX },
+	[SETTING_UCM_REP_TIME] = { "DAPL_UCM_REP_TIME", 800, 1, INT32_MAX },
+	[SETTING_UCM_RTU_TIME] = { "DAPL_UCM_RTU_TIME", 800, 1, INT32_MAX },
+	[SETTING_UCM_DREQ_RETRY] = { "DAPL_UCM_DREQ_RETRY", 9, 0, UINT8_MAX - 1 },
+	[SETTING_UCM_DREP_TIME] = { "DAPL_UCM_DREP_TIME", 200, 1, INT32_MAX },
+	[SETTING_UCM_WAIT_TIME] = { "DAPL_UCM_WAIT_TIME", 60000, 0, INT32_MAX },
+	[SETTING_UCM_QP_SIZE] = { "DAPL_UCM_QP_SIZE", 500, 1, INT32_MAX },
+	[SETTING_NETWORK_PROCESS_NUM] = { "DAPL_NETWORK_PROCESS_NUM", 0, 0, INT32_MAX },
+	[SETTING_NETWORK_NODES] = { "DAPL_NETWORK_NODES", 32, 0, INT32_MAX },
+	[SETTING_NETWORK_PPN] = { "DAPL_NETWORK_PPN", 32, 0, INT32_MAX },
+	[SETTING_NETWORK_TRESHOLD] = { "DAPL_NETWORK_TRESHOLD", 1024, 0, INT32_MAX },
 	[SETTING_KEEPALIVE_MS] = { "DAPL_KEEPALIVE_MS", 0, 0, INT32_MAX },
 	[SETTING_TCP_CRC] = { "DAPL_TCP_CRC", 2, 0, 2 },
 	[SETTING_TCP_HANDSHAKE_MS] = { "DAPL_TCP_HANDSHAKE_MS", 20000, 1, INT32_MAX },
@@ -53,7 +74,7 @@ const char *setting_text(enum setting setting)
 	return text && *text ? text : NULL;
 }
 
-static uint32_t number_or(enum setting setting, uint32_t fallback)
+uint32_t setting_number_or(enum setting setting, uint32_t fallback)
 {
 	const struct variable *variable = &variables[setting];
 	const char *text = setting_text(setting);
@@ -74,11 +95,11 @@ static uint32_t number_or(enum setting setting, uint32_t fallback)
 
 uint32_t setting_number(enum setting setting)
 {
-	return number_or(setting, variables[setting].fallback);
+	return setting_number_or(setting, variables[setting].fallback);
 }
 
 uint32_t setting_number_on_tcp(enum setting setting)
 {
-	return tcp_fallbacks[setting] ? number_or(setting, tcp_fallbacks[setting])
+	return tcp_fallbacks[setting] ? setting_number_or(setting, tcp_fallbacks[setting])
 				      : setting_number(setting);
 }

@@ -19,8 +19,29 @@ enum setting {
 	SETTING_CM_ROUTE_RETRY_COUNT,
 	SETTING_CM_TOS,
 	SETTING_MAX_INLINE,
-	SETTING_WR_MAX,       /* 0: the device's limit */
-	SETTING_IB_MTU,       /* 0: the port's MTU */
+	SETTING_WR_MAX,  /* 0: the device's limit */
+	SETTING_IB_MTU,  /* 0: the port's MTU */
+	SETTING_IB_PKEY, /* 0: the port's first */
+	SETTING_IB_SL,
+	SETTING_ACK_TIMER,
+	SETTING_ACK_RETRY,
+	SETTING_RNR_TIMER,
+	SETTING_RNR_RETRY,
+	SETTING_GLOBAL_ROUTING,
+	SETTING_HOP_LIMIT,
+	SETTING_TCLASS,
+	SETTING_SCM_NETDEV,
+	SETTING_UCM_RETRY,
+	SETTING_UCM_REP_TIME,
+	SETTING_UCM_RTU_TIME,
+	SETTING_UCM_DREQ_RETRY,
+	SETTING_UCM_DREP_TIME,
+	SETTING_UCM_WAIT_TIME,
+	SETTING_UCM_QP_SIZE,
+	SETTING_NETWORK_PROCESS_NUM, /* 0: the product of the next two */
+	SETTING_NETWORK_NODES,
+	SETTING_NETWORK_PPN,
+	SETTING_NETWORK_TRESHOLD,
 	SETTING_KEEPALIVE_MS, /* 0: off */
 	SETTING_TCP_CRC,
 	SETTING_TCP_HANDSHAKE_MS,
@@ -37,6 +58,8 @@ enum setting_crc {
 
 /* Reads the environment now. A value that is no number in range warns and gives the default. */
 uint32_t setting_number(enum setting setting);
+/* The same, with another default. */
+uint32_t setting_number_or(enum setting setting, uint32_t fallback);
 /* The same, with the TCP provider's default where that differs. */
 uint32_t setting_number_on_tcp(enum setting setting);
 

@@ -62,6 +62,11 @@ int ep_modify(struct transport_ep *ep, struct ibv_qp_attr *attributes, int mask)
 void ep_halt(struct transport_ep *ep);
 bool ep_has_failed(struct transport_ep *ep);
 
+/* Takes a new or reset datagram queue pair all the way to ready-to-send. */
+int datagram_qp_start(struct ibv_qp *qp, uint8_t port, uint16_t pkey_index);
+int destination_create(struct transport_pz *pz, struct ibv_ah_attr *path,
+		       struct transport_destination **destination);
+
 /*
  * News for the core, from a loop callback. The core hears of one ending at most, and of nothing
  * after that. It may call transport_disconnect inside these two, so they must come last.

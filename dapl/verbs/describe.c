@@ -165,7 +165,9 @@ static void describe_wire(const struct transport_adapter *adapter,
 
 static uint32_t inline_setting(const struct transport_adapter *adapter)
 {
-	uint32_t wanted = setting_number(SETTING_MAX_INLINE);
+	uint32_t wanted = adapter->max_inline
+				  ? setting_number_or(SETTING_MAX_INLINE, adapter->max_inline)
+				  : setting_number(SETTING_MAX_INLINE);
 
 	if (wanted > MOST_INLINE)
 		log_once(LOG_WARN, "%s: DAPL_MAX_INLINE=%u is too large; using %u", adapter->name,

@@ -12,7 +12,7 @@ static bool try_qp(struct transport_ep *ep, const struct transport_ep_config *co
 		.qp_context = ep,
 		.send_cq = ep->requests.part->queue,
 		.recv_cq = ep->receives.part->queue,
-		.qp_type = IBV_QPT_RC,
+		.qp_type = config->is_datagram ? IBV_QPT_UD : IBV_QPT_RC,
 		.cap.max_send_wr = config->request_depth + probe_slots(ep->adapter),
 		.cap.max_send_sge = config->request_segments,
 		.cap.max_inline_data = inline_size,
@@ -63,11 +63,40 @@ static int create_qp(struct transport_ep *ep, const struct transport_ep_config *
 	return ep->max_inline < wanted ? copy_ring_create(ep, config->request_depth) : 0;
 }
 
+int datagram_qp_start(struct ibv_qp *qp, uint8_t port, uint16_t pkey_index)
+{
+	static const struct {
+		enum ibv_qp_state state;
+		int mask;
+	} steps[] = {
+		{ IBV_QPS_INIT, IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_QKEY },
+		{ IBV_QPS_RTR, 0 },
+		{ IBV_QPS_RTS, IBV_QP_SQ_PSN },
+	};
+	struct ibv_qp_attr attributes = {
+		.port_num = port, .pkey_index = pkey_index, .qkey = DATAGRAM_KEY, .sq_psn = 1
+	};
+	int error = 0;
+
+	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps) && !error; i++) {
+		attributes.qp_state = steps[i].state;
+		error = ibv_modify_qp(qp, &attributes, IBV_QP_STATE | steps[i].mask);
+	}
+	return error;
+}
+
+static int start_datagrams(struct transport_ep *ep)
+{
+	ep->could_receive = true;
+	return datagram_qp_start(ep->qp, ep->adapter->port, ep->adapter->pkey_index);
+}
+
 static int initialise_qp(struct transport_ep *ep)
 {
 	struct ibv_qp_attr attributes = {
 		.qp_state = IBV_QPS_INIT,
 		.port_num = ep->adapter->port,
+		.pkey_index = ep->adapter->pkey_index,
 		.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
 	};
 	int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
@@ -89,7 +118,7 @@ static int create_queues(struct transport_ep *ep, const struct transport_ep_conf
 	if (!error)
 		error = create_qp(ep, config);
 	if (!error)
-		error = initialise_qp(ep);
+		error = config->is_datagram ? start_datagrams(ep) : initialise_qp(ep);
 	if (!error)
 		error = qp_table_add(ep->adapter, ep->qp->qp_num, ep->owner);
 	return error;

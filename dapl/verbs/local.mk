@@ -18,6 +18,7 @@ libverbs_la_SOURCES = \
 	dapl/verbs/connection.c \
 	dapl/verbs/cq.c \
 	dapl/verbs/describe.c \
+	dapl/verbs/destination.c \
 	dapl/verbs/endpoint.c \
 	dapl/verbs/events.c \
 	dapl/verbs/flush.c \
@@ -45,6 +46,7 @@ libcm_rdmacm_la_SOURCES = \
 	dapl/verbs/cm/rdmacm/failover.c \
 	dapl/verbs/cm/rdmacm/knock.c \
 	dapl/verbs/cm/rdmacm/listen.c \
+	dapl/verbs/cm/rdmacm/lookup.c \
 	dapl/verbs/cm/rdmacm/mtu.c \
 	dapl/verbs/cm/rdmacm/path.c \
 	dapl/verbs/cm/rdmacm/qp.c \

@@ -231,6 +231,20 @@ int transport_post_request(struct transport_ep *ep, struct transport_request *re
 	return submit(ep, &work);
 }
 
+int transport_post_datagram(struct transport_ep *ep, struct transport_request *request,
+			    struct transport_destination *destination, uint32_t qp_number)
+{
+	struct ibv_sge spare[TRANSPORT_MAX_SEGMENTS];
+	struct ibv_send_wr work;
+
+	translate(ep, request, &work);
+	work.wr.ud.ah = destination->handle;
+	work.wr.ud.remote_qpn = qp_number;
+	work.wr.ud.remote_qkey = DATAGRAM_KEY;
+	work.sg_list = list_of(request->segments, request->count, false, spare, &work.num_sge);
+	return needs_copy(ep, request, &work) ? submit_copy(ep, &work) : submit(ep, &work);
+}
+
 static int submit_receive(const struct transport_ep *ep, transport_token token,
 			  struct ibv_sge *list, int length)
 {

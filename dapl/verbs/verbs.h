@@ -20,7 +20,8 @@
 #define PROBE_TOKEN TRANSPORT_TOKEN_SHARED
 
 enum {
-	MOST_INLINE = 1024, /* no known device copies more */
+	MOST_INLINE = 1024,        /* no known device copies more */
+	DATAGRAM_KEY = 0x78654321, /* OFA DAPL's Q_Key */
 };
 
 struct mlx5_qp_options;
@@ -46,6 +47,7 @@ struct transport_adapter {
 	/* Constant once open. */
 	mlx5_create_function *mlx5_creator; /* NULL on any other device */
 	uint8_t port;
+	uint16_t pkey_index;
 	bool is_iwarp;
 	bool is_roce;
 	struct quirks quirks;
@@ -54,7 +56,7 @@ struct transport_adapter {
 	uint32_t max_cqe;
 	uint32_t max_srq_depth;
 	uint32_t max_depth;  /* what is reported; a deeper queue may be refused */
-	uint32_t max_inline; /* what a post copies, on any endpoint */
+	uint32_t max_inline; /* what a post copies, on any endpoint; cm_open may set a default */
 	uint8_t max_reads_in;
 	uint8_t max_reads_out;
 	uint64_t probe_interval; /* in nanoseconds; 0 if there are no keepalives */
@@ -77,6 +79,11 @@ struct transport_region {
 	struct transport_adapter *adapter;
 	struct ibv_mr *mr;
 	bool takes_windows;
+};
+
+struct transport_destination {
+	struct ibv_ah *handle;
+	struct transport_pz *pz;
 };
 
 typedef int poll_function(struct ibv_cq *queue, int most, struct ibv_wc *batch);

@@ -4,7 +4,7 @@
 #include "dapl/verbs/cm/rdmacm/rdmacm.h"
 
 /* A request that has not been announced. */
-struct arrival {
+struct held_request {
 	struct transport_listener *listener;
 	struct list link;
 	struct survey_waiter survey;
@@ -50,54 +50,54 @@ static void announce(const struct transport_listener *listener, const struct rdm
 	core_called(listener->owner, caller, &peer, terms->private_data, terms->private_data_len);
 }
 
-static void forget(struct arrival *arrival)
+static void forget(struct held_request *held)
 {
-	list_remove(&arrival->survey.link);
-	list_remove(&arrival->link);
-	free(arrival);
+	list_remove(&held->survey.link);
+	list_remove(&held->link);
+	free(held);
 }
 
 static void screen(struct survey_waiter *waiter)
 {
-	struct arrival *arrival = container_of(waiter, struct arrival, survey);
+	struct held_request *held = container_of(waiter, struct held_request, survey);
 	uint8_t notice[MTU_NOTICE_SIZE];
 	enum mtu_verdict verdict =
-		mtu_check_caller(arrival->listener->cm, arrival->event.id, waiter, notice);
+		mtu_check_caller(held->listener->cm, held->event.id, waiter, notice);
 
 	if (verdict == MTU_PENDING)
 		return;
 	if (verdict == MTU_FITS)
-		announce(arrival->listener, &arrival->event);
+		announce(held->listener, &held->event);
 	else
-		turn_away(arrival->event.id, notice, sizeof(notice));
-	forget(arrival);
+		turn_away(held->event.id, notice, sizeof(notice));
+	forget(held);
 }
 
 static void take_request(struct transport_listener *listener, const struct rdma_cm_event *event)
 {
-	struct arrival *arrival = malloc(sizeof(*arrival));
+	struct held_request *held = malloc(sizeof(*held));
 
-	if (!arrival) {
+	if (!held) {
 		turn_away(event->id, NULL, 0);
 		return;
 	}
 	/* It may outlive the listener. If it gives up, the accept will find out. */
 	event->id->context = NULL;
-	*arrival = (struct arrival){ listener, .survey.resume = screen, .event = *event };
-	memcpy(arrival->data, event->param.conn.private_data, event->param.conn.private_data_len);
-	arrival->event.param.conn.private_data = arrival->data;
-	list_init(&arrival->survey.link);
-	list_append(&listener->held, &arrival->link);
-	screen(&arrival->survey);
+	*held = (struct held_request){ listener, .survey.resume = screen, .event = *event };
+	memcpy(held->data, event->param.conn.private_data, event->param.conn.private_data_len);
+	held->event.param.conn.private_data = held->data;
+	list_init(&held->survey.link);
+	list_append(&listener->held, &held->link);
+	screen(&held->survey);
 }
 
 static void stop_listening(struct transport_listener *listener)
 {
 	list_for_each(node, &listener->held) {
-		struct arrival *arrival = container_of(node, struct arrival, link);
+		struct held_request *held = container_of(node, struct held_request, link);
 
-		turn_away(arrival->event.id, NULL, 0);
-		forget(arrival);
+		turn_away(held->event.id, NULL, 0);
+		forget(held);
 	}
 	if (listener->id)
 		rdma_destroy_id(listener->id);
