@@ -14,6 +14,8 @@
 #include "util/sysfs.h"
 #include "util/ucma.h"
 
+#define SYSFS "/sys"
+
 static _Thread_local bool registry_logs_faults;
 
 static struct host_interface *first_named(const struct host_view *view, const char *name)
@@ -63,7 +65,7 @@ bool host_view_take(struct host_view *view)
 	size_t capacity = 1;
 	int error = ENOMEM;
 
-	*view = (struct host_view){ .sysfs = "/sys", .hosts_file = "/etc/hosts" };
+	*view = (struct host_view){ .sysfs = SYSFS, .hosts_file = "/etc/hosts" };
 	if (gethostname(view->name, sizeof(view->name)) || getifaddrs(&records))
 		return false;
 	for (const struct ifaddrs *record = records; record; record = record->ifa_next)
@@ -123,4 +125,13 @@ int host_resolve_adapter(const char *name, const char *instance_data, enum host_
 	if (!registry_logs_faults || fault.kind == HOST_FAULT_SYSTEM)
 		log_once(LOG_ERROR, "cannot open %s: %s", name, fault.text);
 	return fault.kind == HOST_FAULT_SYSTEM ? ENOMEM : ENODEV;
+}
+
+bool host_registry_explains_port(const char *instance_data, bool must_be_active)
+{
+	struct host_fault fault;
+	struct host_port port;
+
+	return registry_logs_faults &&
+	       !host_resolve_port(SYSFS, instance_data, must_be_active, &port, &fault);
 }

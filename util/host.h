@@ -21,6 +21,12 @@ struct host_interface {
 	bool uses_arp; /* unlike loopback, a dummy or a tunnel */
 };
 
+/* A port of an RDMA device, which is all that scm and ucm need. */
+struct host_port {
+	char device[HOST_DEVICE_NAME_SIZE];
+	unsigned int number; /* from 1 */
+};
+
 enum host_need {
 	HOST_NEED_ADDRESS,
 	HOST_NEED_RDMA
@@ -33,7 +39,8 @@ enum host_fault_kind {
 	HOST_FAULT_NO_PORT,        /* the device has no such port, or no interface on it */
 	HOST_FAULT_NO_RDMA_DEVICE, /* the interface has no RDMA device */
 	HOST_FAULT_NO_ADDRESS,     /* the interface has no IPv4 address */
-	HOST_FAULT_DOWN,           /* the interface is down */
+	HOST_FAULT_DOWN,           /* the interface is down, or the port is not active */
+	HOST_FAULT_IWARP,          /* the device can make connections only through rdma_cm */
 	HOST_FAULT_NO_NODE,        /* a file under /dev/infiniband is missing */
 	HOST_FAULT_NO_PERMISSION,  /* or may not be opened */
 };
@@ -51,7 +58,14 @@ bool host_resolve(const char *instance_data, enum host_need need, struct host_in
 int host_resolve_adapter(const char *name, const char *instance_data, enum host_need need,
 			 struct host_interface *found);
 
-/* If true, host_resolve_adapter in this thread leaves it to the registry to log the host's faults.
+/*
+ * Call after scm or ucm has failed to open "DEVICE PORT". True if the registry is going to say why,
+ * and the provider should log nothing: sysfs shows no such device or port, an iWARP device or, with
+ * `must_be_active`, a port that is not active.
+ */
+bool host_registry_explains_port(const char *instance_data, bool must_be_active);
+
+/* If true, the two functions above leave it to the registry to log the host's faults. Per thread.
  */
 void host_leave_faults_to_registry(bool leave);
 

@@ -33,10 +33,14 @@ static bool is_at_fault(const char *node, const char *module, struct host_fault 
 	return true;
 }
 
-bool node_explain(const char *device, struct host_fault *fault)
+bool node_explain_verbs(const char *device, struct host_fault *fault)
 {
 	char node[SYSFS_NODE_NAME_SIZE];
 
-	return is_at_fault("rdma_cm", "rdma_ucm", fault) ||
-	       (sysfs_verbs_node("/sys", device, node) && is_at_fault(node, "ib_uverbs", fault));
+	return sysfs_verbs_node("/sys", device, node) && is_at_fault(node, "ib_uverbs", fault);
+}
+
+bool node_explain(const char *device, struct host_fault *fault)
+{
+	return is_at_fault("rdma_cm", "rdma_ucm", fault) || node_explain_verbs(device, fault);
 }

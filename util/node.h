@@ -6,5 +6,7 @@
 
 /* Call after a failed open. True, with the fault, if a file that `device` needs is the cause. */
 bool node_explain(const char *device, struct host_fault *fault);
+/* The same for scm and ucm, which do without the file of rdma_cm. */
+bool node_explain_verbs(const char *device, struct host_fault *fault);
 
 #endif

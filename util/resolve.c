@@ -70,19 +70,28 @@ static const struct host_interface *with_address(const struct host_view *view,
 	return NULL;
 }
 
+/* An absent number, or 0, means the first port. Returns 0 if the device has no such port. */
+static unsigned int port_number(const struct search *search, const char *device, unsigned int ports,
+				const char *number)
+{
+	char *end;
+	unsigned long port = strtoul(number, &end, 10);
+
+	if (!*end && port <= ports)
+		return port ? port : 1;
+	fail(search, HOST_FAULT_NO_PORT, "RDMA device " SHOWN " has no port " SHOWN " (it has %u)",
+	     device, number, ports);
+	return 0;
+}
+
 static const struct host_interface *by_port(const struct search *search, const char *device,
 					    unsigned int ports, const char *number)
 {
 	const struct host_interface *first = NULL;
-	char *end;
-	unsigned long port = strtoul(number, &end, 10);
+	unsigned int port = port_number(search, device, ports, number);
 
-	if (*end || port > ports)
-		return fail(search, HOST_FAULT_NO_PORT,
-			    "RDMA device " SHOWN " has no port " SHOWN " (it has %u)", device,
-			    number, ports);
 	if (!port)
-		port = 1;
+		return NULL;
 	for (size_t i = 0; i < search->view->count; i++) {
 		const struct host_interface *interface = &search->view->interfaces[i];
 
@@ -96,7 +105,7 @@ static const struct host_interface *by_port(const struct search *search, const c
 	if (first)
 		return if_usable(search, first);
 	return fail(search, HOST_FAULT_NO_PORT,
-		    "port %lu of RDMA device " SHOWN " has no network interface", port, device);
+		    "port %u of RDMA device " SHOWN " has no network interface", port, device);
 }
 
 /* "node1" and "node1.example.org" are one host; two names that both have a domain must agree. */
@@ -218,4 +227,41 @@ bool host_view_resolve(const struct host_view *view, const char *instance_data, 
 	if (interface)
 		*found = *interface;
 	return interface;
+}
+
+static bool port_will_do(const struct search *search, const char *sysfs,
+			 const struct host_port *port, bool must_be_active)
+{
+	char state[SYSFS_STATE_SIZE];
+
+	if (sysfs_is_iwarp(sysfs, port->device))
+		return fail(search, HOST_FAULT_IWARP,
+			    "%s is an iWARP device, and scm and ucm need InfiniBand or RoCE",
+			    port->device);
+	if (must_be_active && sysfs_port_state(sysfs, port, state) && strcmp(state, "ACTIVE") != 0)
+		return fail(search, HOST_FAULT_DOWN, "port %u of RDMA device %s is %s, not ACTIVE",
+			    port->number, port->device, state);
+	return true;
+}
+
+bool host_resolve_port(const char *sysfs, const char *instance_data, bool must_be_active,
+		       struct host_port *found, struct host_fault *fault)
+{
+	const struct search search = { .fault = fault };
+	char name[WORD_SIZE], number[WORD_SIZE];
+
+	*found = (struct host_port){ 0 };
+	take_word(number, take_word(name, instance_data ? instance_data : ""));
+	if (!*name)
+		return fail(&search, HOST_FAULT_EMPTY, "the instance data names no device");
+	unsigned int ports = sysfs_port_count(sysfs, name);
+
+	if (!ports)
+		return fail(&search, HOST_FAULT_ABSENT, "this host has no RDMA device named " SHOWN,
+			    name);
+	found->number = port_number(&search, name, ports, number);
+	if (!found->number)
+		return false;
+	memccpy(found->device, name, '\0', sizeof(found->device) - 1);
+	return port_will_do(&search, sysfs, found, must_be_active);
 }

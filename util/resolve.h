@@ -25,6 +25,13 @@ bool host_view_is_primary(const struct host_view *view, size_t index);
 bool host_view_resolve(const struct host_view *view, const char *instance_data, enum host_need need,
 		       struct host_interface *found, struct host_fault *fault);
 
+/*
+ * Finds the InfiniBand or RoCE port that "DEVICE [PORT]" names. If the port exists but will not do,
+ * `found` is set all the same; otherwise it is all zeroes.
+ */
+bool host_resolve_port(const char *sysfs, const char *instance_data, bool must_be_active,
+		       struct host_port *found, struct host_fault *fault);
+
 bool host_is_usable(const struct host_interface *interface, enum host_need need);
 
 bool host_is_loopback(const struct host_interface *interface);

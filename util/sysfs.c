@@ -114,6 +114,35 @@ unsigned int sysfs_port_count(const char *root, const char *device)
 	return count;
 }
 
+/* A value such as "4: ACTIVE", without its number. */
+static const char *label_of(const char *value)
+{
+	return value + strspn(value, "0123456789: ");
+}
+
+static bool is_of_type(const char *root, const char *device, const char *type)
+{
+	char value[VALUE_SIZE];
+
+	return read_value(value, "%s/class/infiniband/%s/node_type", root, device) &&
+	       strcmp(label_of(value), type) == 0;
+}
+
+bool sysfs_is_iwarp(const char *root, const char *device)
+{
+	return is_of_type(root, device, "RNIC");
+}
+
+bool sysfs_port_state(const char *root, const struct host_port *port, char state[SYSFS_STATE_SIZE])
+{
+	char value[VALUE_SIZE] = "";
+
+	read_value(value, "%s/class/infiniband/%s/ports/%u/state", root, port->device,
+		   port->number);
+	snprintf(state, SYSFS_STATE_SIZE, "%.*s", SYSFS_STATE_SIZE - 1, label_of(value));
+	return *state;
+}
+
 /* Finds the entry of a class whose `file` holds `wanted`, and whose name fits. */
 static bool find_in_class(const char *root, const char *class, const char *file, const char *wanted,
 			  char *name, size_t size)
@@ -378,23 +407,58 @@ static int is_device(const struct dirent *entry)
 	return *entry->d_name != '.';
 }
 
+/* Returns 0, with no devices if the host has none, or the errno value of a shortage. */
+static int list_devices(struct scan *scan)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/class/infiniband", scan->root);
+	int count = scandir(path, &scan->devices, is_device, versionsort);
+
+	scan->device_count = count > 0 ? count : 0;
+	return count < 0 && is_shortage(errno) ? errno : 0;
+}
+
+static void free_devices(struct scan *scan)
+{
+	while (scan->device_count)
+		free(scan->devices[--scan->device_count]);
+	free(scan->devices);
+}
+
 int sysfs_find_devices(const char *root, struct host_interface *interfaces, size_t count)
 {
 	struct scan scan = { .root = root, .interfaces = interfaces, .count = count };
-	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/class/infiniband", root);
-	scan.device_count = scandir(path, &scan.devices, is_device, versionsort);
-	if (scan.device_count < 0)
-		return is_shortage(errno) ? errno : 0;
-	shortage = 0;
+	shortage = list_devices(&scan);
 	if (scan.device_count) {
 		match_devices(&scan, TO_FIRST_GAP);
 		if (has_unexplained_link(&scan))
 			match_devices(&scan, WHOLE_TABLE);
 	}
-	while (scan.device_count)
-		free(scan.devices[--scan.device_count]);
-	free(scan.devices);
+	free_devices(&scan);
 	return shortage;
+}
+
+/* InfiniBand and RoCE devices are channel adapters, unlike iWARP ones, usNICs and switches. */
+bool sysfs_visit_ports(const char *root, bool (*visit)(const struct host_port *port, void *context),
+		       void *context)
+{
+	struct scan scan = { .root = root };
+	bool ok = true;
+
+	shortage = list_devices(&scan);
+	for (int i = 0; ok && i < scan.device_count; i++) {
+		struct host_port port = { 0 };
+
+		memccpy(port.device, scan.devices[i]->d_name, '\0', sizeof(port.device) - 1);
+		if (!is_of_type(root, port.device, "CA"))
+			continue;
+		unsigned int ports = sysfs_port_count(root, port.device);
+
+		for (port.number = 1; ok && port.number <= ports; port.number++)
+			ok = visit(&port, context);
+	}
+	free_devices(&scan);
+	return ok && !shortage;
 }

@@ -31,6 +31,8 @@ static const struct {
 			   "Name one that exists in field 7 of the line, or replace the file with the output of datinfo --conf." },
 	[FAULT_NO_DEVICE] = { "no_rdma_device", "no RDMA device",
 			      "Load the device's driver (rdma link lists the devices), or use a tcp- adapter." },
+	[FAULT_IWARP] = { "iwarp_device", "wrong kind of device",
+			  "Use a name for libdaplofa.so.2, such as ofa-v2-INTERFACE: iWARP connects only through rdma_cm." },
 	[FAULT_NO_DEVICE_FILE] = { "no_device_file", "missing device file",
 				   "Load that module with modprobe. A container needs /dev/infiniband passed in." },
 	[FAULT_PORT_DOWN] = { "port_down", "port down",
@@ -76,6 +78,8 @@ enum fault_kind fault_of_host(enum host_fault_kind kind)
 		return FAULT_NO_ADDRESS;
 	case HOST_FAULT_DOWN:
 		return FAULT_PORT_DOWN;
+	case HOST_FAULT_IWARP:
+		return FAULT_IWARP;
 	case HOST_FAULT_NO_NODE:
 		return FAULT_NO_DEVICE_FILE;
 	case HOST_FAULT_NO_PERMISSION:
