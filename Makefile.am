@@ -34,6 +34,7 @@ include debian/local.mk
 if HAVE_VERBS
 include dapl/verbs/local.mk
 include test/lab/device/local.mk
+include test/lab/infiniband/local.mk
 include test/unit/verbs/local.mk
 endif
 

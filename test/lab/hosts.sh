@@ -7,6 +7,7 @@ pause_briefly() { read -r -t 0.02 -u "$idle" || true; }
 
 describe_place() {
 	adapter=ofa-v2-ib0 server_address=192.0.2.1 client_address=192.0.2.2 hosts=(a b)
+	handshake="" infiniband=""
 	case $place in
 	local) adapter=tcp-lo server_address=127.0.0.1 client_address=127.0.0.1 hosts=(a) ;;
 	rxe | siw) client_address=$server_address hosts=(a) ;;

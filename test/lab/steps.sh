@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The steps that a case is made of. One that does not hold ends the case as a failure.
 #
 # A case can read:
@@ -18,10 +18,40 @@
 #           our-provider   the reference's libdat2 with our providers
 #
 # DAT_OVERRIDE is set only where $adapter needs it. "DAT_OVERRIDE=" takes it away.
+# LD_PRELOAD adds to the libraries that the runner preloads.
+
+# use_handshake scm|ucm [infiniband]: for the rest of the case, on a place with Soft-RoCE.
+# $adapter becomes ofa-v2-rxe0-1 or ofa-v2-rxe0-1u on every stack, and $handshake scm or ucm.
+# With "infiniband", each program sees rxe0 as an InfiniBand port, and obeys these variables:
+#   AS_IB_TRACE=1      prints each datagram sent, and each queue pair's attributes, on stderr
+#   AS_IB_DROP=2,5     loses those datagrams, counted from 1 in each process
+#   AS_IB_REPEAT=1     delivers those datagrams twice
+#   AS_IB_LOSS=5       loses that percentage of them, as AS_IB_SEED (1 by default) chooses
+#   AS_IB_FORGIVE=1    ignores a second ibv_destroy_ah of one handle, which otherwise aborts
+use_handshake() {
+	handshake=$1 infiniband=
+	[[ $place == rxe* ]] || fail "$1 needs Soft-RoCE, which $place lacks"
+	case $1 in
+	scm) adapter=ofa-v2-rxe0-1 ;;
+	ucm) adapter=ofa-v2-rxe0-1u ;;
+	*) fail "no handshake is called '$1'" ;;
+	esac
+	[ -n "${2:-}" ] || return 0
+	[ "$2" = infiniband ] || fail "no fabric is called '$2'"
+	infiniband=$build/test/lab/infiniband/.libs/as_infiniband.so
+	[ -e "$infiniband" ] || fail "$infiniband is not built"
+}
+
+# lost_datagrams NAME: prints how many of the program's datagrams were lost on purpose.
+# NAME.lost has their numbers.
+lost_datagrams() {
+	if [ -e "$work/$1.lost" ]; then wc -l <"$work/$1.lost"; else echo 0; fi
+}
 
 # start NAME a|b SIDE [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: does not wait for it.
 start() {
 	local name=$1 host=$2 binary=${3%@*} stack=${3#*@} word program conf environment=()
+	local preloads=$infiniband
 	shift 3
 	((${#hosts[@]} == 2)) || host=a
 	[ "$stack" != system ] || stack=ours
@@ -30,12 +60,18 @@ start() {
 	[ -d "$stacks/$stack" ] || fail "no stack is called '$stack'"
 	[ ! -e "$work/$name.host" ] || [ -s "$work/$name.status" ] || fail "$name is still running"
 	conf=$(registry_file "$host" "$stack")
-	[ "$stack" != ref ] || environment+=("LD_PRELOAD=$build/test/lab/.libs/keep_loaded.so")
+	[ "$stack" != ref ] || preloads+=:$build/test/lab/.libs/keep_loaded.so
+	[ -z "$infiniband" ] || environment+=("AS_IB_LOST=$work/$name.lost")
 	for word in "$@"; do
 		[[ $word =~ ^[A-Za-z_][A-Za-z_0-9]*= ]] || break
-		[[ $word == DAT_OVERRIDE=* ]] && conf=${word#*=} || environment+=("$word")
+		case $word in
+		DAT_OVERRIDE=*) conf=${word#*=} ;;
+		LD_PRELOAD=*) preloads+=:${word#*=} ;;
+		*) environment+=("$word") ;;
+		esac
 		shift
 	done
+	[ -z "$preloads" ] || environment+=("LD_PRELOAD=${preloads#:}")
 	[ -z "$conf" ] || environment+=("DAT_OVERRIDE=$conf")
 	case $binary in
 	ours) program=("$(built_program "$1")") || fail "$1 is not built in $build" ;;
@@ -144,7 +180,7 @@ await_from() {
 }
 
 launch() {
-	rm -f "$work/$1".{pid,status,out,err}
+	rm -f "$work/$1".{pid,status,out,err,lost}
 	echo "$2" >"$work/$1.host"
 	order "$2" launch "$work/$1" "${@:3}"
 }
@@ -173,7 +209,9 @@ built_program() {
 
 # registry_file HOST STACK
 registry_file() {
-	if [ "$(device "$1")" != none ]; then
+	if [ -n "$handshake" ]; then
+		echo "$stacks/handshakes.conf"
+	elif [ "$(device "$1")" != none ]; then
 		[ "$2" = ours ] || echo "$stacks/verbs.conf"
 	elif [[ $place != local || $2 != ours ]]; then
 		echo "$stacks/tcp.conf"
@@ -182,15 +220,18 @@ registry_file() {
 
 # Each stack is a folder of copies, so that libdat2 finds no other provider beside itself.
 make_stacks() {
-	local line='%s u2.0 nonthreadsafe default %s dapl.2.0 "%s 0" ""\n'
+	local line='%s u2.0 nonthreadsafe default %s dapl.2.0 "%s" ""\n'
 	rm -rf "$stacks" && mkdir -p "$stacks"/{ours,ref,our-libdat,our-provider}
 	copy_libraries "$build"/.libs ours our-libdat our-provider
 	[ -z "$reference" ] || copy_libraries "$reference/lib" ref our-provider our-libdat
 	# shellcheck disable=SC2059
-	printf "$line" ofa-v2-ib0 libdaplofa.so.2 ib0 >"$stacks/verbs.conf"
+	printf "$line" ofa-v2-ib0 libdaplofa.so.2 'ib0 0' >"$stacks/verbs.conf"
 	# shellcheck disable=SC2059
-	printf "$line" ofa-v2-ib0 libdapltcp.so.2 ib0 tcp-ib0 libdapltcp.so.2 ib0 \
-		tcp-lo libdapltcp.so.2 lo >"$stacks/tcp.conf"
+	printf "$line" ofa-v2-ib0 libdaplofa.so.2 'ib0 0' ofa-v2-rxe0-1 libdaploscm.so.2 'rxe0 1' \
+		ofa-v2-rxe0-1u libdaploucm.so.2 'rxe0 1' >"$stacks/handshakes.conf"
+	# shellcheck disable=SC2059
+	printf "$line" ofa-v2-ib0 libdapltcp.so.2 'ib0 0' tcp-ib0 libdapltcp.so.2 'ib0 0' \
+		tcp-lo libdapltcp.so.2 'lo 0' >"$stacks/tcp.conf"
 }
 
 # copy_libraries FOLDER STACK_FOR_ALL STACK_FOR_LIBDAT STACK_FOR_PROVIDERS
