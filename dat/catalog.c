@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "dat/environment.h"
+#include "dat/lock.h"
 #include "dat/registry.h"
 #include "dat/status.h"
 #include "dat/strerror.h"
@@ -26,8 +27,6 @@ static bool hold(const struct entry *entry, void *context, char *cause, size_t c
 		own.info.dapl_version_minor = entry->own_minor;
 	}
 	*provider = provider_hold(&own, cause, cause_size);
-	if (*provider && (*provider)->module.is_ours)
-		environment_warn_of_ignored();
 	return *provider;
 }
 
@@ -50,6 +49,15 @@ DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 	}
 	registry_end(&registry);
 	return status;
+}
+
+void catalog_note_open(const struct provider *provider)
+{
+	if (!provider->module.is_ours)
+		return;
+	lock_loading();
+	environment_note_open(provider->info.ia_name, provider->module.takes_port);
+	unlock_loading();
 }
 
 struct replay {

@@ -14,6 +14,9 @@ enum caller {
 DAT_RETURN catalog_hold(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 			struct provider **provider);
 
+/* A held provider has opened an adapter for work. */
+void catalog_note_open(const struct provider *provider);
+
 /* Logs why a held provider failed an open with `status`. Returns the code for the program. */
 DAT_RETURN catalog_explain_refusal(enum caller caller, const DAT_PROVIDER_INFO *wanted,
 				   const struct provider *provider, DAT_RETURN status);

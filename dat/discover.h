@@ -5,7 +5,10 @@
 #include "dat/entry.h"
 #include "util/resolve.h"
 
-/* Appends RDMA adapters, then TCP ones, with tcp-lo last. False if memory is short. */
+/*
+ * Appends the adapters of rdma_cm, then those of TCP with tcp-lo last, then those of scm and ucm.
+ * False if memory or descriptors are short.
+ */
 bool discover(const struct host_view *view, struct entry_list *list);
 
 /* Says why `name` was not discovered. False if discovery makes no names of that form. */

@@ -10,8 +10,9 @@ struct entry {
 	DAT_PROVIDER_INFO info;
 	const char *library;
 	const char *instance_data;
-	const char *path;  /* of its file, which a copy shares; NULL if discovered */
-	unsigned int line; /* 0 if discovered */
+	const char *stands_in_for; /* a constant: the handshake that it should speak, or NULL */
+	const char *path;          /* of its file, which a copy shares; NULL if discovered */
+	unsigned int line;         /* 0 if discovered */
 	bool for_kernel;
 	bool nondefault;
 	bool is_borrowed; /* `info` says 1.2, but the provider is to be started as 2.own_minor */

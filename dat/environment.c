@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "dat/library.h"
 #include "dat/spelling.h"
 #include "util/log.h"
 #include "util/setting.h"
@@ -14,25 +15,19 @@
 #define LIST_SIZE 1024
 
 /* What OFA DAPL 2.1.10 and compat-dapl read and we do not. A final "_" stands for any ending. */
-static const char *const of_the_interface[] = { "DAPL_IB_PKEY", "DAPL_IB_SL", NULL };
-static const char *const of_other_providers[] = {
-	"DAPL_ACK_RETRY", "DAPL_ACK_TIMER", "DAPL_GLOBAL_ROUTING", "DAPL_HOP_LIMIT",
-	"DAPL_MCM_",      "DAPL_NETWORK_",  "DAPL_RNR_RETRY",      "DAPL_RNR_TIMER",
-	"DAPL_SCM_",      "DAPL_TCLASS",    "DAPL_UCM_",           NULL,
+static const char *const unused[] = {
+	"DAPL_LOOPBACK",       "DAPL_MAX_CM_RESPONSE_TIME",
+	"DAPL_MAX_CM_RETRIES", "DAPL_MCM_",
+	"DAPL_UCM_ARRAY_BITS", "DAPL_UCM_CQ_SIZE",
+	"DAPL_UCM_ENTRY_BITS", "DAPL_UCM_TIMER",
+	"DAPL_UCM_TX_BURST",   NULL,
 };
-static const char *const unused[] = { "DAPL_LOOPBACK", "DAPL_MAX_CM_RESPONSE_TIME",
-				      "DAPL_MAX_CM_RETRIES", NULL };
-
-static const struct ignored {
-	const char *const *names;
-	const char *reason;
-} ignored[] = {
-	{ of_the_interface, "the interface decides the partition and the service level" },
-	{ of_other_providers, "only OFA DAPL's scm, ucm and mcm providers have such settings" },
-	{ unused, "dapl-ng has no such setting" },
+/* Any name in these families is a setting of scm or ucm, or else was meant for one. */
+static const char *const families[] = { "DAPL_NETWORK_", "DAPL_SCM_", "DAPL_UCM_", NULL };
+static const char *const of_queue_pairs[] = {
+	"DAPL_ACK_RETRY", "DAPL_ACK_TIMER", "DAPL_GLOBAL_ROUTING", "DAPL_HOP_LIMIT", "DAPL_IB_PKEY",
+	"DAPL_IB_SL",     "DAPL_RNR_RETRY", "DAPL_RNR_TIMER",      "DAPL_TCLASS",    NULL,
 };
-
-#define IGNORED_COUNT (sizeof(ignored) / sizeof(*ignored))
 
 /* Gets the name from NAME=VALUE. False unless it begins like ours and counts as set. */
 static bool take_name(const char *variable, char name[static NAME_SIZE])
@@ -57,12 +52,26 @@ static size_t distance_from_setting(const char *name, const char *setting)
 	return spelling_distance(name, setting);
 }
 
-/* The setting that has this name or nearly has it, or NULL. */
+static bool is_among(const char *name, const char *const *names, size_t most_edits)
+{
+	for (; *names; names++) {
+		size_t length = strlen(*names);
+
+		if ((*names)[length - 1] == '_' ? strncmp(name, *names, length) == 0
+						: spelling_distance(name, *names) <= most_edits)
+			return true;
+	}
+	return false;
+}
+
+/* The setting that has this name or nearly has it, or NULL. DAPL_MCM_RETRY is no misspelling. */
 static const char *nearest_setting(const char *name)
 {
 	size_t least = SPELLING_MAX_EDITS + 1;
 	const char *nearest = NULL;
 
+	if (is_among(name, unused, 0))
+		return NULL;
 	for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
 		size_t distance = distance_from_setting(name, setting_name(setting));
 
@@ -72,19 +81,6 @@ static const char *nearest_setting(const char *name)
 		}
 	}
 	return nearest;
-}
-
-static bool is_among(const char *name, const char *const *names)
-{
-	for (; *names; names++) {
-		size_t length = strlen(*names);
-
-		if ((*names)[length - 1] == '_'
-			    ? strncmp(name, *names, length) == 0
-			    : spelling_distance(name, *names) <= SPELLING_MAX_EDITS)
-			return true;
-	}
-	return false;
 }
 
 void environment_warn_of_misspelt(void)
@@ -100,28 +96,50 @@ void environment_warn_of_misspelt(void)
 }
 
 /* One line for them all, since a site may set a dozen for each of a thousand processes. */
-static void warn_of(const struct ignored *kind)
+static bool list_variables(bool (*is_wanted)(const char *name), char list[static LIST_SIZE])
 {
-	char name[NAME_SIZE], list[LIST_SIZE] = "";
+	char name[NAME_SIZE];
 
+	*list = '\0';
 	for (char **variable = environ; variable && *variable; variable++) {
 		size_t used = strlen(list);
 
-		if (take_name(*variable, name) && is_among(name, kind->names) &&
-		    !nearest_setting(name))
-			snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "", name);
+		if (take_name(*variable, name) && is_wanted(name))
+			snprintf(list + used, LIST_SIZE - used, "%s%s", used ? ", " : "", name);
 	}
-	if (*list)
-		log_once(LOG_ERROR, "ignoring %s: %s", list, kind->reason);
+	return *list;
 }
 
-void environment_warn_of_ignored(void)
+static bool is_unused(const char *name)
 {
-	static bool has_looked;
+	return (is_among(name, unused, SPELLING_MAX_EDITS) || is_among(name, families, 0)) &&
+	       !nearest_setting(name);
+}
 
-	if (has_looked)
-		return;
-	has_looked = true;
-	for (size_t i = 0; i < IGNORED_COUNT; i++)
-		warn_of(&ignored[i]);
+/* Only OFA DAPL has an mcm, and then the other providers are likely to be its own too. */
+void environment_warn_of_unused(void)
+{
+	char list[LIST_SIZE];
+
+	if (list_variables(is_unused, list) && !library_is_installed(LIBRARY_MCM))
+		log_once(LOG_ERROR, "ignoring %s: dapl-ng has no such setting", list);
+}
+
+static bool is_only_for_scm_and_ucm(const char *name)
+{
+	const char *setting = nearest_setting(name);
+
+	return setting && strcmp(setting, name) == 0 &&
+	       (is_among(name, families, 0) || is_among(name, of_queue_pairs, 0));
+}
+
+void environment_note_open(const char *adapter, bool is_scm_or_ucm)
+{
+	static bool has_opened;
+	char list[LIST_SIZE];
+
+	if (!has_opened && !is_scm_or_ucm && list_variables(is_only_for_scm_and_ucm, list))
+		log_once(LOG_ERROR, "ignoring %s on %s: only scm and ucm have such settings", list,
+			 adapter);
+	has_opened = true;
 }

@@ -9,12 +9,15 @@
 #include <unistd.h>
 
 static const struct {
-	const char *stem;
-	enum library_kind kind;
+	const char *stem, *handshake;
 } known[] = {
-	{ "libdaplofa.so", LIBRARY_KIND_RDMA },      { "libdapltcp.so", LIBRARY_KIND_TCP },
-	{ "libdaploscm.so", LIBRARY_KIND_OTHER_CM }, { "libdaploucm.so", LIBRARY_KIND_OTHER_CM },
-	{ "libdaplomcm.so", LIBRARY_KIND_OTHER_CM },
+	[LIBRARY_KIND_RDMA] = { "libdaplofa.so", "rdma_cm" },
+	[LIBRARY_KIND_TCP] = { "libdapltcp.so", "tcp" },
+	[LIBRARY_KIND_SCM] = { "libdaploscm.so", "scm" },
+	[LIBRARY_KIND_UCM] = { "libdaploucm.so", "ucm" },
+	[LIBRARY_KIND_MCM] = { "libdaplomcm.so", "mcm" },
+	[LIBRARY_KIND_V1_SCM] = { "libdaplscm.so", "DAT 1.2's scm" },
+	[LIBRARY_KIND_UNKNOWN] = { "", NULL },
 };
 
 static const void *home = known;
@@ -27,18 +30,28 @@ void library_set_home(const void *address)
 enum library_kind library_kind(const char *name)
 {
 	const char *file = basename(name);
+	enum library_kind kind = 0;
 
-	for (size_t i = 0; i < sizeof(known) / sizeof(*known); i++)
-		if (strncmp(file, known[i].stem, strlen(known[i].stem)) == 0)
-			return known[i].kind;
-	return LIBRARY_KIND_UNKNOWN;
+	while (strncmp(file, known[kind].stem, strlen(known[kind].stem)) != 0)
+		kind++;
+	return kind;
 }
 
 bool library_is_ours(const char *name)
 {
+	return library_kind(name) < LIBRARY_KIND_MCM;
+}
+
+bool library_takes_port(const char *name)
+{
 	enum library_kind kind = library_kind(name);
 
-	return kind == LIBRARY_KIND_RDMA || kind == LIBRARY_KIND_TCP;
+	return kind == LIBRARY_KIND_SCM || kind == LIBRARY_KIND_UCM;
+}
+
+const char *library_handshake(const char *name)
+{
+	return known[library_kind(name)].handshake;
 }
 
 /* Opens another reference to libdat2 itself, which is never unloaded. */

@@ -8,19 +8,32 @@
 #define LIBRARY_RDMA "libdaplofa.so.2"
 #define LIBRARY_TCP "libdapltcp.so.2"
 #define LIBRARY_SCM "libdaploscm.so.2"
+#define LIBRARY_UCM "libdaploucm.so.2"
+#define LIBRARY_MCM "libdaplomcm.so.2"
+#define LIBRARY_V1_SCM "libdaplscm.so.1"
 
 enum library_kind {
 	LIBRARY_KIND_RDMA,
 	LIBRARY_KIND_TCP,
-	LIBRARY_KIND_OTHER_CM, /* scm, ucm or mcm, for which LIBRARY_RDMA can stand in */
+	LIBRARY_KIND_SCM,
+	LIBRARY_KIND_UCM,
+	/* The rest are not ours. */
+	LIBRARY_KIND_MCM,
+	LIBRARY_KIND_V1_SCM,
 	LIBRARY_KIND_UNKNOWN,
 };
 
-/* Judges by the file's name alone. */
+/* Judges by the file's name alone, as do the next three. */
 enum library_kind library_kind(const char *name);
 
-/* Whether it is named as one of our two providers. */
+/* Whether it is named as one of our providers. */
 bool library_is_ours(const char *name);
+
+/* Whether its instance data is a device and a port, which need no network interface. */
+bool library_takes_port(const char *name);
+
+/* "rdma_cm", "scm" and so on, or NULL if that is not known. */
+const char *library_handshake(const char *name);
 
 /* Looks for the library without loading it. */
 bool library_is_installed(const char *name);

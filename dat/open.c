@@ -84,6 +84,7 @@ static DAT_RETURN open_ia(enum caller caller, DAT_PROVIDER_INFO *key, DAT_COUNT 
 						   queue_length, async_evd, &object);
 	if (status != DAT_SUCCESS)
 		return abandon_open(caller, key, ia, status);
+	catalog_note_open(ia->provider);
 	*handle = handle_publish(ia, object);
 	return DAT_SUCCESS;
 }

@@ -10,6 +10,7 @@
 #include "dat/lock.h"
 #include "dat/status.h"
 #include "util/log.h"
+#include "util/stand_in.h"
 
 static struct provider *providers;
 
@@ -109,6 +110,18 @@ static void close_module(const struct module *module)
 	free(module->instance_data);
 }
 
+static char *copy_instance_data(const struct entry *entry)
+{
+	char *copy;
+
+	if (!entry->stands_in_for)
+		return strdup(entry->instance_data);
+	if (asprintf(&copy, "%s" STAND_IN_MARK "%s", entry->instance_data, entry->stands_in_for) <
+	    0)
+		return NULL;
+	return copy;
+}
+
 /* A provider's init shows success only by registering. It may keep or edit its instance data. */
 static struct provider *start(const struct entry *entry, struct module *module, char *cause,
 			      size_t cause_size)
@@ -117,7 +130,7 @@ static struct provider *start(const struct entry *entry, struct module *module, 
 	struct provider *provider;
 
 	module->fini = dlsym(module->library, DAT_PROVIDER_FINI_FUNC_STR);
-	module->instance_data = strdup(entry->instance_data);
+	module->instance_data = copy_instance_data(entry);
 	if (!module->instance_data) {
 		snprintf(cause, cause_size, "out of memory");
 		return NULL;
@@ -147,6 +160,7 @@ struct provider *provider_hold(const struct entry *entry, char *cause, size_t ca
 	}
 	module.line = entry->line;
 	module.is_ours = library_is_ours(entry->library);
+	module.takes_port = library_takes_port(entry->library);
 	provider->module = module;
 	log_line(TRACE_LOADING, "%s: loaded %s with \"%s\"", entry->info.ia_name, entry->library,
 		 entry->instance_data);

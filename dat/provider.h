@@ -15,6 +15,7 @@ struct module {
 	char *instance_data;
 	unsigned int line; /* of its entry */
 	bool is_ours;
+	bool takes_port; /* see library_takes_port */
 };
 
 struct provider {

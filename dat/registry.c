@@ -41,9 +41,7 @@ static void start_once(void)
 	has_started = true;
 	log_configure(setting_number(SETTING_DAT_DBG_TYPE), setting_number(SETTING_DAT_DBG_DEST));
 	environment_warn_of_misspelt();
-	/* Where OFA DAPL's providers are installed too, this waits until one of ours is chosen. */
-	if (!library_is_installed(LIBRARY_SCM))
-		environment_warn_of_ignored();
+	environment_warn_of_unused();
 }
 
 bool registry_begin(struct registry *registry, DAT_UINT32 major)
@@ -71,8 +69,10 @@ bool registry_scan(struct registry *registry, const char *name)
 	if (registry->is_scanned)
 		return true;
 	registry->is_scanned = true;
-	if (!host_view_take(&registry->view))
+	if (!host_view_take(&registry->view)) {
 		registry->error = errno;
+		return true;
+	}
 	if (registry->major == V1_MAJOR)
 		return discover_for_v1(registry, name);
 	return discover(&registry->view, &registry->discovered);
@@ -107,43 +107,59 @@ static bool is_taken_by_conf(const struct registry *registry, const char *name)
 	return false;
 }
 
-static bool needs_stand_in(const struct entry *entry)
+struct entry registry_effective(const struct entry *listed)
 {
-	return library_kind(entry->library) == LIBRARY_KIND_OTHER_CM &&
-	       !library_is_installed(entry->library);
+	struct entry entry = *listed;
+
+	if (library_kind(entry.library) == LIBRARY_KIND_MCM &&
+	    !library_is_installed(entry.library)) {
+		entry.stands_in_for = library_handshake(entry.library);
+		entry.library = LIBRARY_RDMA;
+	}
+	return entry;
 }
 
-static bool host_has(const struct registry *registry, const char *library,
-		     const char *instance_data, struct host_fault *fault)
+/* scm opens on a port that is not active, so that is a fault only for one that `must_work`. */
+static bool host_has(const struct registry *registry, const struct entry *entry, bool must_work,
+		     struct host_fault *fault)
 {
-	struct host_interface found;
+	enum library_kind kind = library_kind(entry->library);
+	struct host_interface interface;
+	struct host_port port;
 
-	return host_view_resolve(&registry->view, instance_data,
-				 library_kind(library) == LIBRARY_KIND_TCP ? HOST_NEED_ADDRESS
-									   : HOST_NEED_RDMA,
-				 &found, fault);
+	if (library_takes_port(entry->library))
+		return host_resolve_port(registry->view.sysfs, entry->instance_data,
+					 must_work || kind == LIBRARY_KIND_UCM, &port, fault);
+	return host_view_resolve(&registry->view, entry->instance_data,
+				 kind == LIBRARY_KIND_TCP ? HOST_NEED_ADDRESS : HOST_NEED_RDMA,
+				 &interface, fault);
+}
+
+static bool is_ours_and_installed(const struct entry *entry)
+{
+	return library_is_ours(entry->library) && library_is_installed(entry->library);
 }
 
 bool registry_finds_fault(const struct registry *registry, const struct entry *entry,
 			  struct host_fault *fault)
 {
-	return (!registry->error || !*entry->instance_data) && library_is_ours(entry->library) &&
-	       library_is_installed(entry->library) &&
-	       !host_has(registry, entry->library, entry->instance_data, fault);
+	bool can_tell =
+		!registry->error || !*entry->instance_data || library_takes_port(entry->library);
+
+	return can_tell && is_ours_and_installed(entry) && !host_has(registry, entry, false, fault);
 }
 
-bool registry_would_work(const struct registry *registry, const struct entry *entry)
+bool registry_would_work(const struct registry *registry, const struct entry *listed)
 {
-	const char *library = entry->library;
 	struct host_fault fault;
 
-	if (entry->info.dapl_version_major != registry->major ||
-	    library_kind(library) == LIBRARY_KIND_UNKNOWN ||
-	    !host_has(registry, library, entry->instance_data, &fault))
+	if (listed->info.dapl_version_major != registry->major ||
+	    library_kind(listed->library) == LIBRARY_KIND_UNKNOWN ||
+	    !host_has(registry, listed, true, &fault))
 		return false;
-	if (needs_stand_in(entry))
-		library = LIBRARY_RDMA;
-	return library_is_ours(library) && library_is_installed(library);
+	struct entry entry = registry_effective(listed);
+
+	return is_ours_and_installed(&entry);
 }
 
 static void suggest_from(const struct registry *registry, const struct entry_list *list,
@@ -250,24 +266,29 @@ static void append_place(struct message *cause, const struct entry *entry)
 		message_append(cause, " (%s:%u)", entry->path, entry->line);
 }
 
-/*
- * Only NOT_FOUND lets the next entry with the same key be tried. The other codes are those that
- * OFA DAPL's providers give for the same fault, without the error bit.
- */
+/* What OFA DAPL's provider gives for the same fault, which is without the error bit. */
+static DAT_RETURN status_of_fault(const struct entry *listed, enum host_fault_kind fault)
+{
+	switch (library_kind(listed->library)) {
+	case LIBRARY_KIND_SCM:
+	case LIBRARY_KIND_MCM:
+		return DAT_INTERNAL_ERROR;
+	case LIBRARY_KIND_UCM:
+		return fault == HOST_FAULT_ABSENT ? DAT_PROVIDER_NOT_FOUND : DAT_INVALID_ADDRESS;
+	default:
+		return DAT_INVALID_ADDRESS;
+	}
+}
+
+/* Only NOT_FOUND, with its error bit, lets the next entry with the same key be tried. */
 static DAT_RETURN try_entry(struct registry *registry, const struct entry *listed,
 			    const struct loader *loader, struct message *cause)
 {
-	struct entry entry = *listed;
-	bool stand_in = needs_stand_in(&entry);
+	const struct entry entry = registry_effective(listed);
 	DAT_RETURN status = NOT_FOUND;
 	struct host_fault fault;
-
-	if (stand_in)
-		entry.library = LIBRARY_RDMA;
-	/* Our providers take any name, so an entry with no instance data would hide the next one.
-	 */
-	bool is_blank = !*entry.instance_data && library_is_ours(entry.library) &&
-			library_is_installed(entry.library);
+	/* Our providers take any name, so an entry with no instance data would hide the next. */
+	bool is_blank = !*entry.instance_data && is_ours_and_installed(&entry);
 
 	errno = 0;
 	if (!is_blank && loader->load(&entry, loader->context, cause->text, sizeof(cause->text)))
@@ -281,7 +302,7 @@ static DAT_RETURN try_entry(struct registry *registry, const struct entry *liste
 		snprintf(cause->text, sizeof(cause->text), "%s", fault.text);
 		blame_host(cause, &fault);
 		if (!is_blank)
-			status = stand_in ? DAT_INTERNAL_ERROR : DAT_INVALID_ADDRESS;
+			status = status_of_fault(listed, fault.kind);
 	} else if (ran_short || is_shortage(registry->error)) {
 		status = NO_MEMORY;
 	}

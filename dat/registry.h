@@ -58,6 +58,9 @@ bool registry_scan(struct registry *registry, const char *name);
 DAT_RETURN registry_choose(struct registry *registry, const DAT_PROVIDER_INFO *wanted,
 			   const struct loader *loader, struct message *cause);
 
+/* The entry as it is loaded: the rdma_cm provider stands in for an mcm that is not installed. */
+struct entry registry_effective(const struct entry *listed);
+
 /*
  * Whether the scan shows why the entry's provider would refuse its instance data. This explains
  * a failed open; it never prevents one. It knows only our own providers.
@@ -66,7 +69,7 @@ bool registry_finds_fault(const struct registry *registry, const struct entry *e
 			  struct host_fault *fault);
 
 /* A prediction, made without opening the entry. So only our own providers can pass. */
-bool registry_would_work(const struct registry *registry, const struct entry *entry);
+bool registry_would_work(const struct registry *registry, const struct entry *listed);
 
 /* Lists the names that would work in place of one that failed. `names` starts empty. */
 void registry_suggest(const struct registry *registry, const char *failed, struct message *names);

@@ -32,6 +32,7 @@ libutil_la_SOURCES = \
 	util/setting.h \
 	util/shortage.h \
 	util/stage.h \
+	util/stand_in.h \
 	util/sysfs.c \
 	util/sysfs.h \
 	util/thread.c \

@@ -239,6 +239,10 @@ static void log_failure(const struct ep *ep, const char *cause)
 	transport_format_host(&ep->peer, host);
 	log_once(LOG_WARN, "%s: %s %s port %" PRIu64 ": %s", ia->provider->info.ia_name, stage,
 		 host, ep->peer.port, cause);
+	if (is_connecting(ep) && *ia->provider->stands_in_for)
+		log_once(LOG_WARN,
+			 "%s speaks rdma_cm on this host, so it cannot reach a peer that speaks %s",
+			 ia->provider->info.ia_name, ia->provider->stands_in_for);
 }
 
 /* Many programs connect with no timeout and keep their own, so a withdrawal names the stage too. */

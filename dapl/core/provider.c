@@ -9,6 +9,7 @@
 #include "dapl/core/object.h"
 #include "util/descriptor.h"
 #include "util/log.h"
+#include "util/stand_in.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -64,12 +65,16 @@ static bool has_info(const struct provider *provider, const DAT_PROVIDER_INFO *i
 
 static struct provider *find_or_add(const DAT_PROVIDER_INFO *info, const char *instance_data)
 {
+	size_t size = strlen(instance_data) + 1, length = strcspn(instance_data, STAND_IN_MARK);
+	size_t rest = length + strspn(instance_data + length, STAND_IN_MARK);
+
 	lock_assert_held(&providers_lock);
 	for (struct provider *known = providers; known; known = known->next)
-		if (has_info(known, info) && !strcmp(known->instance_data, instance_data))
+		if (has_info(known, info) && strlen(known->instance_data) == length &&
+		    !strncmp(known->instance_data, instance_data, length) &&
+		    !strcmp(known->stands_in_for, instance_data + rest))
 			return known;
 
-	size_t size = strlen(instance_data) + 1;
 	struct provider *provider = calloc(1, sizeof(*provider) + size);
 
 	if (!provider)
@@ -78,6 +83,8 @@ static struct provider *find_or_add(const DAT_PROVIDER_INFO *info, const char *i
 	provider->table.device_name = provider->info.ia_name;
 	provider->info = *info;
 	memcpy(provider->instance_data, instance_data, size);
+	provider->instance_data[length] = '\0';
+	provider->stands_in_for = provider->instance_data + rest;
 	provider->next = providers;
 	providers = provider;
 	return provider;

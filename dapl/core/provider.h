@@ -11,6 +11,7 @@ struct provider {
 	DAT_PROVIDER_INFO info;
 	atomic_bool registered;
 	struct provider *next;
+	const char *stands_in_for; /* the handshake that its name was meant to speak, or empty */
 	char instance_data[];
 };
 

@@ -33,12 +33,22 @@ static bool has_name_for_v1(const struct entry_list *list, const char *name)
 }
 
 /* We cannot use a provider written for 1.2, so our RDMA provider stands in for it. */
-static bool add_own(const struct entry *entry, struct entry_list *list)
+struct entry v1_effective(const struct entry *entry)
 {
 	struct entry own = *entry;
 
+	if (library_kind(own.library) == LIBRARY_KIND_V1_SCM ||
+	    library_kind(own.library) == LIBRARY_KIND_MCM)
+		own.stands_in_for = library_handshake(own.library);
 	if (!library_is_ours(own.library))
 		own.library = LIBRARY_RDMA;
+	return own;
+}
+
+static bool add_own(const struct entry *entry, struct entry_list *list)
+{
+	const struct entry own = v1_effective(entry);
+
 	return entry_list_add(list, &own);
 }
 
@@ -139,6 +149,12 @@ static const struct host_interface *meaning(const struct host_view *view, const 
 	return found ? found : by_port(view, name);
 }
 
+/* In compat-dapl's file, the names made of a device and a port are those of scm. */
+static bool means_scm(const struct host_view *view, const char *name)
+{
+	return after("scm-roe-", name) || by_port(view, name);
+}
+
 bool v1_add_stock_name(const struct host_view *view, const char *name, struct entry_list *list)
 {
 	const char *rest = name ? after(STOCK_PREFIX, name) : NULL;
@@ -153,6 +169,8 @@ bool v1_add_stock_name(const struct host_view *view, const char *name, struct en
 
 	if (!interface)
 		return true;
+	if (means_scm(view, rest))
+		entry.stands_in_for = library_handshake(LIBRARY_V1_SCM);
 	snprintf(entry.info.ia_name, sizeof(entry.info.ia_name), "%s", name);
 	snprintf(data, sizeof(data), "%s 0", interface->name);
 	return entry_list_add(list, &entry);

@@ -8,6 +8,9 @@
 #define V1_MAJOR 1
 #define V1_MINOR 2
 
+/* An entry for 1.x, with the library that opens it. */
+struct entry v1_effective(const struct entry *entry);
+
 /*
  * Appends the entries that a 1.2 program can open: those for 1.x, and then those for 2.x whose
  * names are not taken. False if memory is short.

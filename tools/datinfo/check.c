@@ -11,6 +11,15 @@ static void print_fault(const struct fault *fault, const char *advice)
 	print("  What to do: %s", advice);
 }
 
+static void print_handshake(struct handshake handshake)
+{
+	if (handshake.stands_in_for)
+		print("  Handshake: %s, so it cannot reach a peer that speaks %s", handshake.spoken,
+		      handshake.stands_in_for);
+	else if (handshake.spoken)
+		print("  Handshake: %s", handshake.spoken);
+}
+
 static bool check_one(const struct registry *registry, const char *name, json_object *adapters)
 {
 	const struct probe *probe = probe_adapter(registry, name, STEP_CLOSE);
@@ -20,14 +29,15 @@ static bool check_one(const struct registry *registry, const char *name, json_ob
 	probe_put(adapter, registry, name, probe);
 	put_text(adapter, "failed_step", passed ? NULL : probe_step_name(probe->step));
 	if (passed) {
+		const struct message address = probe_address(probe);
+
 		print("%s: ok: opened, registered %ju bytes, connected to itself at %s and sent a message",
-		      name, (uintmax_t)request.bytes,
-		      *dotted(probe->interface.address).text ? dotted(probe->interface.address).text
-							     : "its address");
+		      name, (uintmax_t)request.bytes, *address.text ? address.text : "its address");
 	} else {
 		print("%s: FAILED to %s", name, probe_step_name(probe->step));
 		print_fault(&probe->fault, fault_advice(registry, name, probe->fault.kind).text);
 	}
+	print_handshake(site_handshake(probe->entry));
 	probe_print_attributes(adapter);
 	return passed;
 }

@@ -38,7 +38,7 @@ enum exit_status print_conf(const struct registry *registry)
 			"no adapters: no interface is up with an IPv4 address, or no provider is installed");
 	FILE *out = allocated(open_memstream(&text, &size));
 
-	fputs("# Written by datinfo --conf; see dat.conf(5). RDMA adapters come first, and TCP last.\n",
+	fputs("# Written by datinfo --conf; see dat.conf(5). rdma_cm comes first, then TCP, then scm and ucm.\n",
 	      out);
 	for (size_t i = 0; i < list->count; i++)
 		write_entry(out, &list->entries[i]);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "tools/datinfo/site.h"
+#include "util/sysfs.h"
 
 enum {
 	MAX_INTERFACES_NAMED = 16
@@ -24,7 +25,7 @@ static const struct {
 	[FAULT_VERSION] = { "version_mismatch", "version mismatch",
 			    "Use an entry for the program's version. A u2.0 entry serves both 2.0 and 1.2, and datinfo --conf prints such entries." },
 	[FAULT_THREAD_SAFETY] = { "thread_safety_mismatch", "thread-safety mismatch",
-				  "Write threadsafe in field 3 of the line; libdaplofa and libdapltcp of dapl-ng are." },
+				  "Write threadsafe in field 3 of the line; all the providers of dapl-ng are." },
 	[FAULT_LIBRARY] = { "library", "unusable library",
 			    "Install what the loader asks for, or put the provider's full path in field 5 of the line." },
 	[FAULT_ABSENT] = { "absent", "absent interface or device",
@@ -38,7 +39,7 @@ static const struct {
 	[FAULT_PORT_DOWN] = { "port_down", "port down",
 			      "Bring it up with ip link set INTERFACE up. If it stays down, look at the cable and the switch; on InfiniBand, INIT means that no subnet manager is running." },
 	[FAULT_NO_ADDRESS] = { "no_address", "no address",
-			       "Connections are made by IPv4 address, even on InfiniBand. Give it one with ip address add ADDRESS/PREFIX dev INTERFACE." },
+			       "rdma_cm and TCP connect by IPv4 address, even on InfiniBand. Give it one with ip address add ADDRESS/PREFIX dev INTERFACE, or use scm or ucm." },
 	[FAULT_PERMISSION] = { "permission", "no permission",
 			       "Give this user read and write access to the files in /dev/infiniband. A container must be allowed those devices too." },
 	[FAULT_LOCKED_MEMORY] = { "locked_memory", "locked-memory limit",
@@ -118,8 +119,24 @@ const char *fault_title(enum fault_kind kind)
 	return kinds[kind].title;
 }
 
-static void name_interfaces(const struct host_view *view, struct message *advice)
+struct naming {
+	const struct registry *registry;
+	struct message *advice;
+};
+
+static bool name_if_bare(const struct host_port *port, void *context)
 {
+	const struct naming *naming = context;
+
+	if (!site_interface_on(naming->registry, port))
+		message_append(naming->advice, " %s port %u has no interface.", port->device,
+			       port->number);
+	return true;
+}
+
+static void name_interfaces(const struct registry *registry, struct message *advice)
+{
+	const struct host_view *view = &registry->view;
 	size_t count = 0;
 
 	message_append(advice, " This host has");
@@ -138,6 +155,7 @@ static void name_interfaces(const struct host_view *view, struct message *advice
 		count++;
 	}
 	message_append(advice, ".");
+	sysfs_visit_ports(view->sysfs, name_if_bare, &(struct naming){ registry, advice });
 }
 
 struct message fault_advice(const struct registry *registry, const char *name, enum fault_kind kind)
@@ -152,7 +170,7 @@ struct message fault_advice(const struct registry *registry, const char *name, e
 		message_append(&advice, "Did you mean %s? ", near.text);
 	message_append(&advice, "%s", kinds[kind].advice);
 	if (kind == FAULT_ABSENT || kind == FAULT_NO_DEVICE)
-		name_interfaces(&registry->view, &advice);
+		name_interfaces(registry, &advice);
 	return advice;
 }
 

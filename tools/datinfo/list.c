@@ -5,9 +5,11 @@
 #include "tools/datinfo/site.h"
 
 static const struct column columns[] = {
-	{ "NAME", "name" },     { "PROVIDER", "provider" }, { "INTERFACE", "interface" },
-	{ "DEVICE", "device" }, { "ADDRESS", "address" },   { "PORT", "port_state" },
-	{ "OPENS", "opens" },   { "LINE", "line" },         { 0 },
+	{ "NAME", "name" },           { "PROVIDER", "provider" },
+	{ "INTERFACE", "interface" }, { "DEVICE", "device" },
+	{ "ADDRESS", "address" },     { "PORT", "port_state" },
+	{ "OPENS", "opens" },         { "LINE", "line" },
+	{ "HANDSHAKE", "handshake" }, { 0 },
 };
 
 static const char *text_of(json_object *object, const char *key)

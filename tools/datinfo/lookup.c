@@ -12,13 +12,10 @@
 #include "util/sysfs.h"
 
 static const struct column columns[] = {
-	{ "NAME", "name" },
-	{ "PROVIDER", "provider" },
-	{ "INTERFACE", "interface" },
-	{ "DEVICE", "device" },
-	{ "PORT", "port" },
-	{ "ADDRESS", "address" },
-	{ 0 },
+	{ "NAME", "name" },           { "PROVIDER", "provider" },
+	{ "INTERFACE", "interface" }, { "DEVICE", "device" },
+	{ "PORT", "port" },           { "ADDRESS", "address" },
+	{ "HANDSHAKE", "handshake" }, { 0 },
 };
 
 struct lookup {
@@ -71,6 +68,22 @@ static enum exit_status by_adapter(const struct lookup *lookup, const struct ent
 	return answer(lookup, "adapter", "an adapter of");
 }
 
+/* scm and ucm have names for a port that has no interface, too. */
+static void add_bare_ports(const struct lookup *lookup)
+{
+	const struct entry **entries = site_names(lookup->registry);
+
+	for (const struct entry **entry = entries; *entry; entry++) {
+		struct host_interface its;
+
+		if (site_offers(*entry) && site_interface(lookup->registry, *entry, &its) &&
+		    !*its.name && strcmp(its.device, lookup->wanted) == 0)
+			site_put_adapter(put_object(lookup->adapters, NULL), (*entry)->info.ia_name,
+					 *entry, &its);
+	}
+	free(entries);
+}
+
 static enum exit_status by_device(const struct lookup *lookup)
 {
 	const struct host_view *view = &lookup->registry->view;
@@ -79,9 +92,10 @@ static enum exit_status by_device(const struct lookup *lookup)
 		if (strcmp(view->interfaces[i].device, lookup->wanted) == 0 &&
 		    host_view_is_primary(view, i))
 			add_adapters(lookup, &view->interfaces[i]);
+	add_bare_ports(lookup);
 	if (json_object_array_length(lookup->adapters) == 0)
 		return refuse(STATUS_FAILED,
-			      "not found: RDMA device %s has no network interface, so no adapter",
+			      "not found: RDMA device %s has no network interface and no adapter",
 			      lookup->wanted);
 	return answer(lookup, "device", "an RDMA device of");
 }

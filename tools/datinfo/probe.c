@@ -126,12 +126,45 @@ static void put_attributes(json_object *object, const struct probe *probe)
 		put_text(object, probe->attributes[i].name, probe->attributes[i].value);
 }
 
+struct message probe_address(const struct probe *probe)
+{
+	const struct port_address *address = &probe->port_address;
+	struct message words = { 0 };
+
+	if (address->qp_number)
+		message_append(&words, "LID 0x%04x, QP 0x%x, GID %s", address->lid,
+			       address->qp_number, address->gid);
+	else
+		message_append(&words, "%s", dotted(probe->interface.address).text);
+	return words;
+}
+
+/* In the table it takes the place of the IPv4 address, as one word. */
+static void put_port_address(json_object *adapter, const struct port_address *address)
+{
+	struct message word = { 0 };
+
+	if (!address->qp_number) {
+		put(adapter, "port_address", NULL);
+		return;
+	}
+	json_object *object = put_object(adapter, "port_address");
+
+	put_number(object, "lid", address->lid);
+	put_number(object, "qp_number", address->qp_number);
+	put_text(object, "gid", address->gid);
+	message_append(&word, "LID=0x%04x,QP=0x%x", address->lid, address->qp_number);
+	if (!output_is_json)
+		put_text(adapter, "address", word.text);
+}
+
 void probe_put(json_object *object, const struct registry *registry, const char *name,
 	       const struct probe *probe)
 {
 	bool opens = probe->step > STEP_OPEN;
 
 	site_put_adapter(object, name, probe->entry, &probe->interface);
+	put_port_address(object, &probe->port_address);
 	put_text(object, "port_state", probe->port_state);
 	put_flag(object, "opens", opens);
 	fault_put(object, &probe->fault, fault_advice(registry, name, probe->fault.kind).text);

@@ -3,6 +3,7 @@
 #define TOOLS_DATINFO_PROBE_H
 
 #include "tools/datinfo/fault.h"
+#include "util/sysfs.h"
 
 enum probe_step {
 	STEP_OPEN,
@@ -18,16 +19,24 @@ enum {
 	PROBE_MAX_ATTRIBUTES = 64
 };
 
+/* What ucm has in place of an IP address. */
+struct port_address {
+	uint16_t lid;
+	uint32_t qp_number; /* 0 if there is no such address */
+	char gid[INET6_ADDRSTRLEN];
+};
+
 struct probe {
 	enum probe_step step; /* the one that failed, or PROBE_STEPS */
 	struct fault fault;
 	const struct entry *entry; /* NULL for an unknown name */
 	struct host_interface interface;
-	char port_state[32]; /* empty if it is not known */
+	char port_state[SYSFS_STATE_SIZE]; /* empty if it is not known */
 
 	/* Once it has opened. The pointers in these two lead nowhere. */
 	DAT_IA_ATTR limits;
 	DAT_PROVIDER_ATTR provider;
+	struct port_address port_address;
 	size_t attribute_count;
 	struct {
 		char name[64], value[128];
@@ -40,6 +49,9 @@ const struct probe *probe_adapter(const struct registry *registry, const char *n
 
 /* "register memory" */
 const char *probe_step_name(enum probe_step step);
+
+/* Its IPv4 address or its port address, or empty. */
+struct message probe_address(const struct probe *probe);
 
 /* Adds the adapter's members to an object, with its attributes under -v. */
 void probe_put(json_object *object, const struct registry *registry, const char *name,

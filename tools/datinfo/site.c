@@ -12,6 +12,7 @@
 #include "dat/conf.h"
 #include "dat/library.h"
 #include "dat/spelling.h"
+#include "dat/v1/names.h"
 #include "tools/lib/number.h"
 #include "util/libc.h"
 #include "util/setting.h"
@@ -133,6 +134,11 @@ bool site_needs_device(const struct entry *entry)
 	return library_kind(entry->library) != LIBRARY_KIND_TCP;
 }
 
+bool site_takes_port(const struct entry *entry)
+{
+	return entry && library_takes_port(entry->library);
+}
+
 const struct host_interface *site_interface_named(const struct registry *registry, const char *name)
 {
 	for (size_t i = 0; i < registry->view.count; i++)
@@ -168,14 +174,75 @@ bool site_resolve(const struct registry *registry, const char *instance_data, en
 	return real;
 }
 
+const struct host_interface *site_interface_on(const struct registry *registry,
+					       const struct host_port *port)
+{
+	const struct host_interface *first = NULL;
+
+	for (size_t i = 0; i < registry->view.count; i++) {
+		const struct host_interface *interface = &registry->view.interfaces[i];
+
+		if (interface->port != port->number || strcmp(interface->device, port->device) != 0)
+			continue;
+		if (host_is_usable(interface, HOST_NEED_RDMA))
+			return interface;
+		if (!first)
+			first = interface;
+	}
+	return first;
+}
+
+/* The interface's address and state are left out, as scm and ucm do not depend on them. */
+static bool find_port(const struct registry *registry, const char *instance_data,
+		      struct host_interface *interface)
+{
+	struct host_fault fault;
+	struct host_port port;
+
+	host_resolve_port(registry->view.sysfs, instance_data, false, &port, &fault);
+	const struct host_interface *on_it =
+		port.number ? site_interface_on(registry, &port) : NULL;
+
+	*interface = (struct host_interface){ .port = port.number, .up = true, .has_link = true };
+	memcpy(interface->device, port.device, sizeof(interface->device));
+	if (on_it)
+		memcpy(interface->name, on_it->name, sizeof(interface->name));
+	return port.number;
+}
+
 bool site_interface(const struct registry *registry, const struct entry *entry,
 		    struct host_interface *interface)
 {
 	struct host_fault fault;
 
+	if (site_takes_port(entry))
+		return find_port(registry, entry->instance_data, interface);
 	return site_resolve(registry, entry->instance_data,
 			    site_needs_device(entry) ? HOST_NEED_RDMA : HOST_NEED_ADDRESS,
 			    interface, &fault);
+}
+
+struct handshake site_handshake(const struct entry *entry)
+{
+	if (!entry)
+		return (struct handshake){ NULL, NULL };
+	struct entry loaded = entry->info.dapl_version_major == V1_MAJOR && !entry->is_borrowed
+				      ? v1_effective(entry)
+				      : registry_effective(entry);
+
+	return (struct handshake){ library_handshake(loaded.library), loaded.stands_in_for };
+}
+
+/* A table has one column for both members. */
+static void put_handshake(json_object *object, struct handshake handshake)
+{
+	struct message words = { 0 };
+
+	message_append(&words, "%s", handshake.spoken ? handshake.spoken : "");
+	if (handshake.stands_in_for && !output_is_json)
+		message_append(&words, ", in place of %s", handshake.stands_in_for);
+	put_text(object, "handshake", words.text);
+	put_text(object, "stands_in_for", handshake.stands_in_for);
 }
 
 void site_put_adapter(json_object *object, const char *name, const struct entry *entry,
@@ -192,6 +259,7 @@ void site_put_adapter(json_object *object, const char *name, const struct entry 
 	put_text(object, "device", has_device ? interface->device : NULL);
 	put(object, "port", has_device ? new_whole_number(interface->port) : NULL);
 	put_text(object, "address", dotted(interface->address).text);
+	put_handshake(object, site_handshake(entry));
 }
 
 /* The closest names come first. Names that merely contain it (ofa-v2-ib0 for ib0) come last. */

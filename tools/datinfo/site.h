@@ -22,10 +22,28 @@ bool site_offers(const struct entry *entry);
 /* Whether its provider is any but the TCP one. */
 bool site_needs_device(const struct entry *entry);
 
+/* Whether it is for scm or ucm. The entry may be NULL. */
+bool site_takes_port(const struct entry *entry);
+
+struct handshake {
+	const char *spoken;        /* NULL if the provider is unknown */
+	const char *stands_in_for; /* NULL if it speaks what the entry asks for */
+};
+
+/* The entry may be NULL. */
+struct handshake site_handshake(const struct entry *entry);
+
+/* One that is usable goes first. NULL if the port has none. */
+const struct host_interface *site_interface_on(const struct registry *registry,
+					       const struct host_port *port);
+
 const struct host_interface *site_interface_named(const struct registry *registry,
 						  const char *name);
 
-/* The interface that an entry names, usable or not. All zeroes, and false, if there is none. */
+/*
+ * The interface that an entry names, usable or not. False, with no name or device, if there is
+ * none. For scm and ucm it holds the device and port, and a name only if the port has an interface.
+ */
 bool site_interface(const struct registry *registry, const struct entry *entry,
 		    struct host_interface *interface);
 

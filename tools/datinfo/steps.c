@@ -1,6 +1,7 @@
 /* Nothing is freed after a failure, as the process then ends. */
 #include "tools/datinfo/steps.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -15,6 +16,7 @@
 #include "tools/lib/pattern.h"
 #include "tools/lib/wait.h"
 #include "util/node.h"
+#include "util/sysfs.h"
 
 #define LOG_PREFIX "dapl-ng: "
 
@@ -94,7 +96,6 @@ static void keep_attributes(struct probe *probe, const struct adapter *adapter)
 
 	probe->limits = adapter->limits;
 	probe->provider = adapter->provider;
-	probe->interface.address = adapter->address.sin_addr;
 	for (; (DAT_COUNT)count < adapter->provider.num_provider_specific_attr &&
 	       count < PROBE_MAX_ATTRIBUTES;
 	     count++) {
@@ -116,7 +117,9 @@ static bool blame_open(struct trial *trial, DAT_RETURN status)
 	struct probe *probe = trial->probe;
 	struct host_fault fault;
 
-	if (uses_device(probe) && node_explain(probe->interface.device, &fault)) {
+	if (uses_device(probe) &&
+	    (site_takes_port(probe->entry) ? node_explain_verbs(probe->interface.device, &fault)
+					   : node_explain(probe->interface.device, &fault))) {
 		fault_set(&probe->fault, fault_of_host(fault.kind), "%s", fault.text);
 		return false;
 	}
@@ -136,6 +139,37 @@ static struct v1_hook calls_for(const struct registry *registry)
 	return (struct v1_hook){ dat_ia_openv, dat_registry_list_providers };
 }
 
+/* What can be known without opening it. */
+static void note_port_state(struct trial *trial)
+{
+	struct probe *probe = trial->probe;
+	struct host_port port = { .number = probe->interface.port };
+
+	memcpy(port.device, probe->interface.device, sizeof(port.device));
+	if (site_takes_port(probe->entry) && port.number)
+		sysfs_port_state(trial->registry->view.sysfs, &port, probe->port_state);
+	else if (*probe->interface.name && !probe->interface.has_link)
+		strcpy(probe->port_state, "DOWN");
+}
+
+/* A port address has the shape of a sockaddr_in6. */
+static void keep_address(struct trial *trial)
+{
+	const DAT_SOCK_ADDR *given = trial->adapter.limits.ia_address_ptr;
+	struct port_address *address = &trial->probe->port_address;
+	struct sockaddr_in6 shape;
+
+	trial->probe->interface.address.s_addr = 0;
+	if (given && given->sa_family == AF_INET) {
+		trial->probe->interface.address = ((const struct sockaddr_in *)given)->sin_addr;
+	} else if (given && given->sa_family == AF_INET6 && site_takes_port(trial->probe->entry)) {
+		memcpy(&shape, given, sizeof(shape));
+		address->lid = ntohs(shape.sin6_port);
+		address->qp_number = ntohl(shape.sin6_flowinfo);
+		inet_ntop(AF_INET6, &shape.sin6_addr, address->gid, sizeof(address->gid));
+	}
+}
+
 /* Opens the adapter. We ask the registry only which line the open will use, or why it fails. */
 static bool open_adapter(struct trial *trial)
 {
@@ -147,8 +181,7 @@ static bool open_adapter(struct trial *trial)
 	DAT_RETURN foreseen =
 		registry_choose(&registry, key, &(struct loader){ load, trial }, &refusal);
 
-	if (*probe->interface.name && !probe->interface.has_link)
-		strcpy(probe->port_state, "DOWN");
+	note_port_state(trial);
 	DAT_RETURN status = calls_for(trial->registry)
 				    .ia_openv(key->ia_name, QUEUE_LENGTH, &adapter->async_evd,
 					      &adapter->ia, key->dapl_version_major,
@@ -163,8 +196,7 @@ static bool open_adapter(struct trial *trial)
 	if (!CALL(dat_ia_query, adapter->ia, NULL, DAT_IA_FIELD_ALL, &adapter->limits,
 		  DAT_PROVIDER_FIELD_ALL, &adapter->provider))
 		return blame(trial, FAULT_PROVIDER);
-	if (adapter->limits.ia_address_ptr && adapter->limits.ia_address_ptr->sa_family == AF_INET)
-		memcpy(&adapter->address, adapter->limits.ia_address_ptr, sizeof(adapter->address));
+	keep_address(trial);
 	keep_attributes(probe, adapter);
 	return true;
 }
@@ -176,7 +208,11 @@ static bool check_port(struct trial *trial)
 
 	if (!*probe->port_state || strcmp(probe->port_state, "ACTIVE") == 0)
 		return true;
-	if (uses_device(probe) && reported && strcmp(reported, "ACTIVE") != 0)
+	if (uses_device(probe) && site_takes_port(probe->entry))
+		fault_set(&probe->fault, FAULT_PORT_DOWN,
+			  "port %u of RDMA device %s is %s, not ACTIVE", probe->interface.port,
+			  probe->interface.device, probe->port_state);
+	else if (uses_device(probe) && reported && strcmp(reported, "ACTIVE") != 0)
 		fault_set(&probe->fault, FAULT_PORT_DOWN, "port %u of %s, under %s, is %s",
 			  probe->interface.port, probe->interface.device, probe->interface.name,
 			  probe->port_state);

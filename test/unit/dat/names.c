@@ -64,3 +64,42 @@ LOOP_TEST(a_stock_name_means_an_rdma_interface, 0, UNIT_COUNT(meanings))
 	expect(renamed, UNIT_COUNT(renamed), meanings[_i].name, meanings[_i].on_renamed);
 	expect(infiniband, 1, meanings[_i].name, "");
 }
+
+TEST(the_stock_names_of_scm_are_marked_as_stand_ins)
+{
+	static const char *const names[] = { "OpenIB-mlx4_0-1", "OpenIB-scm-roe-mlx5_0-1",
+					     "OpenIB-ib0", "OpenIB-cma", "OpenIB-cma-roe-eth2" };
+	const struct host_view view = { .interfaces = infiniband, .count = UNIT_COUNT(infiniband) };
+	struct entry_list list = { 0 };
+
+	for (int i = 0; i < UNIT_COUNT(names); i++) {
+		ck_assert(v1_add_stock_name(&view, names[i], &list));
+		ck_assert_pstr_eq(list.entries[i].stands_in_for, i < 2 ? "DAT 1.2's scm" : NULL);
+	}
+	entry_list_free(&list);
+}
+
+static const struct {
+	DAT_UINT32 major;
+	const char *named, *loaded, *stands_in_for;
+} libraries[] = {
+	{ 1, "libdaplcma.so.1", LIBRARY_RDMA, NULL },
+	{ 1, "/usr/lib64/libdaplscm.so.1", LIBRARY_RDMA, "DAT 1.2's scm" },
+	{ 1, LIBRARY_SCM, LIBRARY_SCM, NULL },
+	{ 2, LIBRARY_SCM, LIBRARY_SCM, NULL },
+	{ 2, LIBRARY_UCM, LIBRARY_UCM, NULL },
+};
+
+LOOP_TEST(a_line_speaks_its_own_handshake_if_we_have_it, 0, UNIT_COUNT(libraries))
+{
+	struct entry entry = { .info = { "a", libraries[_i].major, 2, DAT_FALSE },
+			       .library = libraries[_i].named,
+			       .instance_data = "mlx4_0 1" };
+	struct entry_list list = { 0 };
+
+	ck_assert(v1_translate(&(struct entry_list){ .entries = &entry, .count = 1 }, &list));
+	ck_assert_uint_eq(list.count, 1);
+	ck_assert_str_eq(list.entries->library, libraries[_i].loaded);
+	ck_assert_pstr_eq(list.entries->stands_in_for, libraries[_i].stands_in_for);
+	entry_list_free(&list);
+}

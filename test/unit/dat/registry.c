@@ -233,25 +233,50 @@ TEST(a_refusal_is_explained_by_what_the_host_lacks)
 	install("libdapltcp.so.2");
 	configure(ENTRY("ofa-v2-none0" PLAIN, "libnone.so",
 			"lo 0") ENTRY("ofa-v2-none0" PLAIN, "libdaplofa.so.2", "refuses 0")
-			  ENTRY("ucm" PLAIN, "/absent/libdaploucm.so.2", "refuses 1")
+			  ENTRY("mcm" PLAIN, "/absent/libdaplomcm.so.2", "refuses 1")
 				  ENTRY("empty" PLAIN, "libdaplofa.so.2", "")
 					  ENTRY("mine" PLAIN, "libdapltcp.so.2", "127.0.0.1"));
 	expect_failure("ofa-v2-none0", DAT_INVALID_ADDRESS,
 		       "dapl-ng: cannot open \"ofa-v2-none0\": this host has no interface or RDMA "
 		       "device named refuses (dat.conf:2); names that would work: mine, ");
-	expect_failure("ucm", DAT_INTERNAL_ERROR, "device named refuses (dat.conf:3)");
+	expect_failure("mcm", DAT_INTERNAL_ERROR, "device named refuses (dat.conf:3)");
 	expect_failure("empty", NOT_FOUND, "names no interface");
 	expect_failure("ofa-v2-none1", NOT_FOUND,
 		       "not in dat.conf, and this host has no interface");
 }
 
-TEST(an_installed_scm_library_is_used)
+TEST(scm_and_ucm_refuse_an_absent_device_with_their_own_codes)
+{
+	setenv("DAT_DBG_TYPE", "3", 1);
+	install("libdaploscm.so.2");
+	install("libdaploucm.so.2");
+	configure(ENTRY("scm" PLAIN, "libdaploscm.so.2", "refuses 1")
+			  ENTRY("ucm" PLAIN, "libdaploucm.so.2", "refuses 1")
+				  ENTRY("ucm" PLAIN, "libmock.so", "x"));
+	expect_failure("scm", DAT_INTERNAL_ERROR, "has no RDMA device named refuses (dat.conf:1)");
+	expect_failure("ucm", DAT_PROVIDER_NOT_FOUND, "no RDMA device named refuses (dat.conf:2)");
+}
+
+TEST(nothing_stands_in_for_scm_or_ucm)
+{
+	setenv("DAT_DBG_TYPE", "3", 1);
+	install("libdaplofa.so.2");
+	configure(ENTRY("scm" PLAIN, "/absent/libdaploscm.so.2", "none_0 1")
+			  ENTRY("ucm" PLAIN, "/absent/libdaploucm.so.2", "none_0 1"));
+	expect_failure("scm", NOT_FOUND, "libdaploscm.so.2 does not load");
+	expect_failure("ucm", NOT_FOUND, "libdaploucm.so.2 does not load");
+	ck_assert_str_eq(notes, "");
+}
+
+TEST(rdma_cm_is_told_when_it_stands_in_for_mcm)
 {
 	install("libdaplofa.so.2");
-	install("libdaploscm.so.2");
-	configure(ENTRY("scm" PLAIN, "libdaploscm.so.2", "none_0 1"));
-	expect_success(open_ia("scm"));
-	ck_assert_str_eq(notes, "+scm 2.0 none_0 1;");
+	install("libdaplomcm.so.2");
+	configure(ENTRY("real" PLAIN, "libdaplomcm.so.2", "none_0 1")
+			  ENTRY("other" PLAIN, "/absent/libdaplomcm.so.2", "none_0 1"));
+	expect_success(open_ia("real"));
+	expect_success(open_ia("other"));
+	ck_assert_str_eq(notes, "+real 2.0 none_0 1;+other 2.0 none_0 1\nmcm;");
 }
 
 TEST(discovered_names_open_beside_a_file)

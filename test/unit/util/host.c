@@ -27,8 +27,8 @@ static const char *const files[][2] = {
 	{ NET "bond0/lower_ib0/x", "" },
 	{ NET "bond0/lower_ib1/x", "" },
 	/* An old kernel's IPoIB; the first port has no interface */
-	{ IB "qib0/ports/1/state", "" },
-	{ IB "qib0/ports/2/state", "" },
+	{ IB "qib0/ports/1/state", "4: ACTIVE\n" },
+	{ IB "qib0/ports/2/state", "2: INIT\n" },
 	{ IB "qib0/device/net/ib2/x", "" },
 	{ NET "ib2/dev_port", "0\n" },
 	{ NET "ib2/dev_id", "0x1\n" },
@@ -44,6 +44,7 @@ static const char *const files[][2] = {
 	{ IB "rxe0/ports/1/state", "" },
 	{ IB "rxe0/parent", "eth2\n" },
 	{ IB "i40iw1/ports/1/state", "" },
+	{ IB "i40iw1/node_type", "4: RNIC\n" },
 	{ IB "i40iw1/device/net/eth3/x", "" },
 	{ NET "eth3/dev_port", "1\n" },
 	/* siw, whose only trace of its interface is the MAC address */
@@ -215,6 +216,43 @@ LOOP_TEST(a_fault_names_its_cause, 0, UNIT_COUNT(faulty))
 	ck_assert(!host_view_resolve(&view, faulty[_i].data, HOST_NEED_RDMA, &found, &fault));
 	ck_assert_int_eq(fault.kind, faulty[_i].kind);
 	ck_assert_contains(fault.text, faulty[_i].text);
+}
+
+static bool resolves_port(const char *data, bool must_be_active, unsigned int number)
+{
+	struct host_port port;
+	bool resolves = host_resolve_port(view.sysfs, data, must_be_active, &port, &fault);
+
+	ck_assert_uint_eq(port.number, number);
+	return resolves;
+}
+
+TEST(a_port_needs_no_interface_or_address)
+{
+	ck_assert(resolves_port("qib0 1", true, 1));
+	ck_assert(resolves_port("qib0", true, 1));
+	ck_assert(resolves_port("qib0 2", false, 2));
+	ck_assert(resolves_port("rxe0 1", true, 1));
+}
+
+static const struct {
+	const char *data;
+	unsigned int number;
+	enum host_fault_kind kind;
+	const char *text;
+} faulty_ports[] = {
+	{ "", 0, HOST_FAULT_EMPTY, "names no device" },
+	{ "ib0 0", 0, HOST_FAULT_ABSENT, "no RDMA device named ib0" },
+	{ "qib0 3", 0, HOST_FAULT_NO_PORT, "qib0 has no port 3 (it has 2)" },
+	{ "qib0 2", 2, HOST_FAULT_DOWN, "port 2 of RDMA device qib0 is INIT" },
+	{ "i40iw1 1", 1, HOST_FAULT_IWARP, "i40iw1 is an iWARP device" },
+};
+
+LOOP_TEST(a_fault_of_a_port_names_its_cause, 0, UNIT_COUNT(faulty_ports))
+{
+	ck_assert(!resolves_port(faulty_ports[_i].data, true, faulty_ports[_i].number));
+	ck_assert_int_eq(fault.kind, faulty_ports[_i].kind);
+	ck_assert_contains(fault.text, faulty_ports[_i].text);
 }
 
 TEST(a_host_name_needs_no_hosts_file_and_is_never_loopback)
