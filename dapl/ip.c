@@ -77,7 +77,7 @@ struct transport_address transport_local_address(const struct transport_info *in
 DAT_CONN_QUAL transport_next_qualifier(uint32_t attempt)
 {
 	static atomic_uint tried;
-	const unsigned int ports = UINT16_MAX + 1 - IPPORT_RESERVED;
+	const unsigned int ports = ip_last_free_port + 1 - IPPORT_RESERVED;
 
 	return attempt < ports ? IPPORT_RESERVED + tried++ % ports : 0;
 }

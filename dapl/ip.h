@@ -1,6 +1,6 @@
 /*
- * What the transports that follow rdma_cm's conventions share: IPv4 addresses, the port for a
- * qualifier, and the mark on a consumer's reject. ip.c defines transport.h's address functions.
+ * What the providers with IPv4 addresses share: those addresses, the port for a qualifier, and the
+ * mark on a consumer's reject. ip.c defines transport.h's address functions.
  */
 #ifndef DAPL_IP_H
 #define DAPL_IP_H
@@ -22,11 +22,9 @@ static inline bool has_reject_word(const void *data, size_t size)
 	return size >= REJECT_WORD_SIZE && memcmp(data, REJECT_WORD, REJECT_WORD_SIZE) == 0;
 }
 
-/* The port that a qualifier stands for. This is OFA DAPL's rule, since peers must agree on it. */
-static inline uint16_t ip_port(DAT_CONN_QUAL qualifier)
-{
-	return (uint16_t)(qualifier <= UINT16_MAX ? qualifier : 33534 + qualifier % 32001);
-}
+/* The port that a qualifier stands for. ip_port.c has rdma_cm's rule, and scm has its own. */
+uint16_t ip_port(DAT_CONN_QUAL qualifier);
+extern const uint16_t ip_last_free_port; /* to try when any will do */
 
 struct transport_address ip_address(struct in_addr host, uint16_t port);
 struct sockaddr_in ip_sockaddr(const struct transport_address *address);

@@ -67,6 +67,6 @@ CORE_FILES = \
 
 noinst_LTLIBRARIES += libip.la
 libip_la_CFLAGS = $(PROVIDER_CFLAGS)
-libip_la_SOURCES = dapl/ip.c dapl/ip.h
+libip_la_SOURCES = dapl/ip.c dapl/ip.h dapl/ip_port.c
 
 dist_doc_DATA += docs/adapters.md docs/architecture.md docs/tcp.md

@@ -56,10 +56,35 @@ bool gid_is_made_from_mac(const struct gid *gid, const struct link_address *addr
 	       memcmp(guid + 1, mac + 1, 2) == 0 && memcmp(guid + 5, mac + 3, 3) == 0;
 }
 
+struct gid gid_from_ipv4(struct in_addr address)
+{
+	struct gid gid = { { [10] = 0xff, [11] = 0xff } };
+
+	memcpy(gid.bytes + GID_SIZE - sizeof(address), &address, sizeof(address));
+	return gid;
+}
+
+struct in_addr gid_to_ipv4(const struct gid *gid)
+{
+	struct in_addr address;
+
+	memcpy(&address, gid->bytes + GID_SIZE - sizeof(address), sizeof(address));
+	return address;
+}
+
 bool gid_is_ipv4(const struct gid *gid, struct in_addr address)
 {
-	static const uint8_t prefix[] = { [10] = 0xff, [11] = 0xff };
+	struct gid wanted = gid_from_ipv4(address);
 
-	return memcmp(gid->bytes, prefix, sizeof(prefix)) == 0 &&
-	       memcmp(gid->bytes + sizeof(prefix), &address, sizeof(address)) == 0;
+	return memcmp(gid, &wanted, sizeof(wanted)) == 0;
+}
+
+/* Some drivers show an empty slot as the link-local prefix alone. */
+enum gid_kind gid_kind(const struct gid *gid)
+{
+	if (gid->bytes[0] == 0xfe && (gid->bytes[1] & 0xc0) == 0x80)
+		return gid_has_guid(gid) ? GID_LINK_LOCAL : GID_NONE;
+	if (gid_is_ipv4(gid, gid_to_ipv4(gid)))
+		return GID_IPV4;
+	return memcmp(gid->bytes, zeros, GID_SIZE) == 0 ? GID_NONE : GID_GLOBAL;
 }

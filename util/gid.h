@@ -23,6 +23,18 @@ struct link_address {
 	size_t size; /* 0 if the link has none */
 };
 
+/* Those from GID_IPV4 on can pass a router. */
+enum gid_kind {
+	GID_NONE,
+	GID_LINK_LOCAL,
+	GID_IPV4,
+	GID_GLOBAL,
+};
+
+enum gid_kind gid_kind(const struct gid *gid);
+struct gid gid_from_ipv4(struct in_addr address);
+struct in_addr gid_to_ipv4(const struct gid *gid);
+
 /* Reads what sysfs prints. False if that is no GID, or the GID of an empty slot. */
 bool gid_parse(const char *text, struct gid *gid);
 

@@ -14,6 +14,7 @@ enum connect_stage {
 	STAGE_HOST,
 	STAGE_ANSWER, /* any of the last three or the next: it is not known which */
 	STAGE_ACCEPT,
+	STAGE_MAILBOX, /* like STAGE_ANSWER, where no kernel answers for a process that has gone */
 	CONNECT_STAGES
 };
 
@@ -40,6 +41,9 @@ static inline struct stage_words stage_words(enum connect_stage stage)
 				   "a firewall is in the way, or the peer's program is stopped or busy" },
 		[STAGE_ACCEPT] = { "no accept", "the peer's host has the request, "
 						"but its program is stopped or busy" },
+		[STAGE_MAILBOX] = { "no answer",
+				    "the peer's program has gone, is stopped or is busy, "
+				    "or the network drops the request" },
 	};
 
 	return words[stage];

@@ -27,7 +27,7 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 /* Leaves the loop. Then, at once or on another thread, frees the endpoints that cm_release kept
  * and calls adapter_free. */
 void cm_close(struct transport_adapter *adapter);
-/* The adapter's address may have moved to another port or device. */
+/* The port's state, LID or GIDs have changed, so the adapter's address may have moved. */
 void cm_check_address(struct transport_adapter *adapter);
 
 /* The handshake sets an endpoint's `connection` in transport_connect or transport_accept. */
@@ -76,6 +76,12 @@ void ep_ended(struct transport_ep *ep, enum transport_ending ending, const char 
 	      const void *data, uint32_t size);
 /* Safe inside a transport_ call too. `cause` must be a constant. The first ending stands. */
 void ep_end_later(struct transport_ep *ep, enum transport_ending ending, const char *cause);
+
+/* The cause of an ending, as a constant string. */
+static inline const char *cause_of(int error, const char *otherwise)
+{
+	return is_shortage(error) ? "this host is out of memory or RDMA resources" : otherwise;
+}
 
 /* Once the adapter is closed, these two need neither the lock nor the loop. */
 void ep_free(struct transport_ep *ep);

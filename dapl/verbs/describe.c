@@ -93,6 +93,7 @@ static void describe_queues(struct transport_adapter *adapter, const struct ibv_
 	if (device->max_srq)
 		segments = MIN(segments, device->max_srq_sge);
 	adapter->max_cqe = device->max_cqe;
+	adapter->device_depth = device->max_qp_wr;
 	adapter->max_srq_depth = MIN(MIN(srq_depth, device->max_cqe), MAX_DEPTH);
 
 	describe_depths(adapter, device, segments, info);
@@ -190,6 +191,7 @@ int adapter_describe(struct transport_adapter *adapter, struct transport_info *i
 		return error;
 	adapter->is_iwarp = adapter->context->device->transport_type == IBV_TRANSPORT_IWARP;
 	adapter->is_roce = !adapter->is_iwarp && port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	adapter->ack_delay = device.local_ca_ack_delay;
 	adapter->max_inline = inline_setting(adapter);
 	adapter->probe_interval = setting_number(SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
 

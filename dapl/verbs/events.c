@@ -52,23 +52,30 @@ static void handle_device_event(struct transport_adapter *adapter,
 	case IBV_EVENT_QP_FATAL:
 	case IBV_EVENT_QP_REQ_ERR:
 	case IBV_EVENT_QP_ACCESS_ERR:
-		ep_end_later(event->element.qp->qp_context, TRANSPORT_BROKEN, text);
+		/* A handshake's own queue pair has no context, and its completions tell it. */
+		if (event->element.qp->qp_context)
+			ep_end_later(event->element.qp->qp_context, TRANSPORT_BROKEN, text);
 		break;
 	case IBV_EVENT_COMM_EST:
-		transport_assume_established(event->element.qp->qp_context);
+		if (event->element.qp->qp_context)
+			transport_assume_established(event->element.qp->qp_context);
 		break;
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		((struct transport_ep *)event->element.qp->qp_context)->has_left_srq = true;
 		adapter->doubts_last_wqe = false;
 		break;
 	case IBV_EVENT_CQ_ERR:
-		lose_cq_part(adapter, event->element.cq->cq_context);
+		if (event->element.cq->cq_context)
+			lose_cq_part(adapter, event->element.cq->cq_context);
+		else
+			adapter_fail(adapter, text);
 		break;
 	case IBV_EVENT_SRQ_ERR:
 	case IBV_EVENT_DEVICE_FATAL:
 		adapter_fail(adapter, text);
 		break;
 	case IBV_EVENT_GID_CHANGE:
+	case IBV_EVENT_LID_CHANGE:
 		cm_check_address(adapter);
 		break;
 	case IBV_EVENT_PORT_ERR:
@@ -76,6 +83,8 @@ static void handle_device_event(struct transport_adapter *adapter,
 		if (event->element.port_num == adapter->port)
 			log_line(LOG_WARN, "%s: the port is %s", adapter->name,
 				 event->event_type == IBV_EVENT_PORT_ERR ? "down" : "up");
+		if (event->event_type == IBV_EVENT_PORT_ACTIVE)
+			cm_check_address(adapter);
 		break;
 	default:
 		log_line(LOG_UTIL, "%s: %s", adapter->name, text);

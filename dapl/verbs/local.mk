@@ -6,7 +6,22 @@ lib_LTLIBRARIES += libdaplofa.la
 libdaplofa_la_SOURCES = $(CORE_FILES) $(libverbs_la_SOURCES)
 libdaplofa_la_CFLAGS = $(libverbs_la_CFLAGS) $(LTO_CFLAGS) -fexceptions -fno-tree-vectorize
 libdaplofa_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdaplofa_la_LIBADD = libcm_rdmacm.la libsleep.la libutil.la libdat2.la $(libverbs_la_LIBADD)
+libdaplofa_la_LIBADD = libcm_rdmacm.la $(VERBS_PROVIDER_LIBS) $(libverbs_la_LIBADD)
+VERBS_PROVIDER_LIBS = libsleep.la libutil.la libdat2.la
+
+# These two have the same objects, with another handshake.
+lib_LTLIBRARIES += libdaploscm.la libdaploucm.la
+PORT_PROVIDER_PARTS = $(libdaplofa_la_OBJECTS) libcm_port.la $(VERBS_PROVIDER_LIBS)
+libdaploscm_la_SOURCES =
+libdaploscm_la_CFLAGS = $(libdaplofa_la_CFLAGS)
+libdaploscm_la_LDFLAGS = $(PROVIDER_LDFLAGS)
+libdaploscm_la_DEPENDENCIES = libcm_scm.la $(PORT_PROVIDER_PARTS)
+libdaploscm_la_LIBADD = $(libdaploscm_la_DEPENDENCIES) $(libverbs_la_LIBADD)
+libdaploucm_la_SOURCES =
+libdaploucm_la_CFLAGS = $(libdaplofa_la_CFLAGS)
+libdaploucm_la_LDFLAGS = $(PROVIDER_LDFLAGS)
+libdaploucm_la_DEPENDENCIES = libcm_ucm.la $(PORT_PROVIDER_PARTS)
+libdaploucm_la_LIBADD = $(libdaploucm_la_DEPENDENCIES) $(libverbs_la_LIBADD)
 
 # The queue pairs, which need only libibverbs. A provider builds them with one handshake.
 check_LTLIBRARIES += libverbs.la
@@ -54,3 +69,43 @@ libcm_rdmacm_la_SOURCES = \
 	dapl/verbs/cm/rdmacm/route.c \
 	dapl/verbs/cm/rdmacm/stage.c \
 	dapl/verbs/cm/rdmacm/survey.c
+
+noinst_LTLIBRARIES += libcm_port.la
+libcm_port_la_CFLAGS = $(libverbs_la_CFLAGS)
+libcm_port_la_SOURCES = \
+	dapl/verbs/cm/port/call.c \
+	dapl/verbs/cm/port/call.h \
+	dapl/verbs/cm/port/gids.c \
+	dapl/verbs/cm/port/message.c \
+	dapl/verbs/cm/port/message.h \
+	dapl/verbs/cm/port/port.c \
+	dapl/verbs/cm/port/port.h
+
+noinst_LTLIBRARIES += libcm_scm.la
+libcm_scm_la_CFLAGS = $(libverbs_la_CFLAGS)
+libcm_scm_la_SOURCES = \
+	dapl/ip.c \
+	dapl/verbs/cm/scm/adapter.c \
+	dapl/verbs/cm/scm/connect.c \
+	dapl/verbs/cm/scm/frame.c \
+	dapl/verbs/cm/scm/frame.h \
+	dapl/verbs/cm/scm/line.c \
+	dapl/verbs/cm/scm/listen.c \
+	dapl/verbs/cm/scm/scm.h \
+	dapl/verbs/cm/scm/socket.c
+
+noinst_LTLIBRARIES += libcm_ucm.la
+libcm_ucm_la_CFLAGS = $(libverbs_la_CFLAGS)
+libcm_ucm_la_SOURCES = \
+	dapl/verbs/cm/ucm/active.c \
+	dapl/verbs/cm/ucm/adapter.c \
+	dapl/verbs/cm/ucm/address.c \
+	dapl/verbs/cm/ucm/datagram.c \
+	dapl/verbs/cm/ucm/datagram.h \
+	dapl/verbs/cm/ucm/exchange.c \
+	dapl/verbs/cm/ucm/mailbox.c \
+	dapl/verbs/cm/ucm/mailbox.h \
+	dapl/verbs/cm/ucm/outbox.c \
+	dapl/verbs/cm/ucm/passive.c \
+	dapl/verbs/cm/ucm/route.c \
+	dapl/verbs/cm/ucm/ucm.h

@@ -136,12 +136,6 @@ struct cm_connection {
 	struct request request;
 };
 
-/* The cause of an ending, as a constant string. */
-static inline const char *cause_of(int error, const char *otherwise)
-{
-	return is_shortage(error) ? "this host is out of memory or RDMA resources" : otherwise;
-}
-
 /*
  * Only siw, the device with this quirk, returns from a connect once TCP's handshake is over. An
  * iWARP adapter returns at once, and then reports nothing until the reply.

@@ -1,0 +1,166 @@
+/* Sending. A message waits as a letter for its address handle, and then for room in the queue. */
+#include <stdlib.h>
+
+#include "dapl/verbs/cm/ucm/datagram.h"
+#include "dapl/verbs/cm/ucm/mailbox.h"
+#include "util/log.h"
+
+enum {
+	MOST_LETTERS = 16384,
+	BATCH = 32,
+};
+
+struct letter {
+	struct list link;
+	struct route *route;
+	uint32_t qp_number;
+	uint32_t length;
+	uint8_t bytes[MESSAGE_MOST];
+};
+
+static void discard(struct outbox *outbox, struct letter *letter)
+{
+	letter->route->users--;
+	outbox->letter_count--;
+	list_remove(&letter->link);
+	free(letter);
+}
+
+void outbox_drop(struct mailbox *mailbox, struct list *letters)
+{
+	list_for_each(node, letters)
+		discard(&mailbox->outbox, container_of(node, struct letter, link));
+}
+
+static void retire_oldest(struct outbox *outbox)
+{
+	outbox->in_flight[outbox->completed++ % SEND_DEPTH]->users--;
+}
+
+void outbox_forget_posts(struct mailbox *mailbox)
+{
+	while (mailbox->outbox.completed != mailbox->outbox.posted)
+		retire_oldest(&mailbox->outbox);
+}
+
+static void reap(struct mailbox *mailbox)
+{
+	struct outbox *outbox = &mailbox->outbox;
+	struct ibv_wc batch[BATCH];
+	int count;
+
+	do {
+		count = ibv_poll_cq(mailbox->sends, BATCH, batch);
+		for (int i = 0; i < count; i++)
+			if (mailbox_check(mailbox, &batch[i]) &&
+			    outbox->completed != outbox->posted)
+				retire_oldest(outbox);
+	} while (count == BATCH);
+}
+
+static void post(struct mailbox *mailbox, const struct letter *letter)
+{
+	uint32_t slot = mailbox->outbox.posted % SEND_DEPTH;
+	uint8_t *bytes = mailbox->memory->outgoing[slot];
+	struct ibv_sge segment = { (uintptr_t)bytes, letter->length, mailbox->mr->lkey };
+	struct ibv_send_wr *refused;
+	struct ibv_send_wr work = {
+		.wr_id = mailbox_request_id(mailbox, slot),
+		.sg_list = &segment,
+		.num_sge = 1,
+		.opcode = IBV_WR_SEND,
+		.send_flags = IBV_SEND_SIGNALED,
+		.wr.ud = { letter->route->handle, letter->qp_number, DATAGRAM_KEY },
+	};
+
+	memcpy(bytes, letter->bytes, letter->length);
+	/* The device may have taken it all the same, so its slot is used in either case. */
+	if (ibv_post_send(mailbox->qp, &work, &refused))
+		mailbox_fail(mailbox);
+	letter->route->users++;
+	mailbox->outbox.in_flight[slot] = letter->route;
+	mailbox->outbox.posted++;
+}
+
+static void post_letters(struct mailbox *mailbox)
+{
+	struct outbox *outbox = &mailbox->outbox;
+
+	reap(mailbox);
+	list_for_each(node, &outbox->letters) {
+		struct letter *letter = container_of(node, struct letter, link);
+
+		if (mailbox->has_failed || outbox->posted - outbox->completed == SEND_DEPTH)
+			return;
+		post(mailbox, letter);
+		discard(outbox, letter);
+	}
+}
+
+/* A send's completion wakes the loop only if something waits for it. */
+void outbox_flush(struct mailbox *mailbox)
+{
+	post_letters(mailbox);
+	if (list_is_empty(&mailbox->outbox.letters))
+		return;
+	ibv_req_notify_cq(mailbox->sends, 0);
+	post_letters(mailbox);
+}
+
+void outbox_collect(struct route *route)
+{
+	struct mailbox *mailbox = route->mailbox;
+
+	if (!route->handle)
+		outbox_drop(mailbox, &route->letters);
+	list_for_each(node, &route->letters) {
+		list_remove(node);
+		list_append(&mailbox->outbox.letters, node);
+	}
+	outbox_flush(mailbox);
+}
+
+void mailbox_send(struct mailbox *mailbox, const struct correspondent *to,
+		  const struct message *message)
+{
+	struct outbox *outbox = &mailbox->outbox;
+
+	reap(mailbox); /* so that an old route can be seen to be idle */
+	struct route *route = route_open(mailbox, &to->path);
+	bool has_way = route && (route->handle || route->error == EINPROGRESS);
+	struct letter *letter =
+		has_way && outbox->letter_count < MOST_LETTERS ? malloc(sizeof(*letter)) : NULL;
+
+	log_line(LOG_CM, "%s: %s operation %u for port %u of queue pair %u",
+		 mailbox->cm->port.adapter->name, letter ? "sending" : "cannot send",
+		 message->operation, message->target_port, to->qp_number);
+	if (!letter)
+		return;
+	letter->route = route;
+	letter->qp_number = to->qp_number;
+	letter->length = (uint32_t)datagram_write(message, letter->bytes);
+	route->users++;
+	outbox->letter_count++;
+	list_append(&route->letters, &letter->link);
+	if (route->handle)
+		outbox_collect(route);
+}
+
+int mailbox_path_error(struct mailbox *mailbox, const struct path *path)
+{
+	const struct route *route = route_look_up(&mailbox->routes, path);
+
+	return route ? route->error : 0;
+}
+
+bool mailbox_is_busy(struct mailbox *mailbox)
+{
+	const struct outbox *outbox = &mailbox->outbox;
+
+	if (mailbox->cm->port.adapter->failure)
+		return false;
+	if (outbox->posted != outbox->completed)
+		ibv_req_notify_cq(mailbox->sends, 0);
+	outbox_flush(mailbox);
+	return outbox->letter_count || outbox->posted != outbox->completed;
+}
