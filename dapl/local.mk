@@ -15,6 +15,8 @@ libcore_la_LIBADD = libsleep.la
 libcore_la_CFLAGS = $(PROVIDER_CFLAGS)
 libcore_la_SOURCES = $(CORE_FILES)
 CORE_FILES = \
+	dapl/core/ah.c \
+	dapl/core/ah.h \
 	dapl/core/api.h \
 	dapl/core/cno.c \
 	dapl/core/cno.h \
@@ -41,6 +43,8 @@ CORE_FILES = \
 	dapl/core/ia.c \
 	dapl/core/ia.h \
 	dapl/core/ia_query.c \
+	dapl/core/ids.c \
+	dapl/core/ids.h \
 	dapl/core/keys.c \
 	dapl/core/keys.h \
 	dapl/core/listen.h \
@@ -61,6 +65,8 @@ CORE_FILES = \
 	dapl/core/status.h \
 	dapl/core/trace.c \
 	dapl/core/trace.h \
+	dapl/core/ud.c \
+	dapl/core/ud.h \
 	dapl/core/work.c \
 	dapl/core/work.h \
 	dapl/transport.h

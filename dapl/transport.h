@@ -81,7 +81,8 @@ struct transport_info {
 	bool has_immediate_data;
 	bool has_atomics;
 	bool has_invalidate;
-	bool has_datagrams;           /* of up to `mtu` bytes */
+	bool has_datagrams;                  /* of up to `mtu` bytes */
+	bool shows_refused_lookup_as_reject; /* as OFA DAPL's ucm does, though not its scm */
 	bool reads_need_remote_write; /* on the local buffer, as the response is a tagged message */
 	/* How long a waiter keeps polling before it sleeps, in nanoseconds. */
 	uint64_t spin_time;

@@ -6,15 +6,12 @@
 #include <string.h>
 
 #include "dapl/core/api.h"
+#include "dapl/core/ud.h"
 #include "util/log.h"
 #include "util/thread.h"
 
 /* A consumer that withdraws a connect after so long has probably run out of patience. */
 #define SLOW_CONNECT_TIME NS_PER_S
-
-enum {
-	CAUSE_SIZE = 256
-};
 
 /* ---- Beginning ---- */
 
@@ -25,6 +22,11 @@ DAT_RETURN private_data_check(DAT_COUNT size, const void *bytes, uint32_t limit,
 	if (size < 0 || (uint32_t)size > limit)
 		return bad_argument(position);
 	return size && !bytes ? bad_argument(position + 1) : DAT_SUCCESS;
+}
+
+DAT_RETURN connection_permits(const struct ep *ep, enum ep_input input)
+{
+	return ep_is_datagram(ep) && connection_exists(ep) ? DAT_SUCCESS : ep_permits(ep, input);
 }
 
 DAT_RETURN connection_check_ready(const struct ep *ep)
@@ -50,8 +52,7 @@ static int hand_over_receives(struct ep *ep)
 	return error;
 }
 
-static int start_transport(struct ep *ep, const struct transport_address *peer,
-			   struct transport_caller *caller, struct private_data data)
+int connection_prepare(struct ep *ep)
 {
 	int error = ep_open_transport(ep);
 
@@ -61,15 +62,26 @@ static int start_transport(struct ep *ep, const struct transport_address *peer,
 	ep->first_failure = DAT_DTO_SUCCESS;
 	work_hold(&ep->requests);
 	work_hold(&ep->receives);
-	error = hand_over_receives(ep);
+	return hand_over_receives(ep);
+}
+
+void connection_unprepare(struct ep *ep)
+{
+	work_take_back(&ep->requests);
+	work_take_back(&ep->receives);
+	ep_close_transport(ep);
+}
+
+static int start_transport(struct ep *ep, const struct transport_address *peer,
+			   struct transport_caller *caller, struct private_data data)
+{
+	int error = connection_prepare(ep);
+
 	if (!error)
 		error = caller ? transport_accept(ep->transport, caller, data.bytes, data.size)
 			       : transport_connect(ep->transport, peer, data.bytes, data.size);
-	if (error) {
-		work_take_back(&ep->requests);
-		work_take_back(&ep->receives);
-		ep_close_transport(ep);
-	}
+	if (error)
+		connection_unprepare(ep);
 	return error;
 }
 
@@ -156,30 +168,66 @@ void connection_stop_watching(struct ep *ep)
 	drain_stop(ep);
 }
 
-static void count_ending(struct ep *ep, enum ep_input input)
+void connection_count_ending(struct ia *ia, enum ep_input input)
 {
 	switch (input) {
 	case EP_REJECTED:
-		count(ep, DCNT_IA_CM_USER_REJ_RX);
+		ia->counters[DCNT_IA_CM_USER_REJ_RX]++;
 		break;
 	case EP_REFUSED:
-		count(ep, DCNT_IA_CM_ERR_REJ_RX);
-		count(ep, DCNT_IA_CM_ERR_REFUSED);
+		ia->counters[DCNT_IA_CM_ERR_REJ_RX]++;
+		ia->counters[DCNT_IA_CM_ERR_REFUSED]++;
 		break;
 	case EP_UNREACHABLE:
 	case EP_TIMED_OUT:
-		count(ep, DCNT_IA_CM_ERR_TIMEOUT);
+		ia->counters[DCNT_IA_CM_ERR_TIMEOUT]++;
 		break;
 	case EP_CLOSED:
-		count(ep, DCNT_IA_CM_DREQ_RX);
-		count(ep, DCNT_IA_CM_DREP_TX);
+		ia->counters[DCNT_IA_CM_DREQ_RX]++;
+		ia->counters[DCNT_IA_CM_DREP_TX]++;
 		break;
 	case EP_BROKEN:
-		count(ep, DCNT_IA_CM_ERR);
+		ia->counters[DCNT_IA_CM_ERR]++;
 		break;
 	default:
-		count(ep, DCNT_IA_CM_DREQ_TX);
+		ia->counters[DCNT_IA_CM_DREQ_TX]++;
 	}
+}
+
+/* Takes the step that ends it, and completes all that is posted. */
+static void stop(struct ep *ep, enum ep_input input, const struct trace_note *note, bool is_broken)
+{
+	connection_stop_watching(ep);
+	ep_lock(ep);
+	ep_advance(ep, input, note);
+	ep->counters[DCNT_EP_DISCONNECT]++;
+	ep->is_ending = true;
+	transport_disconnect(ep->transport, is_broken);
+	work_flush(&ep->requests, DAT_DTO_ERR_FLUSHED);
+	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
+	ep->is_ending = false;
+	ep_unlock(ep);
+}
+
+/* Devices raise this when a queue pair lets go of its SRQ, and programs wait for it. */
+static void announce_leaving_srq(struct ep *ep)
+{
+	if (!ep->config.srq)
+		return;
+	count(ep, DCNT_IA_ASYNC_QP_ERROR);
+	ia_raise(ep->object.ia, DAT_ASYNC_ERROR_EP_BROKEN, ep->object.handle,
+		 DAT_EP_TRANSFER_TO_ERROR);
+}
+
+static void break_datagrams(struct ep *ep, const char *cause)
+{
+	log_once(LOG_WARN, "%s: a datagram endpoint has failed: %s",
+		 ep->object.ia->provider->info.ia_name, cause ? cause : "its device stopped it");
+	count(ep, DCNT_IA_CM_ERR);
+	ud_end_lookups(ep, EP_BROKEN, cause);
+	stop(ep, EP_BROKEN, NULL, true);
+	announce(ep, DAT_CONNECTION_EVENT_BROKEN, NULL, 0);
+	announce_leaving_srq(ep);
 }
 
 static void end_because(struct ep *ep, enum ep_input input, const char *cause, const void *data,
@@ -189,24 +237,12 @@ static void end_because(struct ep *ep, enum ep_input input, const char *cause, c
 
 	if (event != DAT_CONNECTION_EVENT_PEER_REJECTED)
 		size = 0;
-	count_ending(ep, input);
-	connection_stop_watching(ep);
-	ep_lock(ep);
-	ep_advance(ep, input, &(struct trace_note){ .private_data_size = size, .detail = cause });
-	ep->counters[DCNT_EP_DISCONNECT]++;
-	ep->is_ending = true;
-	transport_disconnect(ep->transport, event == DAT_CONNECTION_EVENT_BROKEN);
-	work_flush(&ep->requests, DAT_DTO_ERR_FLUSHED);
-	work_flush(&ep->receives, DAT_DTO_ERR_FLUSHED);
-	ep->is_ending = false;
-	ep_unlock(ep);
+	connection_count_ending(ep->object.ia, input);
+	stop(ep, input, &(struct trace_note){ .private_data_size = size, .detail = cause },
+	     event == DAT_CONNECTION_EVENT_BROKEN);
 	announce(ep, event, data, size);
-	/* Devices raise this when a queue pair lets go of its SRQ, and programs wait for it. */
-	if (ep->config.srq && input != EP_FREE) {
-		count(ep, DCNT_IA_ASYNC_QP_ERROR);
-		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_EP_BROKEN, ep->object.handle,
-			 DAT_EP_TRANSFER_TO_ERROR);
-	}
+	if (input != EP_FREE)
+		announce_leaving_srq(ep);
 }
 
 static bool is_connecting(const struct ep *ep)
@@ -214,39 +250,51 @@ static bool is_connecting(const struct ep *ep)
 	return ep->state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING;
 }
 
-/* As "no accept within the timeout: the peer's host has...". `detail` may be NULL. */
-static const char *describe_stage(struct ep *ep, const char *when, const char *detail,
-				  char text[static CAUSE_SIZE])
+const char *connection_describe_stage(enum connect_stage stage, const char *when,
+				      const char *detail, char text[static CONNECTION_CAUSE_SIZE])
 {
-	struct stage_words words = stage_words(transport_connect_stage(ep->transport));
-	int length = snprintf(text, CAUSE_SIZE, "%s%s: %s", words.name, when, words.reason);
+	struct stage_words words = stage_words(stage);
+	int length =
+		snprintf(text, CONNECTION_CAUSE_SIZE, "%s%s: %s", words.name, when, words.reason);
 
 	if (detail)
-		snprintf(text + length, CAUSE_SIZE - length, " (%s)", detail);
+		snprintf(text + length, CONNECTION_CAUSE_SIZE - length, " (%s)", detail);
 	return text;
 }
 
-static void log_failure(const struct ep *ep, const char *cause)
+static const char *describe_stage(struct ep *ep, const char *when, const char *detail,
+				  char text[static CONNECTION_CAUSE_SIZE])
 {
-	const struct ia *ia = ep->object.ia;
+	return connection_describe_stage(transport_connect_stage(ep->transport), when, detail,
+					 text);
+}
+
+void connection_log_failure(const struct ia *ia, DAT_EP_STATE state,
+			    const struct transport_address *peer, const char *cause)
+{
 	const char *stage = "lost the connection to";
 	char host[TRANSPORT_HOST_TEXT];
 
-	if (is_connecting(ep))
+	if (state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING)
 		stage = "cannot connect to";
-	else if (ep->state == DAT_EP_STATE_COMPLETION_PENDING)
+	else if (state == DAT_EP_STATE_COMPLETION_PENDING)
 		stage = "cannot finish accepting";
-	transport_format_host(&ep->peer, host);
+	transport_format_host(peer, host);
 	log_once(LOG_WARN, "%s: %s %s port %" PRIu64 ": %s", ia->provider->info.ia_name, stage,
-		 host, ep->peer.port, cause);
-	if (is_connecting(ep) && *ia->provider->stands_in_for)
+		 host, peer->port, cause);
+	if (state == DAT_EP_STATE_ACTIVE_CONNECTION_PENDING && *ia->provider->stands_in_for)
 		log_once(LOG_WARN,
 			 "%s speaks rdma_cm on this host, so it cannot reach a peer that speaks %s",
 			 ia->provider->info.ia_name, ia->provider->stands_in_for);
 }
 
+static void log_failure(const struct ep *ep, const char *cause)
+{
+	connection_log_failure(ep->object.ia, ep->state, &ep->peer, cause);
+}
+
 /* Many programs connect with no timeout and keep their own, so a withdrawal names the stage too. */
-static const char *explain_withdrawal(struct ep *ep, char text[static CAUSE_SIZE])
+static const char *explain_withdrawal(struct ep *ep, char text[static CONNECTION_CAUSE_SIZE])
 {
 	if (!is_connecting(ep) || clock_now() - ep->call.began < SLOW_CONNECT_TIME)
 		return NULL;
@@ -256,17 +304,25 @@ static const char *explain_withdrawal(struct ep *ep, char text[static CAUSE_SIZE
 
 void connection_end(struct ep *ep, enum ep_input input)
 {
-	char text[CAUSE_SIZE];
+	char text[CONNECTION_CAUSE_SIZE];
 
-	end_because(ep, input, explain_withdrawal(ep, text), NULL, 0);
+	if (ep_is_datagram(ep)) {
+		ud_end_lookups(ep, input, NULL);
+		stop(ep, input, NULL, false);
+	} else {
+		end_because(ep, input, explain_withdrawal(ep, text), NULL, 0);
+	}
 }
 
 void connection_abandon(struct ep *ep)
 {
-	char text[CAUSE_SIZE];
+	char text[CONNECTION_CAUSE_SIZE];
 
-	trace_endpoint(ep, EP_CLOSE_ADAPTER,
-		       &(struct trace_note){ .detail = explain_withdrawal(ep, text) });
+	if (ep_is_datagram(ep) && connection_exists(ep))
+		ud_end_lookups(ep, EP_CLOSE_ADAPTER, NULL);
+	else
+		trace_endpoint(ep, EP_CLOSE_ADAPTER,
+			       &(struct trace_note){ .detail = explain_withdrawal(ep, text) });
 }
 
 /* Ends a connection that the consumer did not ask to end, if the state table allows it. */
@@ -277,6 +333,10 @@ static void end_and_log(struct ep *ep, enum ep_input input, const char *cause, c
 
 	if (!rule->allowed)
 		return;
+	if (ep_is_datagram(ep)) {
+		break_datagrams(ep, cause);
+		return;
+	}
 	/* An orderly close has a cause only if something was lost by it. */
 	if (cause || (rule->event != DAT_CONNECTION_EVENT_DISCONNECTED &&
 		      rule->event != DAT_CONNECTION_EVENT_PEER_REJECTED))
@@ -338,10 +398,18 @@ static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
 /* Data can overtake the handshake's last message. If so, it proves that the peer is connected. */
 static void establish_if_data_came(struct ep *ep)
 {
-	if (ep->state != DAT_EP_STATE_COMPLETION_PENDING || !(ep->alerts & ALERT_EARLY_DATA))
+	if (ep->state != DAT_EP_STATE_COMPLETION_PENDING || !(ep->alerts & ALERT_EARLY_DATA) ||
+	    ep_is_datagram(ep))
 		return;
 	transport_assume_established(ep->transport);
 	core_established(ep, NULL, 0);
+}
+
+static bool moves_data(const struct ep *ep)
+{
+	if (ep_is_datagram(ep))
+		return connection_exists(ep);
+	return ep->state == DAT_EP_STATE_CONNECTED || ep->state == DAT_EP_STATE_DISCONNECT_PENDING;
 }
 
 static void handle_alerts(struct loop_task *task)
@@ -353,7 +421,7 @@ static void handle_alerts(struct loop_task *task)
 	    ALERT_SOFT_WATERMARK)
 		ia_raise(ep->object.ia, DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR, ep->object.handle,
 			 DAT_SRQ_SOFT_HIGH_WATERMARK_EVENT);
-	if (ep->state != DAT_EP_STATE_CONNECTED && ep->state != DAT_EP_STATE_DISCONNECT_PENDING)
+	if (!moves_data(ep))
 		return;
 	unsigned int alerts = ep->alerts;
 
@@ -365,21 +433,27 @@ static void handle_alerts(struct loop_task *task)
 		connection_end(ep, EP_DRAINED);
 }
 
-void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
-		uint32_t size)
+enum ep_input connection_input_of(enum transport_ending ending)
 {
 	static const enum ep_input inputs[] = {
 		[TRANSPORT_REJECTED] = EP_REJECTED,       [TRANSPORT_REFUSED] = EP_REFUSED,
 		[TRANSPORT_UNREACHABLE] = EP_UNREACHABLE, [TRANSPORT_CLOSED] = EP_CLOSED,
 		[TRANSPORT_BROKEN] = EP_BROKEN,
 	};
+
+	return inputs[ending];
+}
+
+void core_ended(struct ep *owner, enum transport_ending ending, const char *cause, const void *data,
+		uint32_t size)
+{
 	struct ep *ep = owner;
-	char text[CAUSE_SIZE];
+	char text[CONNECTION_CAUSE_SIZE];
 
 	lock_assert_held(&ep->object.ia->object.lock);
 	if (!connection_exists(ep))
 		return;
-	if (ending == TRANSPORT_UNREACHABLE && is_connecting(ep))
+	if (ending == TRANSPORT_UNREACHABLE && is_connecting(ep) && !ep_is_datagram(ep))
 		cause = describe_stage(ep, "", cause, text);
 	/* Completions still in the CQs came first, and one may show a failure. */
 	ep_lock(ep);
@@ -390,7 +464,7 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	if (ending == TRANSPORT_CLOSED && (ep->alerts & ALERT_FAILURE))
 		end_and_log(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
 	else
-		end_and_log(ep, inputs[ending], cause, data, size);
+		end_and_log(ep, connection_input_of(ending), cause, data, size);
 }
 
 bool core_reap_requests(struct ep *owner)
@@ -419,7 +493,7 @@ uint64_t core_reap_receives(struct ep *owner)
 static void time_out(struct loop_timer *timer)
 {
 	struct ep *ep = container_of(timer, struct ep, connect_timeout);
-	char text[CAUSE_SIZE];
+	char text[CONNECTION_CAUSE_SIZE];
 
 	connection_give_up(ep, EP_TIMED_OUT, describe_stage(ep, " within the timeout", NULL, text));
 }
@@ -437,7 +511,7 @@ static DAT_RETURN connect_to(struct ep *ep, const struct transport_address *peer
 	if (!timeout)
 		return bad_argument(position);
 	if (!status)
-		status = ep_permits(ep, EP_CONNECT);
+		status = connection_permits(ep, EP_CONNECT);
 	if (!status)
 		status = connection_check_ready(ep);
 	if (status)
@@ -447,6 +521,8 @@ static DAT_RETURN connect_to(struct ep *ep, const struct transport_address *peer
 				   .peer = *peer,
 				   .began = clock_now() };
 
+	if (ep_is_datagram(ep))
+		return ud_connect(ep, &call, timeout, data);
 	status = connection_begin(ep, EP_CONNECT, &call, NULL, data);
 	if (status)
 		return status;
@@ -518,6 +594,8 @@ DAT_RETURN api_ep_disconnect(DAT_EP_HANDLE handle, DAT_CLOSE_FLAGS flags)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
 	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG)
 		return bad_argument(2);
+	if (ep_is_datagram(ep))
+		return DAT_SUCCESS; /* it has no connection */
 	enum ep_input input =
 		flags == DAT_CLOSE_GRACEFUL_FLAG ? EP_DISCONNECT_GRACEFUL : EP_DISCONNECT_ABRUPT;
 	const struct ep_rule *rule = ep_rule(ep->state, input);

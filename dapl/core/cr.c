@@ -4,6 +4,7 @@
 
 #include "dapl/core/api.h"
 #include "dapl/core/listen.h"
+#include "dapl/core/ud.h"
 #include "util/log.h"
 
 struct cr {
@@ -24,6 +25,10 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 	cr->ep = point->reserved;
 	if (point->makes_endpoints) {
 		ep_default_config(point->object.ia, &config);
+		if (cr->call.is_datagram) {
+			config.attributes.service_type = (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
+			config.attributes.max_message_size = point->object.ia->info.mtu;
+		}
 		DAT_RETURN status = ep_create(point->object.ia, &config, &cr->ep);
 
 		if (status)
@@ -45,6 +50,12 @@ static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 	return DAT_SUCCESS;
 }
 
+static DAT_EVENT_NUMBER request_event(bool is_datagram)
+{
+	return is_datagram ? (DAT_EVENT_NUMBER)DAT_IB_UD_CONNECTION_REQUEST_EVENT
+			   : DAT_CONNECTION_REQUEST_EVENT;
+}
+
 static void announce(const struct service_point *point, struct cr *cr)
 {
 	struct evd *evd = point->evd;
@@ -54,7 +65,7 @@ static void announce(const struct service_point *point, struct cr *cr)
 
 	evd_lock(evd);
 	evd->counters[DCNT_EVD_CONN_CALLBACK]++;
-	evd_append(evd, DAT_CONNECTION_REQUEST_EVENT)->data.cr_arrival_event_data =
+	evd_append(evd, request_event(cr->call.is_datagram))->data.cr_arrival_event_data =
 		(DAT_CR_ARRIVAL_EVENT_DATA){
 			.sp_handle.psp_handle = point->object.handle,
 			.local_ia_address_ptr = local,
@@ -109,11 +120,12 @@ void core_called(struct service_point *owner, struct transport_caller *caller,
 {
 	struct ia *ia = owner->object.ia;
 	struct trace_call call = { .number = ++ia->trace.connections,
+				   .is_datagram = transport_caller_is_datagram(caller),
 				   .peer = *peer,
 				   .local_port = owner->address.port };
 
 	lock_assert_held(&ia->object.lock);
-	ia->counters[DCNT_IA_CM_REQ_RX]++;
+	ia->counters[call.is_datagram ? DCNT_IA_CM_AH_REQ_RX : DCNT_IA_CM_REQ_RX]++;
 	if (object_is_live(&ia->object) &&
 	    admit(owner, caller, &call, TRACE_ARRIVED, data, size) == DAT_SUCCESS)
 		return;
@@ -159,7 +171,8 @@ void cr_refuse_unread(struct evd *evd)
 		evd_lock(evd);
 		evd_take(evd, &event);
 		evd_unlock(evd);
-		if (event.event_number != DAT_CONNECTION_REQUEST_EVENT)
+		if (event.event_number != request_event(false) &&
+		    event.event_number != request_event(true))
 			continue;
 		struct cr *cr = object_find(event.event_data.cr_arrival_event_data.cr_handle,
 					    DAT_HANDLE_TYPE_CR);
@@ -192,6 +205,15 @@ DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PAR
 	return DAT_SUCCESS;
 }
 
+static DAT_RETURN answer(struct cr *cr, struct ep *ep, enum ep_input input,
+			 struct private_data data)
+{
+	if (!cr->call.is_datagram)
+		return connection_begin(ep, input, &cr->call, cr->caller, data);
+	return ud_accept(ep, input, &cr->call, cr->caller,
+			 (struct private_data){ cr->private_data, cr->size }, data);
+}
+
 DAT_RETURN api_cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUNT size,
 			 DAT_PVOID bytes)
 {
@@ -204,17 +226,17 @@ DAT_RETURN api_cr_accept(DAT_CR_HANDLE handle, DAT_EP_HANDLE ep_handle, DAT_COUN
 	struct ep *ep = ep_handle ? scope_find(&scope, ep_handle, DAT_HANDLE_TYPE_EP) : cr->ep;
 	enum ep_input input = cr->ep ? EP_ACCEPT_OWN : EP_ACCEPT;
 
-	if (!ep || (ep_handle && cr->ep))
+	if (!ep || (ep_handle && cr->ep) || ep_is_datagram(ep) != cr->call.is_datagram)
 		return bad_handle(DAT_INVALID_HANDLE_EP);
 	DAT_RETURN status =
 		private_data_check(size, bytes, scope.ia->info.max_accept_data, 3, &data);
 
-	if (!status && ep_permits(ep, input))
+	if (!status && connection_permits(ep, input))
 		status = DAT_INVALID_STATE; /* without the error bit, as OFA DAPL returns it */
 	if (!status)
 		status = connection_check_ready(ep);
 	if (!status)
-		status = connection_begin(ep, input, &cr->call, cr->caller, data);
+		status = answer(cr, ep, input, data);
 	if (status)
 		return status;
 	scope.ia->counters[DCNT_IA_SP_CR_ACCEPTED]++;

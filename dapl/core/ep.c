@@ -6,13 +6,15 @@
 #include "dapl/core/api.h"
 #include "dapl/core/connection.h"
 #include "dapl/core/srq.h"
+#include "dapl/core/ud.h"
 #include "util/log.h"
 
-/* Lets posts go straight to the transport in the states where they may. */
-static void update_limits(struct ep *ep)
+void ep_enter_state(struct ep *ep, DAT_EP_STATE state)
 {
 	uint32_t requests = MIN(ep->requests.depth, ep->object.ia->info.max_unpolled_requests);
 
+	ep->state = state;
+	/* Posts go straight to the transport in the states where they may. */
 	ep->requests.limit = ep->state == DAT_EP_STATE_CONNECTED ? requests : 0;
 	ep->receives.limit = connection_exists(ep) ? ep->receives.depth : 0;
 }
@@ -25,9 +27,9 @@ void ep_advance(struct ep *ep, enum ep_input input, const struct trace_note *not
 	lock_assert_held(&ep->object.lock);
 	log_line(LOG_EP, "endpoint %p: %s: %s to %s", ep->object.handle, ep_input_name(input),
 		 ep_state_name(ep->state), ep_state_name(next));
-	trace_endpoint(ep, input, note);
-	ep->state = next;
-	update_limits(ep);
+	if (!ep_is_datagram(ep) || (!connection_exists(ep) && input != EP_RESET))
+		trace_endpoint(ep, input, note);
+	ep_enter_state(ep, next);
 }
 
 void ep_step(struct ep *ep, enum ep_input input)
@@ -48,6 +50,9 @@ DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **
 	ep->max_rdma_size = ia->info.attributes.max_rdma_size;
 	ep->soft_watermark = NO_WATERMARK;
 	ep->hard_watermark = NO_WATERMARK;
+	list_init(&ep->ud.unfinished);
+	list_init(&ep->ud.finished);
+	list_init(&ep->ud.handles);
 	ia->counters[DCNT_IA_EP_CREATE]++;
 	ep_lock(ep);
 	DAT_RETURN status = ep_configure(ep, config);
@@ -82,6 +87,7 @@ void ep_destroy(struct object *object)
 	ep_lock(ep);
 	object_revoke(object);
 	connection_stop_watching(ep);
+	ud_forget(ep);
 	ep_unconfigure(ep);
 	ep_unlock(ep);
 	loop_task_cancel(object->ia->loop, &ep->alert_task);
@@ -128,6 +134,7 @@ DAT_RETURN api_ep_reset(DAT_EP_HANDLE handle)
 	if (!ep_allocate_early_segments(&ep->receives, &early_segments))
 		return out_of_memory();
 	ep_lock(ep);
+	ud_forget(ep);
 	ep_close_transport(ep);
 	ep->early_segments = early_segments;
 	ep->peer = (struct transport_address){ 0 };
@@ -148,7 +155,7 @@ DAT_RETURN api_ep_query(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, DAT_EP_PAR
 
 	if (status)
 		return status;
-	if (!ep->local_port && connection_exists(ep))
+	if (!ep->local_port && connection_exists(ep) && !ep_is_datagram(ep))
 		ep->local_port = transport_local_port(ep->transport);
 	*parameters = (DAT_EP_PARAM){
 		.ia_handle = ia_public_handle(scope.ia),

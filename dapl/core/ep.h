@@ -61,7 +61,26 @@ struct ep {
 	/* For the trace. Under the control lock. */
 	uint64_t trace_number;
 	struct trace_call call;
+
+	/* A datagram endpoint's look-ups, and the handles that they gave. Under the control lock.
+	 */
+	struct {
+		struct list unfinished;
+		struct list finished;
+		struct id_table contexts;
+		struct list handles;
+	} ud;
 };
+
+static inline bool ep_config_is_datagram(const struct ep_config *config)
+{
+	return config->attributes.service_type == (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
+}
+
+static inline bool ep_is_datagram(const struct ep *ep)
+{
+	return ep_config_is_datagram(&ep->config);
+}
 
 static inline void ep_lock(struct ep *ep)
 {
@@ -98,6 +117,8 @@ void ep_step(struct ep *ep, enum ep_input input);
 
 /* Makes the state change that the table gives. The caller does all that goes with it. */
 void ep_advance(struct ep *ep, enum ep_input input, const struct trace_note *note);
+/* For a datagram endpoint at work, whose look-ups stand for it in the trace. */
+void ep_enter_state(struct ep *ep, DAT_EP_STATE state);
 
 /* Replaces the configuration, keeping the receives that are posted. */
 DAT_RETURN ep_configure(struct ep *ep, const struct ep_config *config);

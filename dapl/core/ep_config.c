@@ -70,15 +70,22 @@ static bool fits_adapter(const struct ep_config *config, const struct transport_
 	       within(wanted->max_rdma_read_out, limits->max_rdma_read_per_ep_out);
 }
 
+static bool fits_service(const struct ep_config *config, const struct transport_info *info)
+{
+	if (ep_config_is_datagram(config))
+		return config->attributes.max_message_size <= info->mtu;
+	return config->attributes.service_type == DAT_SERVICE_TYPE_RC;
+}
+
 /* Refuses attributes that the adapter cannot give, as argument `position`, and trims others. */
 static DAT_RETURN check_config(const struct ia *ia, struct ep_config *config, unsigned int position)
 {
 	const DAT_IA_ATTR *limits = &ia->info.attributes;
 	DAT_EP_ATTR *wanted = &config->attributes;
 
-	if (wanted->service_type == (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD)
+	if (ep_config_is_datagram(config) && !ia->info.has_datagrams)
 		return not_supported();
-	if (wanted->service_type != DAT_SERVICE_TYPE_RC || !fits_adapter(config, &ia->info) ||
+	if (!fits_service(config, &ia->info) || !fits_adapter(config, &ia->info) ||
 	    (wanted->recv_completion_flags & (DAT_COMPLETION_SUPPRESS_FLAG | ~COMPLETION_FLAGS)) ||
 	    (wanted->request_completion_flags & ~COMPLETION_FLAGS))
 		return bad_argument(position);

@@ -25,6 +25,7 @@ int ep_open_transport(struct ep *ep)
 		.receive_segments = srq ? srq->max_segments : ep->receives.max_segments,
 		.reads_in = (uint32_t)ep->config.attributes.max_rdma_read_in,
 		.reads_out = (uint32_t)ep->config.attributes.max_rdma_read_out,
+		.is_datagram = ep_is_datagram(ep),
 	};
 	struct transport_ep *transport;
 	int error = transport_ep_create(ep->object.ia->adapter, &config, &transport);

@@ -53,6 +53,7 @@ static const struct ep_rule rules[EP_INPUTS][EP_STATES] = {
 	[EP_TIMED_OUT]   = { ENDS(CONNECTING, TIMED_OUT) },
 	[EP_CLOSED]      = { FAILS(NON_PEER_REJECTED, DISCONNECTED) },
 	[EP_BROKEN]      = { FAILS(NON_PEER_REJECTED, BROKEN) },
+	[EP_FOUND]       = { ENDS(CONNECTING, ESTABLISHED), ENDS(ACCEPTING, ESTABLISHED) },
 };
 /* clang-format on */
 
@@ -95,6 +96,7 @@ static const char *const input_names[EP_INPUTS] = {
 	[EP_TIMED_OUT] = "timed out",
 	[EP_CLOSED] = "closed by the peer",
 	[EP_BROKEN] = "broken",
+	[EP_FOUND] = "address found",
 };
 
 const struct ep_rule *ep_rule(DAT_EP_STATE state, enum ep_input input)

@@ -31,6 +31,7 @@ enum ep_input {
 	EP_TIMED_OUT,
 	EP_CLOSED,
 	EP_BROKEN,
+	EP_FOUND, /* only for a datagram endpoint's look-up */
 	EP_INPUTS
 };
 

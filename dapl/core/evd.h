@@ -9,12 +9,19 @@
 #include "dapl/core/ia.h"
 
 struct cno;
+struct lookup;
 
 struct event {
 	DAT_EVENT_NUMBER number;
-	uint32_t immediate; /* with DAT_IB_DTO_EVENT */
+	uint32_t immediate; /* with DAT_IB_DTO_EVENT; with a look-up's event, its type */
 	struct ep *holder;  /* the endpoint that holds an SRQ buffer until this is taken */
-	DAT_EVENT_DATA data;
+	union {
+		DAT_EVENT_DATA data;
+		struct {
+			DAT_CONNECTION_EVENT_DATA shown;
+			struct lookup *source; /* NULL if its endpoint has let go of it */
+		} lookup;
+	};
 };
 
 /*
@@ -62,6 +69,11 @@ struct evd {
 	struct list trigger; /* under the CNO's lock */
 };
 
+static inline bool evd_is_extension(DAT_EVENT_NUMBER number)
+{
+	return number >= (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT;
+}
+
 static inline void evd_lock(struct evd *evd)
 {
 	lock_take(&evd->object.lock, RANK_EVD);
@@ -75,6 +87,12 @@ static inline void evd_unlock(struct evd *evd)
 static inline uint32_t evd_count(const struct evd *evd)
 {
 	return atomic_load_explicit(&evd->count, memory_order_relaxed);
+}
+
+/* Under the EVD's lock. The oldest is 0. */
+static inline struct event *evd_event_at(const struct evd *evd, uint32_t index)
+{
+	return &evd->ring[(evd->head + index) & evd->mask];
 }
 
 static inline bool evd_is_backed_up(const struct evd *evd)

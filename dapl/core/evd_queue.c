@@ -6,6 +6,7 @@
 #include "dapl/core/cno.h"
 #include "dapl/core/evd.h"
 #include "dapl/core/srq.h"
+#include "dapl/core/ud.h"
 #include "util/libc.h"
 #include "util/log.h"
 #include "util/thread.h"
@@ -133,27 +134,39 @@ static DAT_IB_EXT_TYPE extension_type(DAT_IB_DTOS operation)
 		return DAT_IB_CMP_AND_SWAP;
 	case DAT_IB_DTO_RDMA_WRITE_IMMED:
 		return DAT_IB_RDMA_WRITE_IMMED;
+	case DAT_IB_DTO_SEND_UD:
+		return DAT_IB_UD_SEND;
+	case DAT_IB_DTO_RECV_UD:
+		return DAT_IB_UD_RECV;
 	default:
 		/* The reference gives this for a send with immediate data too. */
 		return DAT_IB_RDMA_WRITE_IMMED_DATA;
 	}
 }
 
-static void add_extension_data(const struct event *event, DAT_EVENT *taken)
+static void describe_transfer(const struct event *event, DAT_IB_EXTENSION_EVENT_DATA *extension)
 {
 	const DAT_DTO_COMPLETION_EVENT_DATA *transfer = &event->data.dto_completion_event_data;
-	const DAT_IB_EXTENSION_EVENT_DATA extension = {
-		.type = extension_type((DAT_IB_DTOS)transfer->operation),
-		.status = transfer->status == DAT_DTO_SUCCESS ? DAT_OP_SUCCESS : DAT_IB_OP_ERR,
-		.val.immed.data = event->immediate,
-	};
 
+	extension->type = extension_type((DAT_IB_DTOS)transfer->operation);
+	extension->status = transfer->status == DAT_DTO_SUCCESS ? DAT_OP_SUCCESS : DAT_IB_OP_ERR;
+	extension->val.immed.data = event->immediate;
+}
+
+static void add_extension_data(const struct event *event, DAT_EVENT *taken)
+{
+	DAT_IB_EXTENSION_EVENT_DATA extension = { 0 };
+
+	if (event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT)
+		describe_transfer(event, &extension);
+	else
+		ud_describe_event(event, &extension);
 	memcpy(taken->event_extension_data, &extension, sizeof(extension));
 }
 
 static OUT_OF_LINE void take_extras(const struct event *event, DAT_EVENT *taken)
 {
-	if (event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT)
+	if (evd_is_extension(event->number))
 		add_extension_data(event, taken);
 	if (event->holder)
 		srq_release_held(event->holder);
@@ -166,7 +179,7 @@ static const struct event *oldest(const struct evd *evd)
 
 static bool has_extras(const struct event *event)
 {
-	return unlikely(event->number == (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT || event->holder);
+	return unlikely(evd_is_extension(event->number) || event->holder);
 }
 
 void evd_take(struct evd *evd, DAT_EVENT *taken)
@@ -187,7 +200,7 @@ void evd_take(struct evd *evd, DAT_EVENT *taken)
 void evd_release_buffers(struct evd *evd, struct ep *holder)
 {
 	for (uint32_t i = 0; holder->held && i < evd_count(evd); i++) {
-		struct event *event = &evd->ring[(evd->head + i) & evd->mask];
+		struct event *event = evd_event_at(evd, i);
 
 		if (event->holder == holder) {
 			srq_release_held(holder);

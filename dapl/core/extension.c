@@ -2,6 +2,7 @@
 #include "dapl/core/api.h"
 #include "dapl/core/counters.h"
 #include "dapl/core/post.h"
+#include "dapl/core/ud.h"
 
 static DAT_RETURN atomic(DAT_EP_HANDLE ep, enum transport_operation operation, va_list arguments)
 {
@@ -28,6 +29,17 @@ static DAT_RETURN write_immediate(DAT_EP_HANDLE ep, va_list arguments)
 	DAT_COMPLETION_FLAGS flags = va_arg(arguments, DAT_COMPLETION_FLAGS);
 
 	return post_write_immediate(ep, count, segments, cookie, remote, immediate, flags);
+}
+
+static DAT_RETURN send_datagram(DAT_EP_HANDLE ep, va_list arguments)
+{
+	DAT_COUNT count = va_arg(arguments, DAT_COUNT);
+	const DAT_LMR_TRIPLET *segments = va_arg(arguments, DAT_LMR_TRIPLET *);
+	const DAT_IB_ADDR_HANDLE *to = va_arg(arguments, DAT_IB_ADDR_HANDLE *);
+	DAT_DTO_COOKIE cookie = va_arg(arguments, DAT_DTO_COOKIE);
+	DAT_COMPLETION_FLAGS flags = va_arg(arguments, DAT_COMPLETION_FLAGS);
+
+	return post_datagram(ep, count, segments, to, cookie, flags);
 }
 
 static DAT_RETURN open_for_query(const char *name, va_list arguments)
@@ -76,9 +88,12 @@ DAT_RETURN api_handle_extendedop(DAT_HANDLE handle, DAT_EXTENDED_OP operation, v
 	case DAT_IB_CLOSE_QUERY_OP:
 		return api_ia_close(handle, DAT_CLOSE_ABRUPT_FLAG);
 	case DAT_IB_UD_SEND_OP:
+		return send_datagram(handle, arguments);
 	case DAT_IB_UD_CM_FREE_OP:
+		/* Programs pass the context, or either of its members. Each begins alike. */
+		return ud_free_context(handle, (uintptr_t)va_arg(arguments, void *));
 	case DAT_IB_UD_AH_FREE_OP:
-		return not_supported();
+		return ud_free_handle(handle, va_arg(arguments, DAT_IB_ADDR_HANDLE *));
 	default:
 		break;
 	}

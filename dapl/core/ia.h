@@ -11,12 +11,13 @@
 #include "dapl/transport.h"
 
 enum {
-	IA_NAMED_ATTRIBUTES = 15,
+	IA_NAMED_ATTRIBUTES = 16, /* at most */
 	IA_PORT_COUNTERS = DCNT_IA_ALL_COUNTERS - DCNT_IA_LNK_ERR_RCV,
 };
 
 struct ia_description {
 	DAT_NAMED_ATTR named[IA_NAMED_ATTRIBUTES];
+	DAT_COUNT named_count;
 	char guid[sizeof("0000:0000:0000:0000")];
 	char gid[sizeof("0000:0000:0000:0000:0000:0000:0000:0000")];
 	char mtu[sizeof("4294967295")];

@@ -23,7 +23,6 @@ static const DAT_PROVIDER_ATTR common_attributes = {
 	.ep_recv_info_supported = 1,
 	.dto_async_return_guaranteed = DAT_FALSE,
 	.ha_loadbalancing = DAT_HA_LB_NONE,
-	.num_provider_specific_attr = IA_NAMED_ATTRIBUTES,
 };
 
 /* Groups of four hex digits, with colons between. */
@@ -55,11 +54,14 @@ static void name_attributes(struct ia_description *text, const struct transport_
 		{ DAT_IB_ATTR_FETCH_AND_ADD, truth(info->has_atomics) },
 		{ DAT_IB_ATTR_CMP_AND_SWAP, truth(info->has_atomics) },
 		{ DAT_IB_ATTR_IMMED_DATA, truth(info->has_immediate_data) },
+		{ DAT_IB_ATTR_UD, info->has_datagrams ? "TRUE" : NULL },
 		{ DAT_ATTR_COUNTERS, "TRUE" },
 		{ "DAT_TRANSPORT", info->transport_name },
 	};
 
-	memcpy(text->named, named, sizeof(named));
+	for (size_t i = 0; i < IA_NAMED_ATTRIBUTES; i++)
+		if (named[i].value)
+			text->named[text->named_count++] = named[i];
 	format_identifier(text->guid, info->node_guid, sizeof(info->node_guid));
 	format_identifier(text->gid, info->gid, sizeof(info->gid));
 	snprintf(text->mtu, sizeof(text->mtu), "%u", info->mtu);
@@ -126,6 +128,7 @@ static void describe_provider(struct ia *ia, DAT_PROVIDER_ATTR *attributes)
 		ia->info.has_invalidate ? DAT_RMR_SCOPE_ANY : DAT_RMR_SCOPE_PZ;
 	attributes->rdma_write_for_rdma_read_req =
 		ia->info.reads_need_remote_write ? DAT_TRUE : DAT_FALSE;
+	attributes->num_provider_specific_attr = ia->description.named_count;
 	attributes->provider_specific_attr = ia->description.named;
 	for (size_t i = 0; i < streams; i++)
 		for (size_t j = 0; j < streams; j++)

@@ -2,13 +2,14 @@
 #ifndef DAPL_CORE_MEMORY_H
 #define DAPL_CORE_MEMORY_H
 
-#include "dapl/core/ia.h"
+#include "dapl/core/ah.h"
 
 #define MEMORY_RIGHTS ((uint32_t)DAT_MEM_PRIV_ALL_FLAG | (uint32_t)DAT_IB_MEM_PRIV_REMOTE_ATOMIC)
 
 struct pz {
 	struct object object;
 	struct transport_pz *transport;
+	struct ah_set handles;
 };
 
 struct lmr {

@@ -9,9 +9,10 @@
 #include "dapl/core/post.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/connection.h"
+#include "dapl/core/ud.h"
 
 static void unlock(struct ep *const *ep)
 {
@@ -37,6 +38,7 @@ struct kind {
 };
 
 static const struct kind receive_kind = { DAT_DTO_RECEIVE, DCNT_EP_POST_RECV, true, true };
+static const struct kind datagram_kind = { DAT_IB_DTO_SEND_UD, DCNT_EP_POST_SEND_UD, true, true };
 static const struct kind kinds[] = {
 	[TRANSPORT_SEND] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true, true },
 	[TRANSPORT_SEND_INVALIDATE] = { DAT_DTO_SEND, DCNT_EP_POST_SEND, true, true },
@@ -111,7 +113,8 @@ static RARELY DAT_RETURN take_back_request(struct ep *ep, enum transport_operati
 					   const DAT_LMR_TRIPLET *segments, uint32_t count,
 					   int error)
 {
-	DAT_RETURN refusal = take_back(ep, &kinds[operation], error), flaw = DAT_SUCCESS;
+	const struct kind *kind = ep_is_datagram(ep) ? &datagram_kind : &kinds[operation];
+	DAT_RETURN refusal = take_back(ep, kind, error), flaw = DAT_SUCCESS;
 
 	for (uint32_t i = 0; i < count && error == EINVAL && !flaw; i++)
 		if (segments[i].segment_length)
@@ -161,7 +164,8 @@ static RARELY DAT_RETURN place_request(struct ep *ep, struct transport_request *
 				       DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
 {
 	struct work_queue *queue = &ep->requests;
-	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
+	DAT_RETURN status = ep_is_datagram(ep) ? bad_handle(DAT_INVALID_HANDLE_EP)
+					       : ep_permits(ep, EP_POST_REQUEST);
 
 	if (status)
 		return status;
@@ -390,6 +394,107 @@ DAT_RETURN post_bind(struct ep *ep, struct transport_request *request, DAT_RMR_H
 	DAT_RETURN status = place_request(ep, request, cookie, rmr);
 	ep_unlock(ep);
 	return status;
+}
+
+static DAT_RETURN check_datagram(const struct ep *ep, DAT_COUNT count, const DAT_IB_ADDR_HANDLE *to,
+				 struct transport_request *request)
+{
+	uint64_t length;
+
+	if (!ep->object.ia->info.has_datagrams)
+		return not_supported();
+	if (!ep_is_datagram(ep))
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = measure(count, request->segments, ep->requests.max_segments, &length);
+
+	if (status)
+		return status;
+	if (!to)
+		return bad_argument(4);
+	if (request->flags & ~COMPLETION_FLAGS)
+		return bad_argument(6);
+	request->count = (uint32_t)count;
+	request->length = (uint32_t)length;
+	return length > ep->object.ia->info.mtu ? failure(DAT_LENGTH_ERROR, DAT_NO_SUBTYPE)
+						: DAT_SUCCESS;
+}
+
+static bool has_room_for_datagram(struct ep *ep)
+{
+	struct work_queue *queue = &ep->requests;
+
+	if (work_outstanding(queue) >= MIN(queue->depth, ep->object.ia->info.max_unpolled_requests))
+		work_gather(queue);
+	return work_outstanding(queue) < queue->depth;
+}
+
+/* On success the queue keeps the hold on `ah`. */
+static DAT_RETURN queue_datagram(struct ep *ep, struct transport_request *request, struct ah *ah,
+				 uint32_t qp_number, DAT_DTO_COOKIE cookie)
+{
+	if (!has_room_for_datagram(ep))
+		return queue_is_full();
+	struct work *work = enter(ep, &ep->requests, &datagram_kind, cookie, request->length);
+
+	work->suppressed = request->flags & DAT_COMPLETION_SUPPRESS_FLAG;
+	work->ah = ah;
+	request->token = work_issue(work);
+	int error = transport_post_datagram(ep->transport, request, ah->destination, qp_number);
+
+	return error ? take_back_request(ep, TRANSPORT_SEND, request->segments, request->count,
+					 error)
+		     : DAT_SUCCESS;
+}
+
+/* For an endpoint that has failed, or has yet to start. */
+static DAT_RETURN flush_datagram(struct ep *ep, DAT_DTO_COOKIE cookie)
+{
+	DAT_RETURN status = ep_permits(ep, EP_POST_REQUEST);
+
+	if (!status)
+		work_flush_one(&ep->requests,
+			       &(struct work){ .cookie = cookie, .operation = DAT_IB_DTO_SEND_UD });
+	return status;
+}
+
+static DAT_RETURN try_datagram(DAT_EP_HANDLE handle, DAT_COUNT count,
+			       struct transport_request *request, const DAT_IB_ADDR_HANDLE *to,
+			       DAT_DTO_COOKIE cookie)
+{
+	LOCKED_EP(ep, handle);
+
+	if (!ep)
+		return bad_handle(DAT_INVALID_HANDLE_EP);
+	DAT_RETURN status = check_datagram(ep, count, to, request);
+
+	if (status)
+		return status;
+	if (evd_is_backed_up(ep->requests.evd))
+		return queue_is_full();
+	struct ah *ah = ep->config.pz ? ah_hold(ep->config.pz, to) : NULL;
+
+	if (!ah)
+		return bad_handle(DAT_NO_SUBTYPE);
+	status = connection_exists(ep) ? queue_datagram(ep, request, ah, to->qpn, cookie)
+				       : flush_datagram(ep, cookie);
+	if (status || !connection_exists(ep))
+		ah_release(ah);
+	return status;
+}
+
+DAT_RETURN post_datagram(DAT_EP_HANDLE handle, DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
+			 const DAT_IB_ADDR_HANDLE *to, DAT_DTO_COOKIE cookie,
+			 DAT_COMPLETION_FLAGS flags)
+{
+	struct transport_request request = { .segments = segments,
+					     .operation = TRANSPORT_SEND,
+					     .flags = flags };
+	DAT_RETURN status = try_datagram(handle, count, &request, to, cookie);
+
+	if (status != bad_state(DAT_INVALID_STATE_EP_UNCONNECTED))
+		return status;
+	status = ud_start_sender(handle);
+	return status ? status : try_datagram(handle, count, &request, to, cookie);
 }
 
 /* There must be room, and a connection. */

@@ -18,4 +18,8 @@ DAT_RETURN post_atomic(DAT_EP_HANDLE handle, struct transport_request *request,
 		       const DAT_LMR_TRIPLET *result, DAT_DTO_COOKIE cookie,
 		       const DAT_RMR_TRIPLET *remote);
 
+DAT_RETURN post_datagram(DAT_EP_HANDLE handle, DAT_COUNT count, const DAT_LMR_TRIPLET *segments,
+			 const DAT_IB_ADDR_HANDLE *to, DAT_DTO_COOKIE cookie,
+			 DAT_COMPLETION_FLAGS flags);
+
 #endif

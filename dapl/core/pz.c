@@ -25,6 +25,7 @@ DAT_RETURN api_pz_create(DAT_IA_HANDLE ia_handle, DAT_PZ_HANDLE *handle)
 		object_destroy(&pz->object);
 		return status_of_errno(error);
 	}
+	ah_set_init(&pz->handles);
 	ia->counters[DCNT_IA_PZ_CREATE]++;
 	*handle = pz->object.handle;
 	return DAT_SUCCESS;
@@ -45,7 +46,10 @@ DAT_RETURN api_pz_query(DAT_PZ_HANDLE handle, DAT_PZ_PARAM_MASK mask, DAT_PZ_PAR
 
 void pz_destroy(struct object *object)
 {
-	transport_pz_destroy(container_of(object, struct pz, object)->transport);
+	struct pz *pz = container_of(object, struct pz, object);
+
+	ah_set_destroy(pz);
+	transport_pz_destroy(pz->transport);
 	object->ia->counters[DCNT_IA_PZ_FREE]++;
 	object_destroy(object);
 }

@@ -125,6 +125,8 @@ static void begin(struct line *line, struct ia *ia, const struct trace_call *cal
 	add_number(line, "local_port", call->local_port);
 	add_host(line, "peer", &call->peer);
 	add_number(line, "peer_port", call->peer.port);
+	if (call->is_datagram)
+		add(line, ",\"datagram\":true");
 }
 
 /* After a failure nothing more is written, so that the trace has no gap in the middle. */
@@ -147,27 +149,35 @@ static void finish(struct line *line, struct trace *trace, const char *cause,
 	trace_close(trace);
 }
 
-void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note)
+void trace_step(struct ia *ia, uint64_t *number, const struct trace_call *call, DAT_EP_STATE state,
+		enum ep_input input, const struct trace_note *note)
 {
-	static const struct trace_note no_note;
-	const struct ep_rule *rule = ep_rule(ep->state, input);
-	struct ia *ia = ep->object.ia;
+	const struct ep_rule *rule = ep_rule(state, input);
 	struct line line;
 
 	if (!ia->trace.is_on)
 		return;
-	if (!note)
-		note = &no_note;
-	if (!ep->trace_number)
-		ep->trace_number = ++ia->trace.endpoints;
-	if (ep->call.is_active && ep->transport)
-		ep->call.local_port = transport_local_port(ep->transport);
-	begin(&line, ia, &ep->call, note);
-	add_number(&line, "endpoint", ep->trace_number);
-	add_text(&line, "old_state", ep_state_name(ep->state));
+	if (!*number)
+		*number = ++ia->trace.endpoints;
+	begin(&line, ia, call, note);
+	add_number(&line, "endpoint", *number);
+	add_text(&line, "old_state", ep_state_name(state));
 	add_text(&line, "new_state", ep_state_name(rule->next));
 	finish(&line, &ia->trace, ep_input_name(input), rule->event, note);
-	if (rule->next == DAT_EP_STATE_UNCONNECTED || rule->next == DAT_EP_STATE_DISCONNECTED)
+}
+
+void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note)
+{
+	static const struct trace_note no_note;
+	DAT_EP_STATE next = ep_rule(ep->state, input)->next;
+	struct ia *ia = ep->object.ia;
+
+	if (!ia->trace.is_on)
+		return;
+	if (ep->call.is_active && ep->transport)
+		ep->call.local_port = transport_local_port(ep->transport);
+	trace_step(ia, &ep->trace_number, &ep->call, ep->state, input, note ? note : &no_note);
+	if (next == DAT_EP_STATE_UNCONNECTED || next == DAT_EP_STATE_DISCONNECTED)
 		ep->call = (struct trace_call){ 0 };
 }
 

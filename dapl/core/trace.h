@@ -28,6 +28,7 @@ struct trace {
 struct trace_call {
 	uint64_t number; /* counted by `connections` above */
 	bool is_active;
+	bool is_datagram;
 	struct transport_address peer;
 	DAT_PORT_QUAL local_port; /* on the passive side, the one that was called */
 	uint64_t began;           /* on the active side, by clock_now */
@@ -72,6 +73,10 @@ struct trace_note trace_note_now(const struct trace *trace, uint32_t private_dat
 
 /* Records what the table makes of `input`, before the state changes. The note may be NULL. */
 void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note *note);
+
+/* Likewise for a look-up, which has an endpoint's number of its own. That is given if it is 0. */
+void trace_step(struct ia *ia, uint64_t *number, const struct trace_call *call, DAT_EP_STATE state,
+		enum ep_input input, const struct trace_note *note);
 
 void trace_request(struct ia *ia, const struct trace_call *call, enum trace_request_step step,
 		   const struct trace_note *note);

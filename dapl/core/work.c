@@ -8,7 +8,7 @@
 static void update_directness(struct work_queue *queue)
 {
 	queue->is_direct = queue->phase == QUEUE_OPEN && !queue->has_failed &&
-			   !queue->is_draining && !queue->parked;
+			   !queue->is_draining && !queue->parked && !ep_is_datagram(queue->ep);
 }
 
 static void count_arrival(struct ep *ep, DAT_EP_COUNTERS counter, uint32_t length)
@@ -63,6 +63,14 @@ static void describe_arrival(struct ep *ep, const struct work *work, struct even
 	}
 }
 
+/* The arrival's kind is ignored, since a device's checksum flag can pass for an invalidation. */
+static void describe_datagram(struct ep *ep, DAT_DTO_COMPLETION_EVENT_DATA *transfer)
+{
+	transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_UD;
+	if (transfer->status == DAT_DTO_SUCCESS)
+		count_arrival(ep, DCNT_EP_RECV_UD, transfer->transfered_length);
+}
+
 /* The event for any operation with any outcome, or NULL if it is suppressed. */
 static struct event *announce(struct work_queue *queue, const struct work *work,
 			      DAT_DTO_COMPLETION_STATUS status)
@@ -80,7 +88,9 @@ static struct event *announce(struct work_queue *queue, const struct work *work,
 	}
 	event = evd_append(queue->evd, DAT_DTO_COMPLETION_EVENT);
 	describe(queue, work, status, succeeded ? work->length : 0, &event->data);
-	if (succeeded && work->operation == DAT_DTO_RECEIVE)
+	if (work->operation == DAT_DTO_RECEIVE && ep_is_datagram(queue->ep))
+		describe_datagram(queue->ep, &event->data.dto_completion_event_data);
+	else if (succeeded && work->operation == DAT_DTO_RECEIVE)
 		describe_arrival(queue->ep, work, event);
 	if (event->data.dto_completion_event_data.operation >= DAT_DTO_EXTENSION_BASE) {
 		event->number = (DAT_EVENT_NUMBER)DAT_IB_DTO_EVENT;
@@ -114,6 +124,8 @@ static void finish_oldest(struct work_queue *queue, DAT_DTO_COMPLETION_STATUS st
 		queue->parked--;
 	}
 	announce(queue, work, settle(queue, status));
+	if (work->operation == DAT_IB_DTO_SEND_UD)
+		ah_release(work->ah);
 	retire_oldest(queue, work);
 }
 

@@ -9,6 +9,8 @@
 
 #include "dapl/core/evd.h"
 
+struct ah;
+
 /* The bits of a token that tell one use of a slot from the next. The rest is its address. */
 #define WORK_USE_BITS 6U
 
@@ -20,6 +22,7 @@ struct work {
 	DAT_DTO_COOKIE cookie;
 	union {
 		DAT_RMR_HANDLE rmr; /* a bind's */
+		struct ah *ah;      /* a datagram's, held until it completes */
 		struct work *next;  /* an SRQ buffer's, while it is free or parked */
 	};
 	uint32_t length;
@@ -58,7 +61,7 @@ struct work_queue {
 	/* The completing end. */
 	struct work *oldest;
 	atomic_uint retired;
-	bool is_direct; /* open, and none of the next three applies */
+	bool is_direct; /* open, for a connection, and none of the next three applies */
 	bool has_failed;
 	bool is_draining;
 	uint32_t parked;

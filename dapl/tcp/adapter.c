@@ -22,7 +22,6 @@ enum {
 	MAX_EVD_LENGTH = 1 << 22,
 	/* For the adapter itself, its listeners, and files that are open for a moment. */
 	SPARE_DESCRIPTORS = 8,
-	REPORTED_MTU = 4096, /* programs size messages by it, and expect one of InfiniBand's */
 };
 
 static const DAT_IA_ATTR limits = {
@@ -71,6 +70,7 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,
+		.has_datagrams = true,
 		.spin_time = 50 * NS_PER_US, /* waking a sleeper costs about as much */
 		.max_unpolled_requests = UINT32_MAX,
 		.provider_name = "TCP",
@@ -78,7 +78,7 @@ static void describe(const struct host_interface *interface, struct transport_in
 		.port_status = interface->has_link ? "ACTIVE" : "DOWN",
 		.gid = { [10] = 0xff, [11] = 0xff },
 		.port = 1,
-		.mtu = REPORTED_MTU,
+		.mtu = DATAGRAM_MTU,
 	};
 	limit_endpoints(&info->attributes);
 	snprintf(info->attributes.adapter_name, sizeof(info->attributes.adapter_name), "%s",

@@ -29,6 +29,7 @@ struct transport_adapter {
 	size_t ep_count;
 	struct transport_ep *spare_eps;
 	uint64_t ep_serial;
+	uint32_t datagram_key; /* random, and in every datagram to this adapter */
 
 	/* Closed connections' sockets, by whether the peer may still lack some of their bytes. */
 	struct list flushing;

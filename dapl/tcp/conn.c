@@ -27,10 +27,24 @@ static struct transport_ep *find_spare(struct transport_adapter *adapter)
 	return ep;
 }
 
+static int equip(struct transport_ep *ep)
+{
+	const struct transport_ep_config *config = &ep->config;
+	size_t vector_size = MAX(config->request_segments * sizeof(DAT_LMR_TRIPLET), CONN_INLINE);
+
+	if (!receive_ring_init(&ep->rx.receives, config))
+		return ENOMEM;
+	if (config->is_datagram)
+		return datagram_open(ep);
+	return ring_init(&ep->tx.requests, config->request_depth,
+			 sizeof(struct request) + vector_size)
+		       ? 0
+		       : ENOMEM;
+}
+
 int transport_ep_create(struct transport_adapter *adapter, const struct transport_ep_config *config,
 			struct transport_ep **ep)
 {
-	size_t vector_size = MAX(config->request_segments * sizeof(DAT_LMR_TRIPLET), CONN_INLINE);
 	struct transport_ep *made = find_spare(adapter);
 
 	if (!made)
@@ -42,14 +56,12 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 	made->config = *config;
 	made->user = (struct stag_user){ config->pz, ++adapter->ep_serial };
 	list_init(&made->srq_link);
-	bool has_queues = ring_init(&made->tx.requests, config->request_depth,
-				    sizeof(struct request) + vector_size) &&
-			  receive_ring_init(&made->rx.receives, config);
+	int error = equip(made);
 
 	lock_drop(&made->lock);
-	if (!has_queues) {
+	if (error) {
 		transport_ep_destroy(made);
-		return ENOMEM;
+		return error;
 	}
 	*ep = made;
 	return 0;
@@ -73,7 +85,7 @@ static bool set_interest(struct transport_ep *ep, int epoll, uint32_t *interest,
 }
 
 /* The data thread serves a batching connection even while it leaves the rest to pollers. */
-static bool watch(struct transport_ep *ep, uint32_t events, bool is_batching)
+bool conn_watch(struct transport_ep *ep, uint32_t events, bool is_batching)
 {
 	const struct progress *progress = &ep->adapter->progress;
 
@@ -87,7 +99,9 @@ static void report_ending(struct loop_task *task)
 	struct transport_ep *ep = container_of(task, struct transport_ep, news);
 
 	loop_catch_up(ep->adapter->loop);
-	if (ep->state == CONN_ENDED)
+	if (ep->state == CONN_ENDED && ep->handshake.lookup)
+		lookup_fail(ep);
+	else if (ep->state == CONN_ENDED)
 		core_ended(ep->config.owner, ep->ending, *ep->cause ? ep->cause : NULL,
 			   ep->handshake.reject_data, ep->handshake.reject_size);
 }
@@ -97,14 +111,14 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 	lock_assert_held(&ep->lock);
 	va_list arguments;
 
-	if (ep->state != CONN_NEW && ep->state != CONN_OPEN)
+	if (ep->state == CONN_CLOSED || ep->state == CONN_ENDED)
 		return;
 	va_start(arguments, format);
 	vsnprintf(ep->cause, sizeof(ep->cause), format, arguments);
 	va_end(arguments);
 	ep->state = CONN_ENDED;
 	ep->ending = ending;
-	watch(ep, 0, false);
+	conn_watch(ep, 0, false);
 	loop_task_defer(ep->adapter->loop, &ep->news, report_ending);
 }
 
@@ -148,7 +162,7 @@ void conn_review(struct transport_ep *ep)
 	uint32_t interest =
 		EPOLLRDHUP | (rx_is_stalled(ep) ? 0 : EPOLLIN) | (ep->tx.is_blocked ? EPOLLOUT : 0);
 
-	if (!watch(ep, interest, ep->tx.is_batching))
+	if (!conn_watch(ep, interest, ep->tx.is_batching))
 		conn_break(ep, "the system cannot watch another socket");
 }
 
@@ -156,7 +170,7 @@ bool conn_serve(struct transport_ep *ep, uint32_t events)
 {
 	lock_assert_held(&ep->lock);
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
-		return false;
+		return ep->state == CONN_DATAGRAM && datagram_serve(ep, events);
 	/* Ask the stream, because the event may be for an earlier user of this struct. */
 	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP)) && rx_is_stalled(ep))
 		ep->rx.is_hung_up = ep->stream.ops->poll(&ep->stream, EPOLLRDHUP) & EPOLLRDHUP;
@@ -243,7 +257,7 @@ static void close_stream(struct transport_ep *ep)
 	};
 
 	ack_compose(ep, goodbye, tx->cursor.acks, true);
-	watch(ep, 0, false);
+	conn_watch(ep, 0, false);
 	ep->stream.ops->close(&ep->stream, ep->adapter, final_bytes,
 			      can_send ? sizeof(final_bytes) / sizeof(*final_bytes) : 0);
 	ep->stream.ops = NULL;
@@ -258,6 +272,7 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 		tx_push(ep);
 	ep->state = CONN_CLOSED;
 	mpa_cancel(ep);
+	datagram_close(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->news);
 	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
 	if (ep->stream.ops)

@@ -9,6 +9,7 @@
 #define DAPL_TCP_CONN_H
 
 #include "dapl/tcp/adapter.h"
+#include "dapl/tcp/datagram.h"
 #include "dapl/tcp/mpa.h"
 #include "dapl/tcp/place.h"
 #include "dapl/tcp/ring.h"
@@ -18,7 +19,8 @@ enum conn_state {
 	CONN_CLOSED,
 	CONN_NEW, /* up to the end of the handshake */
 	CONN_OPEN,
-	CONN_ENDED, /* and the core has yet to answer */
+	CONN_DATAGRAM, /* open, but with no connection */
+	CONN_ENDED,    /* and the core has yet to answer */
 };
 
 enum {
@@ -186,6 +188,7 @@ struct transport_ep {
 	struct tx tx;
 	struct rx rx;
 	struct ack ack;
+	struct datagram_port datagram;
 	struct list srq_link; /* under the SRQ's queue lock */
 
 	enum transport_ending ending;
@@ -252,6 +255,8 @@ struct sweep {
 /* These two need no lock. A sweep gives `serve` a batch of the set's ready connections. */
 bool conn_lock_and_serve(struct transport_ep *ep, uint32_t events);
 struct sweep conn_sweep(int epoll, bool (*serve)(struct transport_ep *ep, uint32_t events));
+/* Sets its events in the data path's epoll set. */
+bool conn_watch(struct transport_ep *ep, uint32_t events, bool is_batching);
 /* After anything that changes what the connection waits for. */
 void conn_review(struct transport_ep *ep);
 /* Stops all traffic and has the core told. Only the first ending counts. */
@@ -316,6 +321,8 @@ void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is
 
 /* Reads and delivers a bounded amount. True if there was any. */
 bool rx_pull(struct transport_ep *ep);
+/* Has the pollers of its CQs try it first. */
+void rx_note_input(struct transport_ep *ep);
 /* A receive may have become available. */
 void rx_resume(struct transport_ep *ep);
 /* The program has posted a receive while a send is parked. */
@@ -345,7 +352,8 @@ void deliver_finish(struct transport_ep *ep, const struct wire_header *header, u
 
 /* ---- receive.c ---- */
 
-/* Moves a receive from the SRQ to the endpoint, or else has rx_resume called when there is one. */
+/* Moves a receive from the SRQ to the endpoint, or has rx_resume called on a connection when it
+ * can. */
 bool receive_take_shared(struct transport_ep *ep);
 /* Stops waiting for the SRQ, and flushes the receive that was taken from it. */
 void receive_leave_shared(struct transport_ep *ep);

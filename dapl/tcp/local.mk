@@ -10,6 +10,8 @@ libtcp_la_SOURCES = \
 	dapl/tcp/confirm.c \
 	dapl/tcp/conn.c \
 	dapl/tcp/conn.h \
+	dapl/tcp/datagram.c \
+	dapl/tcp/datagram.h \
 	dapl/tcp/deliver.c \
 	dapl/tcp/frame.c \
 	dapl/tcp/frame.h \
@@ -18,6 +20,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/keepalive.c \
 	dapl/tcp/linger.c \
 	dapl/tcp/listen.c \
+	dapl/tcp/lookup.c \
 	dapl/tcp/mapping.c \
 	dapl/tcp/mapping.h \
 	dapl/tcp/mpa.c \

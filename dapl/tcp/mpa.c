@@ -78,6 +78,13 @@ static void put_request(struct mpa_handshake *handshake, struct wire_greeting re
 	handshake->buffer.size = wire_put_greeting(handshake->buffer.bytes, &request);
 }
 
+static void introduce(const struct mpa_handshake *handshake, struct wire_greeting *greeting)
+{
+	greeting->is_lookup = handshake->lookup != NULL;
+	if (handshake->lookup)
+		greeting->identity = handshake->lookup->own;
+}
+
 static bool schedule_retry(struct transport_ep *ep, int error)
 {
 	struct mpa_handshake *handshake = &ep->handshake;
@@ -102,7 +109,10 @@ static void fail_connect(struct transport_ep *ep, int error)
 
 	if (schedule_retry(ep, error))
 		return;
-	if (error == EPROTO)
+	if (ep->handshake.lookup && (error == EPROTO || error == ECONNRESET))
+		give_up(ep, TRANSPORT_REFUSED,
+			"what listens there offers no datagrams, or has gone");
+	else if (error == EPROTO)
 		give_up(ep, TRANSPORT_REFUSED, "what listens there does not answer in iWARP");
 	else if (attempt_is_refusal(error) || is_shortage(error))
 		give_up(ep, TRANSPORT_REFUSED, strerror_r(error, text, sizeof(text)));
@@ -167,7 +177,8 @@ static struct mpa_terms agree(const struct transport_ep *ep, const struct wire_g
 		.is_initiator = peer->is_reply,
 	};
 
-	terms.peer_speaks_first = !peer->is_reply && !peer->peer_to_peer && !terms.is_dapl_ng;
+	terms.peer_speaks_first =
+		!peer->is_reply && !peer->peer_to_peer && !terms.is_dapl_ng && !peer->is_lookup;
 	/* A dapl-ng that takes no acks needs a read behind each send. */
 	if (terms.is_dapl_ng && !(peer->flags & WIRE_ACKS))
 		terms.reads_out = ADAPTER_MAX_READS;
@@ -218,17 +229,29 @@ static void refuse_terms(struct transport_ep *ep, const struct wire_greeting *re
 	give_up(ep, TRANSPORT_REFUSED, cause);
 }
 
+/* One more byte tells the listener that we were still there to be answered. */
+static void finish_lookup(struct transport_ep *ep, const struct wire_greeting *reply)
+{
+	ep->handshake.lookup->peer = reply->identity;
+	stream_send_bytes(&ep->stream, "", 1);
+	lookup_succeed(ep, reply->data, reply->size);
+}
+
 static void take_reply(struct transport_ep *ep)
 {
 	struct wire_greeting reply;
 
 	wire_get_greeting(ep->handshake.buffer.bytes, &reply);
-	if ((reply.flags & WIRE_REJECT) && has_reject_word(reply.data, reply.size)) {
+	if (reply.is_lookup != (ep->handshake.lookup != NULL)) {
+		give_up(ep, TRANSPORT_REFUSED, "the peer answered for another kind of endpoint");
+	} else if ((reply.flags & WIRE_REJECT) && has_reject_word(reply.data, reply.size)) {
 		ep->handshake.reject_data = reply.data + REJECT_WORD_SIZE;
 		ep->handshake.reject_size = reply.size - REJECT_WORD_SIZE;
 		give_up(ep, TRANSPORT_REJECTED, "");
 	} else if (reply.flags & WIRE_REJECT) {
 		give_up(ep, TRANSPORT_REFUSED, "the peer's provider turned it away");
+	} else if (reply.is_lookup) {
+		finish_lookup(ep, &reply);
 	} else if (reply.flags & WIRE_MARKERS) {
 		give_up(ep, TRANSPORT_REFUSED,
 			"the peer needs MPA markers, which are not supported");
@@ -292,16 +315,8 @@ static void compose_request(struct transport_ep *ep, const void *data, uint32_t 
 		.size = size,
 	};
 
+	introduce(&ep->handshake, &request);
 	put_request(&ep->handshake, request);
-}
-
-static uint16_t port_of(int fd)
-{
-	struct sockaddr_in address = { 0 };
-	socklen_t size = sizeof(address);
-
-	getsockname(fd, (struct sockaddr *)&address, &size);
-	return ntohs(address.sin_port);
 }
 
 static int start_connect(struct transport_ep *ep)
@@ -320,7 +335,7 @@ static int start_connect(struct transport_ep *ep)
 	if (ep->handshake.retries)
 		descriptor_close(ep->stream.socket);
 	ep->stream = (struct stream){ &socket_ops, fd };
-	ep->handshake.local_port = port_of(fd);
+	ep->handshake.local_port = socket_port(fd);
 	ep->handshake.error = 0;
 	if (!error || error == EINPROGRESS)
 		error = send_request(ep);
@@ -361,6 +376,7 @@ static struct wire_greeting begin_reply(const struct wire_greeting *request)
 
 	return (struct wire_greeting){
 		.is_reply = true,
+		.is_lookup = request->is_lookup,
 		.flags = (request->flags & (WIRE_ENHANCED | WIRE_LARGE_FRAMES | WIRE_CRC)) |
 			 (request->flags & WIRE_DAPL_NG_REQUEST ? WIRE_DAPL_NG_REPLY : 0),
 		.revision = request->revision,
@@ -409,6 +425,10 @@ static void continue_accept(struct transport_ep *ep)
 
 	if (input < 0) {
 		give_up(ep, TRANSPORT_CLOSED, "the caller has gone");
+	} else if (input && ep->handshake.lookup) {
+		recv(ep->stream.socket, &(uint8_t){ 0 }, 1,
+		     MSG_DONTWAIT); /* or the close would reset */
+		lookup_succeed(ep, NULL, 0);
 	} else if (input || ep->terms.peer_speaks_first) {
 		mpa_cancel(ep);
 		if (!ep->terms.is_dapl_ng)
@@ -455,6 +475,7 @@ int transport_accept(struct transport_ep *ep, struct transport_caller *caller, c
 	reply.flags |= (ep->terms.uses_crc ? WIRE_CRC : 0) | (conn_has_acks(ep) ? WIRE_ACKS : 0);
 	if (reply.reads_out != DEPTH_UNSTATED)
 		reply.reads_out = ep->terms.reads_out;
+	introduce(handshake, &reply);
 	reply.data = data;
 	reply.size = size;
 	/* A caller that sends no "ready to receive" frame is not waited for. */

@@ -37,6 +37,7 @@ struct mpa_buffer {
 };
 
 struct mpa_handshake {
+	struct transport_lookup *lookup; /* if it is for one, and not for a connection */
 	struct loop_watch watch;
 	struct loop_timer timer;
 	struct mpa_buffer buffer;
@@ -45,7 +46,7 @@ struct mpa_handshake {
 	uint8_t probes;
 	uint8_t retries;
 	int error;               /* that ended the latest attempt, or 0 while one is under way */
-	struct sockaddr_in peer; /* of an initiator */
+	struct sockaddr_in peer; /* of an initiator, or of a look-up */
 	struct path path;
 	uint16_t local_port;
 	const uint8_t *reject_data;

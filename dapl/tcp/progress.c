@@ -250,6 +250,8 @@ static bool take_all_input(struct transport_ep *ep, uint32_t events)
 
 	if (ep->state == CONN_OPEN)
 		end += ep->stream.ops->unread(&ep->stream);
+	else if (ep->state == CONN_DATAGRAM)
+		end += ep->datagram.buffer_size;
 	while (conn_serve(ep, events) && ep->rx.position < end)
 		;
 	lock_drop(&ep->lock);

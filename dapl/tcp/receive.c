@@ -54,6 +54,8 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
 	int error = 0;
 
 	lock_take(&ep->lock, RANK_CONNECTION);
+	if (unlikely(ep->state == CONN_DATAGRAM) && !ep->rx.receives.count)
+		datagram_drop_input(ep);
 	if (likely(ep->state != CONN_CLOSED))
 		error = enqueue(&ep->rx.receives, token, segments, count);
 	if (unlikely(ep->rx.parked))
@@ -107,7 +109,7 @@ bool receive_take_shared(struct transport_ep *ep)
 
 	if (is_available)
 		move_oldest(&ep->rx.receives, &srq->receives);
-	else if (!list_is_linked(&ep->srq_link))
+	else if (!ep->config.is_datagram && !list_is_linked(&ep->srq_link))
 		list_append(&srq->waiters, &ep->srq_link);
 	lock_drop(&srq->lock);
 	return is_available;

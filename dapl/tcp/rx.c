@@ -301,7 +301,7 @@ static void take_end_of_input(struct transport_ep *ep, int error)
 		conn_end(ep, TRANSPORT_CLOSED, "%s", "");
 }
 
-static void note_input(struct transport_ep *ep)
+void rx_note_input(struct transport_ep *ep)
 {
 	struct transport_cq *cqs[] = { ep->config.receive_cq, ep->config.request_cq };
 
@@ -351,7 +351,7 @@ static enum pull pull_once(struct transport_ep *ep, uint8_t *scratch)
 		take_end_of_input(ep, (int)-size);
 		return PULLED_ALL;
 	}
-	note_input(ep);
+	rx_note_input(ep);
 	wire_skip(&rx->parser, MIN(size, direct));
 	if (size > direct)
 		parse(ep, (struct wire_bytes){ scratch, size - direct });

@@ -23,6 +23,15 @@ bool socket_set_option(int fd, int level, int name, uint32_t value)
 	return setsockopt(fd, level, name, &value, sizeof(value)) == 0;
 }
 
+uint16_t socket_port(int fd)
+{
+	struct sockaddr_in address = { 0 };
+	socklen_t size = sizeof(address);
+
+	getsockname(fd, (struct sockaddr *)&address, &size);
+	return ntohs(address.sin_port);
+}
+
 int socket_open(const struct transport_adapter *adapter, const struct path *path, uint16_t port)
 {
 	struct sockaddr_in address = { AF_INET, htons(port), path->source, { 0 } };

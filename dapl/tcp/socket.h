@@ -12,6 +12,7 @@ extern const struct stream_ops socket_ops;
 /* A socket bound as the path says, or -1 with errno set. */
 int socket_open(const struct transport_adapter *adapter, const struct path *path, uint16_t port);
 bool socket_set_option(int fd, int level, int name, uint32_t value);
+uint16_t socket_port(int fd);
 
 /* ---- keepalive.c. Under the control lock. ---- */
 

@@ -40,6 +40,7 @@ enum stage {
 };
 
 static const char greeting_keys[2][KEY_SIZE + 1] = { "MPA ID Req Frame", "MPA ID Rep Frame" };
+static const char lookup_keys[2][KEY_SIZE + 1] = { "DAPL-NG UD Req 1", "DAPL-NG UD Rep 1" };
 
 static const struct {
 	uint8_t queue;
@@ -94,14 +95,39 @@ static uint64_t get64(const uint8_t *from)
 	return (uint64_t)get32(from) << 32 | get32(from + 4);
 }
 
+static bool has_key(const uint8_t *head, bool is_reply)
+{
+	return !memcmp(head, greeting_keys[is_reply], KEY_SIZE) ||
+	       !memcmp(head, lookup_keys[is_reply], KEY_SIZE);
+}
+
+static bool is_lookup(const uint8_t *head)
+{
+	return !memcmp(head, lookup_keys[false], KEY_SIZE) ||
+	       !memcmp(head, lookup_keys[true], KEY_SIZE);
+}
+
+static size_t identity_size(const uint8_t *head)
+{
+	bool is_reject = has_key(head, true) && (head[16] & WIRE_REJECT);
+
+	return is_lookup(head) && !is_reject ? WIRE_GREETING_IDENTITY : 0;
+}
+
 size_t wire_put_greeting(uint8_t *to, const struct wire_greeting *greeting)
 {
 	size_t size = WIRE_GREETING_HEAD;
 
-	memcpy(to, greeting_keys[greeting->is_reply], KEY_SIZE);
+	memcpy(to, (greeting->is_lookup ? lookup_keys : greeting_keys)[greeting->is_reply],
+	       KEY_SIZE);
 	to[16] = greeting->flags;
 	to[17] = greeting->revision;
-	if (greeting->flags & WIRE_ENHANCED) {
+	if (identity_size(to)) {
+		put32(to + 20, greeting->identity.host);
+		put32(to + 24, greeting->identity.key);
+		put32(to + 28, greeting->identity.qp_number);
+		size += WIRE_GREETING_IDENTITY;
+	} else if (!greeting->is_lookup && (greeting->flags & WIRE_ENHANCED)) {
 		put16(to + 20,
 		      greeting->reads_in | (greeting->peer_to_peer ? DEPTH_PEER_TO_PEER : 0));
 		put16(to + 22, greeting->reads_out |
@@ -119,29 +145,33 @@ size_t wire_put_greeting(uint8_t *to, const struct wire_greeting *greeting)
 /* Before revision 2 the flag was reserved, and is ignored. */
 static size_t depths_size(const uint8_t *head)
 {
-	return head[17] == 2 && (head[16] & WIRE_ENHANCED) ? WIRE_GREETING_DEPTHS : 0;
+	bool has_depths = head[17] == 2 && (head[16] & WIRE_ENHANCED) && !is_lookup(head);
+
+	return has_depths ? WIRE_GREETING_DEPTHS : 0;
 }
 
 size_t wire_greeting_size(const uint8_t *head, bool is_reply)
 {
 	size_t length = get16(head + 18);
-	size_t depths = depths_size(head);
+	size_t fixed = depths_size(head) + identity_size(head);
 
-	if (memcmp(head, greeting_keys[is_reply], KEY_SIZE) != 0 || head[17] < 1 || head[17] > 2)
+	if (!has_key(head, is_reply) || head[17] < 1 || head[17] > 2)
 		return 0;
-	if (length < depths || length - depths > WIRE_GREETING_MAX_DATA)
+	if (length < fixed || length - fixed > WIRE_GREETING_MAX_DATA ||
+	    WIRE_GREETING_HEAD + length > WIRE_GREETING_MAX)
 		return 0;
 	return WIRE_GREETING_HEAD + length;
 }
 
 void wire_get_greeting(const uint8_t *from, struct wire_greeting *greeting)
 {
-	size_t depths = depths_size(from);
+	size_t depths = depths_size(from), identity = identity_size(from);
 	uint16_t in = depths ? get16(from + 20) : 0;
 	uint16_t out = depths ? get16(from + 22) : 0;
 
 	*greeting = (struct wire_greeting){
-		.is_reply = memcmp(from, greeting_keys[true], KEY_SIZE) == 0,
+		.is_reply = has_key(from, true),
+		.is_lookup = is_lookup(from),
 		.flags = depths ? from[16] : from[16] & ~WIRE_ENHANCED,
 		.revision = from[17],
 		.peer_to_peer = in & DEPTH_PEER_TO_PEER,
@@ -149,9 +179,28 @@ void wire_get_greeting(const uint8_t *from, struct wire_greeting *greeting)
 		.ready_by_read = out & DEPTH_READY_BY_READ,
 		.reads_in = in & DEPTH_MASK,
 		.reads_out = out & DEPTH_MASK,
-		.data = from + WIRE_GREETING_HEAD + depths,
-		.size = get16(from + 18) - depths,
+		.data = from + WIRE_GREETING_HEAD + depths + identity,
+		.size = get16(from + 18) - depths - identity,
 	};
+	if (identity)
+		greeting->identity = (struct wire_identity){ get32(from + 20), get32(from + 24),
+							     get32(from + 28) };
+}
+
+size_t wire_put_datagram(uint8_t *to, const struct wire_datagram *header)
+{
+	put32(to, header->key);
+	put32(to + 4, header->qp_number);
+	put32(to + 8, header->mark | (uint32_t)header->is_receipt << 31);
+	return WIRE_DATAGRAM_HEAD;
+}
+
+void wire_get_datagram(const uint8_t *from, struct wire_datagram *header)
+{
+	*header = (struct wire_datagram){ .key = get32(from),
+					  .qp_number = get32(from + 4),
+					  .mark = get32(from + 8) & WIRE_MAX_MARK,
+					  .is_receipt = get32(from + 8) >> 31 };
 }
 
 enum wire_queue wire_queue_of(enum wire_opcode opcode)

@@ -11,6 +11,7 @@
 enum {
 	WIRE_GREETING_HEAD = 20,
 	WIRE_GREETING_DEPTHS = 4,
+	WIRE_GREETING_IDENTITY = 12,
 	WIRE_GREETING_MAX_DATA = 256,
 	WIRE_GREETING_MAX = WIRE_GREETING_HEAD + WIRE_GREETING_DEPTHS + WIRE_GREETING_MAX_DATA,
 };
@@ -27,8 +28,18 @@ enum wire_greeting_flag {
 	WIRE_ACKS = 0x01, /* valid only with one of those two */
 };
 
+/* What a peer needs in order to send to a datagram endpoint. */
+struct wire_identity {
+	uint32_t host;
+	uint32_t key;
+	uint32_t qp_number; /* its low half is the UDP port */
+};
+
 struct wire_greeting {
 	bool is_reply;
+	/* Our own kind, with keys that no other stack takes, and an identity in place of depths. */
+	bool is_lookup;
+	struct wire_identity identity; /* a reject has none */
 	uint8_t flags;
 	uint8_t revision;
 	/* These five travel only with WIRE_ENHANCED. */
@@ -47,6 +58,24 @@ size_t wire_put_greeting(uint8_t *to, const struct wire_greeting *greeting);
 size_t wire_greeting_size(const uint8_t *head, bool is_reply);
 /* Only for a whole greeting that wire_greeting_size passed. `data` points into it. */
 void wire_get_greeting(const uint8_t *from, struct wire_greeting *greeting);
+
+/* ---- Datagrams, which are our own ---- */
+
+enum {
+	WIRE_DATAGRAM_HEAD = 12,
+	WIRE_MAX_MARK = INT32_MAX,
+};
+
+/* A receipt has no data, and repeats the rest of the header that it answers. */
+struct wire_datagram {
+	uint32_t key; /* these two are the receiver's */
+	uint32_t qp_number;
+	uint32_t mark; /* if not 0, it asks for a receipt */
+	bool is_receipt;
+};
+
+size_t wire_put_datagram(uint8_t *to, const struct wire_datagram *header);
+void wire_get_datagram(const uint8_t *from, struct wire_datagram *header);
 
 /* ---- Frames ---- */
 

@@ -167,6 +167,29 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	owner->ending = ending;
 }
 
+static void finish_lookup(struct lookup *lookup, int ending)
+{
+	REQUIRE(!lookup->is_over);
+	transport_lookup_release(lookup->transport);
+	lookup->ending = ending;
+	lookup->is_over = true;
+}
+
+void core_lookup_found(struct lookup *owner, const struct transport_found *found, const void *data,
+		       uint32_t size)
+{
+	(void)data, (void)size;
+	owner->found = *found;
+	finish_lookup(owner, RIG_NO_ENDING);
+}
+
+void core_lookup_failed(struct lookup *owner, enum transport_ending ending, const char *cause,
+			const void *data, uint32_t size)
+{
+	(void)cause, (void)data, (void)size;
+	finish_lookup(owner, (int)ending);
+}
+
 void core_adapter_failed(struct ia *owner, const char *cause)
 {
 	(void)owner;

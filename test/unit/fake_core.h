@@ -43,6 +43,13 @@ struct ep {
 	struct ep *next;
 };
 
+struct lookup {
+	struct transport_lookup *transport;
+	struct transport_found found;
+	atomic_int ending; /* if it failed */
+	atomic_bool is_over;
+};
+
 struct memory {
 	uint8_t *bytes;
 	uint32_t size;

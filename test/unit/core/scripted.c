@@ -34,6 +34,10 @@ struct transport_listener {
 	uint16_t port;
 };
 
+struct transport_lookup {
+	struct lookup *owner;
+};
+
 struct script script;
 
 static struct ia *adapter_owner;
@@ -99,6 +103,9 @@ int transport_open(const char *name, const char *instance_data, struct ia *owner
 		.has_immediate_data = true,
 		.has_atomics = true,
 		.has_invalidate = true,
+		.has_datagrams = script.has_datagrams,
+		.shows_refused_lookup_as_reject = script.shows_refused_lookup_as_reject,
+		.mtu = SCRIPTED_MTU,
 		.max_unpolled_requests = MANY,
 		.flushes_before_close = script.flushes_before_close,
 	};
@@ -264,6 +271,7 @@ int transport_ep_create(struct transport_adapter *adapter, const struct transpor
 
 	if (!error) {
 		(*ep)->config = *config;
+		(*ep)->has_begun = config->is_datagram;
 		list_append(&endpoints, &(*ep)->link);
 	}
 	return error;
@@ -397,6 +405,63 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	ep->has_ended = true;
 }
 
+bool transport_caller_is_datagram(const struct transport_caller *caller)
+{
+	(void)caller;
+	return script.calls_are_lookups;
+}
+
+int transport_lookup_connect(struct transport_ep *ep, struct lookup *owner,
+			     const struct transport_address *peer, const void *data, uint32_t size,
+			     struct transport_lookup **lookup)
+{
+	(void)peer, (void)data, (void)size;
+	if (!ep->config.is_datagram || ep->has_ended)
+		give_up("the core made a look-up on an endpoint that takes no datagrams");
+	int error = make(lookup, sizeof(**lookup));
+
+	if (!error) {
+		(*lookup)->owner = owner;
+		script.last_lookup = *lookup;
+	}
+	return error;
+}
+
+int transport_lookup_accept(struct transport_ep *ep, struct lookup *owner,
+			    struct transport_caller *caller, const void *data, uint32_t size,
+			    struct transport_lookup **lookup)
+{
+	int error = transport_lookup_connect(ep, owner, NULL, data, size, lookup);
+
+	if (!error)
+		unmake(caller);
+	return error;
+}
+
+enum connect_stage transport_lookup_stage(struct transport_lookup *lookup)
+{
+	(void)lookup;
+	return script.stage;
+}
+
+void transport_lookup_release(struct transport_lookup *lookup)
+{
+	unmake(lookup);
+}
+
+void transport_destination_destroy(struct transport_destination *destination)
+{
+	script.destinations--;
+	unmake(destination);
+}
+
+int transport_post_datagram(struct transport_ep *ep, struct transport_request *request,
+			    struct transport_destination *destination, uint32_t qp_number)
+{
+	(void)destination, (void)qp_number;
+	return transport_post_request(ep, request);
+}
+
 /* ---- What a test calls ---- */
 
 DAT_RETURN scripted_open(DAT_EVD_HANDLE *async_evd, DAT_IA_HANDLE *ia)
@@ -510,6 +575,26 @@ void scripted_end(struct transport_ep *ep, enum transport_ending ending)
 
 	scope_begin(&scope, adapter_owner);
 	core_ended(ep->config.owner, ending, script.cause, NULL, 0);
+}
+
+void scripted_find(struct transport_lookup *lookup, const char *data)
+{
+	struct transport_found found = { 0 };
+	SCOPE(scope);
+
+	scope_begin(&scope, adapter_owner);
+	if (make(&found.destination, 1))
+		give_up("the test could not make a destination");
+	script.destinations++;
+	core_lookup_found(lookup->owner, &found, data, strlen(data));
+}
+
+void scripted_fail(struct transport_lookup *lookup, enum transport_ending ending, const char *data)
+{
+	SCOPE(scope);
+
+	scope_begin(&scope, adapter_owner);
+	core_lookup_failed(lookup->owner, ending, script.cause, data, strlen(data));
 }
 
 void scripted_lose_adapter(void)

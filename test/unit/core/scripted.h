@@ -9,12 +9,16 @@
 
 #define SCRIPTED_DEPTH 8
 #define SCRIPTED_MESSAGE (1U << 30)
+#define SCRIPTED_MTU 1024
 #define SCRIPTED_RDMA (1U << 31)
 
 /* Set before scripted_open. */
 struct script {
 	bool reports_when_polled;
 	bool flushes_before_close;
+	bool has_datagrams;
+	bool shows_refused_lookup_as_reject;
+	bool calls_are_lookups;
 	bool is_late;            /* polls find nothing yet */
 	uint32_t srq_room;       /* unless 0, an SRQ never holds more */
 	int calls_until_failure; /* the call that brings this to 0 fails with ENOMEM */
@@ -23,6 +27,8 @@ struct script {
 	enum connect_stage stage;
 
 	int live_objects;
+	int destinations;
+	struct transport_lookup *last_lookup; /* to be begun */
 	int refusals;
 	int catch_ups;
 	int assumptions; /* calls of transport_assume_established */
@@ -75,6 +81,8 @@ bool scripted_repeat(struct transport_ep *ep, struct posted *queue);
 bool scripted_call(uint16_t port); /* false if the caller was turned away */
 void scripted_establish(struct transport_ep *ep);
 void scripted_end(struct transport_ep *ep, enum transport_ending ending);
+void scripted_find(struct transport_lookup *lookup, const char *data);
+void scripted_fail(struct transport_lookup *lookup, enum transport_ending ending, const char *data);
 void scripted_lose_adapter(void);
 
 /* For a test that has kept the core's thread from starting: takes one turn in its place. */
