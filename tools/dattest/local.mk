@@ -4,9 +4,11 @@ noinst_LTLIBRARIES += libcases.la
 libcases_la_CFLAGS = $(dattest_CFLAGS)
 libcases_la_SOURCES = \
 	tools/dattest/case.h \
+	tools/dattest/datagram.h \
 	tools/dattest/fixture.h \
 	tools/dattest/fixture/adapter.c \
 	tools/dattest/fixture/connection.c \
+	tools/dattest/fixture/datagram.c \
 	tools/dattest/fixture/event.c \
 	tools/dattest/fixture/object.c \
 	tools/dattest/fixture/result.c \
@@ -26,6 +28,8 @@ dattest_SOURCES = \
 	tools/dattest/confirm.c \
 	tools/dattest/connect.c \
 	tools/dattest/consumer.c \
+	tools/dattest/datagram.c \
+	tools/dattest/datagram_transfer.c \
 	tools/dattest/ep.c \
 	tools/dattest/evd.c \
 	tools/dattest/extension.c \
