@@ -385,7 +385,7 @@ void transport_disconnect(struct transport_ep *ep, bool broken);
 
 bool transport_caller_is_datagram(const struct transport_caller *caller);
 
-/* Like transport_connect, transport_accept and transport_connect_stage. */
+/* Like transport_connect, transport_accept, transport_connect_stage and transport_local_port. */
 int transport_lookup_connect(struct transport_ep *ep, struct lookup *owner,
 			     const struct transport_address *peer, const void *data, uint32_t size,
 			     struct transport_lookup **lookup);
@@ -393,6 +393,7 @@ int transport_lookup_accept(struct transport_ep *ep, struct lookup *owner,
 			    struct transport_caller *caller, const void *data, uint32_t size,
 			    struct transport_lookup **lookup);
 enum connect_stage transport_lookup_stage(struct transport_lookup *lookup);
+DAT_PORT_QUAL transport_lookup_port(struct transport_lookup *lookup);
 /* In any state, inside its news too, but before the endpoint is destroyed. No more news comes. */
 void transport_lookup_release(struct transport_lookup *lookup);
 

@@ -44,6 +44,8 @@ static void destroy(struct lookup *lookup)
 
 static void step(struct lookup *lookup, enum ep_input input, const struct trace_note *note)
 {
+	if (lookup->call.is_active)
+		lookup->call.local_port = transport_lookup_port(lookup->transport);
 	trace_step(lookup->ep->object.ia, &lookup->trace_number, &lookup->call, lookup->state,
 		   input, note);
 	lookup->state = ep_rule(lookup->state, input)->next;

@@ -71,6 +71,11 @@ bool transport_caller_is_datagram(const struct transport_caller *caller)
 	return caller->greeting.is_lookup;
 }
 
+DAT_PORT_QUAL transport_lookup_port(struct transport_lookup *lookup)
+{
+	return transport_local_port(lookup->carrier);
+}
+
 enum connect_stage transport_lookup_stage(struct transport_lookup *lookup)
 {
 	return transport_connect_stage(lookup->carrier);

@@ -413,6 +413,23 @@ static void end_seed(seed_fn *take, size_t completions)
 	take(seed.bytes, seed.size);
 }
 
+/* It is rejected as a request, and refused as the reply to a connect. */
+static void take_lookup_seed(seed_fn *take, unsigned int flags)
+{
+	const struct wire_greeting greeting = { .is_reply = flags & AS_INITIATOR,
+						.is_lookup = true,
+						.revision = 2,
+						.data = (const uint8_t *)"data",
+						.size = 4 };
+
+	memset(&seed, 0, sizeof(seed));
+	seed.bytes[0] = flags;
+	seed.size = 2 + wire_put_greeting(seed.bytes + 2, &greeting);
+	target_run(seed.bytes, seed.size);
+	REQUIRE(!by_frame.was_established && by_frame.was_called == !greeting.is_reply);
+	take(seed.bytes, seed.size);
+}
+
 void target_seeds(seed_fn *take)
 {
 	static const struct {
@@ -426,6 +443,8 @@ void target_seeds(seed_fn *take)
 
 	begin_seed(0, 0);
 	end_seed(take, 0); /* and now the window's key is known */
+	take_lookup_seed(take, 0);
+	take_lookup_seed(take, AS_INITIATOR);
 	for (size_t i = 0; i < sizeof(stories) / sizeof(*stories); i++)
 		for (int acks = 0; acks <= WIRE_ACKS; acks += WIRE_ACKS) {
 			begin_seed(MENDING_CRCS | SHARING, WIRE_CRC | acks);

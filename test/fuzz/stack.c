@@ -245,6 +245,7 @@ static void note_completion(const struct transport_completion *completion)
 static void answer(struct transport_caller *caller)
 {
 	REQUIRE(rig.calls == 0);
+	role.rejects |= transport_caller_is_datagram(caller); /* our endpoint cannot accept it */
 	if (role.rejects)
 		REQUIRE(!transport_reject(caller, "no", 2));
 	else

@@ -1,13 +1,17 @@
 # The core on a scripted transport.
 if HAVE_CHECK
-CORE_TESTS = test/unit/core/draining test/unit/core/handles test/unit/core/limits \
-	test/unit/core/orderings test/unit/core/races test/unit/core/simulation test/unit/core/stages
+CORE_TESTS = test/unit/core/datagrams test/unit/core/draining test/unit/core/handles \
+	test/unit/core/limits test/unit/core/orderings test/unit/core/races \
+	test/unit/core/simulation test/unit/core/stages
 check_PROGRAMS += $(CORE_TESTS)
 TESTS += $(CORE_TESTS)
 
 SCRIPTED = test/unit/core/fixture.h test/unit/core/scripted.c test/unit/core/scripted.h
 test_unit_core_orderings_SOURCES = test/unit/core/orderings.c $(SCRIPTED)
 test_unit_core_orderings_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
+
+test_unit_core_datagrams_SOURCES = test/unit/core/datagrams.c $(SCRIPTED)
+test_unit_core_datagrams_LDADD = libunit.la libip.la $(PROVIDER_LIBS)
 
 test_unit_core_draining_SOURCES = test/unit/core/draining.c test/unit/core/manual_clock.h $(SCRIPTED)
 test_unit_core_draining_LDFLAGS = -Wl,--wrap=clock_now

@@ -438,6 +438,12 @@ int transport_lookup_accept(struct transport_ep *ep, struct lookup *owner,
 	return error;
 }
 
+DAT_PORT_QUAL transport_lookup_port(struct transport_lookup *lookup)
+{
+	(void)lookup;
+	return PORTS;
+}
+
 enum connect_stage transport_lookup_stage(struct transport_lookup *lookup)
 {
 	(void)lookup;

@@ -5,6 +5,7 @@ test_unit_tcp_wire_LDADD = libunit.la libtcp.la
 test_unit_tcp_transport_SOURCES = \
 	test/unit/tcp/confirmations.c \
 	test/unit/tcp/connections.c \
+	test/unit/tcp/datagrams.c \
 	test/unit/tcp/driving.c \
 	test/unit/tcp/endings.c \
 	test/unit/tcp/floods.c \

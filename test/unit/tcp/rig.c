@@ -53,7 +53,7 @@ void rig_allow_descriptors(unsigned int count)
 	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
-struct ep *rig_ep(struct transport_srq *srq)
+static struct ep *make_ep(struct transport_srq *srq, bool is_datagram)
 {
 	struct ep *ep = malloc(sizeof(*ep));
 	struct transport_cq *cq = rig_cq(RIG_DEPTH);
@@ -66,7 +66,8 @@ struct ep *rig_ep(struct transport_srq *srq)
 							.request_segments = TRANSPORT_MAX_SEGMENTS,
 							.receive_segments = TRANSPORT_MAX_SEGMENTS,
 							.reads_in = 4,
-							.reads_out = 4 });
+							.reads_out = 4,
+							.is_datagram = is_datagram });
 	ep->next = eps;
 	eps = ep;
 	return ep;
@@ -77,6 +78,16 @@ void join(struct transport_srq *srq)
 	a = rig_ep(NULL);
 	b = rig_ep(srq);
 	rig_join(a, b);
+}
+
+struct ep *rig_ep(struct transport_srq *srq)
+{
+	return make_ep(srq, false);
+}
+
+struct ep *rig_datagram_ep(struct transport_srq *srq)
+{
+	return make_ep(srq, true);
 }
 
 struct memory *rig_pattern(uint32_t size)

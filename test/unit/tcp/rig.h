@@ -15,6 +15,7 @@ void rig_allow_descriptors(unsigned int count);
 
 /* rig_close frees what these make. */
 struct ep *rig_ep(struct transport_srq *srq);
+struct ep *rig_datagram_ep(struct transport_srq *srq);
 struct memory *rig_pattern(uint32_t size);
 bool rig_is_blank(const struct memory *memory);
 

@@ -49,6 +49,11 @@ enum connect_stage transport_connect_stage(struct transport_ep *ep)
 	return handshake_stage(ep->connection);
 }
 
+DAT_PORT_QUAL transport_lookup_port(struct transport_lookup *lookup)
+{
+	return container_of(lookup, struct cm_connection, lookup)->local_port;
+}
+
 enum connect_stage transport_lookup_stage(struct transport_lookup *lookup)
 {
 	return handshake_stage(container_of(lookup, struct cm_connection, lookup));

@@ -23,6 +23,12 @@ int transport_lookup_accept(struct transport_ep *ep, struct lookup *owner,
 	return EOPNOTSUPP;
 }
 
+DAT_PORT_QUAL transport_lookup_port(struct transport_lookup *lookup)
+{
+	(void)lookup;
+	return 0;
+}
+
 enum connect_stage transport_lookup_stage(struct transport_lookup *lookup)
 {
 	(void)lookup;

@@ -63,6 +63,7 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 		log_once(LOG_ERROR, "cannot open %s: cannot make its queue pair for handshakes: %s",
 			 adapter->name, strerror(error));
 	info->provider_name = "UCM";
+	info->shows_refused_lookup_as_reject = true;
 	info->address = address_of_port(&cm->port, cm->qp_number);
 	return error;
 }
