@@ -3,8 +3,8 @@
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/settings.h"
 #include "test/dapltest/tests.h"
-#include "tools/lib/address.h"
 #include "tools/lib/channel.h"
+#include "tools/lib/directory.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -16,7 +16,7 @@ bool client_open(struct client *client, int channel)
 
 	report_step("finding the server");
 	if (channel < 0
-		    ? !address_resolve(settings.server, &server.target.address)
+		    ? !address_resolve(settings.server, &server.target.address.ipv4)
 		    : !channel_receive(channel, &server, sizeof(server), "the server to listen"))
 		return false;
 	client->server = server.target;
@@ -25,7 +25,9 @@ bool client_open(struct client *client, int channel)
 				USUAL_ADAPTER))
 		return false;
 	report_peer(client->peer);
-	return true;
+	report_step("finding the server");
+	return channel >= 0 ||
+	       directory_ask(&client->adapter, settings.qualifier, &client->server.address);
 }
 
 static bool connect_to_server(struct client *client)

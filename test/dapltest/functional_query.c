@@ -75,7 +75,7 @@ static bool queries_rsp(struct fixture *fixture)
 static bool queries_cr(struct fixture *fixture)
 {
 	static const char data[] = "private data";
-	struct target self = { .address = fixture->adapter.address };
+	struct target self = { .address = address_of(&fixture->adapter) };
 	DAT_CR_ARRIVAL_EVENT_DATA request;
 	DAT_EVD_HANDLE requests;
 	DAT_CR_PARAM found;

@@ -32,12 +32,12 @@ bool make_link(struct objects *objects, DAT_EP_ATTR *attributes, struct link *li
 bool ep_connect(DAT_EP_HANDLE ep, const struct target *target, double seconds, const void *data,
 		size_t size)
 {
-	struct sockaddr_in address = target->address;
+	union address address = target->address;
 	double microseconds = MIN(MAX(seconds * MICROSECONDS, 1), DAT_TIMEOUT_INFINITE);
 
-	return CALL(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)&address, target->qualifier,
-		    (DAT_TIMEOUT)microseconds, (DAT_COUNT)size, size ? (void *)data : NULL,
-		    settings.qos, DAT_CONNECT_DEFAULT_FLAG);
+	return CALL(dat_ep_connect, ep, &address.any, target->qualifier, (DAT_TIMEOUT)microseconds,
+		    (DAT_COUNT)size, size ? (void *)data : NULL, settings.qos,
+		    DAT_CONNECT_DEFAULT_FLAG);
 }
 
 bool ep_establish(DAT_EP_HANDLE ep, DAT_EVD_HANDLE connections, const struct target *target,

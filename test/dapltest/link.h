@@ -2,12 +2,13 @@
 #ifndef TEST_DAPLTEST_LINK_H
 #define TEST_DAPLTEST_LINK_H
 
+#include "tools/lib/address.h"
 #include "tools/lib/objects.h"
 #include "tools/lib/wait.h"
 
 /* A server, as its clients know it. */
 struct target {
-	struct sockaddr_in address;
+	union address address;
 	DAT_CONN_QUAL qualifier;
 };
 

@@ -437,14 +437,6 @@ static bool take_turn(struct transfer *test)
 
 /* Being the target */
 
-static DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
-{
-	DAT_IB_EXTENSION_EVENT_DATA extension;
-
-	memcpy(&extension, event->event_extension_data, sizeof(extension));
-	return extension;
-}
-
 static bool check_immediate(struct transfer *test, const DAT_EVENT *event, unsigned lane)
 {
 	const uint32_t found = extension_of(event).val.immed.data;

@@ -9,8 +9,8 @@
 #include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
 #include "test/dapltest/tests.h"
-#include "tools/lib/address.h"
 #include "tools/lib/channel.h"
+#include "tools/lib/directory.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -239,7 +239,7 @@ static void take_clients(DAT_EVD_HANDLE requests)
 
 static bool start_listening(struct objects *objects, int channel, DAT_EVD_HANDLE *requests)
 {
-	struct self_server here = { .target = { adapter.address, settings.qualifier } };
+	struct self_server here = { .target = { address_of(&adapter), settings.qualifier } };
 
 	report_step("listening");
 	if (!make_evd(objects, MAX_CLIENTS, DAT_EVD_CR_FLAG, NULL, requests) ||
@@ -247,7 +247,7 @@ static bool start_listening(struct objects *objects, int channel, DAT_EVD_HANDLE
 		return false;
 	listeners_begin_above(here.target.qualifier);
 	if (channel < 0)
-		return true;
+		return directory_open(objects, here.target.qualifier);
 	self_hush();
 	report_started();
 	memcpy(here.adapter, adapter.name, sizeof(here.adapter));

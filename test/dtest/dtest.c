@@ -2,7 +2,6 @@
 #include "test/dtest/dtest.h"
 
 #include "test/dtest/greeting.h"
-#include "tools/lib/address.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -112,8 +111,8 @@ static bool prepare(void)
 		say("%d Running as server - %s v2", getpid(), adapter->name);
 	else
 		say("%d Running as %s client v2", getpid(), adapter->name);
-	say("%d Local Address AF_INET - %s port %ju", getpid(), address_text(&adapter->address),
-	    (uintmax_t)session.qualifier);
+	say("%d Local Address %s - %s", getpid(), session_address_family(),
+	    session_address_words());
 	if (!greeting_prepare())
 		return false;
 	if (greeting_options.reject)
@@ -148,7 +147,7 @@ static bool greet(bool reject)
 		return false;
 	if (session.server)
 		return greeting_answer(&waiter, link->ep) && link_await_established(link);
-	say("%d Server Net Address: %s port %jx", getpid(), address_text(&session.server_address),
+	say("%d Server Net Address: %s port %jx", getpid(), address_text(&session.peer),
 	    (uintmax_t)session.qualifier);
 	return link_connect(link, greeting_bytes(), greeting_options.size, &outcome) &&
 	       greeting_check_outcome(&outcome, reject);

@@ -1,7 +1,7 @@
 /* dtestcm: makes many connections in bursts, ends them, and reports how long each step took. */
 #include "test/dtest/greeting.h"
 #include "test/dtest/side_channel.h"
-#include "tools/lib/address.h"
+#include "tools/lib/datagram.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -23,7 +23,7 @@ enum {
 
 static struct {
 	uint64_t connections, burst, port;
-	bool many_listeners, wait, ud;
+	bool many_listeners, wait;
 } options = { .burst = 100, .port = 45248 };
 
 static const struct option_spec option_table[] = {
@@ -38,7 +38,8 @@ static const struct option_spec option_table[] = {
 	{ 'w', "wait", NULL, "wait for events instead of polling", .flag = &options.wait },
 	{ 'd', "delay", "SECONDS", "wait this long before each accept (0)",
 	  .number = &session.accept_delay, .max = 86400 },
-	{ 'u', "ud", NULL, "refused: UD is not offered", .flag = &options.ud },
+	{ 'u', "ud", NULL, "look up UD endpoints instead of connecting",
+	  .flag = &session.datagrams },
 	{ 0 },
 };
 
@@ -57,30 +58,30 @@ static bool settle_options(void)
 	session.qualifier = options.port;
 	session.listeners = options.many_listeners ? options.burst : 1;
 	session.backlog = options.connections;
-	snprintf(session.terms, sizeof(session.terms), "dtestcm -c %ju -p %ju%s%.0zu",
-		 (uintmax_t)options.connections, (uintmax_t)options.port,
-		 options.many_listeners ? " -m -b " : "",
+	snprintf(session.terms, sizeof(session.terms), "dtestcm%s -c %ju -p %ju%s%.0zu",
+		 session.datagrams ? " -u" : "", (uintmax_t)options.connections,
+		 (uintmax_t)options.port, options.many_listeners ? " -m -b " : "",
 		 options.many_listeners ? session.listeners : 0);
 	greeting_settle_options();
 	options_record(option_table);
-	if (session.listeners > MAX_LISTENERS)
-		return fail_usage("with -m, -b may be at most %d", MAX_LISTENERS);
-	return session_refuse_ud(options.ud);
+	return session.listeners <= MAX_LISTENERS ||
+	       fail_usage("with -m, -b may be at most %d", MAX_LISTENERS);
 }
 
 static bool prepare(void)
 {
-	DAT_EP_ATTR attributes = ep_attributes(&session.adapter, 1, 1, 0);
+	DAT_EP_ATTR attributes = session.datagrams ? datagram_attributes(&session.adapter, 1, 1)
+						   : ep_attributes(&session.adapter, 1, 1, 0);
 
-	say(" Running %s on %s with %ju RC connections", session_role(), session.adapter.name,
-	    (uintmax_t)options.connections);
-	say("%d Local IA Address - %s port %ju", getpid(), address_text(&session.adapter.address),
-	    (uintmax_t)session.qualifier);
+	say(" Running %s on %s with %ju %s connections", session_role(), session.adapter.name,
+	    (uintmax_t)options.connections, session.datagrams ? "UD" : "RC");
+	say("%d Local IA Address - %s", getpid(), session_address_words());
 	waiter = session_waiter(options.wait ? WAIT_BLOCK : WAIT_POLL);
 	began = calloc(options.connections, sizeof(*began));
 	if (!began)
 		return fail("out of memory");
-	if (!greeting_prepare())
+	if (!greeting_prepare() ||
+	    (session.datagrams && !datagram_check_offer(&session.adapter, 0)))
 		return false;
 	if (session.server && greeting_options.reject)
 		return true;
@@ -106,6 +107,12 @@ static bool note_time(const char *label, const DAT_EVENT *event)
 		return false;
 	timing_note(label, began[number]);
 	return true;
+}
+
+/* A look-up leaves nothing to disconnect. */
+static bool leaves_connections(void)
+{
+	return !greeting_options.reject && !session.datagrams;
 }
 
 static void finish_connecting(void)
@@ -174,21 +181,20 @@ static bool run_client(void)
 	/* OFA DAPL's server treats a disconnect as an error until it has seen every connection. */
 	const double grace = session.peer_is_ours ? 0 : 0.2;
 
-	say(" Address: %s port %ju", address_text(&session.server_address),
-	    (uintmax_t)session.qualifier);
+	say(" Address: %s port %ju", address_text(&session.peer), (uintmax_t)session.qualifier);
 	say(" Connecting...");
 	waiter.extra_seconds = (double)session.accept_delay;
 	if (!in_bursts("connecting", connect_burst))
 		return false;
 	finish_connecting();
-	return greeting_options.reject ||
+	return !leaves_connections() ||
 	       (wait_seconds(grace) && in_bursts("disconnecting", disconnect_burst));
 }
 
 /* The client may start on its disconnects before we have seen the last connection complete. */
 static bool count_event(const DAT_EVENT *event, bool all_accepted)
 {
-	if (event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
+	if (event->event_number == session_accepted_event()) {
 		established++;
 		return note_time("connect", event);
 	}
@@ -240,7 +246,7 @@ static bool run_server(void)
 		return false;
 	finish_connecting();
 	report_step("disconnecting");
-	return greeting_options.reject || count_events_until(&disconnected, "a disconnect");
+	return !leaves_connections() || count_events_until(&disconnected, "a disconnect");
 }
 
 static bool test(void)

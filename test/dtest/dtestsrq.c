@@ -1,17 +1,15 @@
 /* dtestsrq: bursts of messages on many connections, received through one shared queue. */
-#include "test/dtest/session.h"
-#include "tools/lib/address.h"
+#include "test/dtest/dtestsrq.h"
+
 #include "tools/lib/pattern.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
 
 #include <endian.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-	MAX_CONNECTIONS = 1000,
 	MAX_MESSAGES = 1000,
 	FROM_CLIENT = 0x55,
 	FROM_SERVER = 0xaa
@@ -25,20 +23,19 @@ struct header {
 	uint32_t sequence; /* on that connection, from 1 */
 };
 
-/* Private data. OFA DAPL's tool sends and reads only the first field. */
-struct hello {
-	uint32_t connection;
-	char signature[8];
-	uint32_t connections, messages, bursts, size;
+struct dtestsrq_options options = {
+	.connections = 1, .messages = 1, .bursts = 3, .port = 45248, .srq = 1
 };
+struct dtestsrq dtestsrq;
 
-/* They differ, so that a server's echo does not pass for a signature. */
-static const char CLIENT_SIGNATURE[] = "dapl-ng", SERVER_SIGNATURE[] = "DAPL-NG";
-
-static struct {
-	uint64_t connections, messages, bursts, size, port, srq, ignored;
-	bool ud;
-} options = { .connections = 1, .messages = 1, .bursts = 3, .port = 45248, .srq = 1 };
+static void take_port_address(void)
+{
+	session.port_given.port = (struct sockaddr_in6){
+		.sin6_family = AF_INET6,
+		.sin6_port = htobe16((uint16_t)options.lid),
+		.sin6_flowinfo = htobe32((uint32_t)options.qp_number),
+	};
+}
 
 static const struct option_spec option_table[] = {
 	{ 'c', "connections", "N", "connections (1)", .number = &options.connections, .min = 1,
@@ -52,41 +49,43 @@ static const struct option_spec option_table[] = {
 	  .min = 1, .max = INT64_MAX },
 	{ 'S', "srq", "0|1", "whether to share a receive queue (1)", .number = &options.srq,
 	  .max = 1 },
-	{ 'u', "ud", NULL, "refused: UD is not offered", .flag = &options.ud },
+	{ 'u', "ud", NULL, "use UD endpoints", .flag = &session.datagrams },
+	{ 'q', "qpn", "N", "be the client of the ucm server with this QP number",
+	  .number = &options.qp_number, .max = UINT32_MAX, .then = take_port_address },
+	{ 'l', "lid", "N", "and with this LID", .number = &options.lid, .max = UINT16_MAX,
+	  .then = take_port_address },
 	{ 0 },
 };
 
-static const struct option_spec ignored_option_table[] = {
-	{ 'q', "qpn", "N", "ignored: a ucm server's QP number", .number = &options.ignored,
-	  .max = UINT32_MAX },
-	{ 'l', "lid", "N", "ignored: a ucm server's LID", .number = &options.ignored,
-	  .max = UINT32_MAX },
-	{ 0 },
-};
-
-static struct evds evds;
 static DAT_SRQ_HANDLE srq;
 static struct buffer inbox, outbox; /* a slot for each message of a burst */
 static size_t slots, unreaped;
-static struct waiter waiter;
-static bool peer_is_ours; /* so its messages are known to the last byte */
-static struct {
-	bool accepted;
-	uint32_t sent, received;
-} connections[MAX_CONNECTIONS];
 
 static const char *queue_kind(void)
 {
-	return options.srq ? "SRQ" : "none SRQ";
+	if (session.datagrams)
+		return options.srq ? "UD SRQ" : "UD none SRQ";
+	return options.srq ? "RC SRQ" : "RC none SRQ";
+}
+
+/* What comes before the message in a receive. */
+static size_t lead_size(void)
+{
+	return session.datagrams ? DATAGRAM_HEADER : 0;
+}
+
+static size_t receive_size(void)
+{
+	return lead_size() + options.size;
 }
 
 static bool post_receive(size_t slot)
 {
-	DAT_LMR_TRIPLET segment = buffer_segment(&inbox, slot * options.size, options.size);
+	DAT_LMR_TRIPLET segment = buffer_segment(&inbox, slot * receive_size(), receive_size());
 
 	if (srq)
 		return CALL(dat_srq_post_recv, srq, 1, &segment, cookie_of(slot));
-	return CALL(dat_ep_post_recv, session.eps[slot / options.messages], 1, &segment,
+	return CALL(dat_ep_post_recv, endpoint_for(slot / options.messages), 1, &segment,
 		    cookie_of(slot), DAT_COMPLETION_DEFAULT_FLAG);
 }
 
@@ -101,11 +100,12 @@ static bool post_receives(void)
 static bool settle_size(void)
 {
 	const struct adapter *adapter = &session.adapter;
-	const char *mtu = adapter_attribute(adapter, "DAT_IB_TRANSPORT_MTU");
 
-	if (!options.size && mtu)
-		options.size = strtoull(mtu, NULL, 10);
+	if (!options.size)
+		options.size = adapter_mtu(adapter);
 	options_record(option_table);
+	if (session.datagrams && !datagram_check_offer(adapter, options.size))
+		return false;
 	if (options.size < sizeof(struct header))
 		return fail("%s reports no MTU; give a size with -b", adapter->name);
 	if (options.size > adapter->limits.max_message_size)
@@ -116,30 +116,37 @@ static bool settle_size(void)
 		    adapter->name, adapter->limits.max_evd_qlen);
 }
 
+static bool make_endpoints(void)
+{
+	const DAT_COUNT depth = (DAT_COUNT)(has_one_endpoint() ? slots : options.messages);
+	DAT_EP_ATTR attributes = session.datagrams
+					 ? datagram_attributes(&session.adapter, depth, depth)
+					 : ep_attributes(&session.adapter, depth, depth, 0);
+
+	return session_make_eps(&dtestsrq.evds, srq, &attributes,
+				has_one_endpoint() ? 1 : options.connections);
+}
+
 static bool prepare(void)
 {
 	const DAT_MEM_PRIV_FLAGS rights =
 		DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
-	const DAT_COUNT depth = (DAT_COUNT)options.messages;
-	DAT_EP_ATTR attributes = ep_attributes(&session.adapter, depth, depth, 0);
 	struct objects *objects = &session.objects;
 
-	say(" Running RC %s test as %s: on %s with %ju connections, %ju bursts of %ju messages",
+	say(" Running %s test as %s: on %s with %ju connections, %ju bursts of %ju messages",
 	    queue_kind(), session.server ? "SERVER" : "CLIENT", session.adapter.name,
 	    (uintmax_t)options.connections, (uintmax_t)options.bursts, (uintmax_t)options.messages);
-	say(" Local Address AF_INET - %s port %ju", address_text(&session.adapter.address),
-	    (uintmax_t)session.qualifier);
+	say(" Local Address %s - %s", session_address_family(), session_address_words());
 	slots = options.connections * options.messages;
-	waiter = session_waiter(WAIT_BLOCK);
+	dtestsrq.waiter = session_waiter(WAIT_BLOCK);
 	/* A refused connect would flush the client's receives, so it posts them later. */
-	return settle_size() && make_buffer(objects, slots * options.size, rights, &inbox) &&
+	return settle_size() && make_buffer(objects, slots * receive_size(), rights, &inbox) &&
 	       make_buffer(objects, slots * options.size, rights, &outbox) &&
-	       make_evd(objects, slots, DAT_EVD_DTO_FLAG, NULL, &evds.receive) &&
-	       make_evd(objects, slots, DAT_EVD_DTO_FLAG, NULL, &evds.request) &&
+	       make_evd(objects, slots, DAT_EVD_DTO_FLAG, NULL, &dtestsrq.evds.receive) &&
+	       make_evd(objects, slots, DAT_EVD_DTO_FLAG, NULL, &dtestsrq.evds.request) &&
 	       make_evd(objects, 2 * options.connections, DAT_EVD_CONNECTION_FLAG, NULL,
-			&evds.connection) &&
-	       (!options.srq || make_srq(objects, (DAT_COUNT)slots, &srq)) &&
-	       session_make_eps(&evds, srq, &attributes, options.connections) &&
+			&dtestsrq.evds.connection) &&
+	       (!options.srq || make_srq(objects, (DAT_COUNT)slots, &srq)) && make_endpoints() &&
 	       (!session.server || post_receives());
 }
 
@@ -148,135 +155,10 @@ static void announce(void)
 	say(" server ready on port %ju", (uintmax_t)session.qualifier);
 }
 
-static struct hello our_hello(size_t connection)
+/* OFA DAPL's server may lag: it can post its receives late, and take a disconnect for an error. */
+static bool pause_for_peer(void)
 {
-	struct hello hello = { .connection = htobe32(connection),
-			       .connections = htobe32(options.connections),
-			       .messages = htobe32(options.messages),
-			       .bursts = htobe32(options.bursts),
-			       .size = htobe32(options.size) };
-
-	memcpy(hello.signature, session.server ? SERVER_SIGNATURE : CLIENT_SIGNATURE,
-	       sizeof(hello.signature));
-	return hello;
-}
-
-/* Gives the connection's number, or fails if the peer shows that it has other options. */
-static bool read_hello(const void *data, DAT_COUNT size, size_t *connection)
-{
-	struct hello theirs = { 0 };
-
-	if (size < (DAT_COUNT)sizeof(theirs.connection))
-		return fail("the peer's private data has only %d bytes; is it dtestsrq?", size);
-	memcpy(&theirs, data, (size_t)size < sizeof(theirs) ? (size_t)size : sizeof(theirs));
-	*connection = be32toh(theirs.connection);
-	peer_is_ours =
-		memcmp(theirs.signature, session.server ? CLIENT_SIGNATURE : SERVER_SIGNATURE,
-		       sizeof(theirs.signature)) == 0;
-	if (peer_is_ours &&
-	    (be32toh(theirs.connections) != options.connections ||
-	     be32toh(theirs.messages) != options.messages ||
-	     be32toh(theirs.bursts) != options.bursts || be32toh(theirs.size) != options.size))
-		return fail("the two ends have different options: \"-c %ju -B %ju -t %ju -b %ju\" "
-			    "here, \"-c %u -B %u -t %u -b %u\" at the %s",
-			    (uintmax_t)options.connections, (uintmax_t)options.messages,
-			    (uintmax_t)options.bursts, (uintmax_t)options.size,
-			    be32toh(theirs.connections), be32toh(theirs.messages),
-			    be32toh(theirs.bursts), be32toh(theirs.size), session_peer_role());
-	return *connection < options.connections ||
-	       fail("the peer names connection %zu, but -c is %ju here; has it other options?",
-		    *connection, (uintmax_t)options.connections);
-}
-
-static bool accept_one(bool first)
-{
-	struct waiter patient = waiter;
-	DAT_CR_HANDLE request;
-	DAT_CR_PARAM about;
-	size_t number = 0;
-
-	if (first && !common_options.timeout_given && !common_options.self)
-		patient.extra_seconds = WAIT_FOR_EVER;
-	if (!session_next_request(&patient, &request, &about))
-		return false;
-	report_started();
-	report_peer(address_text(about.remote_ia_address_ptr));
-
-	bool welcome = read_hello(about.private_data, about.private_data_size, &number) &&
-		       (!connections[number].accepted ||
-			fail("connection %zu was asked for twice; are there two clients?", number));
-	struct hello hello = our_hello(number);
-
-	if (!welcome) {
-		dat_cr_reject(request, sizeof(hello), &hello);
-		return false;
-	}
-	connections[number].accepted = true;
-	return TIMED_CALL("accept", dat_cr_accept, request, session.eps[number], sizeof(hello),
-			  &hello);
-}
-
-static bool accept_all(void)
-{
-	say(" Accepting...");
-	for (size_t i = 0; i < options.connections; i++) {
-		if (!accept_one(i == 0))
-			return false;
-		/* If the client dies, its first connection ends. */
-		waiter.eps = session.eps;
-		waiter.ep_count = 1;
-	}
-	for (size_t i = 0; i < options.connections; i++)
-		if (!wait_expected(&waiter, evds.connection, DAT_CONNECTION_EVENT_ESTABLISHED,
-				   "a connection", NULL))
-			return false;
-	return true;
-}
-
-static bool connect_one(size_t number)
-{
-	const struct hello hello = our_hello(number);
-	DAT_EVENT event;
-	const DAT_CONNECTION_EVENT_DATA *answer = &event.event_data.connect_event_data;
-	size_t echoed = 0;
-	double began;
-
-	do {
-		began = clock_now();
-		if (!CALL(dat_ep_reset, session.eps[number]) ||
-		    !session_connect(session.eps[number], 0, &hello, sizeof(hello)) ||
-		    !wait_event(&waiter, evds.connection, "the server's answer", &event))
-			return false;
-	} while (number == 0 && session_should_retry(event.event_number));
-
-	bool accepted = event.event_number == DAT_CONNECTION_EVENT_ESTABLISHED;
-	bool explained = event.event_number == DAT_CONNECTION_EVENT_PEER_REJECTED &&
-			 answer->private_data_size >= (DAT_COUNT)sizeof(hello);
-
-	if (accepted || explained) {
-		report_started();
-		if (!read_hello(answer->private_data, answer->private_data_size, &echoed))
-			return false;
-	}
-	if (!accepted)
-		return fail("%s%s", number || explained ? "" : "no server answers: ",
-			    event_words(event.event_number));
-	timing_note("connect", began);
-	return echoed == number ||
-	       fail("the server's private data is corrupt: it names connection %zu, not %zu",
-		    echoed, number);
-}
-
-static bool connect_all(void)
-{
-	say(" Address: %s port %ju", address_text(&session.server_address),
-	    (uintmax_t)session.qualifier);
-	say(" Connecting...");
-	for (size_t i = 0; i < options.connections; i++)
-		if (!connect_one(i))
-			return false;
-	/* OFA DAPL's server may post its receives only once it has seen every connection. */
-	return post_receives() && wait_seconds(peer_is_ours ? 0 : 0.2);
+	return wait_seconds(dtestsrq.peer_is_ours ? 0 : 0.2);
 }
 
 static uint64_t seed(size_t connection, uint32_t sequence, bool server)
@@ -287,9 +169,19 @@ static uint64_t seed(size_t connection, uint32_t sequence, bool server)
 static bool reap_sends(void)
 {
 	for (; unreaped > 0; unreaped--)
-		if (!wait_completion(&waiter, evds.request, "a send to complete", NULL))
+		if (!wait_completion(&dtestsrq.waiter, dtestsrq.evds.request, "a send to complete",
+				     NULL))
 			return false;
 	return true;
+}
+
+static bool post_send(size_t number, DAT_LMR_TRIPLET *segment, size_t slot)
+{
+	if (session.datagrams)
+		return destination_send(&dtestsrq.connections[number].destination, 1, segment,
+					slot);
+	return CALL(dat_ep_post_send, session.eps[number], 1, segment, cookie_of(slot),
+		    DAT_COMPLETION_DEFAULT_FLAG);
 }
 
 static bool send_burst(void)
@@ -298,7 +190,7 @@ static bool send_burst(void)
 		return false;
 	for (size_t slot = 0; slot < slots; slot++, unreaped++) {
 		size_t number = slot % options.connections;
-		uint32_t sequence = ++connections[number].sent;
+		uint32_t sequence = ++dtestsrq.connections[number].sent;
 		const struct header header = { .sender = session.server ? FROM_SERVER : FROM_CLIENT,
 					       .connection = htobe32(number),
 					       .sequence = htobe32(sequence) };
@@ -309,8 +201,7 @@ static bool send_burst(void)
 		memcpy(message, &header, sizeof(header));
 		pattern_fill(message, sizeof(header), options.size,
 			     seed(number, sequence, session.server));
-		if (!CALL(dat_ep_post_send, session.eps[number], 1, &segment, cookie_of(slot),
-			  DAT_COMPLETION_DEFAULT_FLAG))
+		if (!post_send(number, &segment, slot))
 			return false;
 	}
 	return true;
@@ -325,20 +216,21 @@ static bool check_message(const uint8_t *message, DAT_EP_HANDLE ep)
 	size_t number = be32toh(found.connection);
 
 	/* OFA DAPL's completion names the SRQ, not the endpoint, so we must trust the header. */
-	if (ep != srq && !session_ep_number(ep, &number))
+	if (ep != srq && !has_one_endpoint() && !session_ep_number(ep, &number))
 		return false;
 	if (number >= options.connections)
 		return fail("a message is corrupt: it names connection %zu", number);
 
-	uint32_t sequence = ++connections[number].received;
+	uint32_t sequence = ++dtestsrq.connections[number].received;
 
 	expected.connection = htobe32(number);
 	expected.sequence = htobe32(sequence);
-	if (!peer_is_ours)
+	if (!dtestsrq.peer_is_ours)
 		memcpy(expected.unused, found.unused, sizeof(found.unused));
 	return pattern_check_copy("a message's header", &found, &expected, sizeof(found)) &&
-	       (!peer_is_ours || pattern_check("a message", message, sizeof(found), options.size,
-					       seed(number, sequence, !session.server)));
+	       (!dtestsrq.peer_is_ours ||
+		pattern_check("a message", message, sizeof(found), options.size,
+			      seed(number, sequence, !session.server)));
 }
 
 static bool receive_burst(void)
@@ -348,14 +240,15 @@ static bool receive_burst(void)
 		const DAT_DTO_COMPLETION_EVENT_DATA *done =
 			&event.event_data.dto_completion_event_data;
 
-		if (!wait_completion(&waiter, evds.receive, "a message", &event))
+		if (!wait_completion(&dtestsrq.waiter, dtestsrq.evds.receive, "a message", &event))
 			return false;
-		if (done->transfered_length != options.size)
+		if (done->transfered_length != receive_size())
 			return fail(
-				"the two ends have different options: -b %ju here, -b %u at the %s",
-				(uintmax_t)options.size, done->transfered_length,
+				"the two ends have different options: -b %ju here, -b %zu at the %s",
+				(uintmax_t)options.size, done->transfered_length - lead_size(),
 				session_peer_role());
-		if (!check_message(inbox.bytes + done->user_cookie.as_64 * options.size,
+		if (!check_message(inbox.bytes + done->user_cookie.as_64 * receive_size() +
+					   lead_size(),
 				   done->ep_handle) ||
 		    !post_receive(done->user_cookie.as_64))
 			return false;
@@ -368,8 +261,8 @@ static bool trade_bursts(void)
 	double began = clock_now();
 
 	report_step("trading messages");
-	waiter.eps = session.eps;
-	waiter.ep_count = options.connections;
+	dtestsrq.waiter.eps = session.eps;
+	dtestsrq.waiter.ep_count = session.datagrams ? 0 : options.connections;
 	for (uint64_t burst = 0; burst < options.bursts; burst++) {
 		report_progress(burst, options.bursts);
 		if (!(session.server ? receive_burst() && send_burst()
@@ -389,51 +282,47 @@ static bool trade_bursts(void)
 	return true;
 }
 
-/* The disconnects may overtake the completions of the server's last sends, so it skips those. */
-static bool disconnect_all(void)
+/*
+ * Disconnects may overtake the completions of the server's last sends, so it skips those. With UD
+ * there are none, and an endpoint that is freed too early would lose its last datagrams.
+ */
+static bool finish(void)
 {
+	if (session.datagrams)
+		return reap_sends();
 	report_step("disconnecting");
-	if (!session.server && !(reap_sends() && wait_seconds(peer_is_ours ? 0 : 0.2)))
-		return false;
-	waiter.ep_count = 0;
-	for (size_t i = 0; i < options.connections; i++) {
-		double began = clock_now();
-
-		if (!session.server &&
-		    !CALL(dat_ep_disconnect, session.eps[i], DAT_CLOSE_ABRUPT_FLAG))
-			return false;
-		if (!wait_expected(&waiter, evds.connection, DAT_CONNECTION_EVENT_DISCONNECTED,
-				   "a disconnect", NULL))
-			return false;
-		timing_note("disconnect", began);
-	}
-	return true;
+	return (session.server || (reap_sends() && pause_for_peer())) && disconnect_all();
 }
 
 static bool test(void)
 {
 	report_step("connecting");
-	if (!(session.server ? accept_all() : connect_all()))
+	if (!(session.server ? accept_all() : connect_all() && post_receives() && pause_for_peer()))
 		return false;
 	say("\n ALL %ju CONNECTED on %s!\n", (uintmax_t)options.connections, session_role());
-	return trade_bursts() && disconnect_all();
+	return trade_bursts() && finish();
+}
+
+static bool settle_options(void)
+{
+	session.qualifier = options.port;
+	session.backlog = options.connections;
+	options_record(option_table);
+	return session_options.host || !address_is_port(&session.port_given) ||
+	       (options.qp_number && options.lid) ||
+	       fail_usage(
+		       "-q and -l go together, and neither may be 0; or name the server with -h");
 }
 
 int main(int argc, const char **argv)
 {
-	const struct option_spec *const tables[] = { session_option_table, option_table,
-						     ignored_option_table, NULL };
+	const struct option_spec *const tables[] = { session_option_table, option_table, NULL };
 
 	report_begin("dtestsrq");
 	session.prepare = prepare;
 	session.announce = announce;
 	session.test = test;
-	if (session_parse_options(argc, argv, tables) && session_refuse_ud(options.ud)) {
-		session.qualifier = options.port;
-		session.backlog = options.connections;
-		options_record(option_table);
-		if (session_run())
-			say(" DAPL RC %s Test Complete.\n", queue_kind());
-	}
+	if (session_parse_options(argc, argv, tables) && settle_options() && session_run())
+		say(" DAPL %s Test Complete.\n", queue_kind());
 	return report_end();
 }

@@ -1,8 +1,10 @@
-/* dtestx: the IB extensions. Each end writes with immediate data, then runs atomics on the other.
+/*
+ * dtestx: the IB extensions. Each end writes with immediate data, then runs atomics on the other.
+ * dtestx_datagrams.c has the test of UD endpoints.
  */
-#include "test/dtest/link.h"
+#include "test/dtest/dtestx.h"
+
 #include "test/dtest/side_channel.h"
-#include "tools/lib/address.h"
 #include "tools/lib/pattern.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -15,27 +17,35 @@
 
 enum {
 	QUALIFIER = 31112,
-	RECEIVES = 7
+	RECEIVES = 7,
+	USUAL_UD_ENDPOINTS = 4,
 };
 
-static struct {
-	uint64_t size;
-	bool client, counters, query, ud;
-} options = { .size = 256 };
+struct dtestx_options options = { .size = 256, .endpoints = 1 };
+
+static void choose_datagrams(void)
+{
+	session.datagrams = true;
+}
+
+static void choose_usual_endpoints(void)
+{
+	options.endpoints = USUAL_UD_ENDPOINTS;
+}
 
 static const struct option_spec option_table[] = {
-	{ 'c', "client", NULL, "be the client (-h implies it)", .flag = &options.client },
+	{ 'c', "client", NULL, "be the client (-h implies it, except with UD)",
+	  .flag = &options.client },
 	{ 'b', "bytes", "N", "bytes in the write (256)", .number = &options.size,
 	  .min = DESCRIPTOR_SIZE, .max = 1 << 28 },
 	{ 'p', "counters", NULL, "print the provider's counters", .flag = &options.counters },
 	{ 'q', "query", NULL, "print the adapter's attributes and exit", .flag = &options.query },
-	{ 0 },
-};
-
-static const struct option_spec ud_option_table[] = {
-	{ 'u', "ud", NULL, "refused: UD is not offered", .flag = &options.ud },
-	{ 'U', "ud-endpoints", "N", "refused likewise", .flag = &options.ud },
-	{ 'm', "ud-spread", NULL, "refused likewise", .flag = &options.ud },
+	{ 'u', "ud", NULL, "test UD endpoints instead, as -U 4", .flag = &session.datagrams,
+	  .then = choose_usual_endpoints },
+	{ 'U', "ud-endpoints", "N", "test UD, with N look-ups and datagrams each way",
+	  .number = &options.endpoints, .min = 1, .max = MAX_UD_ENDPOINTS,
+	  .then = choose_datagrams },
+	{ 'm', "ud-spread", NULL, "with UD: use an endpoint for each", .flag = &options.spread },
 	{ 0 },
 };
 
@@ -60,8 +70,8 @@ static bool atomics_are_offered(void)
 
 static void print_address(void)
 {
-	say("%d Local Address AF_INET - %s port %ju", getpid(),
-	    address_text(&session.adapter.address), (uintmax_t)session.qualifier);
+	say("%d Local Address %s - %s", getpid(), session_address_family(),
+	    session_address_words());
 }
 
 static void query(void)
@@ -92,8 +102,11 @@ static bool prepare(void)
 	if (adapter->limits.extension_supported != DAT_EXTENSION_IB ||
 	    !adapter_offers(adapter, DAT_IB_ATTR_IMMED_DATA))
 		return fail("%s does not offer the IB extensions", adapter->name);
-	say("\nRunning as %s - %s  1 endpoint(s) v%d", ours->name, adapter->name,
+	say("\nRunning as %s - %s %s %ju endpoint(s) v%d", ours->name, adapter->name,
+	    session.datagrams ? "UD test" : "", (uintmax_t)options.endpoints,
 	    adapter->limits.extension_version);
+	if (session.datagrams)
+		return datagrams_prepare(&connection.evds);
 	if (atomics_are_offered())
 		rights |= (DAT_MEM_PRIV_FLAGS)DAT_IB_MEM_PRIV_REMOTE_ATOMIC;
 	connection.message_size = options.size;
@@ -123,7 +136,7 @@ static bool connect_ends(void)
 		       TIMED_CALL("accept", dat_cr_accept, request, connection.ep,
 				  sizeof(endpoint_number), &endpoint_number) &&
 		       link_await_established(&connection);
-	say("Remote Server Net Address: %s", address_text(&session.server_address));
+	say("Remote Server Net Address: %s", address_text(&session.peer));
 	return link_connect(&connection, &endpoint_number, sizeof(endpoint_number), &outcome) &&
 	       (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED ||
 		fail("%s", event_words(outcome.event_number)));
@@ -158,6 +171,9 @@ static bool check_written(void)
 	const char *what = "the data that the peer wrote";
 	size_t length = caption_size(theirs);
 
+	/* On ucm, OFA DAPL's client writes a buffer that it has not filled. */
+	if (!session.peer_is_ours && session.server && address_is_port(&session.peer))
+		return true;
 	if (!session.peer_is_ours)
 		return pattern_check_copy(what, target.bytes, theirs->caption, length - 1);
 	return pattern_check_copy(what, target.bytes, theirs->caption, length) &&
@@ -278,7 +294,7 @@ static bool print_counters(void)
 		int all;
 	} counted[] = {
 		{ session.adapter.ia, DCNT_IA_ALL_COUNTERS },
-		{ connection.ep, DCNT_EP_ALL_COUNTERS },
+		{ session.datagrams ? session.eps[0] : connection.ep, DCNT_EP_ALL_COUNTERS },
 		{ connection.evds.request, DCNT_EVD_ALL_COUNTERS },
 		{ connection.evds.receive, DCNT_EVD_ALL_COUNTERS },
 	};
@@ -301,42 +317,66 @@ static bool print_counters(void)
 	return call_succeeded("dat_ib_print_counters", code);
 }
 
-static bool test(void)
+static bool test_connection(void)
 {
 	if (!connect_ends())
 		return false;
 	say("Connected! 1 endpoints");
 	return link_introduce(&connection, &target, options.size) && test_immediate() &&
-	       test_atomics() && link_end(&connection, true) &&
+	       test_atomics() && link_end(&connection, true);
+}
+
+static bool test(void)
+{
+	return (session.datagrams ? datagrams_test() : test_connection()) &&
 	       (!options.counters || print_counters());
+}
+
+static void settle_options(void)
+{
+	char datagrams[32] = "";
+
+	/* With UD, OFA DAPL's servers take -h too. The side channel makes it needless. */
+	if (session.datagrams && session_options.host && !options.client && !common_options.self) {
+		remark("with UD, -h alone does not make a client; without -c this is the server");
+		session_options.host = NULL;
+	}
+	if (session.datagrams) {
+		snprintf(datagrams, sizeof(datagrams), " -U %ju%s", (uintmax_t)options.endpoints,
+			 options.spread ? " -m" : "");
+		session.backlog = options.endpoints;
+	}
+	snprintf(session.terms, sizeof(session.terms), "dtestx%s -b %ju", datagrams,
+		 (uintmax_t)options.size);
+	options_record(option_table);
 }
 
 static void run(void)
 {
+	const char *name = session.datagrams ? "UD" : "immed/atomic";
+
 	session.side_channel = SIDE_CHANNEL_TWO_WAY;
 	session.qualifier = QUALIFIER;
 	session.prepare = prepare;
 	session.announce = announce;
 	session.test = test;
-	snprintf(session.terms, sizeof(session.terms), "dtestx -b %ju", (uintmax_t)options.size);
-	options_record(option_table);
+	settle_options();
 	if (options.query)
 		query();
 	else if (options.client && !session_options.host)
 		fail_usage("-c needs -h, to name the server");
 	else if (session_run())
-		say("\n IB extension test - immed/atomic test PASSED\n");
+		say("\n IB extension test - %s test PASSED\n", name);
 	else if (report_failure()->status == STATUS_FAILED)
-		say("\n IB extension test - immed/atomic test FAILED\n");
+		say("\n IB extension test - %s test FAILED\n", name);
 }
 
 int main(int argc, const char **argv)
 {
-	const struct option_spec *const tables[] = { session_option_table, option_table,
-						     ud_option_table, NULL };
+	const struct option_spec *const tables[] = { session_option_table, option_table, NULL };
 
 	report_begin("dtestx");
-	if (session_parse_options(argc, argv, tables) && session_refuse_ud(options.ud))
+	if (session_parse_options(argc, argv, tables))
 		run();
 	return report_end();
 }

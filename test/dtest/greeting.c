@@ -85,10 +85,11 @@ bool greeting_check_outcome(const DAT_EVENT *event, bool reject)
 {
 	const DAT_CONNECTION_EVENT_DATA *data = &event->event_data.connect_event_data;
 
-	if (event->event_number !=
-	    (reject ? DAT_CONNECTION_EVENT_PEER_REJECTED : DAT_CONNECTION_EVENT_ESTABLISHED))
+	if (event->event_number != (reject ? session_rejected_event() : session_accepted_event()))
 		return fail("%s%s", event_words(event->event_number),
-			    reject ? ", but we expected PEER_REJECTED" : "");
+			    !reject             ? ""
+			    : session.datagrams ? ", but we expected a reject"
+						: ", but we expected PEER_REJECTED");
 	return check("the server's private data", data->private_data, data->private_data_size,
 		     answer);
 }

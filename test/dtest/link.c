@@ -11,15 +11,6 @@ enum {
 	CONNECTION_EVENTS = 4
 };
 
-/* On the wire, big-endian. */
-struct descriptor {
-	uint64_t address;
-	uint32_t length;
-	uint32_t rmr_context;
-};
-
-_Static_assert(sizeof(struct descriptor) == DESCRIPTOR_SIZE, "the wire format");
-
 static const DAT_MEM_PRIV_FLAGS LOCAL_RIGHTS =
 	DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
 
@@ -183,14 +174,6 @@ bool link_reap(struct link *link, size_t at_most)
 				     NULL))
 			return false;
 	return true;
-}
-
-static DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
-{
-	DAT_IB_EXTENSION_EVENT_DATA extension;
-
-	memcpy(&extension, event->event_extension_data, sizeof(extension));
-	return extension;
 }
 
 bool is_extended(const DAT_EVENT *event, DAT_IB_EXT_TYPE type)

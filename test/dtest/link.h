@@ -11,6 +11,15 @@ enum {
 	DESCRIPTOR_SIZE = 16
 };
 
+/* On the wire, big-endian. */
+struct descriptor {
+	uint64_t address;
+	uint32_t length;
+	uint32_t rmr_context;
+};
+
+_Static_assert(sizeof(struct descriptor) == DESCRIPTOR_SIZE, "the wire format");
+
 struct link {
 	/* Set by the tool. */
 	enum wait_mode mode;

@@ -18,8 +18,8 @@ dtest_LDADD = libdtest.la $(TOOL_LIBS)
 dtestcm_SOURCES = test/dtest/dtestcm.c
 dtestcm_LDADD = $(dtest_LDADD)
 
-dtestsrq_SOURCES = test/dtest/dtestsrq.c
+dtestsrq_SOURCES = test/dtest/dtestsrq.c test/dtest/dtestsrq.h test/dtest/dtestsrq_connections.c
 dtestsrq_LDADD = $(dtest_LDADD)
 
-dtestx_SOURCES = test/dtest/dtestx.c
+dtestx_SOURCES = test/dtest/dtestx.c test/dtest/dtestx.h test/dtest/dtestx_datagrams.c
 dtestx_LDADD = $(dtest_LDADD)

@@ -1,12 +1,14 @@
 #include "test/dtest/session.h"
 
 #include "test/dtest/side_channel.h"
-#include "tools/lib/address.h"
+#include "tools/lib/directory.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/self.h"
 #include "tools/lib/timing.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -18,6 +20,7 @@ struct session_options session_options;
 static void become_server(void)
 {
 	session_options.host = NULL;
+	session.port_given = (union address){ .port = { 0 } };
 }
 
 const struct option_spec session_option_table[] = {
@@ -45,14 +48,50 @@ bool session_parse_options(int argc, const char **argv, const struct option_spec
 	return options_parse(argc, argv, "[-s | -h HOST | --self] [OPTION...]", tables, NULL);
 }
 
-bool session_refuse_ud(bool asked)
+const char *session_address_family(void)
 {
-	return !asked || fail_usage("UD (unreliable datagram) endpoints are not offered");
+	return session.adapter.address.sin_family == AF_INET ? "AF_INET" : "AF_INET6";
+}
+
+const char *session_address_words(void)
+{
+	static char words[128];
+	const union address own = address_of(&session.adapter);
+	char gid[INET6_ADDRSTRLEN];
+
+	if (address_is_port(&own))
+		snprintf(words, sizeof(words), "%s flowinfo(QPN)=0x%x, port(LID)=0x%x",
+			 inet_ntop(AF_INET6, &own.port.sin6_addr, gid, sizeof(gid)),
+			 ntohl(own.port.sin6_flowinfo), ntohs(own.port.sin6_port));
+	else
+		snprintf(words, sizeof(words), "%s port %ju", address_text(&own),
+			 (uintmax_t)session.qualifier);
+	return words;
 }
 
 static bool has_side_channel(void)
 {
 	return common_options.self || session.side_channel != SIDE_CHANNEL_NONE;
+}
+
+bool session_listen(DAT_CONN_QUAL *qualifier)
+{
+	return make_evd(&session.objects, session.backlog, DAT_EVD_CR_FLAG, NULL,
+			&session.requests) &&
+	       make_listeners(&session.objects, session.requests, session.listeners,
+			      common_options.self, qualifier);
+}
+
+/* Several ucm servers on a host may share a qualifier, but only the first gets its TCP port. */
+static void open_directory(void)
+{
+	char cause[sizeof(report_failure()->message)] = "";
+
+	report_capture(cause, sizeof(cause));
+	directory_open(&session.objects, session.qualifier);
+	report_capture(NULL, 0);
+	if (cause[0])
+		remark("a client must use -q and -l, not -h: %s", cause);
 }
 
 static bool start_server(void)
@@ -61,36 +100,64 @@ static bool start_server(void)
 		return false;
 	self_hush();
 	report_step("setting up");
-	if (!session.prepare() ||
-	    !make_evd(&session.objects, session.backlog, DAT_EVD_CR_FLAG, NULL,
-		      &session.requests) ||
-	    !make_listeners(&session.objects, session.requests, session.listeners,
-			    common_options.self, &session.qualifier))
+	if (!session.prepare() || !session_listen(&session.qualifier))
 		return false;
 	if (has_side_channel())
 		return side_channel_meet_client();
+	open_directory();
 	session.announce();
 	return true;
 }
 
-static bool start_client(void)
+static bool resolve_host(void)
+{
+	report_step("reaching the server");
+	if (common_options.self)
+		return true;
+	report_peer(session_options.host);
+	return address_resolve(session_options.host, &session.peer.ipv4);
+}
+
+static bool find_server_directly(void)
+{
+	if (!adapter_open(&session.adapter, session_options.adapter))
+		return false;
+
+	const union address own = address_of(&session.adapter);
+
+	if (session_options.host &&
+	    !(address_is_port(&own) && address_is_port(&session.port_given)))
+		return resolve_host() &&
+		       directory_ask(&session.adapter, session.qualifier, &session.peer);
+	session.peer = session.port_given;
+	report_step("reaching the server");
+	report_peer(address_text(&session.peer));
+	return true;
+}
+
+static bool meet_server(void)
 {
 	char suggestion[DAT_NAME_MAX_LENGTH];
 	/* Open a named adapter first, so that a failure does not use up the server's one client. */
-	bool open_first = !common_options.self && (session_options.adapter || !has_side_channel());
+	bool open_first = !common_options.self && session_options.adapter;
 
-	if (open_first && !adapter_open(&session.adapter, session_options.adapter))
+	if ((open_first && !adapter_open(&session.adapter, session_options.adapter)) ||
+	    !resolve_host() || !side_channel_meet_server(suggestion))
 		return false;
+
+	bool is_open = open_first ||
+		       (common_options.self ? adapter_open(&session.adapter, suggestion)
+					    : adapter_open_like(&session.adapter, suggestion));
+
+	/* We answer even with no adapter, so that the server can be told of the failure. */
 	report_step("reaching the server");
-	if (!common_options.self) {
-		report_peer(session_options.host);
-		if (!address_resolve(session_options.host, &session.server_address))
-			return false;
-	}
-	if (has_side_channel() && !side_channel_meet_server(suggestion))
-		return false;
-	if (!open_first && !(common_options.self ? adapter_open(&session.adapter, suggestion)
-						 : adapter_open_like(&session.adapter, suggestion)))
+	return side_channel_answer_server() && is_open;
+}
+
+static bool start_client(void)
+{
+	if (!(has_side_channel() ? meet_server() : find_server_directly()) ||
+	    !address_suits(&session.adapter, &session.peer))
 		return false;
 	report_step("setting up");
 	return session.prepare();
@@ -109,11 +176,12 @@ static void allow_all_files(void)
 
 bool session_run(void)
 {
-	session.server = !session_options.host;
+	session.server = !session_options.host && !address_is_port(&session.port_given);
 	session.objects.adapter = session.attempt.adapter = &session.adapter;
 	options_record(session_option_table);
-	if (common_options.self && session_options.host)
-		return fail_usage("--self runs its own server, so it cannot go with -h");
+	if (common_options.self && !session.server)
+		return fail_usage("--self runs its own server, so it cannot go with %s",
+				  session_options.host ? "-h" : "-q and -l");
 	results_identify("role", session_role());
 	timing_enable();
 	allow_all_files();
@@ -138,21 +206,37 @@ struct waiter session_waiter(enum wait_mode mode)
 	return (struct waiter){ .mode = mode, .peer_is_gone = side_channel_peer_is_gone };
 }
 
+DAT_EVENT_NUMBER session_accepted_event(void)
+{
+	return session.datagrams ? (DAT_EVENT_NUMBER)DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED
+				 : DAT_CONNECTION_EVENT_ESTABLISHED;
+}
+
+DAT_EVENT_NUMBER session_rejected_event(void)
+{
+	return session.datagrams ? (DAT_EVENT_NUMBER)DAT_IB_UD_CONNECTION_REJECT_EVENT
+				 : DAT_CONNECTION_EVENT_PEER_REJECTED;
+}
+
 bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t size)
 {
 	if (session.first_connect == 0)
 		session.first_connect = clock_now();
 	/* No timeout here: the wait for the outcome has one, and sees other connects progress. */
-	return CALL(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)&session.server_address,
-		    session.qualifier + listener, DAT_TIMEOUT_INFINITE, (DAT_COUNT)size,
-		    (void *)data, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
+	return CALL(dat_ep_connect, ep, &session.peer.any, session.qualifier + listener,
+		    DAT_TIMEOUT_INFINITE, (DAT_COUNT)size, (void *)data, DAT_QOS_BEST_EFFORT,
+		    DAT_CONNECT_DEFAULT_FLAG);
 }
 
-/* OFA DAPL's servers start to listen late. On iWARP the refusal may show as BROKEN. */
+/*
+ * OFA DAPL's servers start to listen late. On iWARP the refusal may show as BROKEN, and on ucm as
+ * a UD reject.
+ */
 bool session_should_retry(DAT_EVENT_NUMBER outcome)
 {
 	bool refused = outcome == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
-		       outcome == DAT_CONNECTION_EVENT_BROKEN;
+		       outcome == DAT_CONNECTION_EVENT_BROKEN ||
+		       (int)outcome == DAT_IB_UD_CONNECTION_REJECT_EVENT;
 
 	return refused && !session.peer_is_ours &&
 	       clock_now() - session.first_connect < common_options.timeout &&
@@ -164,10 +248,15 @@ bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, D
 	DAT_EVENT event = session.early_request;
 
 	session.early_request = (DAT_EVENT){ 0 };
-	if (event.event_number != DAT_CONNECTION_REQUEST_EVENT &&
-	    !wait_expected(waiter, session.requests, DAT_CONNECTION_REQUEST_EVENT,
-			   "a connection request", &event))
+	if (!event.event_number &&
+	    !wait_event(waiter, session.requests, "a connection request", &event))
 		return false;
+	if (((int)event.event_number == DAT_IB_UD_CONNECTION_REQUEST_EVENT) != session.datagrams) {
+		report_started();
+		dat_cr_reject(event.event_data.cr_arrival_event_data.cr_handle, 0, NULL);
+		return fail("the two ends have different options: only %s uses UD endpoints",
+			    session.datagrams ? "this one" : "the peer");
+	}
 	if (session.first_connect == 0)
 		session.first_connect = clock_now();
 	*request = event.event_data.cr_arrival_event_data.cr_handle;

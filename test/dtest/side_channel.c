@@ -15,8 +15,11 @@
 
 enum {
 	CARD_SIZE = 128,
+	CARD_QP = 5,
+	CARD_SCOPE = 14,
 	CARD_ADDRESS = 23,
 	CARD_NAME = 32,
+	CARD_GID = 104, /* only with a port address */
 	CARD_SIGNATURE = 120,
 	NOTE_SIZE = 512,
 	MAX_DELAY = 86400,
@@ -33,16 +36,22 @@ static bool starts_with(const char *text, const char *start)
 	return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* The address is sent as a little-endian host would print its network-order bytes. */
+/* Each field but the scope is sent as a little-endian host would print its network-order bytes. */
 static bool send_card(void)
 {
+	const union address own = address_of(&session.adapter);
+	const struct sockaddr_in6 port =
+		address_is_port(&own) ? own.port : (struct sockaddr_in6){ 0 };
+	const int room = address_is_port(&own) ? CARD_GID : CARD_SIGNATURE;
 	char card[CARD_SIZE] = { 0 };
 
-	if (snprintf(card, CARD_SIGNATURE, "0000:00000000:00000000:%08x:%s",
+	memcpy(card + CARD_GID, &port.sin6_addr, sizeof(port.sin6_addr));
+	if (snprintf(card, (size_t)room, "%04x:%08x:%08x:%08x:%s", le16toh(port.sin6_port),
+		     le32toh(port.sin6_flowinfo), be32toh(port.sin6_scope_id),
 		     le32toh(session.adapter.address.sin_addr.s_addr),
-		     session.adapter.name) >= CARD_SIGNATURE)
+		     session.adapter.name) >= room)
 		return fail("the side channel has room for an adapter name of only %d bytes",
-			    CARD_SIGNATURE - CARD_NAME - 1);
+			    room - CARD_NAME - 1);
 	memcpy(card + CARD_SIGNATURE, SIGNATURES[session.server], sizeof(SIGNATURES[0]));
 	return channel_send(session.channel, card, sizeof(card));
 }
@@ -57,6 +66,29 @@ static bool is_card(const char *card)
 	return true;
 }
 
+static uint32_t field_at(const char *digits)
+{
+	return (uint32_t)strtoul(digits, NULL, 16);
+}
+
+static union address address_on(const char *card)
+{
+	union address address = { .port = { 0 } };
+
+	if (field_at(card + CARD_ADDRESS)) {
+		address.ipv4.sin_family = AF_INET;
+		address.ipv4.sin_addr.s_addr = htole32(field_at(card + CARD_ADDRESS));
+		return address;
+	}
+	address.port.sin6_family = AF_INET6;
+	address.port.sin6_port = htole16((uint16_t)field_at(card));
+	address.port.sin6_flowinfo = htole32(field_at(card + CARD_QP));
+	address.port.sin6_scope_id = htobe32(field_at(card + CARD_SCOPE));
+	if (session.peer_is_ours)
+		memcpy(&address.port.sin6_addr, card + CARD_GID, sizeof(address.port.sin6_addr));
+	return address;
+}
+
 static bool receive_card(char card[CARD_SIZE + 1])
 {
 	card[CARD_SIZE] = '\0';
@@ -67,6 +99,7 @@ static bool receive_card(char card[CARD_SIZE + 1])
 			    SIDE_CHANNEL_PORT);
 	session.peer_is_ours = memcmp(card + CARD_SIGNATURE, SIGNATURES[!session.server],
 				      sizeof(SIGNATURES[0])) == 0;
+	session.peer = address_on(card);
 	return true;
 }
 
@@ -167,20 +200,17 @@ bool side_channel_meet_server(char *adapter_name)
 
 	if (common_options.self)
 		report_peer("the server of --self");
-	else if (!channel_connect(session.server_address, SIDE_CHANNEL_PORT, &session.channel))
+	else if (!channel_connect(session.peer.ipv4, SIDE_CHANNEL_PORT, &session.channel))
 		return false;
 	if (!receive_card(card))
 		return false;
-	session.server_address = (struct sockaddr_in){
-		.sin_family = AF_INET,
-		.sin_addr.s_addr = htole32((uint32_t)strtoul(card + CARD_ADDRESS, NULL, 16)),
-	};
 	snprintf(adapter_name, DAT_NAME_MAX_LENGTH, "%s", card + CARD_NAME);
 	text_clean(adapter_name, false);
-	if (session.server_address.sin_addr.s_addr == 0)
-		return fail("the server's adapter, %s, has no IP address: OFA DAPL's ucm provider "
-			    "talks only to itself",
-			    adapter_name);
+	return true;
+}
+
+bool side_channel_answer_server(void)
+{
 	if ((session.peer_is_ours || session.side_channel == SIDE_CHANNEL_TWO_WAY) && !send_card())
 		return false;
 	return !session.peer_is_ours || agree_on_terms();

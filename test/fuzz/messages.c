@@ -167,12 +167,14 @@ static void try_greeting(uint8_t expected, const uint8_t *data, size_t size)
 struct meeting {
 	int steps; /* that went well */
 	char cause[sizeof(cause)], adapter[DAT_NAME_MAX_LENGTH];
-	uint64_t qualifier, accept_delay, address;
+	uint64_t qualifier, accept_delay;
+	union address address;
 	ssize_t said_size;
 	uint8_t said[MAX_STREAM];
 };
 
-static size_t cut; /* the most that a read of part of a message gives */
+static struct sockaddr_in6 *port_address; /* of our adapter, or NULL for IPv4 */
+static size_t cut;                        /* the most that a read of part of a message gives */
 
 ssize_t receive_a_little(int fd, void *bytes, size_t size, int flags) IN_PLACE_OF(recv);
 ssize_t real_recv(int fd, void *bytes, size_t size, int flags) THE_REAL(recv);
@@ -195,7 +197,8 @@ static void converse(struct meeting *meeting)
 {
 	common_options.self = true;
 	bool met = session.server ? side_channel_meet_client()
-				  : side_channel_meet_server(meeting->adapter);
+				  : side_channel_meet_server(meeting->adapter) &&
+					    side_channel_answer_server();
 	bool in_step = met && session.peer_is_ours && side_channel_keep_step();
 
 	meeting->steps = met + in_step;
@@ -213,12 +216,16 @@ static void meet(struct meeting *meeting, bool as_server, size_t most, const uin
 
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
 	REQUIRE(write(ends[1], data, size) == (ssize_t)size && shutdown(ends[1], SHUT_WR) == 0);
-	session = (struct session){ .server = as_server,
-				    .channel = ends[0],
-				    .side_channel = SIDE_CHANNEL_TWO_WAY,
-				    .terms = "-b 1",
-				    .adapter.name = "adapter",
-				    .adapter.address.sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	session =
+		(struct session){ .server = as_server,
+				  .channel = ends[0],
+				  .side_channel = SIDE_CHANNEL_TWO_WAY,
+				  .terms = "-b 1",
+				  .adapter.name = "adapter",
+				  .adapter.ia = &session,
+				  .adapter.limits.ia_address_ptr = (DAT_IA_ADDRESS_PTR)port_address,
+				  .adapter.address.sin_addr.s_addr =
+					  port_address ? 0 : htonl(INADDR_LOOPBACK) };
 	memset(meeting, 0, sizeof(*meeting));
 	cut = most;
 	cause[0] = '\0';
@@ -231,7 +238,12 @@ static void meet(struct meeting *meeting, bool as_server, size_t most, const uin
 	memcpy(meeting->cause, cause, strlen(cause));
 	meeting->qualifier = session.qualifier;
 	meeting->accept_delay = session.accept_delay;
-	meeting->address = session.server_address.sin_addr.s_addr;
+	meeting->address = session.peer;
+	REQUIRE(is_plain_text(address_text(&session.peer), strlen(address_text(&session.peer))));
+	/* Only a peer of ours sends a GID. */
+	REQUIRE(!address_is_port(&session.peer) ||
+		IN6_IS_ADDR_UNSPECIFIED(&session.peer.port.sin6_addr) ||
+		memmem(data, size, as_server ? "dapl-ng" : "DAPL-NG", sizeof("dapl-ng")));
 	meeting->said_size = read(ends[1], meeting->said, sizeof(meeting->said));
 	close(ends[1]);
 }
@@ -244,7 +256,9 @@ static void try_side_channel(bool as_server, size_t most, const uint8_t *data, s
 	meet(&in_pieces, as_server, most, data, size);
 	REQUIRE(whole.steps == in_pieces.steps && strcmp(whole.cause, in_pieces.cause) == 0);
 	REQUIRE(strcmp(whole.adapter, in_pieces.adapter) == 0);
-	REQUIRE(whole.qualifier == in_pieces.qualifier && whole.address == in_pieces.address);
+	REQUIRE(whole.qualifier == in_pieces.qualifier);
+	REQUIRE(memcmp(&whole.address.port, &in_pieces.address.port, sizeof(whole.address.port)) ==
+		0);
 	REQUIRE(whole.accept_delay == in_pieces.accept_delay && whole.accept_delay <= 86400);
 	REQUIRE(whole.said_size == in_pieces.said_size);
 	REQUIRE(memcmp(whole.said, in_pieces.said, sizeof(whole.said)) == 0);
@@ -338,12 +352,32 @@ static void seed_side_channel(seed_fn *take)
 	REQUIRE(server.steps == 2 && client.steps == 2);
 }
 
+/* The card of a ucm adapter must give back every byte of its address. */
+static void seed_port_address(seed_fn *take)
+{
+	static struct meeting server, client;
+	struct sockaddr_in6 port = { AF_INET6,
+				     htons(0x201),
+				     htonl(0x31),
+				     { .s6_addr = { 0xfe, 0x80, [15] = 9 } },
+				     htonl(0xc0000004) };
+	const uint8_t cut_size = 99;
+
+	port_address = &port;
+	meet(&server, true, SIZE_MAX, (const uint8_t *)"", 0);
+	port_address = NULL;
+	meet(&client, false, SIZE_MAX, server.said, server.said_size);
+	REQUIRE(memcmp(&client.address.port, &port, sizeof(port)) == 0);
+	take_seed(take, KIND_FROM_SERVER, &cut_size, 1, server.said, server.said_size);
+}
+
 void target_seeds(seed_fn *take)
 {
 	const uint8_t size = 48;
 
 	seed_dapltest(take);
 	seed_side_channel(take);
+	seed_port_address(take);
 	try_greeting(size, NULL, 0);
 	take_seed(take, KIND_GREETING, &size, 1, (const uint8_t *)greeting_bytes() + 1, size);
 }

@@ -121,9 +121,12 @@ order() {
 # Unless the device's driver is already loaded, libibverbs loads all of its drivers in the
 # process of every case, which takes an emulated host longer than the cases do.
 # This prints what LD_PRELOAD needs to prevent that.
-device_driver() {
+device_driver() { echo "librdmacm.so.1:$(verbs_driver)"; }
+
+# The same without librdmacm, which scm and ucm do not need.
+verbs_driver() {
 	local drivers=(/usr/lib/*/libibverbs/"lib${place%,*}"-rdmav*.so)
-	echo "librdmacm.so.1:${drivers[0]}"
+	echo "${drivers[0]}"
 }
 
 # device_profiles PLACE: prints the profiles of real adapters that its device can take.

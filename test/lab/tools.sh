@@ -25,12 +25,18 @@ expect_json() {
 
 # side_channel_pair TOOL RESULT_REGEX SERVER_SIDE CLIENT_SIDE [OPTION...]
 side_channel_pair() {
-	local server_side client_side
+	local server_side client_side target=(-h "$server_address")
 	read -ra server_side <<<"$3"
 	read -ra client_side <<<"$4"
 	server "${server_side[@]}" "$1" -P "$adapter" -s "${@:5}"
 	await_ready "$1"
-	client "${client_side[@]}" "$1" -P "$adapter" -h "$server_address" "${@:5}"
+	[ "$1" != dtestx ] || target+=(-c)
+	# The reference's dtestsrq has no other way to find a ucm server, or to be found.
+	if [[ $1 = dtestsrq && $handshake = ucm && "${server_side[0]} ${client_side[0]}" = *ref* ]]; then
+		read -ra target < <(sed -nE 's/.*\(QPN\)=(0x\w+), port\(LID\)=(0x\w+).*/-q \1 -l \2/p' \
+			"$work/server.out")
+	fi
+	client "${client_side[@]}" "$1" -P "$adapter" "${target[@]}" "${@:5}"
 	finish client
 	expect client "$2"
 	finish server
@@ -39,7 +45,12 @@ side_channel_pair() {
 
 dtest_pair() { side_channel_pair dtest 'DAPL Test Complete\. PASSED' "$@"; }
 dtestcm_pair() { side_channel_pair dtestcm 'DAPL Connection Test Complete\.' "$@"; }
-dtestx_pair() { side_channel_pair dtestx 'immed/atomic test PASSED' "$@"; }
+
+dtestx_pair() {
+	local test=immed/atomic
+	[[ " ${*:3} " != *' -'[uU]' '* ]] || test=UD
+	side_channel_pair dtestx "$test test PASSED" "$@"
+}
 
 dtestsrq_pair() {
 	side_channel_pair dtestsrq 'SRQ Test Complete\.' "$@"
@@ -47,16 +58,20 @@ dtestsrq_pair() {
 	forbid server 'Error|ERR'
 }
 
-# The options are those of a transaction test. The server is then told to quit.
-dapltest_pair() {
+# The options are those of a transaction test, or a performance test.
+dapltest_pair() { dapltest_run T 'Total WQE *: *[0-9.]*[1-9]' "$@"; }
+dapltest_performance_pair() { dapltest_run P '^raw: ' "$@"; }
+
+# dapltest_run TEST RESULT_REGEX SERVER_SIDE CLIENT_SIDE [OPTION...]: then tells the server to quit.
+dapltest_run() {
 	local server_side client_side target=(-D "$adapter" -s "$server_address")
-	read -ra server_side <<<"$1"
-	read -ra client_side <<<"$2"
+	read -ra server_side <<<"$3"
+	read -ra client_side <<<"$4"
 	server "${server_side[@]}" dapltest -T S -D "$adapter"
 	await_text server 'Service Point Ready'
-	client "${client_side[@]}" dapltest -T T "${target[@]}" "${@:3}"
+	client "${client_side[@]}" dapltest -T "$1" "${target[@]}" "${@:5}"
 	finish client
-	expect client 'Total WQE *: *[0-9.]*[1-9]'
+	expect client "$2"
 	forbid client 'Error|Warning'
 	start quit b "${client_side[@]}" dapltest -T Q "${target[@]}"
 	finish quit

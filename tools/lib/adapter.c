@@ -2,6 +2,7 @@
 
 #include "dat/v1/hook.h"
 #include "dat/v1/names.h"
+#include "tools/lib/address.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -67,9 +68,9 @@ static const char *try_open(struct adapter *adapter, const char *name)
 		return return_words(code);
 	adapter->ia = ia;
 	code = adapter_query(adapter);
-	if (code != DAT_SUCCESS || adapter->address.sin_family != AF_INET) {
+	if (code != DAT_SUCCESS || address_of(adapter).any.sa_family == AF_UNSPEC) {
 		abandon(adapter);
-		return code != DAT_SUCCESS ? return_words(code) : "it has no IPv4 address";
+		return code != DAT_SUCCESS ? return_words(code) : "it has no address";
 	}
 	return NULL;
 }

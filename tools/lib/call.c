@@ -62,6 +62,14 @@ const char *event_words(DAT_EVENT_NUMBER number)
 		return "the peer did not answer in time (TIMED_OUT)";
 	case DAT_CONNECTION_EVENT_UNREACHABLE:
 		return "the peer cannot be reached (UNREACHABLE)";
+	case DAT_IB_UD_CONNECTION_REQUEST_EVENT:
+		return "a request from a UD endpoint arrived";
+	case DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED:
+		return "the look-up was accepted (UD_CONNECTION_EVENT_ESTABLISHED)";
+	case DAT_IB_UD_CONNECTION_REJECT_EVENT:
+		return "the look-up was rejected or refused (UD_CONNECTION_REJECT_EVENT)";
+	case DAT_IB_UD_CONNECTION_ERROR_EVENT:
+		return "the look-up failed (UD_CONNECTION_ERROR_EVENT)";
 	case DAT_ASYNC_ERROR_EVD_OVERFLOW:
 		return "an event queue overflowed (EVD_OVERFLOW)";
 	case DAT_ASYNC_ERROR_IA_CATASTROPHIC:

@@ -7,6 +7,7 @@
 #include <dat2/dat_ib_extensions.h>
 
 #include <stdbool.h>
+#include <string.h>
 
 /* CALL(dat_pz_free, pz) is true on success. Otherwise it fails, naming the call and its code. */
 #define CALL(function, ...) call_succeeded(#function, function(__VA_ARGS__))
@@ -17,6 +18,14 @@
 bool call_succeeded(const char *function, DAT_RETURN code);
 void call_begin(void);
 DAT_RETURN call_end(const char *label, DAT_RETURN code);
+
+static inline DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
+{
+	DAT_IB_EXTENSION_EVENT_DATA extension;
+
+	memcpy(&extension, event->event_extension_data, sizeof(extension));
+	return extension;
+}
 
 /* "DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP". Valid until this thread's next use. */
 const char *return_words(DAT_RETURN code);

@@ -6,6 +6,8 @@ libtools_la_SOURCES = \
 	tools/lib/call.c tools/lib/call.h \
 	tools/lib/channel.c tools/lib/channel.h \
 	tools/lib/client.c tools/lib/client.h \
+	tools/lib/datagram.c tools/lib/datagram.h \
+	tools/lib/directory.c tools/lib/directory.h \
 	tools/lib/number.h \
 	tools/lib/objects.c tools/lib/objects.h \
 	tools/lib/options.c tools/lib/options.h \

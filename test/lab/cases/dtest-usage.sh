@@ -96,10 +96,10 @@ for tool in "${tools[@]}"; do
 done
 
 refuses_particulars() {
-	ends 2 'UD .* not offered' dtestcm -u
-	ends 2 'UD .* not offered' dtestsrq -u
-	ends 2 'UD .* not offered' dtestx -u
-	ends 2 'UD .* not offered' dtestx -U 4
+	ends 2 'must be from 1 to 1000' dtestx -U 1001
+	ends 2 '-q and -l go together' dtestsrq -q 0x31
+	ends 2 'cannot go with -q and -l' dtestsrq --self -q 0x31 -l 1
+	ends 3 "the peer's adapter speaks ucm, and tcp-lo does not" dtestsrq -P tcp-lo -q 0x31 -l 1
 	ends 2 'needs -h' dtestx -c
 	ends 2 'needs one of abrupt.graceful' dtest --close gently
 	ends 2 'no size to try' dtest -W -i 100 -b 10
