@@ -55,6 +55,7 @@ include test/fuzz/local.mk
 include test/bench/local.mk
 if HAVE_VERBS
 include test/system/faults/local.mk
+include test/system/handshakes/local.mk
 endif
 endif
 

@@ -10,7 +10,8 @@
 
 struct settings {
 	const char *adapter;
-	struct sockaddr_in server; /* with the port on which the stack listens */
+	struct sockaddr_in server;    /* with the port on which the stack listens */
+	struct sockaddr_in6 listener; /* the address that a DAT server's adapter gives */
 	bool is_server;
 	bool waits; /* sleeps for completions instead of polling */
 	uint64_t size;

@@ -6,7 +6,8 @@ from plan import LIBFABRIC, OURS, RAW, REFERENCE, UCX
 
 UCX_TESTS = {"send-latency": "tag_lat", "write-latency": "ucp_put_lat",
              "send-stream": "tag_bw", "write-stream": "ucp_put_bw"}
-COUNTED_OBJECTS = re.compile(r"/(libdat2|libdaplofa|libc)\.so[^/]*$")
+ADAPTERS = {"scm": "ofa-v2-rxe0-1", "ucm": "ofa-v2-rxe0-1u"}
+COUNTED_OBJECTS = re.compile(r"/(libdat2|libdaplofa|libdaplo[su]cm|libc)\.so[^/]*$")
 DRIVER_OBJECTS = re.compile(r"/(librxe-|libibverbs)[^/]*$")
 
 
@@ -21,11 +22,14 @@ def own_program(trial, contender, site, port, log):
     words = ["env", f"LD_LIBRARY_PATH={site.libraries(contender)}"]
     if contender == REFERENCE:
         words.append(f"DAT_OVERRIDE={site.reference_conf}")
+    if trial.handshake == "ucm" and REFERENCE in trial.contenders:  # which cannot use RoCE
+        words.append(f"LD_PRELOAD={site.build}/test/lab/infiniband/.libs/as_infiniband.so")
     if trial.measure == "counted":
         words += ["LD_BIND_NOW=1", "valgrind", "-q", "--tool=callgrind", "--separate-callers=12",
                   "--toggle-collect=counted_*", "--compress-strings=no", "--compress-pos=no",
                   f"--callgrind-out-file={log}.profile"]
-    words += [site.program(name), "-P", site.adapter, "-h", site.server, "-p", port,
+    words += [site.program(name), "-P", ADAPTERS.get(trial.handshake, site.adapter),
+              "-h", site.server, "-p", port,
               "-b", trial.size, "-n", trial.count, "-t", trial.milliseconds,
               "--processes", trial.processes, "--timeout", 600, *(["-w"] * trial.waits)]
     return [*words, "-s", trial.measure], [*words, trial.measure]

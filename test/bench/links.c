@@ -7,11 +7,15 @@
 
 void begin(unsigned int links, unsigned int depth)
 {
+	struct sockaddr_in6 theirs;
+
 	stack_open();
 	stack_prepare(links, depth);
 	if (settings.is_server)
 		stack_listen(ntohs(settings.server.sin_port));
-	meet();
+	exchange(&settings.listener, &theirs, sizeof(theirs));
+	if (!settings.is_server)
+		settings.listener = theirs;
 }
 
 struct link *await_news(enum news wanted, unsigned int lane)

@@ -1,4 +1,5 @@
 /* The contender on the public DAT API. The same binary runs on any DAT library. */
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -55,7 +56,10 @@ void stack_close(struct link **links, unsigned int count)
 void stack_listen(uint16_t port)
 {
 	DAT_PSP_HANDLE psp;
+	DAT_IA_ATTR own;
 
+	MUST(dat_ia_query, ia, NULL, DAT_IA_FIELD_ALL, &own, 0, NULL);
+	memcpy(&settings.listener, own.ia_address_ptr, sizeof(settings.listener));
 	MUST(dat_psp_create, ia, port, connection_events, DAT_PSP_CONSUMER_FLAG, &psp);
 }
 
@@ -71,8 +75,8 @@ struct link *stack_connect(const struct sockaddr_in *peer, unsigned int lane)
 {
 	DAT_EP_HANDLE ep = make_ep(lane);
 
-	MUST(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)peer, ntohs(peer->sin_port), PATIENCE_US, 0,
-	     NULL, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
+	MUST(dat_ep_connect, ep, (DAT_IA_ADDRESS_PTR)&settings.listener, ntohs(peer->sin_port),
+	     PATIENCE_US, 0, NULL, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
 	return ep;
 }
 

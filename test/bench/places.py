@@ -26,8 +26,11 @@ class Site:
         folder.mkdir(parents=True)
         if self.is_lab:
             self.reference = subprocess.check_output([TOOLS / "reference-dapl"], text=True).strip()
-            self.reference_conf.write_text(
-                'ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "ib0 0" ""\n')
+            entries = [(self.adapter, "ofa", "ib0 0"),
+                       *((name, f"o{kind}", "rxe0 1") for kind, name in contenders.ADAPTERS.items())]
+            self.reference_conf.write_text("".join(
+                f'{name} u2.0 nonthreadsafe default libdapl{stem}.so.2 dapl.2.0 "{device}" ""\n'
+                for name, stem, device in entries))
 
     def libraries(self, contender):
         return f"{self.reference}/lib" if contender == REFERENCE else self.build / ".libs"

@@ -8,6 +8,7 @@ VERBS_SIZES = (8, 4096, 65536, MIB)
 CLOSE = 25  # rounds, for a ratio that lies within the noise of its target
 CROWD = 4  # processes for each core
 OURS, RAW, REFERENCE, UCX, LIBFABRIC = "dapl-ng", "raw", "reference", "UCX", "libfabric"
+HANDSHAKES = ("scm", "ucm")  # besides rdma_cm
 ON_VERBS = (OURS, REFERENCE, RAW)
 
 
@@ -25,6 +26,7 @@ class Trial:
     waits: bool = False
     pinned: bool = True
     rounds: int = 9
+    handshake: str = None
 
     @property
     def key(self):
@@ -78,6 +80,11 @@ def verbs_trials():
     yield trial("counted", "counted", (OURS, REFERENCE), "lone", rounds=1, count=20)
     for count in (1, 2):
         yield trial(f"threads {count}", "threads", (OURS, RAW), "lone", count=count)
+    for name in HANDSHAKES:
+        both = {"contenders": (OURS, REFERENCE), "handshake": name}
+        yield trial(f"{name} cycle", "cycle", count=100, rounds=9, **both)
+        yield trial(f"{name} connect 500", "connect", count=500, rounds=9, **both)
+        yield trial(f"{name} counted", "counted", (OURS,), "lone", 1, count=20, handshake=name)
 
 
 def trials(quick):
@@ -85,7 +92,7 @@ def trials(quick):
     chosen = [*tcp_trials(), *verbs_trials()]
     if not quick:
         return chosen
-    firsts = {(t.place, t.measure, t.processes > 1): t for t in reversed(chosen)}
+    firsts = {(t.place, t.measure, t.processes > 1, t.handshake): t for t in reversed(chosen)}
     return [dataclasses.replace(t, count=min(t.count, 2), milliseconds=min(t.milliseconds, 30)
                                 if t.measure != "counted" else t.milliseconds, rounds=1)
             for t in reversed(firsts.values())]
@@ -148,6 +155,17 @@ def counted_row(label, figure):
     return Row(f"Instructions: {label}", "lone/counted", figure, (faster(REFERENCE, 1.6),))
 
 
+def handshake_rows(name):
+    same = (Target(OURS, at_most=1, trial="lone/counted", called="rdma_cm"),)
+    calls = {"post_send": "post_send", "post_recv": "post_recv", "dequeue, one waiting": "lone_dequeue"}
+    return (Row(f"{name}: connect, abrupt disconnect, free, µs", f"verbs/{name} cycle", "cycle",
+                (faster(REFERENCE, 2),)),
+            Row(f"{name}: 500 connects at once, µs each", f"verbs/{name} connect 500", "connect",
+                (faster(REFERENCE, 1.2),)),
+            *(Row(f"{name}: instructions: {label}", f"lone/{name} counted", figure, same)
+              for label, figure in calls.items()))
+
+
 STORM = (faster(REFERENCE, 1.1), Target(RAW, at_most=1.25))
 BULK = (Target(RAW, at_least=0.9), Target("peers", at_least=1))
 PING_PONG = f"tcp/latency {MIB}"  # fi_pingpong has no stream
@@ -169,6 +187,7 @@ TABLES = {
         Row("8-byte latency, µs", "verbs/latency 8", "latency", (Target(RAW, at_most=1.1),)),
         Row("1 MiB writes, MB/s", f"verbs/writes {MIB}", "bandwidth", (Target(RAW, at_least=0.9),)),
         *scaling_rows("verbs"), *thread_rows("lone"), *crowd_rows("verbs", "waiting"))),
+    "Handshakes": ((OURS, REFERENCE), (*handshake_rows("scm"), *handshake_rows("ucm"))),
     "TCP": ((OURS, RAW, UCX, LIBFABRIC), (
         Row("8-byte latency, polling, µs", "tcp/latency 8", "latency",
             (Target(RAW, at_most=1.35), faster("peers", 1.2))),

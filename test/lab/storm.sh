@@ -21,8 +21,10 @@ storm_server() {
 }
 
 storm_client() {
+	local address
+	address=$(sed -n 's/^listening at //p' "$work/server.out")
 	client ours "${environment[@]}" storm -P "$adapter" --timeout 100 -c "$count" \
-		-p "$(storm_port)" -h "$server_address" "$@"
+		-p "$(storm_port)" -h "${address:-$server_address}" "$@"
 }
 
 await_established() {

@@ -46,6 +46,16 @@ sweep_verbs() {
 }
 limit=600 add "rxe${SOAK:+ siw}" 'each call fails in turn' sweep_verbs
 
+# sweep_handshake HANDSHAKE FUNCTION...
+sweep_handshake() {
+	use_handshake "$1"
+	faults DAPL_UCM_REP_TIME=200 DAPL_UCM_RTU_TIME=200 -- sweep/each_call_fails_in_turn
+	tap suite
+	expect_failed ibv_{open_device,create_qp,modify_qp,query_gid} "${@:2}"
+}
+limit=900 add rxe 'scm: each call fails in turn' sweep_handshake scm socket connect accept4 send recv
+limit=900 add rxe 'ucm: each call fails in turn' sweep_handshake ucm ibv_{create_ah,post_send}
+
 # The deletion ends only once no process has the device open.
 restore_device() {
 	has_ended suite || signal suite KILL
@@ -63,6 +73,13 @@ device_is_removed() {
 	expect suite.err 'has failed: the device was removed'
 }
 limit=300 add 'rxe siw' 'the device is removed' device_is_removed
+
+device_is_removed_under() {
+	use_handshake "$1"
+	device_is_removed
+}
+limit=300 add rxe 'scm: the device is removed' device_is_removed_under scm
+limit=300 add rxe 'ucm: the device is removed' device_is_removed_under ucm
 
 # This comes after the removal, and so shows that the device is back.
 limits_verbs() {

@@ -32,6 +32,8 @@ FALLIBLE(int, getsockname, (int fd, void *address, socklen_t *size), (fd, addres
 	 -1)
 FALLIBLE(ssize_t, recv, (int fd, void *bytes, size_t size, int flags), (fd, bytes, size, flags),
 	 ENOMEM, -1)
+FALLIBLE(ssize_t, send, (int fd, const void *bytes, size_t size, int flags),
+	 (fd, bytes, size, flags), ENOMEM, -1)
 FALLIBLE(FILE *, fopen, (const char *path, const char *mode), (path, mode), EMFILE, NULL)
 FALLIBLE(DIR *, opendir, (const char *path), (path), EMFILE, NULL)
 FALLIBLE(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare),

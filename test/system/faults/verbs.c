@@ -63,6 +63,8 @@ FALLIBLE(int, ibv_query_gid,
 	 (struct ibv_context * context, uint8_t port, int index, union ibv_gid *gid),
 	 (context, port, index, gid), ENOMEM, -1)
 FALLIBLE(struct ibv_pd *, ibv_alloc_pd, (struct ibv_context * context), (context), ENOMEM, NULL)
+FALLIBLE(struct ibv_ah *, ibv_create_ah, (struct ibv_pd * pd, struct ibv_ah_attr *path), (pd, path),
+	 ENOMEM, NULL)
 FALLIBLE(struct ibv_comp_channel *, ibv_create_comp_channel, (struct ibv_context * context),
 	 (context), EMFILE, NULL)
 FALLIBLE(int, ibv_get_cq_event,

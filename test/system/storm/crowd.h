@@ -70,7 +70,7 @@ struct crowd {
 	bool (*on_established)(struct member *member);
 	bool (*admit)(DAT_CR_HANDLE request, const struct plan *plan);
 
-	struct sockaddr_in server;
+	DAT_SOCK_ADDR6 server; /* or an IPv4 address */
 	DAT_TIMEOUT connect_timeout;
 	bool is_running; /* a client begins a round or an ending only while this is set */
 

@@ -17,6 +17,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -257,7 +258,7 @@ static bool drive(int channel)
 	    !crowd_open(&crowd, adapter_name))
 		return false;
 	report_started();
-	crowd.server = crowd.adapter.address;
+	memcpy(&crowd.server, &crowd.adapter.address, sizeof(crowd.adapter.address));
 	crowd.connect_timeout = (DAT_TIMEOUT)(common_options.timeout * MICROSECONDS);
 	for (int i = 0; i < WARMING_OPENS; i++)
 		if (!open_and_close_another())

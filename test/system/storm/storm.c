@@ -17,6 +17,9 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
 	PORT = 15900,
@@ -39,7 +42,8 @@ static atomic_bool is_signalled, is_dismissed;
 static const struct option_spec options[] = {
 	{ 'P', "provider", "NAME", "the adapter", .text = &adapter_name },
 	{ 's', "server", NULL, "accept the connections", .flag = &is_server },
-	{ 'h', "host", "HOST", "connect to this server", .text = &host },
+	{ 'h', "host", "HOST", "connect to this server, or to the address that it printed",
+	  .text = &host },
 	{ 'p', "port", "N", "the server's", .number = &crowd.port, .min = 1, .max = UINT16_MAX },
 	{ 'c', "connections", "N", "at once", .number = &crowd.size, .min = 1, .max = 1 << 18 },
 	{ 'b', "bytes", "N", "in the longest message; the same on both sides",
@@ -100,9 +104,31 @@ static bool await_endings(void)
 	return true;
 }
 
+/* ucm's address differs in every process, so a client must be told it. */
+static void say_where(void)
+{
+	const DAT_SOCK_ADDR *address = crowd.adapter.limits.ia_address_ptr;
+	char hex[2 * sizeof(crowd.server) + 1] = "";
+
+	for (size_t i = 0; address->sa_family == AF_INET6 && i < sizeof(crowd.server); i++)
+		sprintf(hex + 2 * i, "%02x", ((const uint8_t *)address)[i]);
+	say("listening%s%s", *hex ? " at " : "", hex);
+}
+
+static bool find_server(void)
+{
+	uint8_t *bytes = (uint8_t *)&crowd.server;
+
+	if (strspn(host, "0123456789abcdef") != 2 * sizeof(crowd.server))
+		return address_resolve(host, (struct sockaddr_in *)bytes);
+	for (size_t i = 0; i < sizeof(crowd.server); i++)
+		bytes[i] = (uint8_t)strtoul((char[]){ host[2 * i], host[2 * i + 1], 0 }, NULL, 16);
+	return true;
+}
+
 static bool serve(void)
 {
-	say("listening");
+	say_where();
 	while (!is_signalled)
 		if (!crowd_turn(&crowd))
 			return false;
@@ -127,7 +153,7 @@ static bool connect_all(void)
 
 static bool drive(void)
 {
-	if (!address_resolve(host, &crowd.server) || !connect_all())
+	if (!find_server() || !connect_all())
 		return false;
 	while (holds && !is_signalled && crowd.live)
 		if (!crowd_turn(&crowd))

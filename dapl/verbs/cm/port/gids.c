@@ -12,31 +12,48 @@ enum {
 	LONGEST_GAP = 16
 };
 
+/* A search that runs short of memory or descriptors must not pass for one that found nothing. */
+struct search {
+	const struct transport_adapter *adapter;
+	int shortage;
+};
+
+static void note_failure(struct search *search)
+{
+	if (is_shortage(errno))
+		search->shortage = errno;
+}
+
 /* libibverbs can say this itself only from rdma-core 32. */
-static bool is_version_2(const struct transport_adapter *adapter, int index)
+static bool is_version_2(struct search *search, int index)
 {
 	static const char wanted[] = "RoCE v2";
 	char path[PATH_MAX], type[sizeof(wanted)] = "";
 
 	snprintf(path, sizeof(path), "%s/ports/%u/gid_attrs/types/%d",
-		 adapter->context->device->ibdev_path, adapter->port, index);
+		 search->adapter->context->device->ibdev_path, search->adapter->port, index);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (fd < 0)
+	if (fd < 0) {
+		note_failure(search);
 		return false;
+	}
 	bool is_wanted = read(fd, type, sizeof(type) - 1) > 0 && strcmp(type, wanted) == 0;
 
 	close(fd);
 	return is_wanted;
 }
 
-static struct gid read_gid(const struct transport_adapter *adapter, int index)
+static struct gid read_gid(struct search *search, int index)
 {
 	struct gid gid = { 0 };
 	union ibv_gid raw;
 
-	if (ibv_query_gid(adapter->context, adapter->port, index, &raw) == 0)
+	errno = 0;
+	if (ibv_query_gid(search->adapter->context, search->adapter->port, index, &raw) == 0)
 		memcpy(gid.bytes, raw.raw, sizeof(gid.bytes));
+	else
+		note_failure(search);
 	return gid;
 }
 
@@ -52,21 +69,25 @@ static int merit(const struct port *port, const struct gid *gid)
 	return gid_kind(gid) == GID_IPV4 ? 2 : 1;
 }
 
-void port_read_gids(struct port *port, int table_length)
+int port_read_gids(struct port *port, int table_length)
 {
-	const struct transport_adapter *adapter = port->adapter;
-	int end = adapter->is_roce ? MIN(table_length, UINT8_MAX + 1) : 0;
-	struct gid best = { 0 };
+	struct search search = { port->adapter, 0 };
+	int end = port->adapter->is_roce ? MIN(table_length, UINT8_MAX + 1) : 0, best_index = 0;
+	struct gid first = read_gid(&search, 0), best = { 0 };
 
-	port->first_gid = read_gid(adapter, 0);
 	for (int index = 0, gap = 0; index < end && gap < LONGEST_GAP; index++) {
-		struct gid gid = read_gid(adapter, index);
+		struct gid gid = index ? read_gid(&search, index) : first;
 
 		gap = gid_kind(&gid) == GID_NONE ? gap + 1 : 0;
-		if (merit(port, &gid) > merit(port, &best) && is_version_2(adapter, index)) {
+		if (merit(port, &gid) > merit(port, &best) && is_version_2(&search, index)) {
 			best = gid;
-			port->routable_index = (uint8_t)index;
+			best_index = index;
 		}
 	}
+	if (search.shortage)
+		return search.shortage;
+	port->first_gid = first;
 	port->routable = best;
+	port->routable_index = (uint8_t)best_index;
+	return 0;
 }

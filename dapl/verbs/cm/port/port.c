@@ -39,8 +39,7 @@ int port_refresh(struct port *port)
 		return error;
 	port->lid = port->adapter->is_roce ? 0 : state.lid;
 	port->mtu = port->chosen_mtu ? MIN(port->chosen_mtu, state.active_mtu) : state.active_mtu;
-	port_read_gids(port, state.gid_tbl_len);
-	return 0;
+	return port_read_gids(port, state.gid_tbl_len);
 }
 
 /* The query fails at the end of the table. An exact match is the best. */

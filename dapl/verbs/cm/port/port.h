@@ -55,6 +55,6 @@ static inline bool port_can_route_to(const struct port *port, const struct gid *
 }
 
 /* gids.c */
-void port_read_gids(struct port *port, int table_length);
+int port_read_gids(struct port *port, int table_length);
 
 #endif

@@ -1,0 +1,234 @@
+# shellcheck shell=bash disable=SC2154,SC2034,SC2119
+# The scm and ucm handshakes: untrusted peers, storms, loss, settings, and the choice of a GID.
+# SOAK=1 runs the storms at full size.
+
+# shellcheck source=test/lab/storm.sh
+. "$lab/storm.sh"
+
+limit=$(sized 300 1800)
+
+# with 'HANDSHAKE [FABRIC]' COMMAND...
+with() {
+	# shellcheck disable=SC2086
+	use_handshake $1
+	"${@:2}"
+}
+
+bare_peers() {
+	start suite a ours "LD_PRELOAD=$(device_driver)" test/system/handshakes/handshakes \
+		--timeout-scale 4 --filter="$handshake" "$adapter"
+	tap suite
+	forbid suite.err 'restarted'
+}
+add rxe 'scm against bare sockets' with scm bare_peers
+add rxe 'ucm against a bare queue pair' with 'ucm infiniband' bare_peers
+
+# ---- Storms ----
+
+# ends COUNT FATE
+ends() {
+	count=$(sized "$1" 2000)
+	storm_server
+	storm_client --end "$2"
+	expect_clean_run
+	note_times
+}
+add rxe,rxe 'scm: all connect at once, and both sides disconnect at once' with scm ends 200 both
+add rxe,rxe 'ucm: all connect at once, and both sides disconnect at once' with ucm ends 200 both
+
+# The client's adapter stays open until the server has seen every ending.
+expect_all_endings() {
+	finish_server
+	signal client USR2
+	finish client
+	for side in client server; do
+		expect_tally $side "$count" begun
+		expect_tally $side "$count" established
+		expect_tally $side "$count" disconnected
+	done
+}
+
+# The storm itself fails if a connection is established twice.
+lossy_storm() {
+	count=1000 environment=(AS_IB_LOSS=5)
+	storm_server
+	environment+=(AS_IB_SEED=2)
+	storm_client --rounds 1 --stay
+	await_established
+	expect_all_endings
+	note_times
+	note "the client lost $(lost_datagrams client) datagrams, and the server $(lost_datagrams server)"
+	(($(lost_datagrams client) > 100 && $(lost_datagrams server) > 50)) || fail 'too few were lost'
+}
+add rxe,rxe 'ucm: 1,000 connects with 5% of the datagrams lost' with 'ucm infiniband' lossy_storm
+
+# A repeat would otherwise be a second request.
+lossy_rejects() {
+	count=100 environment=(AS_IB_LOSS=10 DAPL_UCM_REP_TIME=200)
+	storm_server
+	storm_client --end reject
+	finish client
+	finish_server
+	expect_tally client "$count" rejected
+	expect_tally server "$count" rejected
+	(($(lost_datagrams server))) || fail 'no reject was lost'
+}
+add rxe,rxe 'ucm: a lost reject is sent again' with 'ucm infiniband' lossy_rejects
+
+overflow() {
+	count=200 environment=(DAPL_UCM_QP_SIZE=16 DAPL_UCM_REP_TIME=200 DAPL_UCM_RTU_TIME=200)
+	storm_server
+	storm_client --rounds 1 --stay
+	await_established
+	expect_all_endings
+}
+add rxe,rxe 'ucm: a storm gets through a short receive queue' with ucm overflow
+
+# change HOST COMMAND UNDOING: until `undo`, or the end of the case.
+change() {
+	undoing=("$1" sh -c "$3")
+	trap undo EXIT
+	on "$1" sh -c "$2"
+}
+
+undo() {
+	local deadline=$((SECONDS + 60))
+	trap - EXIT
+	on "${undoing[@]}"
+}
+
+cut_off() { change "$1" 'tc qdisc replace dev ib0 root netem loss 100%' 'tc qdisc delete dev ib0 root'; }
+
+disconnect_across_partition() {
+	count=20
+	storm_server
+	storm_client --hold --rounds 0 --end abrupt --stay
+	await_established
+	cut_off b
+	signal client USR1
+	await_text client '^the rounds and endings took'
+	sleep 1
+	undo
+	expect_all_endings
+}
+for handshake in scm ucm; do
+	add rxe,rxe "$handshake: a disconnect returns at once in a partition, and arrives after it" \
+		with $handshake disconnect_across_partition
+done
+
+# The server takes the requests only once the client has gone.
+withdrawn() {
+	count=20
+	storm_server
+	signal server STOP
+	on a true
+	storm_client --patience 2000
+	finish client
+	expect_tally client "$count" 'timed out'
+	expect client.err "within the timeout: $1"
+	signal server CONT
+	await_text server '^dapl-ng: .*the caller gave up'
+	finish_server
+	expect_tally server 0 established
+	expect_tally server "$(tally server begun)" abandoned
+}
+add rxe,rxe 'scm: a timeout withdraws the call' with scm withdrawn "the peer's host has the request"
+add rxe,rxe 'ucm: a timeout withdraws the call' with ucm withdrawn "the peer's program has gone"
+
+# server_dies ENDING [VARIABLE=VALUE...]
+server_dies() {
+	count=4
+	storm_server
+	environment=("${@:2}")
+	storm_client --hold
+	await_established
+	signal server KILL
+	finish client
+	expect_tally client "$count" "$1"
+}
+add rxe,rxe 'scm: a dead process is noticed' with scm server_dies disconnected
+add rxe,rxe 'ucm: keepalives notice a dead process' \
+	with ucm server_dies broken DAPL_KEEPALIVE_MS=3000
+
+repeats_run_out() {
+	count=1
+	storm_server
+	signal server KILL
+	environment=(DAPL_UCM_RETRY=3 DAPL_UCM_REP_TIME=100 AS_IB_TRACE=1)
+	storm_client
+	finish client
+	expect_tally client 1 unreachable
+	(($(grep -c 'as-ib: datagram .* 00090001' client.err) == 3)) || fail 'not three requests'
+}
+add rxe,rxe 'ucm: a request is repeated as often as DAPL_UCM_RETRY says' \
+	with 'ucm infiniband' repeats_run_out
+
+# The address is the server's, but for the last byte of its IPv4 address.
+absent_host() {
+	count=1
+	storm_server
+	sed -i 's/^\(listening at 0a0002\)01/\163/' server.out
+	storm_client --patience 300
+	finish client
+	expect client.err 'cannot connect to 192\.0\.2\.99/qp[0-9]+ .* address not resolved within the timeout'
+}
+add rxe,rxe 'ucm: an absent host on RoCE times out' with ucm absent_host
+
+# ---- Settings ----
+
+queue_pair_settings() {
+	local given=(DAPL_IB_SL=3 DAPL_IB_MTU=1024 DAPL_ACK_TIMER=18 DAPL_ACK_RETRY=5 DAPL_RNR_TIMER=9
+		DAPL_RNR_RETRY=6 DAPL_GLOBAL_ROUTING=1 DAPL_HOP_LIMIT=33 DAPL_TCLASS=8 DAPL_IB_PKEY=0xffff)
+	dtest_pair 'ours AS_IB_TRACE=1' "ours AS_IB_TRACE=1 ${given[*]}" -D -b 4096 -B 10
+	expect server.err 'lid 0x202 sl 0 global 0 .* mtu 1024 psn 1 reads-in [0-9]+ rnr-timer 12$'
+	expect server.err 'psn 1 reads-out [0-9]+ ack-timer 20 retries 7 rnr-retries 7$'
+	expect client.err 'lid 0x201 sl 3 global 1 hops 33 class 8 mtu 1024 psn 1 .* rnr-timer 9$'
+	expect client.err 'ack-timer 18 retries 5 rnr-retries 6$'
+	forbid client.err 'dapl-ng:'
+}
+
+# cannot_open REGEX VARIABLE=VALUE
+cannot_open() {
+	start main a ours "$2" dtest -P "$adapter" --self
+	finish main 3
+	expect main.err "cannot open $adapter: $1"
+}
+
+for handshake in scm ucm; do
+	add rxe,rxe "$handshake: the settings reach the queue pair" \
+		with "$handshake infiniband" queue_pair_settings
+	add rxe "$handshake: a partition that the port lacks" with $handshake \
+		cannot_open 'port 1 of rxe0 is not in the partition DAPL_IB_PKEY=0x8001' DAPL_IB_PKEY=0x8001
+done
+add rxe 'scm: DAPL_SCM_NETDEV names no interface' with scm \
+	cannot_open 'DAPL_SCM_NETDEV is absent0, which is no interface' DAPL_SCM_NETDEV=absent0
+
+# ---- RoCE ----
+
+unequal_mtus() {
+	change a 'ip link set ib0 mtu 1500' 'ip link set ib0 mtu 4200'
+	dtest_pair ours ours -D -b 65536 -B 10
+}
+
+# ipv6_packets: how many host A has received.
+ipv6_packets() {
+	on a cat /proc/net/snmp6 >/dev/null
+	awk '$1 == "Ip6InReceives" { print $2 }' command.out
+}
+
+# travels_by ipv4|link-local SERVER_SIDE CLIENT_SIDE
+travels_by() {
+	local before packets
+	before=$(ipv6_packets)
+	dtest_pair "$2" "$3" -b 4096 -B 100
+	packets=$(($(ipv6_packets) - before))
+	[ "$1" = ipv4 ] && ((packets < 20)) || { [ "$1" = link-local ] && ((packets > 100)); } ||
+		fail "$packets IPv6 packets came"
+}
+
+for handshake in scm ucm; do
+	add rxe,rxe "$handshake: unequal MTUs" with $handshake unequal_mtus
+	add rxe,rxe "$handshake: our own peers use a routable GID" with $handshake travels_by ipv4 ours ours
+done
+add rxe,rxe 'scm: a server on the reference gets GID 0' with scm travels_by link-local ours@ref ours
+add rxe,rxe 'scm: a client on the reference gets GID 0' with scm travels_by link-local ours ours@ref
