@@ -12,12 +12,13 @@ test_bench_on_sockets_LDADD = $(BENCH_LIBS)
 
 if HAVE_VERBS
 BENCH_CONTENDERS += test/bench/on-verbs
+BENCH_SHIM = test/lab/infiniband/as_infiniband.la
 test_bench_on_verbs_SOURCES = test/bench/objects.c test/bench/on_verbs.c
 test_bench_on_verbs_LDADD = $(BENCH_LIBS) $(RDMA_LIBS)
 endif
 check_PROGRAMS += $(BENCH_CONTENDERS)
 
-bench-programs: $(lib_LTLIBRARIES) $(BENCH_CONTENDERS)
+bench-programs: $(lib_LTLIBRARIES) $(BENCH_CONTENDERS) $(BENCH_SHIM)
 
 bench: bench-programs
 	$(top_srcdir)/test/bench/run --build . $(BENCH_FLAGS)
