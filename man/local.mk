@@ -12,6 +12,7 @@ call_pages = \
 	man/dat_get_handle_type.3 \
 	man/dat_ia_open.3 \
 	man/dat_ia_query.3 \
+	man/dat_ib_collective_barrier.3 \
 	man/dat_ib_post_fetch_and_add.3 \
 	man/dat_ib_post_send_ud.3 \
 	man/dat_ib_query_counters.3 \

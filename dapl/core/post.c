@@ -164,7 +164,7 @@ static RARELY DAT_RETURN place_request(struct ep *ep, struct transport_request *
 				       DAT_DTO_COOKIE cookie, DAT_RMR_HANDLE rmr)
 {
 	struct work_queue *queue = &ep->requests;
-	DAT_RETURN status = ep_is_datagram(ep) ? bad_handle(DAT_INVALID_HANDLE_EP)
+	DAT_RETURN status = ep_is_datagram(ep) ? bad_state(DAT_INVALID_STATE_EP_UNCONNECTED)
 					       : ep_permits(ep, EP_POST_REQUEST);
 
 	if (status)

@@ -385,7 +385,7 @@ DAT_RETURN ud_free_context(DAT_EP_HANDLE handle, uintptr_t context)
 	struct id *id = ids_find(&ep->ud.contexts, context);
 
 	if (!id || !container_of(id, struct lookup, context)->is_seen)
-		return bad_argument(2);
+		return bad_handle(DAT_NO_SUBTYPE);
 	destroy(container_of(id, struct lookup, context));
 	return DAT_SUCCESS;
 }

@@ -63,10 +63,14 @@ static void describe_arrival(struct ep *ep, const struct work *work, struct even
 	}
 }
 
-/* The arrival's kind is ignored, since a device's checksum flag can pass for an invalidation. */
+/*
+ * The arrival's kind is ignored, since a device's checksum flag can pass for an invalidation.
+ * As in OFA DAPL, an SRQ's buffer completes as an ordinary receive.
+ */
 static void describe_datagram(struct ep *ep, DAT_DTO_COMPLETION_EVENT_DATA *transfer)
 {
-	transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_UD;
+	if (!ep->config.srq)
+		transfer->operation = (DAT_DTOS)DAT_IB_DTO_RECV_UD;
 	if (transfer->status == DAT_DTO_SUCCESS)
 		count_arrival(ep, DCNT_EP_RECV_UD, transfer->transfered_length);
 }

@@ -221,10 +221,10 @@ CASE(context_is_freed_once_and_its_handle_lives_on)
 	OK(dat_cr_accept(lookup_from(&pair.active, &pair.listener), pair.passive.ep, 0, NULL));
 	struct outcome outcome = expect_handle(&pair.active, DAT_IB_UD_REMOTE_AH);
 
-	FAILS(free_context(&pair.passive, outcome), DAT_INVALID_PARAMETER);
+	FAILS(free_context(&pair.passive, outcome), DAT_INVALID_HANDLE);
 	OK(free_context(&pair.active, outcome));
-	FAILS(free_context(&pair.active, outcome), DAT_INVALID_PARAMETER);
-	FAILS(dat_ib_ud_cm_free(pair.active.ep, NULL), DAT_INVALID_PARAMETER);
+	FAILS(free_context(&pair.active, outcome), DAT_INVALID_HANDLE);
+	FAILS(dat_ib_ud_cm_free(pair.active.ep, NULL), DAT_INVALID_HANDLE);
 	pass_datagram(&pair.active, outcome.extension.remote_ah, &pair.passive);
 }
 

@@ -130,7 +130,8 @@ CASE(each_kind_of_endpoint_refuses_the_others_posts)
 	struct pair connected = connected_pair();
 	struct buffer buffer = make_buffer(SMALL);
 
-	FAILS(post_send(&link.pair.active, all_of(&buffer), 0), DAT_INVALID_HANDLE);
+	FAILS_WITH(post_send(&link.pair.active, all_of(&buffer), 0), DAT_INVALID_STATE,
+		   DAT_INVALID_STATE_EP_UNCONNECTED);
 	REFUSED(post_write(&link.pair.active, all_of(&buffer), remote_all(&buffer), 0));
 	FAILS(post_datagram(&connected.active, all_of(&buffer), link.to_passive, 0),
 	      DAT_INVALID_HANDLE);
@@ -187,7 +188,9 @@ CASE(endpoints_share_a_receive_queue)
 		OK(dat_srq_post_recv(srq, 1, &slot, cookie_of(i)));
 		OK(post_datagram(&sender, all_of(&source),
 				 link_pair(pair_of(sender, end)).to_passive, i));
-		expect_received(&end, i, SMALL);
+		DAT_DTO_COMPLETION_EVENT_DATA done = expect_done(end.recv, i, HEADER + SMALL);
+
+		ck_assert(done.ep_handle == end.ep && done.operation == DAT_DTO_RECEIVE);
 		expect_pattern(target.bytes + HEADER, SMALL, 1);
 	}
 }

@@ -8,7 +8,10 @@ static const char introduction[] =
 	"The providers follow one table, in `dapl/core/ep_state.c`, and `datinfo --trace` checks traces\n"
 	"against it. `make update-states` writes this page from it, and `make check` fails if the page is\n"
 	"stale. States are `DAT_EP_STATE_` names, events are `DAT_CONNECTION_EVENT_` names, and causes are\n"
-	"as a trace gives them.\n\n";
+	"as a trace gives them.\n\n"
+	"Each look-up of a [datagram endpoint](datagrams.md) goes through the table by itself, from\n"
+	"`connect` or `accept` to one ending. `address found` is the ending of one that succeeds, and\n"
+	"happens to nothing else.\n\n";
 
 static const char table_heading[] =
 	"## The table\n\n"

@@ -155,7 +155,7 @@ TEST(a_context_cannot_be_freed_before_its_event_is_taken)
 
 	scripted_find(look_up(), "data");
 	/* The handle took the number in between. */
-	ck_assert_uint_eq(DAT_GET_TYPE(dat_ib_ud_cm_free(ep, seen + 2)), DAT_INVALID_PARAMETER);
+	ck_assert_uint_eq(DAT_GET_TYPE(dat_ib_ud_cm_free(ep, seen + 2)), DAT_INVALID_HANDLE);
 	expect(UD(EVENT_ESTABLISHED));
 	ck_assert_ptr_eq(extension.context.as_ptr, seen + 2);
 	OK(dat_ib_ud_cm_free(ep, seen + 2));
