@@ -107,5 +107,8 @@ libcm_ucm_la_SOURCES = \
 	dapl/verbs/cm/ucm/mailbox.h \
 	dapl/verbs/cm/ucm/outbox.c \
 	dapl/verbs/cm/ucm/passive.c \
+	dapl/verbs/cm/ucm/receive.c \
 	dapl/verbs/cm/ucm/route.c \
+	dapl/verbs/cm/ucm/send.c \
+	dapl/verbs/cm/ucm/table.c \
 	dapl/verbs/cm/ucm/ucm.h

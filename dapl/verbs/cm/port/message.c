@@ -87,6 +87,13 @@ void message_set_data(struct message *message, const void *data, uint32_t size)
 		memcpy(message->data, data, size);
 }
 
+void message_make_bare(struct message *message, enum message_operation operation)
+{
+	message->operation = operation;
+	message->size = 0;
+	message->repeats = 0;
+}
+
 size_t message_encode(const struct message *message, size_t gap, uint8_t bytes[static MESSAGE_MOST])
 {
 	memset(bytes, 0, MESSAGE_MOST);

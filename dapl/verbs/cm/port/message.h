@@ -74,6 +74,8 @@ void port_address_encode(const struct port_address *address,
 struct port_address port_address_decode(const uint8_t bytes[static PORT_ADDRESS_SIZE]);
 
 void message_set_data(struct message *message, const void *data, uint32_t size);
+/* Turns it into the first send of a message that has no data. */
+void message_make_bare(struct message *message, enum message_operation operation);
 /* With `gap` zeros between the header and the data. Returns the length. */
 size_t message_encode(const struct message *message, size_t gap,
 		      uint8_t bytes[static MESSAGE_MOST]);

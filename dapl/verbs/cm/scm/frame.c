@@ -49,8 +49,8 @@ enum frame_verdict frame_read_request(const struct frame *frame, struct message 
 
 	if (verdict != FRAME_WHOLE)
 		return verdict;
-	size_t gap = frame->size == length_of(request, MESSAGE_PADDING) ? MESSAGE_PADDING
-									: gap_of(request->version);
+	size_t gap =
+		frame->size > length_of(request, 0) ? MESSAGE_PADDING : gap_of(request->version);
 
 	if (request->operation != OP_REQUEST || frame->size > length_of(request, gap))
 		return FRAME_INVALID;

@@ -2,8 +2,7 @@
 #include "dapl/verbs/cm/ucm/ucm.h"
 
 enum {
-	/* A slow consumer is asked every few seconds, while its adapter still remembers a reject.
-	 */
+	/* A slow consumer is asked every few seconds, so that a lost reject is still remembered. */
 	SENDS_WHILE_WAITING = 4,
 	/* About a minute, as with rdma_cm. */
 	SENDS_IF_UNRESOLVED = 8,
@@ -61,7 +60,7 @@ int handshake_connect(const struct cm_connection *start, const struct transport_
 		return ENOMEM;
 	exchange->call = *start;
 	exchange->is_active = true;
-	exchange->state = EXCHANGE_CALLING;
+	exchange_enter(exchange, EXCHANGE_CALLING);
 	exchange_introduce(exchange);
 	exchange->call.lookup.found.address = *peer;
 	exchange_insist(exchange, &cm->for_reply);
@@ -84,24 +83,16 @@ void active_take_reply(struct exchange *exchange, const struct message *reply)
 	struct path path = path_to(port, &reply->endpoint);
 
 	if (exchange->state != EXCHANGE_CALLING) {
-		struct message *own = &exchange->latest;
-
-		own->target_id = exchange->was_connected ? own->target_id : reply->source_id;
 		answer_repeated_reply(exchange);
 		return;
 	}
-	exchange->latest.target_id = reply->source_id;
 	exchange->latest.mtu = port_agree_mtu(port, reply->mtu);
 	port_address_encode(&reply->endpoint, exchange->latest.second_address);
 	int error = call_make_ready(&exchange->call, port, reply, &path);
 
-	if (error) {
+	if (error)
 		exchange_fail(exchange, TRANSPORT_REFUSED, call_explain_unready(error));
-		return;
-	}
-	exchange_say(exchange, OP_READY);
-	exchange->was_connected = true;
-	if (exchange->state == EXCHANGE_CALLING)
+	else
 		exchange_connect(exchange, reply->data, reply->size);
 }
 
@@ -145,7 +136,7 @@ static bool is_unresolved(int error)
 	return error == ETIMEDOUT || error == EHOSTUNREACH || error == EINPROGRESS;
 }
 
-void active_lose_path(struct exchange *exchange, int error)
+static void lose_path(struct exchange *exchange, int error)
 {
 	if (is_unresolved(error) && exchange->sends < SENDS_IF_UNRESOLVED)
 		return;
@@ -153,6 +144,16 @@ void active_lose_path(struct exchange *exchange, int error)
 	call_end_later(&exchange->call,
 		       is_shortage(error) ? TRANSPORT_REFUSED : TRANSPORT_UNREACHABLE,
 		       cause_of(error, NULL));
+}
+
+void exchanges_lose_path(struct cm_adapter *cm, const struct path *path, int error)
+{
+	list_for_each(node, &cm->calling.exchanges) {
+		struct exchange *exchange = container_of(node, struct exchange, queue_link);
+
+		if (path_equals(&exchange->peer.path, path))
+			lose_path(exchange, error);
+	}
 }
 
 enum connect_stage handshake_stage(struct cm_connection *call)

@@ -76,11 +76,12 @@ static struct exchange *find_first(struct cm_adapter *cm, const struct correspon
 static void answer_repeat(struct exchange *exchange, const struct message *request)
 {
 	enum message_operation latest = exchange->latest.operation;
+	bool is_turned_down = latest == OP_REJECT || latest == OP_REFUSE ||
+			      (latest == OP_DISCONNECT && !exchange->was_connected);
 
 	if (exchange->state == EXCHANGE_CALLED && request->is_dapl_ng)
 		exchange_say(exchange, OP_WAIT);
-	else if (exchange->state == EXCHANGE_ACCEPTING || latest == OP_REJECT ||
-		 latest == OP_REFUSE)
+	else if (exchange->state == EXCHANGE_ACCEPTING || is_turned_down)
 		exchange_resend(exchange);
 }
 
@@ -105,7 +106,8 @@ void passive_take_request(struct cm_adapter *cm, const struct correspondent *fro
 	}
 	struct transport_address peer = address_of_correspondent(from, request->source_port);
 
-	exchange->state = EXCHANGE_CALLED;
+	exchange_enter(exchange, EXCHANGE_CALLED);
+	exchange->is_peer_dapl_ng = request->is_dapl_ng;
 	exchange->caller.request = *request;
 	core_called(listener->owner, &exchange->caller, &peer, request->data, request->size);
 }
@@ -122,6 +124,7 @@ static void say_no(struct exchange *exchange, enum message_operation operation, 
 	bool is_awaited = exchange->state == EXCHANGE_CALLED;
 
 	exchange->latest.operation = operation;
+	exchange->latest.endpoint.qp_type = exchange->caller.request.endpoint.qp_type;
 	message_set_data(&exchange->latest, data, size);
 	exchange_finish(exchange);
 	if (is_awaited)
@@ -165,7 +168,7 @@ int handshake_accept(const struct cm_connection *start, struct transport_caller 
 			       error ? call_explain_unready(error) : "the caller gave up");
 		return 0;
 	}
-	exchange->state = EXCHANGE_ACCEPTING;
+	exchange_enter(exchange, EXCHANGE_ACCEPTING);
 	exchange->latest.operation = OP_REPLY;
 	exchange->latest.mtu = port_agree_mtu(&cm->port, caller->request.mtu);
 	message_set_data(&exchange->latest, data, size);

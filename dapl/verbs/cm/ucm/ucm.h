@@ -2,8 +2,8 @@
  * The ucm handshake, in which each adapter has one datagram queue pair for all its calls. Datagrams
  * can be lost, repeated or reordered. The control lock guards every field.
  *
- * exchange.c, active.c and passive.c are the state machine. They reach the device only through
- * the mailbox_ functions and call.h.
+ * table.c, send.c, receive.c, exchange.c, active.c and passive.c are the state machine. They reach
+ * the device only through the mailbox_ functions and call.h.
  */
 #ifndef DAPL_VERBS_CM_UCM_UCM_H
 #define DAPL_VERBS_CM_UCM_UCM_H
@@ -16,6 +16,7 @@ enum {
 	EXCHANGE_BUCKETS = 1024,
 	LISTENER_BUCKETS = 256,
 	MOST_REMEMBERED = 8192,
+	MOST_CLOSING = 32768, /* past this, the oldest disconnect is repeated no more */
 };
 
 /* Another adapter's queue pair for handshakes. */
@@ -27,6 +28,11 @@ struct correspondent {
 struct patience {
 	uint64_t first_delay; /* before the first repeat, in nanoseconds */
 	uint8_t sends;
+};
+
+struct exchange_queue {
+	struct list exchanges; /* oldest first */
+	uint32_t count;
 };
 
 struct cm_adapter {
@@ -41,8 +47,9 @@ struct cm_adapter {
 
 	struct list listeners[LISTENER_BUCKETS];
 	struct list exchanges[EXCHANGE_BUCKETS]; /* newest first */
-	struct list remembered;                  /* oldest first */
-	uint32_t remembered_count;
+	struct exchange_queue calling;
+	struct exchange_queue closing;
+	struct exchange_queue remembered;
 	uint32_t lingering; /* how many exchanges have is_lingering set */
 	uint32_t last_id;
 	uint16_t last_port;
@@ -67,12 +74,14 @@ struct exchange {
 	struct transport_caller caller; /* on the passive side */
 	struct cm_adapter *cm;
 	struct list link;
-	struct list remembered_link;
+	struct exchange_queue *queue; /* or NULL */
+	struct list queue_link;
 	struct correspondent peer;
 	enum exchange_state state;
 	bool is_active;
 	bool is_held; /* by the core, as a call or a caller */
 	bool was_connected;
+	bool is_peer_dapl_ng;
 	bool is_acknowledged; /* the peer has said that its consumer has the request */
 	bool is_lingering;
 
@@ -111,14 +120,14 @@ int mailbox_path_error(struct mailbox *mailbox, const struct path *path);
 /* Whether messages have yet to leave. If so, the loop will wake when they have. */
 bool mailbox_is_busy(struct mailbox *mailbox);
 
-/* exchange.c */
-void exchanges_start(struct cm_adapter *cm);
-void exchanges_forget(struct cm_adapter *cm);
 /* The two that the mailbox calls. The second may come inside mailbox_send. */
 void exchange_receive(struct cm_adapter *cm, const struct correspondent *from,
 		      const struct message *message);
 void exchanges_lose_path(struct cm_adapter *cm, const struct path *path, int error);
 
+/* table.c */
+void exchanges_start(struct cm_adapter *cm);
+void exchanges_forget(struct cm_adapter *cm);
 /* The exchanges that may have these ports. */
 struct list *exchange_bucket(struct cm_adapter *cm, const struct correspondent *peer,
 			     uint16_t own_port, uint16_t peer_port);
@@ -127,6 +136,12 @@ bool exchange_is_between(const struct exchange *exchange, const struct correspon
 /* `header` has its ports. NULL if there is no memory. */
 struct exchange *exchange_create(struct cm_adapter *cm, const struct correspondent *peer,
 				 const struct message *header);
+void exchange_stop_timer(struct exchange *exchange);
+/* These two change the state, and stop the timer. The second is for EXCHANGE_OVER. */
+void exchange_enter(struct exchange *exchange, enum exchange_state state);
+void exchange_finish(struct exchange *exchange);
+
+/* send.c */
 /* The header of an answer to this message, whether or not it has an exchange. */
 struct message exchange_turn_round(const struct cm_adapter *cm, const struct correspondent *from,
 				   const struct message *message);
@@ -137,16 +152,17 @@ void exchange_resend(struct exchange *exchange);
 void exchange_say(struct exchange *exchange, enum message_operation operation);
 /* Sends the latest message now, and again until an answer changes the state. */
 void exchange_insist(struct exchange *exchange, const struct patience *patience);
-/* From a loop callback. The core may release the call inside these two. */
+
+/* exchange.c, from a loop callback. The core may release the call inside these. */
 void exchange_connect(struct exchange *exchange, const void *data, uint32_t size);
 void exchange_fail(struct exchange *exchange, enum transport_ending ending, const char *cause);
-void exchange_finish(struct exchange *exchange);
+void exchange_take_disconnect(struct exchange *exchange);
+void exchange_take_leave(struct exchange *exchange); /* the peer has gone, and needs no answer */
 
 /* active.c */
 void active_take_reply(struct exchange *exchange, const struct message *reply);
 void active_take_no(struct exchange *exchange, const struct message *no);
 void active_take_wait(struct exchange *exchange);
-void active_lose_path(struct exchange *exchange, int error);
 
 /* passive.c */
 void passive_take_request(struct cm_adapter *cm, const struct correspondent *from,
