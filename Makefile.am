@@ -35,6 +35,7 @@ if HAVE_VERBS
 include dapl/verbs/local.mk
 include test/lab/device/local.mk
 include test/lab/infiniband/local.mk
+include test/unit/handshakes/local.mk
 include test/unit/verbs/local.mk
 endif
 

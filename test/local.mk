@@ -44,7 +44,7 @@ clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
 
 # Automake takes no .PHONY from a part that is included under a condition, so those go here too.
-.PHONY: test-programs check-lab soak-fuzz update-abi update-states
+.PHONY: test-programs check-lab soak-fuzz soak-ucm update-abi update-states
 
 dist_doc_DATA += docs/reliability.md docs/testing.md
 # A folder named here must have no C file that is built, or its objects would go in the tarball.
