@@ -50,7 +50,7 @@ advice="README.md lists what the build needs."
 DAPL_FIND([ISAL], [libisal], [2.16], [ISA-L 2.16], [DAPL_FAIL])
 
 AC_ARG_WITH([verbs],
-	[AS_HELP_STRING([--without-verbs], [leave out the RDMA provider, which needs rdma-core])])
+	[AS_HELP_STRING([--without-verbs], [leave out the RDMA providers, which need rdma-core])])
 AS_IF([test "$with_verbs" != no], [
 	advice='Or configure with --without-verbs.'
 	DAPL_FIND([RDMA], [librdmacm], [1.2.23], [rdma-core 23], [DAPL_FAIL])

@@ -140,7 +140,7 @@ consumer_no_file() {
 	local names=(OpenIB-cma OpenIB-cma-name OpenIB-iwarp OpenIB-rxe0-1 ofa-v2-ib0)
 	consumer_needs_no_system_file
 	consumer dat1 registry "${names[@]}" tcp-lo OpenIB-cma-1
-	expect main.out '^listed: ofa-v2-ib0@1.2 tcp-ib0@1.2 tcp-lo@1.2$'
+	expect main.out '^listed: ofa-v2-ib0@1.2 tcp-ib0@1.2 tcp-lo@1.2 ofa-v2-rxe0-1@1.2 ofa-v2-rxe0-1u@1.2$'
 	for name in "${names[@]}"; do expect main.out "^$name: RDMA on "; done
 	expect main.out '^tcp-lo: TCP on lo$'
 	expect main.out '^OpenIB-cma-1: DAT_PROVIDER_NOT_FOUND$'
@@ -153,6 +153,10 @@ consumer_old_lines() {
 	consumer dat1 registry scm path
 	expect main.out '^scm: RDMA on '
 	expect main.out '^path: RDMA on '
+	ln -s "$(built_program dapltest)" dapltest1
+	start main a system "DAT_OVERRIDE=$work/dat.conf" ./dapltest1 -T Q -D scm -s "$server_address" --timeout 1
+	finish main '1|3'
+	expect main.err "scm speaks rdma_cm on this host, .* speaks DAT 1.2's scm"
 }
 add rxe "lines that name 1.2's providers" consumer_old_lines
 

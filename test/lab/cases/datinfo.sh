@@ -49,9 +49,9 @@ table() {
 	entry bad libdapltcp.so.2 'none0 0'
 	info 0
 	expect main.out "^dat.conf: $work/dat.conf \(entries: 2\)"
-	expect main.out '^good +libdapltcp.so.2 +lo +- +127.0.0.1 +ACTIVE +yes +1$'
-	expect main.out '^bad +libdapltcp.so.2 +- +- +- +- +no +2$'
-	expect main.out '^tcp-lo .* yes +-$'
+	expect main.out '^good +libdapltcp.so.2 +lo +- +127.0.0.1 +ACTIVE +yes +1 +tcp$'
+	expect main.out '^bad +libdapltcp.so.2 +- +- +- +- +no +2 +tcp$'
+	expect main.out '^tcp-lo .* yes +- +tcp$'
 	expect main.out '^bad: this host has no interface or RDMA device named none0 \(.*:2\)'
 	forbid main 'max_eps|DAPL_'
 	run ours DAT_OVERRIDE=dat.conf DAPL_MAX_INLINE=0x20 DAPL_CM_TOS=high DAPL_DBG_TYPE=8 datinfo -v
@@ -226,12 +226,65 @@ on_a_device() {
 	expect main.out 'Cause: absent interface or device: RDMA device rxe0 has no port 2'
 	expect main.out 'This host has .*ib0 \(rxe0 port 1\)'
 	info 0 --lookup rxe0
-	expect main.out '^card +libdaplofa.so.2 +ib0 +rxe0 +1 +192.0.2.1$'
+	expect main.out '^card +libdaplofa.so.2 +ib0 +rxe0 +1 +192.0.2.1 +rdma_cm$'
 	expect main.out '^ofa-v2-ib0 '
 	info 0 --conf
 	expect main.out '^ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "ib0 0" ""$'
 }
 add rxe,rxe 'a device, and fault: an absent one' on_a_device
+
+handshakes() {
+	entry mcm libdaplomcm.so.2 'rxe0 1'
+	entry old libdaplscm.so.1 'rxe0 1' 'u1.2 nonthreadsafe default'
+	info 0
+	expect main.out '^mcm .* yes +1 +rdma_cm, in place of mcm$'
+	expect main.out "^old .* no +2 +rdma_cm, in place of DAT 1.2's scm\$"
+	expect main.out '^ofa-v2-rxe0-1 +libdaploscm.so.2 +ib0 +rxe0 +192.0.2.1 +ACTIVE +yes +- +scm$'
+	expect main.out '^ofa-v2-rxe0-1u .* rxe0 +LID=0x0201,QP=0x[0-9a-f]+ +ACTIVE +yes +- +ucm$'
+	info 0 --json --api 1.2
+	json '[(a["name"], a["handshake"], a["stands_in_for"]) for a in d["adapters"] if a["opens"]] == [
+		("old", "rdma_cm", "DAT 1.2\x27s scm"), ("mcm", "rdma_cm", "mcm"), ("ofa-v2-ib0", "rdma_cm", None),
+		("tcp-ib0", "tcp", None), ("tcp-lo", "tcp", None),
+		("ofa-v2-rxe0-1", "scm", None), ("ofa-v2-rxe0-1u", "ucm", None)]
+		and d["adapters"][-1]["address"] is None and d["adapters"][-2]["port_address"] is None
+		and d["adapters"][-1]["port_address"]["lid"] == 0x201
+		and d["adapters"][-1]["port_address"]["gid"].startswith("fe80::")'
+	info 0 --conf
+	cp main.out dat.conf
+	entry mcm libdaplomcm.so.2 'rxe0 1'
+	info 0 --check
+	expect main.out '^ofa-v2-rxe0-1: ok: .* at 192.0.2.1 '
+	expect main.out '^ofa-v2-rxe0-1u: ok: .* at LID 0x0201, QP 0x[0-9a-f]+, GID fe80::'
+	expect main.out '^  Handshake: ucm$'
+	expect main.out '^  Handshake: rdma_cm, so it cannot reach a peer that speaks mcm$'
+}
+add rxe,rxe 'the handshake of each name' handshakes
+
+not_on_iwarp() {
+	entry scm libdaploscm.so.2 'siw0 1'
+	entry ucm libdaploucm.so.2 'siw0 1'
+	for name in scm ucm ofa-v2-siw0-1u; do
+		diagnosed $name 'wrong kind of device: .*siw0 is an iWARP device' libdaplofa
+		library_agrees $name
+		(($(grep -c '^dapl-ng' main.err) == 1))
+	done
+}
+add siw,siw 'fault: scm and ucm on iWARP' not_on_iwarp
+
+# The file of rdma_cm is hidden, and at first the port's interface too.
+bare_port() {
+	stage='mount -t tmpfs none /mnt; cp -a /dev/infiniband /mnt; rm /mnt/infiniband/rdma_cm
+		mount --bind /mnt/infiniband /dev/infiniband'
+	spaces=-mn
+	entry absent libdaploucm.so.2 'mlx5_0 1'
+	info 0 --lookup rxe0
+	expect main.out '^ofa-v2-rxe0-1u +libdaploucm.so.2 +- +rxe0 +1 +- +ucm$'
+	diagnosed absent 'absent .*no RDMA device named mlx5_0' 'rxe0 port 1 has no interface'
+	spaces=-m
+	info 0 --check ofa-v2-rxe0-1
+	info 0 --check ofa-v2-rxe0-1u
+}
+add rxe,rxe 'scm and ucm are judged by their port alone' bare_port
 
 # Root without its capabilities is bound by file modes and by the limit, and can still read the build.
 powerless='exec setpriv --bounding-set=-all --inh-caps=-all'
@@ -242,6 +295,9 @@ device_files() {
 	stage="$copy; chmod 0 /dev/infiniband/uverbs0"
 	diagnosed ofa-v2-ib0 'no permission: .* /dev/infiniband/uverbs0' 'read and write access'
 	library_agrees ofa-v2-ib0
+	stage+='; rm /dev/infiniband/rdma_cm'
+	diagnosed ofa-v2-rxe0-1u 'no permission: .* /dev/infiniband/uverbs0' 'read and write access'
+	library_agrees ofa-v2-rxe0-1u
 	stage="$copy; rm /dev/infiniband/rdma_cm"
 	diagnosed ofa-v2-ib0 'missing device file: /dev/infiniband/rdma_cm .*rdma_ucm' modprobe
 }
@@ -261,6 +317,10 @@ port_down() {
 	diagnosed ofa-v2-ib0 'port down: interface ib0 is up, but its link is down' cable
 	stage='trap "ip link set ib0 up" EXIT; ip link set ib0 down'
 	diagnosed ofa-v2-ib0 'port down: interface ib0 is down' 'ip link set'
+	diagnosed ofa-v2-rxe0-1 'port down: port 1 of RDMA device rxe0 is DOWN' cable
+	diagnosed ofa-v2-rxe0-1u 'port down: .*port 1 of RDMA device rxe0 is DOWN' cable
+	program=registry_probe info 0 ofa-v2-rxe0-1u
+	expect main.out 'refused with 0x120000$'
 	stage='until rdma link | grep -q "state ACTIVE" && ip link show ib0 | grep -q "state UP" &&
 		grep -qs ffff:c000:0201 /sys/class/infiniband/rxe0/ports/1/gids/[0-3]; do sleep 0.1; done'
 	info 0
@@ -284,7 +344,7 @@ lookups() {
 	done
 	info 0 --lookup there
 	expect main.out '^there is a peer at 192.0.2.8, reached through net0'
-	expect main.out '^tcp-net0 +libdapltcp.so.2 +net0 .*192.0.2.7$'
+	expect main.out '^tcp-net0 +libdapltcp.so.2 +net0 .*192.0.2.7 +tcp$'
 	info 0 --lookup far0
 	expect main.out '^- +- +far0 '
 	for word in nowhere faraway 198.51.100.1 ghost; do

@@ -9,15 +9,17 @@ registry_needs_no_system_file() {
 }
 
 # With no such device the provider can only refuse, but to do that it has to load and register.
-# It is not beside libdat2, so only the loader can find it, and ours must not stand in for it.
+# It is not beside libdat2, so only the loader can find it.
 registry_reaches_the_reference() {
 	registry_entry scm libdaploscm.so.2 'none_0 1'
 	[ -n "$reference" ] || unavailable 'no reference'
-	run ours LD_LIBRARY_PATH="$stacks/ours:$stacks/ref" DAT_OVERRIDE="$work/dat.conf" \
+	mkdir alone
+	cp "$stacks/ours/libdat2.so.2" alone
+	run ours LD_LIBRARY_PATH="$work/alone:$stacks/ref" DAT_OVERRIDE="$work/dat.conf" \
 		registry_probe scm
 	expect main.out 'open_hca'
 	expect main.out '^scm: refused with 0x40000$'
-	expect main.err 'its provider answers DAT_INTERNAL_ERROR'
+	expect main.err 'has no RDMA device named none_0'
 }
 add local "the reference's provider loads under RTLD_LOCAL" registry_reaches_the_reference
 
@@ -41,7 +43,9 @@ registry_discovers() {
 	expect main.err "no dat.conf.* named ib9; names that would work: $1"
 }
 add netns 'TCP adapters need no dat.conf' registry_discovers tcp-ib0 tcp-lo
-add 'rxe,rxe siw,siw' 'RDMA adapters need no dat.conf' registry_discovers ofa-v2-ib0 tcp-ib0 tcp-lo
+add siw,siw 'RDMA adapters need no dat.conf' registry_discovers ofa-v2-ib0 tcp-ib0 tcp-lo
+add rxe,rxe 'RDMA adapters need no dat.conf' \
+	registry_discovers ofa-v2-ib0 tcp-ib0 tcp-lo ofa-v2-rxe0-1 ofa-v2-rxe0-1u
 
 # The provider is the one that refuses, but only the registry says so.
 registry_reports_once() {
@@ -55,16 +59,51 @@ add local 'an absent interface is reported once on verbs' registry_reports_once 
 add local 'an absent interface is reported once on TCP' registry_reports_once libdapltcp.so.2
 
 registry_stands_in() {
-	registry_entry ucm libdaploucm.so.2 "${place%,*}0 1"
-	registry_entry port libdaploscm.so.2 "${place%,*}0 2"
-	run ours DAT_OVERRIDE="$work/dat.conf" registry_probe port ucm ofa-v2-ib0
-	expect main.out '^listed: ucm port$'
+	registry_entry mcm libdaplomcm.so.2 "${place%,*}0 1"
+	registry_entry port libdaplomcm.so.2 "${place%,*}0 2"
+	run ours DAT_OVERRIDE="$work/dat.conf" registry_probe port mcm ofa-v2-ib0
+	expect main.out '^listed: mcm port$'
 	expect main.out '^port: refused with 0x40000$'
-	expect main.err 'has no port 2 .*dat.conf:2.*would work: ucm, ofa-v2-ib0, tcp-ib0, tcp-lo$'
-	expect main.out '^ucm: works$'
+	expect main.err 'has no port 2 .*dat.conf:2.*would work: mcm, ofa-v2-ib0, tcp-ib0, tcp-lo(, ofa-v2-rxe0-1u?)*$'
+	expect main.out '^mcm: works$'
 	expect main.out '^ofa-v2-ib0: works$'
 }
-add 'rxe,rxe siw,siw' 'our provider stands in for scm and ucm' registry_stands_in
+add 'rxe,rxe siw,siw' 'rdma_cm stands in for mcm' registry_stands_in
+
+# Each case of dattest makes one connect that fails in its own way.
+stand_in_owns_up() {
+	local failure
+	registry_entry mcm libdaplomcm.so.2 'rxe0 1'
+	registry_entry plain libdaplofa.so.2 'rxe0 1'
+	for failure in no_listener_is_not_the_peers_reject unanswered_request_times_out; do
+		run ours DAT_OVERRIDE="$work/dat.conf" dattest -f "connect/$failure" mcm
+		expect main.err '^dapl-ng: mcm speaks rdma_cm on this host, .* a peer that speaks mcm$'
+	done
+	run ours DAT_OVERRIDE="$work/dat.conf" dattest -f connect/reject_is_the_peers mcm
+	forbid main.err speaks
+	run ours DAT_OVERRIDE="$work/dat.conf" dattest -f 'connect/no_listener*' plain
+	expect main.err 'cannot connect to'
+	forbid main.err speaks
+}
+add rxe,rxe 'a stand-in says what it speaks when a connect fails' stand_in_owns_up
+
+refuses_as_the_reference() {
+	registry_entry unused libdapltcp.so.2 'lo 0'
+	registry_entry s1 libdaploscm.so.2 'none0 1'
+	registry_entry u1 libdaploucm.so.2 'none0 1'
+	registry_entry s2 libdaploscm.so.2 'rxe0 2'
+	registry_entry u2 libdaploucm.so.2 'rxe0 2'
+	run ours DAT_OVERRIDE="$work/dat.conf" registry_probe s1 u1 s2 u2
+	grep '^[su][12]: refused' main.out >ours.codes
+	expect main.err '"u1": this host has no RDMA device named none0 .*dat.conf:3'
+	expect main.err '"s2": RDMA device rxe0 has no port 2 .*dat.conf:4'
+	(($(wc -l <main.err) == 4))
+	[ -n "$reference" ] || unavailable 'no reference'
+	run ours@ref LD_PRELOAD="$stacks/ref/libdat2.so.2" DAT_OVERRIDE="$work/dat.conf" \
+		registry_probe s1 u1 s2 u2
+	grep '^[su][12]: ' main.out | diff ours.codes -
+}
+add rxe,rxe "scm and ucm refuse with the reference's codes" refuses_as_the_reference
 
 # site_entry FILE NAME INSTANCE_DATA [API]: for a file below the case's own /etc or prefix.
 site_entry() {

@@ -23,7 +23,7 @@ opens_by_every_name() {
 	for name in card1 card2 card3 ofa-v2-ib0; do expect main.out "^$name: works\$"; done
 	forbid main.err .
 	disguised "$1" "$work/dat.conf" datinfo --lookup ib0
-	expect main.out "^card1 +libdaplofa.so.2 +ib0 +$device +1 +$server_address\$"
+	expect main.out "^card1 +libdaplofa.so.2 +ib0 +$device +1 +$server_address +rdma_cm\$"
 }
 add 'rxe,rxe siw,siw' 'an interface that only rdma_cm can match opens by every name' \
 	opens_by_every_name unmatched
@@ -40,7 +40,7 @@ sysfs_alone() {
 	run system DAT_OVERRIDE= "$lab/disguise" partition \
 		sh -c 'mount -n -t tmpfs none /dev/infiniband && exec "$@"' - \
 		"$(built_program datinfo)" --lookup rxe0
-	expect main.out "^ofa-v2-ib0 .* ib0 +rxe0 +1 +$server_address\$"
+	expect main.out "^ofa-v2-ib0 .* ib0 +rxe0 +1 +$server_address +rdma_cm\$"
 }
 add rxe,rxe "sysfs alone shows a partition's device" sysfs_alone
 

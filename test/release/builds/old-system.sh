@@ -15,6 +15,14 @@ self() {
 add local 'dtest --self passes on glibc 2.17' self libdapltcp
 add rxe 'dtest --self passes on glibc 2.17 and rdma-core 28' self libdaplofa
 
+self_on() {
+	use_handshake "$1"
+	self "libdaplo$1"
+	forbid main.err 'calling init: .*librdmacm'
+}
+add rxe 'dtest --self passes on scm with those libraries, and no librdmacm' self_on scm
+add rxe 'dtest --self passes on ucm with those libraries, and no librdmacm' self_on ucm
+
 # passes PATTERN...: those cases of dattest.
 passes() {
 	run "${old_side[@]}" dattest -t 5 "${@/#/--filter=}" "$adapter"
