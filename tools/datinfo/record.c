@@ -96,10 +96,21 @@ static bool read_text(const struct reader *reader, const char *key, enum presenc
 	return true;
 }
 
-static bool read_address(const struct reader *reader, const char *key, struct in_addr *address)
+/* ucm names a port, by LID, IPv4 address or GID, and then a queue pair: lid513/qp49. */
+static bool is_address(const char *text)
 {
-	return is_null(reader, key) || inet_pton(AF_INET, text_at(reader, key), address) == 1 ||
-	       complain(reader, key, "an IPv4 address");
+	struct in_addr address;
+	int end = 0;
+
+	(void)sscanf(text, "%*[0-9a-fil.:]/qp%*[0-9]%n", &end);
+	return (end && !text[end]) || inet_pton(AF_INET, text, &address) == 1;
+}
+
+static bool read_address(const struct reader *reader, const char *key, char **address)
+{
+	if (!is_null(reader, key) && !is_address(text_at(reader, key)))
+		return complain(reader, key, "an IPv4 address or a port address");
+	return read_text(reader, key, MAY_BE_NULL, address);
 }
 
 static bool read_version(const struct reader *reader)
@@ -202,6 +213,14 @@ static bool read_members(const struct reader *reader)
 	       read_text(reader, "detail", MAY_BE_NULL, &record->detail);
 }
 
+static void free_texts(const struct record *record)
+{
+	free(record->local);
+	free(record->peer);
+	free(record->adapter);
+	free(record->detail);
+}
+
 static void append(struct records *records, struct record *record)
 {
 	if (records->count == records->capacity) {
@@ -237,7 +256,7 @@ static bool parse(struct records *records, json_tokener *tokener, const char *te
 	if (good)
 		append(records, &record);
 	else
-		free(record.adapter);
+		free_texts(&record);
 	return good;
 }
 
@@ -334,10 +353,8 @@ bool records_read(struct records *records, const char *path)
 
 void records_free(struct records *records)
 {
-	for (size_t i = 0; i < records->count; i++) {
-		free(records->all[i].adapter);
-		free(records->all[i].detail);
-	}
+	for (size_t i = 0; i < records->count; i++)
+		free_texts(&records->all[i]);
 	free(records->all);
 }
 

@@ -13,7 +13,7 @@ struct record {
 
 	uint64_t time_us, session, number, pid, connection, endpoint, private_data_size;
 	bool is_active;
-	struct in_addr local, peer;
+	char *local, *peer; /* the hosts, as the provider wrote them, or NULL */
 	uint64_t local_port, peer_port;
 	char *adapter, *detail; /* the detail may be NULL */
 	const char *event;      /* one of ep_event_name's, or NULL */

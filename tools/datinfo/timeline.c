@@ -13,7 +13,7 @@ enum {
 };
 
 struct place {
-	struct in_addr address;
+	const char *address; /* empty if it is not known */
 	uint64_t port;
 };
 
@@ -36,8 +36,8 @@ struct connections {
 /* Uses the last record's ports, since the first may be written before the caller has one. */
 static struct end make_end(const struct record *first, const struct record *last)
 {
-	struct place local = { last->local, last->local_port },
-		     peer = { last->peer, last->peer_port };
+	struct place local = { last->local ? last->local : "", last->local_port },
+		     peer = { last->peer ? last->peer : "", last->peer_port };
 
 	return (struct end){ first, last, first->is_active ? local : peer,
 			     first->is_active ? peer : local, false };
@@ -60,22 +60,24 @@ static size_t find_ends(const struct records *records, struct end *ends)
 	return count;
 }
 
-static uint64_t key_of(struct place place)
+static int compare_places(struct place one, struct place other)
 {
-	return (uint64_t)place.address.s_addr << 16 | place.port;
+	int order = strcmp(one.address, other.address);
+
+	return order ? order : compare_numbers(one.port, other.port);
 }
 
-static uint64_t caller_key(const struct end *end)
+static struct place caller_key(const struct end *end)
 {
-	return key_of((struct place){ end->caller.address,
-				      end->ignores_caller_port ? 0 : end->caller.port });
+	return (struct place){ end->caller.address,
+			       end->ignores_caller_port ? 0 : end->caller.port };
 }
 
 static int compare_routes(const struct end *one, const struct end *other)
 {
-	int order = compare_numbers(caller_key(one), caller_key(other));
+	int order = compare_places(caller_key(one), caller_key(other));
 
-	return order ? order : compare_numbers(key_of(one->called), key_of(other->called));
+	return order ? order : compare_places(one->called, other->called);
 }
 
 /* By route, then the active ends before the passive, then by time. */
@@ -184,7 +186,7 @@ static void show_end(json_object *parent, const char *side, const struct end *en
 {
 	struct message words = { 0 };
 
-	message_append(&words, "%s", dotted(place.address).text);
+	message_append(&words, "%s", place.address);
 	if (place.port)
 		message_append(&words, " port %ju", (uintmax_t)place.port);
 	if (end)
@@ -196,7 +198,7 @@ static void show_end(json_object *parent, const char *side, const struct end *en
 		return;
 	json_object *object = put_object(parent, side);
 
-	put_text(object, "address", dotted(place.address).text);
+	put_text(object, "address", place.address);
 	put(object, "port", place.port ? new_whole_number(place.port) : NULL);
 	put_text(object, "adapter", end ? end->first->adapter : NULL);
 	put(object, "pid", end ? new_whole_number(end->first->pid) : NULL);

@@ -63,7 +63,7 @@ void add_case(struct test_case *test);
 /* Joins the names of a row and a column. The result lasts until the next call. */
 const char *cell_name(const char *row, const char *column);
 
-/* Ends the case as skipped. The reason must be a limit of the device. */
+/* Ends the case as skipped. The reason must be a limit of the device or its handshake. */
 _Noreturn void skip_case(const char *limit);
 
 /* Remembers how far the case has come, for the report of a failure, a crash or a hang. */

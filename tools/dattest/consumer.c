@@ -87,24 +87,47 @@ CASE(reads_move_with_no_call)
 }
 
 /* Open MPI keeps the qualifier in sin_port, and tells peers apart by comparing the 16 bytes. */
-CASE(address_is_sixteen_plain_bytes)
+static size_t rebuild_ipv4_address(union address *address)
+{
+	ck_assert_int_eq(adapter.address.sin_family, AF_INET);
+	expect_zeros(adapter.address.sin_zero, sizeof(adapter.address.sin_zero));
+	address->ipv4 = (struct sockaddr_in){
+		AF_INET, htons((uint16_t)free_qualifier()), adapter.address.sin_addr, { 0 }
+	};
+	return sizeof(address->ipv4);
+}
+
+/* That of ucm has 28 bytes, and ends with the type of its queue pair. The family may be left out.
+ */
+static size_t rebuild_port_address(union address *address)
+{
+	const uint8_t *bytes = (const uint8_t *)address, datagram_type = 4;
+
+	*address = copy_own_address();
+	ck_assert_int_eq(address->port.sin6_family, AF_INET6);
+	ck_assert_uint_ne(address->port.sin6_flowinfo, 0);
+	ck_assert_uint_eq(bytes[26], 0);
+	ck_assert_uint_eq(bytes[27], datagram_type);
+	address->port.sin6_family = AF_UNSPEC;
+	return sizeof(address->port);
+}
+
+CASE(address_is_plain_bytes)
 {
 	struct pair pair = make_pair();
 	long page = sysconf(_SC_PAGESIZE);
 	uint8_t *pages = map_memory(2 * page);
-	struct sockaddr_in *address = (struct sockaddr_in *)(pages + page) - 1;
+	union address before = copy_own_address(), address;
+	size_t size = is_provider("UCM") ? rebuild_port_address(&address)
+					 : rebuild_ipv4_address(&address);
 
-	ck_assert_int_eq(adapter.address.sin_family, AF_INET);
-	expect_zeros(adapter.address.sin_zero, sizeof(adapter.address.sin_zero));
 	ck_assert_int_eq(mprotect(pages + page, page, PROT_NONE), 0);
-	*address = (struct sockaddr_in){
-		AF_INET, htons((uint16_t)free_qualifier()), adapter.address.sin_addr, { 0 }
-	};
-	OK(dat_ep_connect(pair.active.ep, (DAT_IA_ADDRESS_PTR)address, pair.listener.qual,
-			  patience(), 0, NULL, DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG));
+	OK(dat_ep_connect(pair.active.ep, memcpy(pages + page - size, &address, size),
+			  pair.listener.qual, patience(), 0, NULL, DAT_QOS_BEST_EFFORT,
+			  DAT_CONNECT_DEFAULT_FLAG));
 	ck_assert_int_eq(munmap(pages, page), 0);
 	accept_request(&pair, next_request(&pair.listener));
-	ck_assert_mem_eq(own_address(), &adapter.address, sizeof(adapter.address));
+	ck_assert_mem_eq(own_address(), &before, size);
 }
 
 /* pscom listens on its pid, which is small in a container, and moves on only for this error. */

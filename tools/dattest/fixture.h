@@ -76,18 +76,32 @@ DAT_PZ_HANDLE make_pz(void);
 DAT_IA_ADDRESS_PTR own_address(void);
 void expect_own_address(DAT_IA_ADDRESS_PTR address);
 
+/* An IPv4 address, or the port address of ucm, which has a LID, a queue pair and a GID. */
+union address {
+	DAT_SOCK_ADDR any;
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 port;
+};
+
+/* On ucm, each open of an adapter has another. */
+union address copy_own_address(void);
+
 bool is_transport(const char *name);
+/* "CMA", "SCM", "UCM" or "TCP" */
+bool is_provider(const char *name);
 bool is_vendor(const char *name);
 bool is_iwarp_device(void);
 void need_patient_sends(void);
 void need_placed_completions(void);
 void need_windows(void);
+/* For a common service point, whose address holds its port. */
+void need_socket_addresses(void);
 
-/* A port that the system gave to this process, and on which nobody listens. */
+/* That of a port that the system gave to this process, and on which nobody listens. */
 DAT_CONN_QUAL free_qualifier(void);
 
-/* A qualifier above 2^35 that folds onto a free port. */
-DAT_CONN_QUAL free_wide_qualifier(DAT_CONN_QUAL *port);
+/* A qualifier above 2^35 that folds onto the same port as the free one in `narrow`. */
+DAT_CONN_QUAL free_wide_qualifier(DAT_CONN_QUAL *narrow);
 
 /* Time and events: fixture/event.c */
 
@@ -162,6 +176,7 @@ struct listener listen_on(DAT_EVD_HANDLE evd, DAT_PSP_FLAGS flags);
 struct listener reserve(DAT_EP_HANDLE ep);
 DAT_RETURN connect_with(const struct end *end, DAT_CONN_QUAL qual, DAT_TIMEOUT timeout,
 			DAT_COUNT size, void *data);
+void start_connect_to(const struct end *end, union address *address, DAT_CONN_QUAL qual);
 void start_connect(const struct end *end, DAT_CONN_QUAL qual);
 DAT_CR_HANDLE next_request(const struct listener *listener);
 DAT_CR_HANDLE request_from(const struct end *end, const struct listener *listener);

@@ -52,10 +52,17 @@ CASE(taken_qualifier_is_in_use)
 
 CASE(qualifier_taken_by_another_ia_is_a_bare_in_use)
 {
-	struct listener rival = { .qual = make_listener().qual };
+	struct listener first = make_listener(), rival = { .qual = first.qual };
 
 	open_adapter();
-	RETURNS(listen_at(&rival), DAT_CONN_QUAL_IN_USE);
+	if (!is_provider("UCM")) {
+		RETURNS(listen_at(&rival), DAT_CONN_QUAL_IN_USE);
+		return;
+	}
+	/* Each open of ucm has an address of its own, and so its own qualifiers. */
+	OK(listen_at(&rival));
+	connect_pair(&(struct pair){ make_end(), make_end(), rival });
+	expect_empty(first.evd);
 }
 
 CASE(create_any_picks_free_qualifiers)
@@ -306,6 +313,7 @@ CASE(handoff_to_an_rsp_brings_its_ep)
 
 static DAT_RETURN create_csp(struct listener *listener, struct sockaddr_in *address, DAT_COMM comm)
 {
+	need_socket_addresses();
 	*address = adapter.address;
 	address->sin_port = htons((uint16_t)listener->qual);
 	listener->evd = make_evd(DAT_EVD_CR_FLAG);

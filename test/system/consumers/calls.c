@@ -114,7 +114,8 @@ static void adapter_attributes(void)
 			  DAT_PROVIDER_FIELD_ALL, &provider.value));
 	CHECK_FENCE(ia);
 	CHECK_FENCE(provider);
-	CHECK(async_evd == adapter.async_evd && ia.value.ia_address_ptr->sa_family == AF_INET);
+	CHECK(async_evd == adapter.async_evd &&
+	      ia.value.ia_address_ptr->sa_family == family_of(&adapter));
 	CHECK(ia.value.max_lmr_block_size == UINT32_MAX &&
 	      ia.value.max_lmr_virtual_address == UINTPTR_MAX);
 	CHECK(ia.value.max_message_size >= 8 << 20 && ia.value.max_message_size <= 2 * GIB);
@@ -302,7 +303,7 @@ static DAT_CR_HANDLE await_request(DAT_EVD_HANDLE evd, DAT_HANDLE listener, DAT_
 		await_event(evd, DAT_CONNECTION_REQUEST_EVENT).event_data.cr_arrival_event_data;
 
 	CHECK(request.sp_handle.psp_handle == listener && request.conn_qual == qualifier);
-	CHECK(request.local_ia_address_ptr->sa_family == AF_INET);
+	CHECK(request.local_ia_address_ptr->sa_family == family_of(&adapter));
 	return request.cr_handle;
 }
 

@@ -157,7 +157,7 @@ static void open_adapter(void *library, struct card *own)
 	MUST(dat_ia_query, ia, NULL, DAT_IA_FIELD_ALL, &attr, DAT_PROVIDER_FIELD_ALL, &provider);
 	CHECK(provider.dapl_version_major == API_MAJOR && attr.max_rdma_size >= SIZE);
 	create_objects();
-	*own = (struct card){ *attr.ia_address_ptr, listen_somewhere() };
+	*own = (struct card){ pass_address(attr.ia_address_ptr), listen_somewhere() };
 }
 
 static DAT_EVENT_DATA await(DAT_EVD_HANDLE evd, DAT_EVENT_NUMBER number)
@@ -172,7 +172,7 @@ static DAT_EVENT_DATA await(DAT_EVD_HANDLE evd, DAT_EVENT_NUMBER number)
 
 static void dial(struct card *peer)
 {
-	MUST(dat_ep_connect, ep, &peer->address, peer->qualifier, JOB_PATIENCE_US, 0, NULL,
+	MUST(dat_ep_connect, ep, &peer->address.bare, peer->qualifier, JOB_PATIENCE_US, 0, NULL,
 	     DAT_QOS_BEST_EFFORT, DAT_CONNECT_DEFAULT_FLAG);
 }
 

@@ -6,10 +6,11 @@
 #define TEST_SYSTEM_CONSUMERS_MODULE_H
 
 #include <stdint.h>
-#include <sys/socket.h>
+
+#include "test/system/consumers/address.h"
 
 struct card {
-	struct sockaddr address;
+	union passed_address address;
 	uint64_t qualifier;
 };
 

@@ -39,7 +39,7 @@ struct buffers {
 };
 
 struct card {
-	DAT_SOCK_ADDR address;
+	union passed_address address;
 	DAT_CONN_QUAL qualifier;
 	struct window windows[JOB_MAX_RANKS];
 };
@@ -126,7 +126,7 @@ static void start_up(void)
 			     DAT_EVD_DTO_FLAG);
 	connection_evd = evd_create(&adapter, CONNECTION_EVD_LENGTH, DAT_EVD_CONNECTION_FLAG);
 	request_evd = evd_create(&adapter, CONNECTION_EVD_LENGTH, DAT_EVD_CR_FLAG);
-	card->address = *adapter.limits.ia_address_ptr;
+	card->address = pass_address(adapter.limits.ia_address_ptr);
 	card->qualifier = (DAT_CONN_QUAL)getpid();
 	for (int tries = 0; !psp; tries++) {
 		CHECK(tries < LISTEN_TRIES);
@@ -141,7 +141,7 @@ static void start_up(void)
 static void dial(int peer)
 {
 	channels[peer].dialled = true;
-	MUST(dat_ep_connect(channels[peer].ep, &cards[peer].address, cards[peer].qualifier,
+	MUST(dat_ep_connect(channels[peer].ep, &cards[peer].address.bare, cards[peer].qualifier,
 			    DAT_TIMEOUT_INFINITE, sizeof(job.rank), &job.rank, DAT_QOS_BEST_EFFORT,
 			    DAT_CONNECT_DEFAULT_FLAG));
 }

@@ -40,7 +40,7 @@ struct introduction {
 };
 
 struct card {
-	DAT_SOCK_ADDR address;
+	union passed_address address;
 	DAT_CONN_QUAL qualifier;
 };
 
@@ -77,7 +77,7 @@ static void listen_on_pid(void)
 	DAT_PSP_HANDLE psp;
 
 	request_evd = evd_create(&adapter, EVD_LENGTH, DAT_EVD_CR_FLAG);
-	card->address = *adapter.limits.ia_address_ptr;
+	card->address = pass_address(adapter.limits.ia_address_ptr);
 	for (int tries = 0;; tries++) {
 		CHECK(tries < LISTEN_TRIES);
 		card->qualifier = (DAT_CONN_QUAL)getppid() + (DAT_CONN_QUAL)tries;
@@ -121,7 +121,7 @@ static void connect_to(int peer)
 	struct introduction ours = prepare_connection(peer);
 	DAT_CONNECTION_EVENT_DATA answer;
 
-	MUST(dat_ep_connect(connections[peer].ep, &cards[peer].address, cards[peer].qualifier,
+	MUST(dat_ep_connect(connections[peer].ep, &cards[peer].address.bare, cards[peer].qualifier,
 			    DAT_TIMEOUT_INFINITE, sizeof(ours), &ours, DAT_QOS_BEST_EFFORT,
 			    DAT_CONNECT_DEFAULT_FLAG));
 	answer = await_event(connections[peer].connection_evd, DAT_CONNECTION_EVENT_ESTABLISHED)

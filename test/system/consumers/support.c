@@ -33,6 +33,11 @@ void adapter_prepare(struct adapter *adapter)
 	MUST(dat_pz_create(adapter->ia, &adapter->pz));
 }
 
+int family_of(const struct adapter *adapter)
+{
+	return adapter_attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "UCM") ? AF_INET6 : AF_INET;
+}
+
 bool is_tcp(const struct adapter *adapter)
 {
 	return adapter_attribute_is(adapter, "DAT_TRANSPORT", "TCP");

@@ -8,6 +8,7 @@
 #ifndef TEST_SYSTEM_CONSUMERS_SUPPORT_H
 #define TEST_SYSTEM_CONSUMERS_SUPPORT_H
 
+#include "test/system/consumers/address.h"
 #include "test/system/consumers/job.h"
 #include "test/system/consumers/version.h"
 #include "tools/lib/client.h"
@@ -23,6 +24,8 @@ void adapter_open(struct adapter *adapter, char *name);
 /* Queries an open adapter, and makes its PZ. */
 void adapter_prepare(struct adapter *adapter);
 
+/* That of ucm's port addresses is AF_INET6. */
+int family_of(const struct adapter *adapter);
 bool is_tcp(const struct adapter *adapter);
 
 /* Fills the array, and returns how many there are. */

@@ -292,6 +292,21 @@ CASE(only_one_frees_an_object)
 		EXPECT(!objects[i] || frees[i] == 1);
 }
 
+/* On ucm each open has a queue pair of its own, and the rest of the address is the same. */
+static bool is_of_this_adapter(DAT_IA_ADDRESS_PTR address)
+{
+	union address own = copy_own_address();
+	struct sockaddr_in6 other;
+
+	if (!is_provider("UCM"))
+		return !memcmp(address, &own, sizeof(own.ipv4));
+	memcpy(&other, address, sizeof(other));
+	if (other.sin6_flowinfo == own.port.sin6_flowinfo)
+		return false;
+	other.sin6_flowinfo = own.port.sin6_flowinfo;
+	return !memcmp(&other, &own, sizeof(other));
+}
+
 static void open_query_and_close(int number)
 {
 	for (int round = 0; round < 3 * ROUNDS; round++) {
@@ -308,7 +323,7 @@ static void open_query_and_close(int number)
 		OK(open_ia(&async, &ia));
 		OK(dat_ia_query(ia, NULL, DAT_IA_FIELD_ALL, &attr, DAT_PROVIDER_FIELD_ALL,
 				&provider));
-		EXPECT(!memcmp(attr.ia_address_ptr, &adapter.address, sizeof(adapter.address)));
+		EXPECT(is_of_this_adapter(attr.ia_address_ptr));
 		OK(dat_pz_create(ia, &pz));
 		OK(dat_pz_query(pz, DAT_PZ_FIELD_ALL, &zone));
 		EXPECT(zone.ia_handle == ia);
