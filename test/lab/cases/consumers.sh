@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The middleware that uses uDAPL, as test/system/consumers plays it, and libdat.so.1 itself.
+# SOAK=1 plays each on both fabrics with each of scm and ucm.
 
 # consumer_entry NAME API LIBRARY INTERFACE [THREADS]
 consumer_entry() { echo "$1 $2 ${5:-nonthreadsafe} default $3 dapl.${2#u} \"$4 0\" \"\"" >>dat.conf; }
@@ -20,6 +21,9 @@ consumer_needs_no_system_file() {
 consumer_site() {
 	local old=libdaplcma.so.1 new=libdaplofa.so.2 interface=ib0
 	[ "$place" != local ] || old=libdapltcp.so.2 new=libdapltcp.so.2 interface=lo
+	if [ -n "$handshake" ]; then
+		old=libdaplo$handshake.so.2 new=libdaplo$handshake.so.2 interface=rxe0
+	fi
 	consumer_entry OpenIB-cma-1 u1.2 $old none1
 	consumer_entry OpenIB-cma u1.2 $old $interface
 	consumer_entry ofa-v2-ib1 u2.0 $new none1
@@ -76,6 +80,32 @@ for scope in local global; do
 	add local "$scope plug-ins, 1.2 first" consumer_loads closed $scope plugin1.so plugin2.so
 	add local "$scope plug-ins, 2.0 first" consumer_loads closed $scope plugin2.so plugin1.so
 done
+
+# consumer_on 'scm|ucm [infiniband]' CASE [ARGUMENT...]
+consumer_on() {
+	# shellcheck disable=SC2086
+	use_handshake $1
+	"${@:2}"
+}
+
+# Open MPI and NetPIPE take every address for IPv4, so they cannot use ucm, here or in OFA DAPL.
+if [ -n "${SOAK:-}" ]; then
+	for kind in {scm,ucm}{,' infiniband'}; do
+		plays=(mvapich pscom)
+		[[ $kind == ucm* ]] || plays+=(openmpi 'netpipe 65536' netpipe-stream)
+		for api in 1 2; do
+			for scenario in "${plays[@]}"; do
+				# shellcheck disable=SC2086
+				add rxe "on $kind, DAT $api $scenario" consumer_on "$kind" consumer_plays $api $scenario
+			done
+		done
+		add rxe "on $kind, each call of 1.2" consumer_on "$kind" consumer_plays 1 calls
+		add rxe "on $kind, a closed MPI" consumer_on "$kind" consumer_loads closed local libdat2.so libdat.so
+	done
+else
+	add rxe 'on scm, DAT 2 openmpi' consumer_on scm consumer_plays 2 openmpi
+	add rxe 'on ucm infiniband, DAT 1 mvapich' consumer_on 'ucm infiniband' consumer_plays 1 mvapich
+fi
 
 # consumer_links PROGRAM LIBRARIES
 consumer_links() {

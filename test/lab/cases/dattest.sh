@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The conformance suite, on one host that connects to itself.
+# SOAK=1 runs it on both fabrics with each of scm and ucm.
 
 # trace_is_legal FILE: every step of the suite's connections is one that the state table allows.
 trace_is_legal() {
@@ -26,6 +27,21 @@ over_verbs() {
 	trace_is_legal /dev/shm/suite.trace
 }
 limit=1500 add 'rxe siw' 'the conformance suite' over_verbs
+
+# over_handshake scm|ucm [infiniband]
+over_handshake() {
+	use_handshake "$@"
+	start suite a ours "LD_PRELOAD=$(device_driver)" DAPL_TRACE=/dev/shm/"$1${2:-}".trace \
+		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
+	tap suite
+	trace_is_legal /dev/shm/"$1${2:-}".trace
+}
+limit=1500 add rxe 'the conformance suite on scm' over_handshake scm
+limit=1500 add rxe 'the conformance suite on ucm, on InfiniBand' over_handshake ucm infiniband
+if [ -n "${SOAK:-}" ]; then
+	limit=1500 add rxe 'the conformance suite on scm, on InfiniBand' over_handshake scm infiniband
+	limit=1500 add rxe 'the conformance suite on ucm' over_handshake ucm
+fi
 
 # dattest_exits STATUS REGEX ARGUMENT...
 dattest_exits() {
