@@ -91,6 +91,7 @@ struct transport_info {
 	/* A peer's orderly close can flush work before core_ended says so. Where it cannot, a
 	 * flush that the core did not ask for breaks the connection. */
 	bool flushes_before_close;
+	bool hides_remote_qualifier; /* dat_cr_query reports 0, as on OFA DAPL's scm and ucm */
 
 	/* For the named provider attributes. */
 	const char *provider_name;  /* "CMA", "TCP" */

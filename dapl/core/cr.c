@@ -197,7 +197,8 @@ DAT_RETURN api_cr_query(DAT_CR_HANDLE handle, DAT_CR_PARAM_MASK mask, DAT_CR_PAR
 		return status;
 	*parameters = (DAT_CR_PARAM){
 		.remote_ia_address_ptr = &cr->call.peer.visible,
-		.remote_port_qual = cr->call.peer.port,
+		.remote_port_qual =
+			cr->object.ia->info.hides_remote_qualifier ? 0 : cr->call.peer.port,
 		.private_data_size = (DAT_COUNT)cr->size,
 		.private_data = cr->size ? cr->private_data : NULL,
 		.local_ep_handle = handle_of(cr->ep),

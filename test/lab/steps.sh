@@ -42,6 +42,13 @@ use_handshake() {
 	[ -e "$infiniband" ] || fail "$infiniband is not built"
 }
 
+# with_handshake 'scm|ucm [infiniband]' FUNCTION [ARGUMENT...]: runs a whole case that way.
+with_handshake() {
+	# shellcheck disable=SC2086
+	use_handshake $1
+	"${@:2}"
+}
+
 # lost_datagrams NAME: prints how many of the program's datagrams were lost on purpose.
 # NAME.lost has their numbers.
 lost_datagrams() {

@@ -58,7 +58,10 @@ CASE(addresses_and_ports_are_true)
 	ck_assert_uint_eq(passive.local_port_qual, pair.listener.qual);
 	ck_assert_uint_ne(active.local_port_qual, 0);
 	ck_assert_uint_eq(passive.remote_port_qual, active.local_port_qual);
-	ck_assert_uint_eq(request.remote_port_qual, active.local_port_qual);
+	if (is_provider("SCM") || is_provider("UCM"))
+		ck_assert_uint_eq(request.remote_port_qual, 0);
+	else
+		ck_assert_uint_eq(request.remote_port_qual, active.local_port_qual);
 }
 
 CASE(reject_is_the_peers)

@@ -81,13 +81,6 @@ for scope in local global; do
 	add local "$scope plug-ins, 2.0 first" consumer_loads closed $scope plugin2.so plugin1.so
 done
 
-# consumer_on 'scm|ucm [infiniband]' CASE [ARGUMENT...]
-consumer_on() {
-	# shellcheck disable=SC2086
-	use_handshake $1
-	"${@:2}"
-}
-
 # Open MPI and NetPIPE take every address for IPv4, so they cannot use ucm, here or in OFA DAPL.
 if [ -n "${SOAK:-}" ]; then
 	for kind in {scm,ucm}{,' infiniband'}; do
@@ -96,15 +89,15 @@ if [ -n "${SOAK:-}" ]; then
 		for api in 1 2; do
 			for scenario in "${plays[@]}"; do
 				# shellcheck disable=SC2086
-				add rxe "on $kind, DAT $api $scenario" consumer_on "$kind" consumer_plays $api $scenario
+				add rxe "on $kind, DAT $api $scenario" with_handshake "$kind" consumer_plays $api $scenario
 			done
 		done
-		add rxe "on $kind, each call of 1.2" consumer_on "$kind" consumer_plays 1 calls
-		add rxe "on $kind, a closed MPI" consumer_on "$kind" consumer_loads closed local libdat2.so libdat.so
+		add rxe "on $kind, each call of 1.2" with_handshake "$kind" consumer_plays 1 calls
+		add rxe "on $kind, a closed MPI" with_handshake "$kind" consumer_loads closed local libdat2.so libdat.so
 	done
 else
-	add rxe 'on scm, DAT 2 openmpi' consumer_on scm consumer_plays 2 openmpi
-	add rxe 'on ucm infiniband, DAT 1 mvapich' consumer_on 'ucm infiniband' consumer_plays 1 mvapich
+	add rxe 'on scm, DAT 2 openmpi' with_handshake scm consumer_plays 2 openmpi
+	add rxe 'on ucm infiniband, DAT 1 mvapich' with_handshake 'ucm infiniband' consumer_plays 1 mvapich
 fi
 
 # consumer_links PROGRAM LIBRARIES

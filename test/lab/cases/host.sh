@@ -15,13 +15,6 @@ limit=600 add 'local rxe' 'the host process' host_suite
 reloads() { run ours reload "$adapter"; }
 add 'local rxe' 'dlclose and reload' reloads
 
-# with_handshake 'scm|ucm [infiniband]' CASE [ARGUMENT...]
-with_handshake() {
-	# shellcheck disable=SC2086
-	use_handshake $1
-	"${@:2}"
-}
-
 if [ -n "${SOAK:-}" ]; then
 	for kind in {scm,ucm}{,' infiniband'}; do
 		limit=600 add rxe "the host process, on $kind" with_handshake "$kind" host_suite

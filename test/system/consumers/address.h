@@ -11,19 +11,13 @@ union passed_address {
 	uint8_t bytes[sizeof(struct sockaddr_in6)];
 };
 
-/*
- * Middleware copies a bare sockaddr, and whatever follows it is junk. That is enough for ucm on
- * InfiniBand. On RoCE, where the spare bytes of a port address are in use, all of it is needed.
- */
+/* Middleware copies a bare sockaddr. A port address of ucm is longer, so its end is then junk. */
 static inline union passed_address pass_address(const struct sockaddr *given)
 {
-	const size_t spare = 24;
 	union passed_address passed;
 
 	memset(&passed, 0xa5, sizeof(passed));
 	passed.bare = *given;
-	if (given->sa_family == AF_INET6 && ((const uint8_t *)given)[spare])
-		memcpy(&passed, given, sizeof(passed));
 	return passed;
 }
 

@@ -7,6 +7,7 @@ check_LTLIBRARIES += libjob.la
 libjob_la_SOURCES = test/system/consumers/job.c test/system/consumers/job.h
 
 CONSUMER_SOURCE_FILES = \
+	test/system/consumers/address.h \
 	test/system/consumers/main.c \
 	test/system/consumers/mvapich.c \
 	test/system/consumers/netpipe.c \

@@ -137,6 +137,7 @@ int port_open(struct port *port, struct transport_adapter *adapter, const char *
 	if (error)
 		return explain(adapter, found.device, "query its verbs device", error);
 	info->has_datagrams = true;
+	info->hides_remote_qualifier = true;
 	info->max_connect_data = info->max_accept_data = info->max_reject_data = MESSAGE_DATA;
 	return join_partition(adapter, found.device);
 }
