@@ -30,5 +30,13 @@ test_fuzz_traces_SOURCES = test/fuzz/traces.c dapl/core/ep_state.c \
 test_fuzz_traces_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 test_fuzz_traces_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS) libregistry.la
 
+if HAVE_VERBS
+FUZZ_TARGETS += test/fuzz/scm test/fuzz/ucm
+test_fuzz_scm_LDADD = $(FUZZ_LIBS) libcm_scm.la libcm_port.la
+test_fuzz_ucm_CFLAGS = $(libucmworld_la_CFLAGS)
+test_fuzz_ucm_LDADD = $(FUZZ_LIBS) libucmworld.la
+test_fuzz_ucm_LDFLAGS = $(UCM_WORLD_WRAPS)
+endif
+
 soak-fuzz: test-programs
 	cd $(top_srcdir) && test/release/builds/fuzz '$(abs_builddir)/soak-fuzz.d' '$(abs_builddir)' 1800

@@ -3,8 +3,6 @@
 
 #include "test/unit/handshakes/world.h"
 
-static int depth; /* of the core's calls into the transport */
-
 struct private_data private_data_of(const void *bytes, uint32_t size)
 {
 	struct private_data data = { .size = size };
@@ -38,13 +36,13 @@ int end_connect(struct end *end, const struct host *to, uint16_t port,
 
 	REQUIRE(!transport_peer_address(&to->address.visible, &(DAT_CONN_QUAL){ port }, &peer));
 	prepare(end, true);
-	depth++;
+	world.depth++;
 	int error = end->is_datagram
 			    ? transport_lookup_connect(&end->ep, (void *)end, &peer, data->bytes,
 						       data->size, &end->lookup)
 			    : transport_connect(&end->ep, &peer, data->bytes, data->size);
 
-	depth--;
+	world.depth--;
 	end->is_held = !error;
 	return error;
 }
@@ -52,13 +50,13 @@ int end_connect(struct end *end, const struct host *to, uint16_t port,
 void end_accept(struct end *end, struct transport_caller *caller, const struct private_data *data)
 {
 	prepare(end, false);
-	depth++;
+	world.depth++;
 	int error = end->is_datagram
 			    ? transport_lookup_accept(&end->ep, (void *)end, caller, data->bytes,
 						      data->size, &end->lookup)
 			    : transport_accept(&end->ep, caller, data->bytes, data->size);
 
-	depth--;
+	world.depth--;
 	REQUIRE(!error);
 }
 
@@ -67,7 +65,7 @@ void end_release(struct end *end)
 {
 	if (!end->is_held)
 		return;
-	depth++;
+	world.depth++;
 	if (end->is_active && !end->is_established)
 		REQUIRE((end->is_datagram ? transport_lookup_stage(end->lookup)
 					  : transport_connect_stage(&end->ep)) < CONNECT_STAGES);
@@ -76,21 +74,21 @@ void end_release(struct end *end)
 		transport_lookup_release(end->lookup);
 	else
 		cm_disconnect(end->ep.connection, true);
-	depth--;
+	world.depth--;
 }
 
 void request_reject(struct transport_caller *caller, const struct private_data *data)
 {
-	depth++;
+	world.depth++;
 	REQUIRE(transport_reject(caller, data->bytes, data->size) == 0);
-	depth--;
+	world.depth--;
 }
 
 void request_refuse(struct transport_caller *caller)
 {
-	depth++;
+	world.depth++;
 	transport_refuse(caller);
-	depth--;
+	world.depth--;
 }
 
 /* ---- News ---- */
@@ -98,14 +96,14 @@ void request_refuse(struct transport_caller *caller)
 void core_called(struct service_point *owner, struct transport_caller *caller,
 		 const struct transport_address *peer, const void *data, uint32_t size)
 {
-	REQUIRE(world.is_in_loop && !depth);
+	REQUIRE(world.is_in_loop && !world.depth);
 	world.called(
 		&(struct request){ (void *)owner, caller, *peer, private_data_of(data, size) });
 }
 
 static void report(struct end *end, const void *data, uint32_t size)
 {
-	REQUIRE(world.is_in_loop && !depth && end->is_held);
+	REQUIRE(world.is_in_loop && !world.depth && end->is_held);
 	if (!end->is_established || !end->has_ended)
 		end->data = private_data_of(data, size);
 	if (world.changed)

@@ -22,6 +22,22 @@ test_unit_handshakes_simulation_SOURCES = \
 	test/unit/handshakes/simulation.c \
 	test/unit/handshakes/simulation.h
 
+if HAVE_CHECK
+check_PROGRAMS += test/unit/handshakes/ucm test/unit/handshakes/wire
+TESTS += test/unit/handshakes/ucm test/unit/handshakes/wire
+
+test_unit_handshakes_wire_LDADD = libunit.la libcm_scm.la libcm_ucm.la libcm_port.la libutil.la
+
+test_unit_handshakes_ucm_CFLAGS = $(libucmworld_la_CFLAGS)
+test_unit_handshakes_ucm_LDFLAGS = $(UCM_WORLD_WRAPS)
+test_unit_handshakes_ucm_LDADD = libucmworld.la libunit.la
+test_unit_handshakes_ucm_SOURCES = \
+	test/unit/handshakes/calls.c \
+	test/unit/handshakes/ofa.c \
+	test/unit/handshakes/peer.c \
+	test/unit/handshakes/peer.h
+endif
+
 SOAK_UCM = soak-ucm
 soak-ucm: test/unit/handshakes/simulation$(EXEEXT)
 	SIMULATION_SCHEDULES=2000000 test/unit/handshakes/simulation

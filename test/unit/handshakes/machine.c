@@ -128,8 +128,16 @@ bool world_is_idle(void)
 	return timers.next == &timers && list_is_empty(&tasks);
 }
 
+/* A test library that is linked statically allocates through these functions too. */
+static bool is_in_transport(void)
+{
+	return world.is_in_loop || world.depth;
+}
+
 void *simulated_malloc(size_t size)
 {
+	if (!is_in_transport())
+		return original_malloc(size);
 	void *block = world.fails_next_allocation ? NULL : original_malloc(size);
 
 	world.fails_next_allocation = false;
@@ -148,9 +156,9 @@ void *simulated_calloc(size_t count, size_t size)
 /* The poison makes a use after this crash, even with no sanitizer. */
 void simulated_free(void *block)
 {
-	if (!block)
-		return;
-	world.blocks--;
-	memset(block, POISON, malloc_usable_size(block));
+	if (block && is_in_transport()) {
+		world.blocks--;
+		memset(block, POISON, malloc_usable_size(block));
+	}
 	original_free(block);
 }

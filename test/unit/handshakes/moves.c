@@ -147,7 +147,7 @@ static void set_listener(uint32_t host, uint32_t slot, bool is_wanted)
 	struct transport_listener **listener = &schedule.listeners[host][slot];
 
 	if (*listener)
-		transport_unlisten(*listener);
+		host_unlisten(*listener);
 	*listener = is_wanted ? host_listen(&world.hosts[host], slot + 1) : NULL;
 }
 

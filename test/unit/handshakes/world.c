@@ -55,7 +55,9 @@ void world_stop(void)
 		struct cm_adapter *cm = &world.hosts[i].cm;
 
 		REQUIRE(!cm->calling.count);
+		world.depth++;
 		exchanges_forget(cm);
+		world.depth--;
 		REQUIRE(!cm->closing.count && !cm->remembered.count && !cm->lingering);
 	}
 	REQUIRE(!world.blocks && world_is_idle());
@@ -136,8 +138,17 @@ struct transport_listener *host_listen(struct host *host, uint16_t port)
 {
 	struct transport_listener *listener = NULL;
 
+	world.depth++;
 	transport_listen(&host->adapter, port, (void *)host, &listener);
+	world.depth--;
 	return listener;
+}
+
+void host_unlisten(struct transport_listener *listener)
+{
+	world.depth++;
+	transport_unlisten(listener);
+	world.depth--;
 }
 
 /* port.c needs this only to open a device. */

@@ -68,7 +68,8 @@ struct world {
 
 	struct host hosts[HOSTS];
 	uint64_t now;
-	uint32_t blocks; /* of the heap */
+	uint32_t blocks; /* that the transport holds on the heap */
+	uint32_t depth;  /* of the calls into the transport */
 	bool is_in_loop;
 };
 
@@ -90,6 +91,7 @@ void world_deliver(const struct datagram *datagram);
 struct message world_envelope(const struct host *from, const struct host *to);
 
 struct transport_listener *host_listen(struct host *host, uint16_t port); /* or NULL */
+void host_unlisten(struct transport_listener *listener);
 
 /* ends.c. An ending releases the end, and so does a look-up's success. */
 int end_connect(struct end *end, const struct host *to, uint16_t port,
