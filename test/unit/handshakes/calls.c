@@ -56,6 +56,34 @@ TEST(a_slow_consumer_may_take_longer_than_the_repeats_last)
 	ck_assert(own.is_established);
 }
 
+TEST(a_large_job_asks_a_slow_consumer_again_before_a_reject_is_forgotten)
+{
+	OURS->cm.for_reply.first_delay = SECONDS(16);
+	struct message request = own_connect();
+
+	for (int i = 0; i < 20; i++) {
+		world_run(SECONDS(16));
+		peer_expect(OP_REQUEST);
+		peer_send(peer_answer(&request, OP_WAIT));
+	}
+}
+
+LOOP_TEST(an_accept_that_is_short_of_memory_can_be_repeated, 0, 2)
+{
+	own.is_datagram = _i;
+	own.device_error = ENOMEM;
+	peer_send(peer_request(PORT, _i ? QP_DATAGRAM : QP_CONNECTED));
+	ck_assert_int_eq(end_accept(&own, peer.request.caller, &reply), ENOMEM);
+	world_run(SECONDS(1));
+	expect_silence();
+	own.device_error = 0;
+	ck_assert_int_eq(end_accept(&own, peer.request.caller, &reply), 0);
+	struct message answer = peer_expect(OP_REPLY);
+
+	peer_send(peer_answer(&answer, OP_READY));
+	ck_assert(own.is_established);
+}
+
 TEST(a_caller_is_told_to_wait_and_then_that_the_accept_was_taken_back)
 {
 	struct message request = peer_request(PORT, QP_CONNECTED);

@@ -47,7 +47,7 @@ int end_connect(struct end *end, const struct host *to, uint16_t port,
 	return error;
 }
 
-void end_accept(struct end *end, struct transport_caller *caller, const struct private_data *data)
+int end_accept(struct end *end, struct transport_caller *caller, const struct private_data *data)
 {
 	prepare(end, false);
 	world.depth++;
@@ -57,7 +57,9 @@ void end_accept(struct end *end, struct transport_caller *caller, const struct p
 			    : transport_accept(&end->ep, caller, data->bytes, data->size);
 
 	world.depth--;
-	REQUIRE(!error);
+	REQUIRE(!error || (is_shortage(error) && !end->ep.connection));
+	end->is_held = !error;
+	return error;
 }
 
 /* The core asks how far a connect came before it withdraws it. */

@@ -52,14 +52,33 @@ static void make_call(void)
 	schedule.call_count -= is_short;
 }
 
+/* A shortage must leave the request as it was. */
+static void accept_in_vain(struct answer *answer)
+{
+	struct end end = { .host = answer->end.host, .device_error = ENOMEM };
+
+	end.is_datagram = transport_caller_is_datagram(answer->caller);
+	if (container_of(answer->caller, struct exchange, caller)->state == EXCHANGE_CALLED)
+		REQUIRE(end_accept(&end, answer->caller, &answer->data) == ENOMEM);
+}
+
+/* Inside the loop, an allocation may be due to fail. */
+static void accept_request(struct answer *answer)
+{
+	if (end_accept(&answer->end, answer->caller, &answer->data))
+		REQUIRE(end_accept(&answer->end, answer->caller, &answer->data) == 0);
+}
+
 static void give_verdict(struct answer *answer)
 {
 	answer->verdict = !one_in(4) ? ACCEPTED : one_in(2) ? REJECTED : REFUSED;
 	answer->data = some_data();
 	answer->let_go = answer->verdict == ACCEPTED ? 0 : world.now;
 	NOTE("request %td gets verdict %d", answer - schedule.answers, answer->verdict);
+	if (mishap(16))
+		accept_in_vain(answer);
 	if (answer->verdict == ACCEPTED)
-		end_accept(&answer->end, answer->caller, &answer->data);
+		accept_request(answer);
 	else if (answer->verdict == REJECTED)
 		request_reject(answer->caller, &answer->data);
 	else
@@ -82,7 +101,7 @@ static void take_request(const struct request *request)
 				   .caller = request->caller };
 	answer->end.qp_number = FIRST_ANSWER_QP + schedule.answer_count++;
 	answer->end.is_datagram = transport_caller_is_datagram(request->caller) != mishap(32);
-	answer->end.device_error = mishap(16) ? ENOMEM : 0;
+	answer->end.device_error = mishap(16) ? EINVAL : 0;
 	if (call)
 		call->latest = answer;
 	if (schedule.is_settling || one_in(3))

@@ -89,7 +89,7 @@ TEST(each_field_is_read_from_its_offset_and_written_back_there)
 
 	for (int i = 0; i < 148; i++)
 		bytes[i] = (uint8_t)i;
-	from_hex("0009 0002", bytes);
+	from_hex("0009 0003", bytes);
 	bytes[32] = 3;
 	bytes[63] = 4;
 	ck_assert(message_decode(bytes, &read));
@@ -138,12 +138,17 @@ TEST(an_mtu_that_verbs_lacks_is_no_offer)
 	ck_assert_uint_eq(read.mtu, 0);
 }
 
-LOOP_TEST(only_a_request_and_a_reply_need_a_known_type_of_queue_pair, 1, 8)
+LOOP_TEST(only_a_request_and_a_reply_need_a_possible_queue_pair, 1, 8)
 {
 	struct frame frame = ofa_frame(9, (uint8_t)_i, 0, 0);
 	struct message read;
 
+	from_hex("00fffffe", frame.bytes + 40);
+	ck_assert(message_decode(frame.bytes, &read));
 	frame.bytes[63] = 3;
+	ck_assert_int_eq(message_decode(frame.bytes, &read), _i > 2);
+	frame.bytes[63] = 4;
+	frame.bytes[43] = 0xff;
 	ck_assert_int_eq(message_decode(frame.bytes, &read), _i > 2);
 }
 

@@ -96,7 +96,7 @@ void host_unlisten(struct transport_listener *listener);
 /* ends.c. An ending releases the end, and so does a look-up's success. */
 int end_connect(struct end *end, const struct host *to, uint16_t port,
 		const struct private_data *data);
-void end_accept(struct end *end, struct transport_caller *caller, const struct private_data *data);
+int end_accept(struct end *end, struct transport_caller *caller, const struct private_data *data);
 void end_release(struct end *end);
 void request_reject(struct transport_caller *caller, const struct private_data *data);
 void request_refuse(struct transport_caller *caller);

@@ -34,7 +34,8 @@ enum {
 };
 
 enum {
-	LARGEST_MTU = 5
+	LARGEST_MTU = 5,
+	MULTICAST_QP = 0xffffff, /* the largest number that fits a packet */
 };
 
 static const char mark[AT_MARKED_OPERATION - AT_MARK] = { 'd', 'a', 'p', 'l', '-', 'n', 'g' };
@@ -120,6 +121,12 @@ size_t message_encode(const struct message *message, size_t gap, uint8_t bytes[s
 	return MESSAGE_HEADER + gap + message->size;
 }
 
+static bool is_endpoint(const struct port_address *address)
+{
+	return (address->qp_type == QP_CONNECTED || address->qp_type == QP_DATAGRAM) &&
+	       address->qp_number < MULTICAST_QP;
+}
+
 bool message_decode(const uint8_t bytes[static MESSAGE_HEADER], struct message *message)
 {
 	*message = (struct message){
@@ -147,7 +154,5 @@ bool message_decode(const uint8_t bytes[static MESSAGE_HEADER], struct message *
 		message->mtu = bytes[AT_MTU];
 	bool names_qp = message->operation == OP_REQUEST || message->operation == OP_REPLY;
 
-	return message->version >= VERSION_PADDED &&
-	       (!names_qp || message->endpoint.qp_type == QP_CONNECTED ||
-		message->endpoint.qp_type == QP_DATAGRAM);
+	return message->version >= VERSION_PADDED && (!names_qp || is_endpoint(&message->endpoint));
 }

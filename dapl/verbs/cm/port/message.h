@@ -79,7 +79,7 @@ void message_make_bare(struct message *message, enum message_operation operation
 /* With `gap` zeros between the header and the data. Returns the length. */
 size_t message_encode(const struct message *message, size_t gap,
 		      uint8_t bytes[static MESSAGE_MOST]);
-/* Only the header. False if its version is too old, or its queue pair is of no known type. */
+/* Only the header. False if its version is too old, or it names an impossible queue pair. */
 bool message_decode(const uint8_t bytes[static MESSAGE_HEADER], struct message *message);
 
 #endif

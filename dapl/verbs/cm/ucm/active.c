@@ -2,7 +2,7 @@
 #include "dapl/verbs/cm/ucm/ucm.h"
 
 enum {
-	/* A slow consumer is asked every few seconds, so that a lost reject is still remembered. */
+	/* A slow consumer is asked every few seconds. */
 	SENDS_WHILE_WAITING = 4,
 	/* About a minute, as with rdma_cm. */
 	SENDS_IF_UNRESOLVED = 8,
@@ -123,11 +123,16 @@ void active_take_no(struct exchange *exchange, const struct message *no)
 			   NULL, 0);
 }
 
+/* The next repeats must come while a reject that was lost is still remembered. */
 void active_take_wait(struct exchange *exchange)
 {
+	const struct patience *patience = exchange->patience;
+	uint8_t sends = MIN(exchange->sends, MIN(SENDS_WHILE_WAITING, patience->sends - 1));
+
+	while (sends > 1 && patience->first_delay << sends > exchange->cm->memory_time)
+		sends--;
+	exchange->sends = sends;
 	exchange->is_acknowledged = true;
-	exchange->sends =
-		MIN(exchange->sends, MIN(SENDS_WHILE_WAITING, exchange->patience->sends - 1));
 }
 
 /* On RoCE, nothing has answered ARP or neighbour discovery. */

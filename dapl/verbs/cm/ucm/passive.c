@@ -156,12 +156,14 @@ int handshake_accept(const struct cm_connection *start, struct transport_caller 
 	bool has_left = exchange->state != EXCHANGE_CALLED;
 
 	exchange->call = *start;
-	exchange_introduce(exchange);
-	*call = &exchange->call;
 	int error = has_left ? 0
-			     : call_make_ready(*call, &cm->port, &caller->request,
+			     : call_make_ready(&exchange->call, &cm->port, &caller->request,
 					       &exchange->peer.path);
 
+	if (is_shortage(error))
+		return error;
+	exchange_introduce(exchange);
+	*call = &exchange->call;
 	if (has_left || error) {
 		say_no(exchange, OP_REFUSE, NULL, 0);
 		call_end_later(*call, TRANSPORT_REFUSED,
