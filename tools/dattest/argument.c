@@ -240,8 +240,6 @@ CASE(handles_of_the_later_calls)
 		BAD_HANDLE(LATE(dat_cno_fd_create)(ia, &fd, &made));
 		BAD_HANDLE(LATE(dat_csp_create)(ia, &comm, own_address(), make_evd(DAT_EVD_CR_FLAG),
 						&made));
-		BAD_HANDLE(LATE(dat_csp_create)(adapter.ia, &comm, own_address(),
-						flawed_handle(DAT_HANDLE_TYPE_EVD, flaw), &made));
 		BAD_HANDLE(LATE(dat_cno_trigger)(flawed_handle(DAT_HANDLE_TYPE_CNO, flaw), &made));
 		BAD_HANDLE(LATE(dat_rmr_create_for_ep)(flawed_handle(DAT_HANDLE_TYPE_PZ, flaw),
 						       &made));
@@ -477,9 +475,6 @@ CASE(values_of_the_later_calls)
 		LATE(dat_csp_create)(adapter.ia, &param.comm, listening, pair.listener.evd, NULL));
 	OK(dat_ep_modify(idle, DAT_EP_FIELD_COMM, &param));
 	BAD_VALUE(LATE(dat_ep_common_connect)(idle, NULL, patience(), 0, NULL));
-	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, 0, 0, NULL));
-	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), -1, buffer.bytes));
-	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), INT_MAX, buffer.bytes));
 	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, NULL, cookie_of(0), &remote, 0));
 	BAD_VALUE(LATE(dat_ep_post_rdma_read_to_rmr)(ep, &remote, cookie_of(0), NULL, 0));
 	BAD_VALUE(
@@ -487,4 +482,25 @@ CASE(values_of_the_later_calls)
 	REFUSED(LATE(dat_ep_post_send_with_invalidate)(ep, -1, &local, cookie_of(0), 0, DAT_FALSE,
 						       0));
 	exchange(&pair);
+}
+
+/* These have a good address, so that their one flaw decides the answer. */
+CASE(flaws_of_the_common_calls)
+{
+	need_socket_addresses();
+
+	struct sockaddr_in address = adapter.address;
+	DAT_IA_ADDRESS_PTR listening = (DAT_IA_ADDRESS_PTR)&address;
+	DAT_EP_PARAM param = { .comm = tcp_comm() };
+	DAT_EP_HANDLE idle = make_end().ep;
+
+	prepare();
+	for (enum flaw flaw = 0; flaw < FLAWS; flaw++)
+		BAD_HANDLE(LATE(dat_csp_create)(adapter.ia, &param.comm, own_address(),
+						flawed_handle(DAT_HANDLE_TYPE_EVD, flaw), &made));
+	address.sin_port = htons((uint16_t)make_listener().qual);
+	OK(dat_ep_modify(idle, DAT_EP_FIELD_COMM, &param));
+	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, 0, 0, NULL));
+	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), -1, buffer.bytes));
+	BAD_VALUE(LATE(dat_ep_common_connect)(idle, listening, patience(), INT_MAX, buffer.bytes));
 }

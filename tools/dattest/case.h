@@ -14,6 +14,7 @@
 struct settings {
 	const char *adapter;
 	double timeout_scale;
+	bool is_ucm; /* known before a case opens the adapter */
 	bool has_unreachable;
 	struct in_addr unreachable;
 };

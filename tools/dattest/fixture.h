@@ -10,6 +10,7 @@
 #define TOOLS_DATTEST_FIXTURE_H
 
 #include "case.h"
+#include "tools/lib/address.h"
 #include "tools/lib/client.h"
 #include "tools/lib/usage.h"
 
@@ -75,13 +76,6 @@ DAT_RETURN open_ia(DAT_EVD_HANDLE *async, DAT_IA_HANDLE *ia);
 DAT_PZ_HANDLE make_pz(void);
 DAT_IA_ADDRESS_PTR own_address(void);
 void expect_own_address(DAT_IA_ADDRESS_PTR address);
-
-/* An IPv4 address, or the port address of ucm, which has a LID, a queue pair and a GID. */
-union address {
-	DAT_SOCK_ADDR any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 port;
-};
 
 /* On ucm, each open of an adapter has another. */
 union address copy_own_address(void);

@@ -23,6 +23,7 @@ struct trail {
 	int line;
 	const char *skipped_for;
 	bool finished;
+	bool is_ucm;
 };
 
 struct selection {
@@ -154,6 +155,7 @@ START_TEST(adapter_opens)
 {
 	divert_stdout();
 	open_adapter();
+	trail->is_ucm = is_provider("UCM");
 	trail->finished = true;
 }
 END_TEST
@@ -218,6 +220,8 @@ bool prepare_run(void)
 		fputs("dattest: cannot open ", stderr);
 		print_subject(settings.adapter);
 		fprintf(stderr, ": %s\n", failure);
+	} else {
+		settings.is_ucm = trail->is_ucm;
 	}
 	return !failure;
 }

@@ -248,13 +248,13 @@ handshakes() {
 		("ofa-v2-rxe0-1", "scm", None), ("ofa-v2-rxe0-1u", "ucm", None)]
 		and d["adapters"][-1]["address"] is None and d["adapters"][-2]["port_address"] is None
 		and d["adapters"][-1]["port_address"]["lid"] == 0x201
-		and d["adapters"][-1]["port_address"]["gid"].startswith("fe80::")'
+		and d["adapters"][-1]["port_address"]["gid"].startswith("fe80:c000::")'
 	info 0 --conf
 	cp main.out dat.conf
 	entry mcm libdaplomcm.so.2 'rxe0 1'
 	info 0 --check
 	expect main.out '^ofa-v2-rxe0-1: ok: .* at 192.0.2.1 '
-	expect main.out '^ofa-v2-rxe0-1u: ok: .* at LID 0x0201, QP 0x[0-9a-f]+, GID fe80::'
+	expect main.out '^ofa-v2-rxe0-1u: ok: .* at LID 0x0201, QP 0x[0-9a-f]+, GID fe80:c000::'
 	expect main.out '^  Handshake: ucm$'
 	expect main.out '^  Handshake: rdma_cm, so it cannot reach a peer that speaks mcm$'
 }
