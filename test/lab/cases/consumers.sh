@@ -24,10 +24,10 @@ consumer_site() {
 	if [ -n "$handshake" ]; then
 		old=libdaplo$handshake.so.2 new=libdaplo$handshake.so.2 interface=rxe0
 	fi
-	consumer_entry OpenIB-cma-1 u1.2 $old none1
-	consumer_entry OpenIB-cma u1.2 $old $interface
-	consumer_entry ofa-v2-ib1 u2.0 $new none1
-	consumer_entry ofa-v2-ib0 u2.0 $new $interface
+	consumer_entry OpenIB-cma-1 u1.2 "$old" none1
+	consumer_entry OpenIB-cma u1.2 "$old" $interface
+	consumer_entry ofa-v2-ib1 u2.0 "$new" none1
+	consumer_entry ofa-v2-ib0 u2.0 "$new" $interface
 }
 
 # consumer_plays MAJOR SCENARIO [ARGUMENT...]
