@@ -234,7 +234,7 @@ void target_seeds(seed_fn *take)
 					       "11A156", "1AWX6", "1R1W", "11A4", "1A6" };
 
 	for (size_t i = 0; i < sizeof(stories) / sizeof(*stories); i++)
-		for (uint16_t version = VERSION_PADDED; version <= VERSION_CURRENT; version++)
+		for (int version = VERSION_PADDED; version <= VERSION_CURRENT; version++)
 			for (int is_datagram = 0; is_datagram <= 1; is_datagram++)
 				give(take, stories[i], version, is_datagram);
 }

@@ -44,7 +44,7 @@ static void start_host(struct host *host, uint8_t index, bool is_roce)
 void world_start(bool is_roce)
 {
 	world.fails_next_allocation = false;
-	for (uint8_t i = 0; i < HOSTS; i++)
+	for (int i = 0; i < HOSTS; i++)
 		start_host(&world.hosts[i], i, is_roce);
 	machine_start();
 }
