@@ -190,7 +190,8 @@ CASE(endpoints_share_a_receive_queue)
 				 link_pair(pair_of(sender, end)).to_passive, i));
 		DAT_DTO_COMPLETION_EVENT_DATA done = expect_done(end.recv, i, HEADER + SMALL);
 
-		ck_assert(done.ep_handle == end.ep && done.operation == DAT_DTO_RECEIVE);
+		ck_assert_int_eq(done.operation, DAT_DTO_RECEIVE);
+		ck_assert_ptr_eq(done.ep_handle, end.ep);
 		expect_pattern(target.bytes + HEADER, SMALL, 1);
 	}
 }
