@@ -14,7 +14,7 @@
 struct settings {
 	const char *adapter;
 	double timeout_scale;
-	bool is_ucm; /* known before a case opens the adapter */
+	char provider[8]; /* its DAT_IB_PROVIDER_NAME, which a case may need with no IA open */
 	bool has_unreachable;
 	struct in_addr unreachable;
 };

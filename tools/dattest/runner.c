@@ -23,7 +23,7 @@ struct trail {
 	int line;
 	const char *skipped_for;
 	bool finished;
-	bool is_ucm;
+	char provider[sizeof(settings.provider)];
 };
 
 struct selection {
@@ -155,7 +155,10 @@ START_TEST(adapter_opens)
 {
 	divert_stdout();
 	open_adapter();
-	trail->is_ucm = is_provider("UCM");
+
+	const char *provider = adapter_attribute(&adapter, "DAT_IB_PROVIDER_NAME");
+
+	snprintf(trail->provider, sizeof(trail->provider), "%s", provider ? provider : "");
 	trail->finished = true;
 }
 END_TEST
@@ -221,7 +224,7 @@ bool prepare_run(void)
 		print_subject(settings.adapter);
 		fprintf(stderr, ": %s\n", failure);
 	} else {
-		settings.is_ucm = trail->is_ucm;
+		memcpy(settings.provider, trail->provider, sizeof(settings.provider));
 	}
 	return !failure;
 }

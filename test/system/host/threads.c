@@ -292,19 +292,18 @@ CASE(only_one_frees_an_object)
 		EXPECT(!objects[i] || frees[i] == 1);
 }
 
+static union address first_address;
+
 /* On ucm each open has a queue pair of its own, and the rest of the address is the same. */
 static bool is_of_this_adapter(DAT_IA_ADDRESS_PTR address)
 {
-	union address own = copy_own_address();
 	struct sockaddr_in6 other;
 
 	if (!is_provider("UCM"))
-		return !memcmp(address, &own, sizeof(own.ipv4));
+		return !memcmp(address, &first_address, sizeof(first_address.ipv4));
 	memcpy(&other, address, sizeof(other));
-	if (other.sin6_flowinfo == own.port.sin6_flowinfo)
-		return false;
-	other.sin6_flowinfo = own.port.sin6_flowinfo;
-	return !memcmp(&other, &own, sizeof(other));
+	other.sin6_flowinfo = first_address.port.sin6_flowinfo;
+	return !memcmp(&other, &first_address, sizeof(other));
 }
 
 static void open_query_and_close(int number)
@@ -334,6 +333,7 @@ static void open_query_and_close(int number)
 /* No adapter stays open, so the provider comes and goes too. */
 CASE(all_open_query_and_close)
 {
+	first_address = copy_own_address();
 	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
 	int descriptors = usage_descriptors();
 	int threads = usage_threads();
