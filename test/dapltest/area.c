@@ -1,10 +1,12 @@
 #include "test/dapltest/area.h"
 
+#include "tools/lib/pattern.h"
 #include "tools/lib/report.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -37,6 +39,41 @@ DAT_RMR_TRIPLET area_expose(const struct area *area)
 	return (DAT_RMR_TRIPLET){ .virtual_address = (uintptr_t)area_segment(area, 0),
 				  .segment_length = area->segment_size,
 				  .rmr_context = area->buffer->rmr_context };
+}
+
+void area_fill(const struct area *area, const uint8_t *bytes)
+{
+	for (uint32_t i = 0; i < area->segments; i++)
+		memcpy(area_segment(area, i), bytes + (size_t)i * area->segment_size,
+		       area->segment_size);
+}
+
+bool area_check(const struct area *area, const uint8_t *bytes, const char *noun, unsigned turn,
+		unsigned lane)
+{
+	for (uint32_t i = 0; i < area->segments; i++) {
+		char what[96];
+
+		snprintf(what, sizeof(what), "segment %u of %s, in turn %u on endpoint %u,", i + 1,
+			 noun, turn + 1, lane + 1);
+		if (!pattern_check_copy(what, area_segment(area, i),
+					bytes + (size_t)i * area->segment_size, area->segment_size))
+			return false;
+	}
+	return true;
+}
+
+bool area_has_landed(const struct area *area)
+{
+	const uint8_t *last = area_segment(area, area->segments - 1) + area->segment_size - 1;
+
+	if (!atomic_load_explicit((const _Atomic uint8_t *)last, memory_order_acquire))
+		return false;
+	/* The byte was stored as part of a word, and TSan matches accesses by their address. */
+	for (size_t back = 1; back < sizeof(uintptr_t) && back < area->segment_size; back++)
+		(void)atomic_load_explicit((const _Atomic uint8_t *)last - back,
+					   memory_order_acquire);
+	return true;
 }
 
 bool area_check_gaps(const struct area *area, const char *what)

@@ -32,6 +32,13 @@ void area_describe(const struct area *area, DAT_LMR_TRIPLET *triplets);
 /* For an area of one segment, which the peer may then read or write. */
 DAT_RMR_TRIPLET area_expose(const struct area *area);
 
+/* Copies the bytes into the segments, or compares them. The rest names the area in a failure. */
+void area_fill(const struct area *area, const uint8_t *bytes);
+bool area_check(const struct area *area, const uint8_t *bytes, const char *noun, unsigned turn,
+		unsigned lane);
+/* Whether its last byte is no longer zero. */
+bool area_has_landed(const struct area *area);
+
 /* Fails if something wrote to a gap. */
 bool area_check_gaps(const struct area *area, const char *what);
 

@@ -114,11 +114,15 @@ bool client_ask_for_matrix(struct client *client)
 
 	if (!connect_to_server(client))
 		return false;
-	if (client->control.peer_is_ours)
-		return ask(client, &matrix, &answer);
-	fail("the server has no matrix; it must be dapl-ng's dapltest");
-	spare_old_server(client);
-	return false;
+	if (!client->control.peer_is_ours) {
+		fail("the server has no matrix; it must be dapl-ng's dapltest");
+		spare_old_server(client);
+		return false;
+	}
+	if (!ask(client, &matrix, &answer))
+		return false;
+	client->server_has_datagrams = answer.first_qualifier & MATRIX_HAS_DATAGRAMS;
+	return true;
 }
 
 bool client_close(struct client *client)

@@ -16,6 +16,7 @@ struct client {
 	struct target server;
 	char peer[64];
 	struct control control;
+	bool server_has_datagrams; /* in its matrix */
 };
 
 /* Finds the server, from -s or over the channel of --self, and opens the adapter. */

@@ -83,3 +83,12 @@ bool check_length(const DAT_EVENT *event, size_t expected, const char *what)
 
 	return length == expected || fail("%s has %u bytes, not %zu", what, length, expected);
 }
+
+bool check_nothing_more(const struct evds *evds)
+{
+	DAT_EVENT event;
+
+	return (wait_briefly(evds->request, 0, &event) == 0 &&
+		wait_briefly(evds->receive, 0, &event) == 0) ||
+	       fail("more completions came than were posted");
+}

@@ -42,6 +42,8 @@ bool await_end(DAT_EVD_HANDLE connections);
 
 /* Fails unless the receive brought exactly that many bytes. */
 bool check_length(const DAT_EVENT *event, size_t expected, const char *what);
+/* Fails if either EVD still holds a completion. */
+bool check_nothing_more(const struct evds *evds);
 
 static inline const DAT_DTO_COMPLETION_EVENT_DATA *completion_of(const DAT_EVENT *event)
 {

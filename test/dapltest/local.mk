@@ -21,11 +21,13 @@ libdapltest_la_SOURCES = \
 	test/dapltest/matrix_case.c test/dapltest/matrix_case.h \
 	test/dapltest/matrix_completion.c test/dapltest/matrix_completion.h \
 	test/dapltest/matrix_connection.c \
+	test/dapltest/matrix_datagram.c \
 	test/dapltest/matrix_junit.c \
 	test/dapltest/matrix_message.c test/dapltest/matrix_message.h \
 	test/dapltest/matrix_report.c test/dapltest/matrix_report.h \
 	test/dapltest/matrix_session.c test/dapltest/matrix_session.h \
 	test/dapltest/matrix_transfer.c \
+	test/dapltest/matrix_trial.c \
 	test/dapltest/outputs.c test/dapltest/outputs.h \
 	test/dapltest/performance.c \
 	test/dapltest/plan.c test/dapltest/plan.h \

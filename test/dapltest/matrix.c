@@ -78,6 +78,18 @@ static bool begin_session(struct client *client, int channel)
 	return client_ask_for_matrix(client);
 }
 
+static void run_case(struct client *client, const struct matrix_case *spec,
+		     struct case_result *result)
+{
+	if (spec->family == FAMILY_DATAGRAM && !client->server_has_datagrams)
+		*result = (struct case_result){ VERDICT_SKIPPED,
+						.server = "its dapltest has no datagram cases" };
+	else
+		session_run_case(&client->control, &client->server, spec,
+				 case_seed(spec, (uint32_t)settings.seed), result,
+				 &shared->alive_at);
+}
+
 /* Returns whether the session came to its end. */
 static bool run_cases(struct client *client)
 {
@@ -86,9 +98,7 @@ static bool run_cases(struct client *client)
 
 		shared->begun_at = clock_now();
 		shared->begun = i + 1;
-		session_run_case(&client->control, &client->server, &plan.cases[i],
-				 case_seed(&plan.cases[i], (uint32_t)settings.seed), result,
-				 &shared->alive_at);
+		run_case(client, &plan.cases[i], result);
 		if (result->verdict == VERDICT_FAILED && (report_interrupted() || report_failure()))
 			return false;
 		shared->finished = i + 1;

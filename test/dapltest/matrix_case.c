@@ -5,31 +5,42 @@
 #include <stdio.h>
 
 enum {
-	MAX_CASE_BYTES = 1 << 28
+	MAX_CASE_BYTES = 1 << 28,
+	SMALLEST_MTU = 256,
 };
 
+#define TRANSFERS [FAMILY_TRANSFER] = true
+#define CONNECTIONS [FAMILY_CONNECTION] = true
+#define DATAGRAMS [FAMILY_DATAGRAM] = true
+
+const char *const family_keys[FAMILIES] = { "transfers", "connections", "datagrams" };
+
 const struct axis_spec axes[AXES] = {
-	[AXIS_OPERATION] = { "operation", .family = FAMILY_TRANSFER,
+	[AXIS_OPERATION] = { "operation", .belongs_to = { TRANSFERS },
 			     .words = { "send", "write", "read", "write_immediate", "fetch_add",
 					"compare_swap" },
 			     .max = OPERATION_COMPARE_SWAP },
-	[AXIS_COMPLETION] = { "completion", .family = FAMILY_TRANSFER,
+	[AXIS_COMPLETION] = { "completion", .belongs_to = { TRANSFERS, DATAGRAMS },
 			      .words = { "poll", "wait", "cno", "descriptor", "memory" },
 			      .max = COMPLETION_MEMORY },
-	[AXIS_SIZE] = { "size", .family = FAMILY_TRANSFER, .min = 1, .max = MAX_CASE_BYTES,
-			.usual = USUAL_SEGMENT_SIZE },
-	[AXIS_SEGMENTS] = { "segments", .family = FAMILY_TRANSFER, .min = 1, .max = MAX_SEGMENTS,
-			    .usual = 1 },
-	[AXIS_ENDPOINTS] = { "endpoints", .family = FAMILY_TRANSFER, .min = 1,
-			     .max = MAX_CASE_ENDPOINTS, .usual = 1 },
-	[AXIS_RECEIVE_QUEUE] = { "receive_queue", .family = FAMILY_TRANSFER,
+	[AXIS_SIZE] = { "size", .belongs_to = { TRANSFERS, DATAGRAMS }, .min = 1,
+			.max = MAX_CASE_BYTES,
+			.usual = { [FAMILY_TRANSFER] = USUAL_SEGMENT_SIZE,
+				   [FAMILY_DATAGRAM] = SMALLEST_MTU } },
+	[AXIS_SEGMENTS] = { "segments", .belongs_to = { TRANSFERS, DATAGRAMS }, .min = 1,
+			    .max = MAX_SEGMENTS,
+			    .usual = { [FAMILY_TRANSFER] = 1, [FAMILY_DATAGRAM] = 1 } },
+	[AXIS_ENDPOINTS] = { "endpoints", .belongs_to = { TRANSFERS, DATAGRAMS }, .min = 1,
+			     .max = MAX_CASE_ENDPOINTS,
+			     .usual = { [FAMILY_TRANSFER] = 1, [FAMILY_DATAGRAM] = 1 } },
+	[AXIS_RECEIVE_QUEUE] = { "receive_queue", .belongs_to = { TRANSFERS, DATAGRAMS },
 				 .words = { "own", "shared" }, .max = QUEUE_SHARED },
-	[AXIS_OUTCOME] = { "outcome", .family = FAMILY_CONNECTION,
+	[AXIS_OUTCOME] = { "outcome", .belongs_to = { CONNECTIONS },
 			   .words = { "accept", "reject", "timeout", "cancel" },
 			   .max = OUTCOME_CANCEL },
-	[AXIS_PRIVATE_DATA] = { "private_data", .family = FAMILY_CONNECTION,
+	[AXIS_PRIVATE_DATA] = { "private_data", .belongs_to = { CONNECTIONS, DATAGRAMS },
 				.max = MAX_PRIVATE_DATA },
-	[AXIS_END] = { "end", .family = FAMILY_CONNECTION, .words = { "graceful", "abrupt" },
+	[AXIS_END] = { "end", .belongs_to = { CONNECTIONS }, .words = { "graceful", "abrupt" },
 		       .max = END_ABRUPT },
 };
 
@@ -58,13 +69,12 @@ const char *case_problem(const struct matrix_case *chosen)
 	if (chosen->family >= FAMILIES)
 		return "the case is of an unknown kind";
 	for (int axis = 0; axis < AXES; axis++)
-		if (axes[axis].family == chosen->family
+		if (axes[axis].belongs_to[chosen->family]
 			    ? values[axis] < axes[axis].min || values[axis] > axes[axis].max
 			    : values[axis] != 0)
 			return "the case has a value that is out of range";
-	if (chosen->family == FAMILY_TRANSFER &&
-	    (uint64_t)values[AXIS_SIZE] * values[AXIS_SEGMENTS] * values[AXIS_ENDPOINTS] >
-		    MAX_CASE_BYTES)
+	if ((uint64_t)values[AXIS_SIZE] * values[AXIS_SEGMENTS] * values[AXIS_ENDPOINTS] >
+	    MAX_CASE_BYTES)
 		return "size times segments times endpoints may be at most 268435456";
 	return NULL;
 }
@@ -83,6 +93,11 @@ const char *case_name(const struct matrix_case *chosen)
 		snprintf(name, sizeof(name), "%s/%s/%ux%u/ep%u/%s", word(chosen, AXIS_OPERATION),
 			 word(chosen, AXIS_COMPLETION), values[AXIS_SIZE], values[AXIS_SEGMENTS],
 			 values[AXIS_ENDPOINTS], word(chosen, AXIS_RECEIVE_QUEUE));
+	else if (chosen->family == FAMILY_DATAGRAM)
+		snprintf(name, sizeof(name), "datagram/%s/%ux%u/ep%u/%s/data%u",
+			 word(chosen, AXIS_COMPLETION), values[AXIS_SIZE], values[AXIS_SEGMENTS],
+			 values[AXIS_ENDPOINTS], word(chosen, AXIS_RECEIVE_QUEUE),
+			 values[AXIS_PRIVATE_DATA]);
 	else
 		snprintf(name, sizeof(name), "%s/data%u%s%s", word(chosen, AXIS_OUTCOME),
 			 values[AXIS_PRIVATE_DATA], has_ending(chosen) ? "/" : "",

@@ -9,6 +9,7 @@
 enum family {
 	FAMILY_TRANSFER,
 	FAMILY_CONNECTION,
+	FAMILY_DATAGRAM,
 	FAMILIES
 };
 
@@ -79,15 +80,18 @@ enum {
 struct axis_spec {
 	const char *key;
 	const char *words[MAX_AXIS_WORDS + 1];
-	enum family family;
-	uint32_t min, max, usual;
+	bool belongs_to[FAMILIES];
+	uint32_t min, max;
+	uint32_t usual[FAMILIES];
 };
 
 extern const struct axis_spec axes[AXES];
+/* Their keys in a plan. */
+extern const char *const family_keys[FAMILIES];
 
 struct matrix_case {
 	enum family family;
-	uint32_t values[AXES]; /* those of the other family are 0 */
+	uint32_t values[AXES]; /* those that the family lacks are 0 */
 };
 
 struct case_result {
@@ -107,7 +111,10 @@ void case_normalise(struct matrix_case *chosen);
 /* Returns why a normalised case is invalid on any host, or NULL if it is valid. */
 const char *case_problem(const struct matrix_case *chosen);
 
-/* "send/poll/4096x2/ep3/shared" or "accept/data48/graceful". Valid until this thread's next use. */
+/*
+ * "send/poll/4096x2/ep3/shared", "accept/data48/graceful" or "datagram/poll/256x1/ep1/own/data0".
+ * Valid until this thread's next use.
+ */
 const char *case_name(const struct matrix_case *chosen);
 
 /* Depends only on its arguments, so a case moves the same bytes whichever others run. */

@@ -1,6 +1,5 @@
 /* The matrix's connection cases: one request, its private data, and what becomes of it. */
 #include "test/dapltest/matrix_session.h"
-#include "tools/lib/pattern.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -16,8 +15,6 @@ static const double CONNECT_TIMEOUT = 0.25;
 struct attempt {
 	struct link link;
 	struct buffer memory;
-	size_t size;
-	uint8_t data[MAX_PRIVATE_DATA]; /* what this end sends */
 };
 
 static bool prepare(struct trial *trial)
@@ -27,13 +24,8 @@ static bool prepare(struct trial *trial)
 	struct attempt *attempt = trial->state = make_memory(objects, 1, sizeof(*attempt));
 	DAT_EP_ATTR attributes = area_ep_attributes(adapter, 2, 2, 1);
 
-	if (!attempt)
+	if (!attempt || !trial_prepare_private_data(trial))
 		return false;
-	attempt->size = trial->spec.values[AXIS_PRIVATE_DATA];
-	if (attempt->size > (size_t)adapter->provider.max_private_data_size)
-		return SKIP(trial, "%s carries at most %d bytes of private data", adapter->name,
-			    adapter->provider.max_private_data_size);
-	pattern_fill(attempt->data, 0, attempt->size, trial->seed + trial->is_server);
 
 	const struct area inbox = area_plan(&attempt->memory, 1, RECEIVE_SIZE);
 
@@ -41,18 +33,6 @@ static bool prepare(struct trial *trial)
 			   &attempt->memory) &&
 	       make_link(objects, &attributes, &attempt->link) &&
 	       area_post_receive(&inbox, attempt->link.ep, RECEIVE_COOKIE);
-}
-
-/* InfiniBand pads private data, so more than was sent may show. */
-static bool check_data(const struct trial *trial, const void *data, DAT_COUNT size)
-{
-	const struct attempt *attempt = trial->state;
-
-	if (size < (DAT_COUNT)attempt->size || (attempt->size && !data))
-		return fail("the private data has %d bytes, not %zu", data ? size : 0,
-			    attempt->size);
-	return pattern_check("the private data", data, 0, attempt->size,
-			     trial->seed + !trial->is_server);
 }
 
 static bool await(struct trial *trial, DAT_EVENT_NUMBER number, const char *what, DAT_EVENT *event)
@@ -99,7 +79,7 @@ static bool await_answer(struct trial *trial, DAT_EVENT_NUMBER number, const cha
 	const DAT_CONNECTION_EVENT_DATA *answer = &event.event_data.connect_event_data;
 
 	return await(trial, number, what, &event) &&
-	       check_data(trial, answer->private_data, answer->private_data_size);
+	       trial_check_private_data(trial, answer->private_data, answer->private_data_size);
 }
 
 static bool disconnect(struct trial *trial)
@@ -129,8 +109,8 @@ static bool request(struct trial *trial, struct attempt *attempt, enum outcome o
 	const double began = clock_now();
 
 	if (!ep_connect(attempt->link.ep, &trial->listener,
-			outcome == OUTCOME_TIMEOUT ? CONNECT_TIMEOUT : WAIT_FOR_EVER, attempt->data,
-			attempt->size))
+			outcome == OUTCOME_TIMEOUT ? CONNECT_TIMEOUT : WAIT_FOR_EVER,
+			trial->private_data, trial->spec.values[AXIS_PRIVATE_DATA]))
 		return false;
 	switch (outcome) {
 	case OUTCOME_ACCEPT:
@@ -166,7 +146,8 @@ static bool take_request(struct trial *trial, DAT_CR_HANDLE *handle)
 	if (!request_await(&trial->waiter, trial->requests, &arrival, &description))
 		return false;
 	*handle = arrival.cr_handle;
-	if (check_data(trial, description.private_data, description.private_data_size))
+	if (trial_check_private_data(trial, description.private_data,
+				     description.private_data_size))
 		return true;
 	turn_away(*handle);
 	return false;
@@ -188,15 +169,16 @@ static bool leave_unanswered(struct trial *trial)
 
 	DAT_CR_HANDLE handle = event.event_data.cr_arrival_event_data.cr_handle;
 	bool ok = CALL(dat_cr_query, handle, DAT_CR_FIELD_ALL, &description) &&
-		  check_data(trial, description.private_data, description.private_data_size);
+		  trial_check_private_data(trial, description.private_data,
+					   description.private_data_size);
 
 	return turn_away(handle) && ok;
 }
 
 static bool answer(struct trial *trial, struct attempt *attempt, enum outcome outcome)
 {
-	const DAT_COUNT size = (DAT_COUNT)attempt->size;
-	void *data = size ? attempt->data : NULL;
+	const DAT_COUNT size = (DAT_COUNT)trial->spec.values[AXIS_PRIVATE_DATA];
+	void *data = size ? trial->private_data : NULL;
 	DAT_CR_HANDLE handle;
 
 	if (outcome == OUTCOME_TIMEOUT)

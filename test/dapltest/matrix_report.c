@@ -12,10 +12,12 @@ enum {
 };
 
 static const struct grid {
+	const char *corner;
 	enum axis rows, columns;
 } grids[FAMILIES] = {
-	[FAMILY_TRANSFER] = { AXIS_OPERATION, AXIS_COMPLETION },
-	[FAMILY_CONNECTION] = { AXIS_OUTCOME, AXIS_END },
+	[FAMILY_TRANSFER] = { "", AXIS_OPERATION, AXIS_COMPLETION },
+	[FAMILY_CONNECTION] = { "", AXIS_OUTCOME, AXIS_END },
+	[FAMILY_DATAGRAM] = { "datagrams", AXIS_RECEIVE_QUEUE, AXIS_COMPLETION },
 };
 
 void matrix_count(const struct matrix_run *run, size_t counts[VERDICTS])
@@ -79,7 +81,7 @@ static void print_grid(const struct matrix_run *run, enum family family)
 			continue;
 		if (!headed) {
 			say("%s", "");
-			print_row("", columns->words, columns->max + 1);
+			print_row(grid->corner, columns->words, columns->max + 1);
 			headed = true;
 		}
 		for (uint32_t column = 0; column <= columns->max; column++) {

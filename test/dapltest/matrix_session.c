@@ -53,7 +53,13 @@ static bool trial_finish(struct trial *trial)
 
 static const struct trial_steps *steps_of(const struct trial *trial)
 {
-	return trial->spec.family == FAMILY_TRANSFER ? &transfer_steps : &connection_steps;
+	static const struct trial_steps *const steps[FAMILIES] = {
+		[FAMILY_TRANSFER] = &transfer_steps,
+		[FAMILY_CONNECTION] = &connection_steps,
+		[FAMILY_DATAGRAM] = &datagram_steps,
+	};
+
+	return steps[trial->spec.family];
 }
 
 static bool send_message(struct control *control, enum message_kind kind, struct message *message)

@@ -18,10 +18,11 @@ struct trial {
 	struct objects objects;
 	/* Blocks, and fails if the peer goes. A case may add its endpoints, or change the mode. */
 	struct waiter waiter;
-	DAT_RMR_TRIPLET memory, peer_memory; /* where each end's buffer starts, if it has one */
-	DAT_EVD_HANDLE requests;             /* at the server */
-	struct target listener;              /* at the client */
-	void *state;                         /* the family's own */
+	DAT_RMR_TRIPLET memory, peer_memory;    /* where each end's buffer starts, if it has one */
+	DAT_EVD_HANDLE requests;                /* at the server */
+	struct target listener;                 /* at the client */
+	uint8_t private_data[MAX_PRIVATE_DATA]; /* what this end sends */
+	void *state;                            /* the family's own */
 
 	struct control *control;
 	struct case_result *result;
@@ -34,7 +35,7 @@ struct trial_steps {
 	bool (*perform)(struct trial *trial);
 };
 
-extern const struct trial_steps transfer_steps, connection_steps;
+extern const struct trial_steps transfer_steps, connection_steps, datagram_steps;
 
 /* For prepare(): the adapter does not offer what the case needs. Returns false. */
 #define SKIP(trial, ...) ((trial)->skipped = true, fail(__VA_ARGS__))
@@ -43,6 +44,16 @@ extern const struct trial_steps transfer_steps, connection_steps;
 bool trial_lives(struct trial *trial);
 bool trial_send_step(struct trial *trial);
 bool trial_await_step(struct trial *trial, const char *what);
+
+/* matrix_trial.c: what several families do. The first two may skip the case. */
+
+bool trial_prepare_private_data(struct trial *trial);
+/* Leaves *srq null unless the case has a shared queue. */
+bool trial_make_queue(struct trial *trial, unsigned depth, uint32_t segments, DAT_SRQ_HANDLE *srq);
+bool trial_check_private_data(const struct trial *trial, const void *data, DAT_COUNT size);
+/* Compares the counters of transfers, if the adapter keeps any. */
+bool trial_check_counters(const struct trial *trial, DAT_EP_HANDLE ep, unsigned lane,
+			  const uint64_t expected[DCNT_EP_ALL_COUNTERS]);
 
 /* No sign of life for longer than any wait may last means that a call has hung. */
 bool session_has_hung(double alive_at);

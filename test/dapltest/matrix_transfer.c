@@ -9,8 +9,6 @@
 #include "tools/lib/report.h"
 
 #include <endian.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -84,11 +82,9 @@ static uint8_t *payload(struct transfer *test, bool ours, unsigned lane, enum pu
 	const size_t size = purpose == DATA ? test->bytes : NOTE_SIZE;
 	const unsigned round = test->turn * 2 + (ours == test->trial->is_server);
 
-	pattern_fill(test->scratch, 0, size,
-		     test->trial->seed + (round * MAX_CASE_ENDPOINTS + lane) * PURPOSES + purpose);
-	for (uint8_t *at = test->scratch;
-	     (at = memchr(at, 0, size - (size_t)(at - test->scratch)));)
-		*at = UINT8_MAX;
+	pattern_fill_nonzero(test->scratch, size,
+			     test->trial->seed + (round * MAX_CASE_ENDPOINTS + lane) * PURPOSES +
+				     purpose);
 	test->scratch[0] = (uint8_t)(lane + 1);
 	return test->scratch;
 }
@@ -125,26 +121,10 @@ static const uint8_t *data_left_at_target(struct transfer *test, unsigned lane)
 	return data(test, false, lane);
 }
 
-static void fill(const struct area *area, const uint8_t *bytes)
-{
-	for (uint32_t i = 0; i < area->segments; i++)
-		memcpy(area_segment(area, i), bytes + (size_t)i * area->segment_size,
-		       area->segment_size);
-}
-
 static bool check(const struct transfer *test, const struct area *area, const uint8_t *bytes,
 		  const char *noun, unsigned lane)
 {
-	for (uint32_t i = 0; i < area->segments; i++) {
-		char what[96];
-
-		snprintf(what, sizeof(what), "segment %u of %s, in turn %u on endpoint %u,", i + 1,
-			 noun, test->turn + 1, lane + 1);
-		if (!pattern_check_copy(what, area_segment(area, i),
-					bytes + (size_t)i * area->segment_size, area->segment_size))
-			return false;
-	}
-	return trial_lives(test->trial);
+	return area_check(area, bytes, noun, test->turn, lane) && trial_lives(test->trial);
 }
 
 static bool check_fetched(struct transfer *test)
@@ -216,22 +196,6 @@ static bool make_areas(struct transfer *test)
 	return test->scratch;
 }
 
-static bool make_shared_queue(struct transfer *test)
-{
-	struct objects *objects = &test->trial->objects;
-	DAT_SRQ_ATTR attributes = { .max_recv_dtos = (DAT_COUNT)(TURNS * test->width),
-				    .max_recv_iov = (DAT_COUNT)area_of(test, 0, INBOX)->segments };
-	DAT_RETURN code =
-		dat_srq_create(objects->adapter->ia, objects->adapter->pz, &attributes, &test->srq);
-
-	/* OFA DAPL reports a limit of 0 even where they work. */
-	if (code != DAT_SUCCESS && objects->adapter->limits.max_srqs <= 0)
-		return SKIP(test->trial, "%s does not offer shared receive queues",
-			    objects->adapter->name);
-	return call_succeeded("dat_srq_create", code) &&
-	       objects_adopt(objects, test->srq, dat_srq_free, "SRQ free");
-}
-
 static bool make_endpoints(struct transfer *test)
 {
 	struct objects *objects = &test->trial->objects;
@@ -239,8 +203,8 @@ static bool make_endpoints(struct transfer *test)
 		area_ep_attributes(objects->adapter, TURNS, REQUESTS, test->segments);
 	bool ok =
 		make_evds(objects, TURNS, REQUESTS, test->width, test->notifier.cno, &test->evds) &&
-		(test->trial->spec.values[AXIS_RECEIVE_QUEUE] == QUEUE_OWN ||
-		 make_shared_queue(test));
+		trial_make_queue(test->trial, TURNS * test->width,
+				 area_of(test, 0, INBOX)->segments, &test->srq);
 
 	for (unsigned lane = 0; ok && lane < test->width; lane++)
 		ok = make_ep(objects, &test->evds, test->srq, &attributes, &test->eps[lane]) &&
@@ -275,10 +239,10 @@ static bool prepare_turns(struct transfer *test)
 	for (test->turn = 0; test->turn < TURNS; test->turn++)
 		for (unsigned lane = 0; lane < test->width; lane++) {
 			if (fetches(test))
-				fill(area_of(test, lane, EXPOSED), data(test, false, lane));
+				area_fill(area_of(test, lane, EXPOSED), data(test, false, lane));
 			else
-				fill(area_of(test, lane, LOCAL), data(test, true, lane));
-			fill(area_of(test, lane, OUTBOX), payload(test, true, lane, NOTE));
+				area_fill(area_of(test, lane, LOCAL), data(test, true, lane));
+			area_fill(area_of(test, lane, OUTBOX), payload(test, true, lane, NOTE));
 			if (!post_receive(test, lane) || !trial_lives(test->trial))
 				return false;
 		}
@@ -304,19 +268,6 @@ static bool prepare(struct trial *trial)
 
 /* Memory polling */
 
-static bool has_landed(const struct area *area)
-{
-	const uint8_t *last = area_segment(area, area->segments - 1) + area->segment_size - 1;
-
-	if (!atomic_load_explicit((const _Atomic uint8_t *)last, memory_order_acquire))
-		return false;
-	/* The byte was stored as part of a word, and TSan matches accesses by their address. */
-	for (size_t back = 1; back < sizeof(uintptr_t) && back < area->segment_size; back++)
-		(void)atomic_load_explicit((const _Atomic uint8_t *)last - back,
-					   memory_order_acquire);
-	return true;
-}
-
 /* A shared queue may use its buffers in any order, so those of all turns are counted. */
 static bool all_have_landed(void *argument)
 {
@@ -325,7 +276,7 @@ static bool all_have_landed(void *argument)
 
 	for (unsigned lane = 0; lane < test->width; lane++)
 		for (unsigned turn = 0; turn < TURNS; turn++)
-			landed += has_landed(&test->lanes[lane].areas[turn][test->watched]);
+			landed += area_has_landed(&test->lanes[lane].areas[turn][test->watched]);
 	return landed >= (test->turn + 1) * test->width;
 }
 
@@ -540,26 +491,7 @@ static bool check_gaps(struct transfer *test, unsigned lane)
 
 static bool check_counters(struct transfer *test, unsigned lane)
 {
-	const uint64_t *expected = test->lanes[lane].counters;
-	DAT_UINT64 found[DCNT_EP_ALL_COUNTERS] = { 0 };
-
-	if (!adapter_offers(test->trial->objects.adapter, DAT_IB_ATTR_COUNTERS))
-		return true;
-	if (!CALL(dat_ib_query_counters, test->eps[lane], DCNT_EP_ALL_COUNTERS, found, 0))
-		return false;
-	for (int i = DCNT_EP_POST_SEND; i < DCNT_EP_ALL_COUNTERS; i++)
-		if (found[i] != expected[i])
-			return fail("counter %d of endpoint %u is %ju, not %ju", i, lane + 1,
-				    (uintmax_t)found[i], (uintmax_t)expected[i]);
-	return true;
-}
-
-static bool check_empty(DAT_EVD_HANDLE evd)
-{
-	DAT_EVENT event;
-	int found = wait_briefly(evd, 0, &event);
-
-	return found == 0 || fail("more completions came than were posted");
+	return trial_check_counters(test->trial, test->eps[lane], lane, test->lanes[lane].counters);
 }
 
 static bool disconnect_lane(struct transfer *test, unsigned lane)
@@ -581,7 +513,7 @@ static bool perform(struct trial *trial)
 		ok = trial->is_server ? be_target(test) && take_turn(test)
 				      : take_turn(test) && be_target(test);
 	return ok && on_every_lane(test, check_gaps) && on_every_lane(test, check_counters) &&
-	       check_empty(test->evds.request) && check_empty(test->evds.receive) &&
+	       check_nothing_more(&test->evds) &&
 	       (trial->is_server ? trial_send_step(trial)
 				 : trial_await_step(trial, "the server to finish")) &&
 	       on_every_lane(test, disconnect_lane);

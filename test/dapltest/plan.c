@@ -16,8 +16,6 @@ enum {
 	LIST_SIZE = 128,
 };
 
-static const char *const family_keys[FAMILIES] = { "transfers", "connections" };
-
 static const char BUILT_IN[] =
 	"{ \"version\": 1, \"name\": \"built-in\","
 	"  \"transfers\": ["
@@ -28,7 +26,10 @@ static const char BUILT_IN[] =
 	"    { \"operation\": [\"send\", \"write\", \"read\", \"write_immediate\"],"
 	"      \"completion\": [\"wait\", \"memory\"], \"size\": 262147, \"segments\": [1, 2],"
 	"      \"receive_queue\": \"own\" } ],"
-	"  \"connections\": [ { \"private_data\": [0, 1, 48] } ] }";
+	"  \"connections\": [ { \"private_data\": [0, 1, 48] } ],"
+	"  \"datagrams\": ["
+	"    { \"size\": [1, 1024] },"
+	"    { \"size\": 333, \"segments\": 3, \"endpoints\": 3, \"private_data\": 48 } ] }";
 
 struct reader {
 	struct plan *plan;
@@ -163,7 +164,7 @@ static bool read_key(struct reader *reader, enum family family, const char *key,
 	char list[LIST_SIZE] = "";
 
 	for (int axis = 0; axis < AXES; axis++) {
-		if (axes[axis].family != family)
+		if (!axes[axis].belongs_to[family])
 			continue;
 		if (strcmp(key, axes[axis].key) == 0)
 			return read_choices(reader, &axes[axis], json, &choices[axis]);
@@ -196,7 +197,7 @@ static bool add_crossing(struct reader *reader, enum family family, const struct
 	struct matrix_case chosen = { .family = family };
 
 	for (int axis = AXES - 1; axis >= 0; axis--) {
-		if (axes[axis].family != family)
+		if (!axes[axis].belongs_to[family])
 			continue;
 
 		size_t index = number % choices[axis].count;
@@ -207,7 +208,7 @@ static bool add_crossing(struct reader *reader, enum family family, const struct
 				   &chosen.values[axis]);
 		else
 			chosen.values[axis] =
-				axes[axis].words[0] ? (uint32_t)index : axes[axis].usual;
+				axes[axis].words[0] ? (uint32_t)index : axes[axis].usual[family];
 	}
 	return add_case(reader, &chosen);
 }
@@ -220,7 +221,7 @@ static bool read_block(struct reader *reader, enum family family, json_object *b
 	if (!json_object_is_type(block, json_type_object))
 		return refuse(reader, "a block is an object, not %.60s", shown(block));
 	for (int axis = 0; axis < AXES; axis++) {
-		bool every_word = axes[axis].family == family && axes[axis].words[0];
+		bool every_word = axes[axis].belongs_to[family] && axes[axis].words[0];
 
 		choices[axis] = (struct choices){ NULL, every_word ? axes[axis].max + 1 : 1 };
 	}
@@ -262,7 +263,7 @@ static bool read_member(struct reader *reader, const char *key, json_object *jso
 		return strcmp(key, "version") == 0 || strcmp(key, "comment") == 0 ||
 		       refuse(reader,
 			      "unknown key \"%.60s\"; the keys are: version, name, transfers, "
-			      "connections, comment",
+			      "connections, datagrams, comment",
 			      key);
 	enter(reader, "name");
 	if (!json_object_is_type(json, json_type_string) ||
@@ -300,7 +301,8 @@ static bool read_document(struct reader *reader, json_object *document)
 			return false;
 		reader->place[0] = '\0';
 	}
-	return reader->crossings > 0 || refuse(reader, "there are no transfers and no connections");
+	return reader->crossings > 0 ||
+	       refuse(reader, "there are no transfers, connections or datagrams");
 }
 
 static bool read_text(struct reader *reader, const char *text)

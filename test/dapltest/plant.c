@@ -1,6 +1,7 @@
 /*
  * Preloaded under dapltest, this plants the fault that $PLANT names in each RDMA write whose first
- * segment has 777 bytes, and a wrong byte in private data of 33.
+ * segment has 777 bytes, and a wrong byte in private data of 33. The fault "scatter" swaps the last
+ * two segments of a receive whose last has 777 bytes.
  */
 #include <dat2/udat.h>
 /* The extensions build on udat.h. */
@@ -45,6 +46,19 @@ DAT_RETURN dat_ep_post_rdma_write(DAT_EP_HANDLE ep, DAT_COUNT num_segments,
 	while (marked && is_planted("hang"))
 		pause();
 	return REAL(dat_ep_post_rdma_write)(ep, num_segments, local_iov, cookie, remote_iov, flags);
+}
+
+DAT_RETURN dat_ep_post_recv(DAT_EP_HANDLE ep, DAT_COUNT num_segments, DAT_LMR_TRIPLET *local_iov,
+			    DAT_DTO_COOKIE cookie, DAT_COMPLETION_FLAGS flags)
+{
+	if (num_segments > 1 && local_iov[num_segments - 1].segment_length == MARKED_SEGMENT &&
+	    is_planted("scatter")) {
+		DAT_LMR_TRIPLET last = local_iov[num_segments - 1];
+
+		local_iov[num_segments - 1] = local_iov[num_segments - 2];
+		local_iov[num_segments - 2] = last;
+	}
+	return REAL(dat_ep_post_recv)(ep, num_segments, local_iov, cookie, flags);
 }
 
 DAT_RETURN dat_ep_connect(DAT_EP_HANDLE ep, DAT_IA_ADDRESS_PTR remote_address,

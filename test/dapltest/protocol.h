@@ -16,6 +16,11 @@ enum {
 #define HOST_IS_LITTLE_ENDIAN (__BYTE_ORDER == __LITTLE_ENDIAN)
 
 /* A server's reply to a command. */
+/* The answer to a request for the matrix has these flags in place of a qualifier. */
+enum {
+	MATRIX_HAS_DATAGRAMS = 1
+};
+
 struct answer {
 	bool is_little_endian;
 	uint32_t first_qualifier;

@@ -82,6 +82,8 @@ static void prepare(struct run *run, const char *problem, struct answer *answer)
 	report_capture(answer->refusal, sizeof(answer->refusal));
 	if (problem)
 		fail("%s", problem);
+	else if (run->command.request == REQUEST_MATRIX)
+		answer->first_qualifier = MATRIX_HAS_DATAGRAMS;
 	else if (has_steps(&run->command) && steps->prepare(run))
 		steps->listen(run, &answer->first_qualifier);
 	report_capture(NULL, 0);

@@ -130,7 +130,7 @@ static void try_matrix(const uint8_t *data, size_t size)
 		return;
 	REQUIRE(spec.family < FAMILIES && strlen(case_name(&spec)) < CASE_NAME_SIZE - 1);
 	for (int axis = 0; axis < AXES; axis++)
-		if (axes[axis].family == spec.family)
+		if (axes[axis].belongs_to[spec.family])
 			REQUIRE(spec.values[axis] >= axes[axis].min &&
 				spec.values[axis] <= axes[axis].max);
 		else
@@ -324,12 +324,12 @@ static void seed_dapltest(seed_fn *take)
 		struct matrix_case spec = { .family = family };
 
 		for (int axis = 0; axis < AXES; axis++)
-			spec.values[axis] = axes[axis].family == family ? axes[axis].usual : 0;
+			spec.values[axis] = axes[axis].usual[family];
 		struct message proposal = encode_case(&spec, 1, &(DAT_RMR_TRIPLET){ 1, 2, 3 });
 
 		take_seed(take, KIND_MATRIX, "", 0, &proposal, sizeof(proposal));
-		/* A value on an axis of the other family. */
-		proposal.values[family == FAMILY_TRANSFER ? AXIS_PRIVATE_DATA : AXIS_SIZE] = 1;
+		/* A value on an axis of another family. */
+		proposal.values[family == FAMILY_CONNECTION ? AXIS_SIZE : AXIS_OUTCOME] = 1;
 		take_seed(take, KIND_MATRIX, "", 0, &proposal, sizeof(proposal));
 	}
 }

@@ -65,10 +65,10 @@ static void put_block(FILE *out, const struct matrix_case *chosen)
 	for (int axis = 0; axis < AXES; axis++) {
 		const struct axis_spec *spec = &axes[axis];
 
-		if (spec->family == chosen->family && spec->words[0])
+		if (spec->belongs_to[chosen->family] && spec->words[0])
 			fprintf(out, ", \"%s\": \"%s\"", spec->key,
 				spec->words[chosen->values[axis]]);
-		else if (spec->family == chosen->family)
+		else if (spec->belongs_to[chosen->family])
 			fprintf(out, ", \"%s\": [%u]", spec->key, chosen->values[axis]);
 	}
 	fputs(" }", out);
@@ -84,8 +84,7 @@ static char *write_plan(const struct matrix_case *cases, size_t count)
 	REQUIRE(out);
 	fputs("{ \"version\": 1, \"name\": \"\\u00e9<&\"", out);
 	for (enum family family = 0; family < FAMILIES; family++) {
-		fprintf(out, ",\n\"%s\": [",
-			family == FAMILY_TRANSFER ? "transfers" : "connections");
+		fprintf(out, ",\n\"%s\": [", family_keys[family]);
 		for (size_t first = done; done < count && cases[done].family == family; done++) {
 			fputs(done > first ? ",\n" : "", out);
 			put_block(out, &cases[done]);

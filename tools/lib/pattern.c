@@ -41,6 +41,13 @@ void pattern_fill(uint8_t *bytes, size_t from, size_t to, uint64_t seed)
 	}
 }
 
+void pattern_fill_nonzero(uint8_t *bytes, size_t size, uint64_t seed)
+{
+	pattern_fill(bytes, 0, size, seed);
+	for (uint8_t *at = bytes; (at = memchr(at, 0, size - (size_t)(at - bytes)));)
+		*at = UINT8_MAX;
+}
+
 bool pattern_check(const char *what, const uint8_t *bytes, size_t from, size_t to, uint64_t seed)
 {
 	for (size_t at = from; at < to;) {

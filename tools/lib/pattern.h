@@ -11,6 +11,8 @@
  * byte's offset, so that lost, stale or misplaced data does not pass. It is the same on any host.
  */
 void pattern_fill(uint8_t *bytes, size_t from, size_t to, uint64_t seed);
+/* The same with no zero byte, so that one which is missing from zeroed memory shows. */
+void pattern_fill_nonzero(uint8_t *bytes, size_t size, uint64_t seed);
 
 /* Each fails with "<what> is corrupt: byte N is 0x.., not 0x..". */
 bool pattern_check(const char *what, const uint8_t *bytes, size_t from, size_t to, uint64_t seed);
