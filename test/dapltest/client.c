@@ -10,6 +10,8 @@
 
 #include <stdio.h>
 
+static const double HANG_UP_SECONDS = 0.5;
+
 bool client_open(struct client *client, int channel)
 {
 	struct self_server server = { .target.qualifier = settings.qualifier };
@@ -56,11 +58,26 @@ static bool ask(struct client *client, const struct command *command, struct ans
 	return !answer->refusal[0] || fail("the server refuses: %s", answer->refusal);
 }
 
-/* The server hangs up once it has answered. */
+/*
+ * The server hangs up once it has answered. On scm, OFA DAPL's manages that only for its first
+ * client, and waits for the others to do it.
+ */
+static bool await_hang_up(struct control *control)
+{
+	DAT_EVENT event;
+
+	if (control->peer_is_ours)
+		return await_end(control->link.evds.connection);
+
+	int found = wait_briefly(control->link.evds.connection, HANG_UP_SECONDS, &event);
+
+	return found ? found > 0 : control_hang_up(control);
+}
+
 static bool ask_and_part(struct client *client, const struct command *command,
 			 struct answer *answer)
 {
-	return ask(client, command, answer) && await_end(client->control.link.evds.connection) &&
+	return ask(client, command, answer) && await_hang_up(&client->control) &&
 	       control_close(&client->control);
 }
 

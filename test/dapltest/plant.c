@@ -1,7 +1,8 @@
 /*
- * Preloaded under dapltest, this plants the fault that $PLANT names in each RDMA write whose first
- * segment has 777 bytes, and a wrong byte in private data of 33. The fault "scatter" swaps the last
- * two segments of a receive whose last has 777 bytes.
+ * Preloaded under a tool, this plants the fault that $PLANT names. Most are in each RDMA write
+ * whose first segment has 777 bytes, and "byte" is also in private data of 33. "scatter" swaps the
+ * last two segments of a receive whose last has 777 bytes, and "late" delays each listen by a
+ * second.
  */
 #include <dat2/udat.h>
 /* The extensions build on udat.h. */
@@ -59,6 +60,14 @@ DAT_RETURN dat_ep_post_recv(DAT_EP_HANDLE ep, DAT_COUNT num_segments, DAT_LMR_TR
 		local_iov[num_segments - 2] = last;
 	}
 	return REAL(dat_ep_post_recv)(ep, num_segments, local_iov, cookie, flags);
+}
+
+DAT_RETURN dat_psp_create(DAT_IA_HANDLE ia, DAT_CONN_QUAL conn_qual, DAT_EVD_HANDLE evd,
+			  DAT_PSP_FLAGS flags, DAT_PSP_HANDLE *psp)
+{
+	if (is_planted("late"))
+		sleep(1);
+	return REAL(dat_psp_create)(ia, conn_qual, evd, flags, psp);
 }
 
 DAT_RETURN dat_ep_connect(DAT_EP_HANDLE ep, DAT_IA_ADDRESS_PTR remote_address,

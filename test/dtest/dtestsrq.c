@@ -223,6 +223,9 @@ static bool check_message(const uint8_t *message, DAT_EP_HANDLE ep)
 
 	uint32_t sequence = ++dtestsrq.connections[number].received;
 
+	if (session.datagrams && be32toh(found.sequence) > sequence)
+		return fail("datagram %u of connection %zu was lost or overtaken by number %u",
+			    sequence, number, be32toh(found.sequence));
 	expected.connection = htobe32(number);
 	expected.sequence = htobe32(sequence);
 	if (!dtestsrq.peer_is_ours)

@@ -2,7 +2,8 @@
 # The races outside this project that earn a case another attempt. docs/testing.md has their causes.
 # Part of test/lab/run, which sets $place and the $work folder of the attempt that failed.
 
-races=(siw_leaves_input_unread siw_refuses_reply siw_loses_reject siw_fails_last_send)
+races=(siw_leaves_input_unread siw_refuses_reply siw_loses_reject siw_fails_last_send
+	reference_listens_late)
 
 # Each race is a function that knows its signature. $failure is the text of one failure.
 
@@ -28,6 +29,12 @@ siw_loses_reject() {
 siw_fails_last_send() {
 	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' &&
 		failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0'
+}
+
+# Our own clients try again, so this needs the reference's program at both ends.
+reference_listens_late() {
+	failure_says '^server on a: ref@.* dtestx? ' && failure_says '^client on b: ref@.* dtestx? ' &&
+		grep -aqs 'cannot connect to .*: nothing listens' "$work/client.err"
 }
 
 # A crash may be our fault, unless the reference's program crashed on the reference's libraries.

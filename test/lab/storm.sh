@@ -66,3 +66,6 @@ on() {
 	start command "$1" system "${@:2}"
 	finish command
 }
+
+# ips HOST COMMAND...: each is a line for ip(8).
+ips() { on "$1" sh -c 'printf "%s\n" "$@" | ip -batch -' - "${@:2}"; }

@@ -5,6 +5,9 @@
 
 side_channel_port=15828
 
+# plant FAULT: prints the variables that plant one of the faults of test/dapltest/plant.c.
+plant() { echo "LD_PRELOAD=$build/test/dapltest/.libs/plant.so PLANT=$1"; }
+
 # await_ready TOOL: waits until the program called "server" can take a client.
 await_ready() {
 	if [ "$1" = dtestsrq ]; then

@@ -8,9 +8,6 @@
 subnet=198.51.100
 declare -A host_number=([a]=1 [b]=2)
 
-# ips HOST COMMAND...: each is a line for ip(8).
-ips() { on "$1" sh -c 'printf "%s\n" "$@" | ip -batch -' - "${@:2}"; }
-
 remove_interfaces() {
 	local host deadline=$((SECONDS + 60))
 	for host in a b; do

@@ -24,11 +24,12 @@ expect_junit() {
 
 passes_by_itself() {
 	run ours dapltest -T M --self "${reports[@]}"
-	expect main.out '^198 passed, 0 failed, 0 skipped, 0 not run'
+	expect main.out '^228 passed, 0 failed, 0 skipped, 0 not run'
 	expect main.out '^write +6 ok +10 ok +6 ok +6 ok +8 ok$'
+	expect main.out '^shared +3 ok +3 ok +3 ok +3 ok +3 ok$'
 	forbid main.err '^dapltest: '
 	expect_json result.json 'verdict == "passed" and role == "self" and adapter == "tcp-lo"' \
-		'len(cases) == 198 and attributes["DAT_COUNTERS"] == "TRUE"'
+		'len(cases) == 228 and attributes["DAT_COUNTERS"] == "TRUE"'
 	expect_junit 0 0
 	note "$(tail -n 1 main.out)"
 }
@@ -58,13 +59,26 @@ passes() {
 # Emulated hosts are slow, so the later pairings run a cross-section of the plan.
 fewer=(--filter '/(poll|cno)/.*ep3/own|/(wait|descriptor|memory)/.*ep3/shared|/data48')
 not_offered='.* does not offer (dat_cno_fd_create|immediate data on a shared queue)'
-limit=900 add rxe,rxe 'between two hosts' passes ours ours 198 'none'
+no_datagrams='^(client|server): ofa-v2-ib0 does not offer UD endpoints'
+limit=900 add rxe,rxe 'between two hosts' passes ours ours 198 "$no_datagrams"
 limit=900 add rxe,rxe "from our library to the reference's" \
-	passes ours@ref ours 150 "^server: $not_offered"
+	passes ours@ref ours 150 "^server: $not_offered|$no_datagrams"
 limit=900 add rxe,rxe "from the reference's library to ours" \
-	passes ours ours@ref 28 "^client: $not_offered" "${fewer[@]}"
+	passes ours ours@ref 28 "^client: $not_offered|$no_datagrams" "${fewer[@]}"
 limit=900 add siw,none 'from TCP to kernel iWARP' passes ours ours 15 \
-	'^server: .*(does not offer DAT_IB_|at most 1 segment in an RDMA read)' "${fewer[@]}"
+	"^server: .*(does not offer DAT_IB_|at most 1 segment in an RDMA read)|$no_datagrams" "${fewer[@]}"
+
+# The data path is the same on every handshake, so only a soak runs the whole plan on these.
+handshake_cases=(228 none)
+[ -n "${SOAK:-}" ] || handshake_cases=(22 none --filter \
+	'/wait/.*ep3/own|^[a-z]+/data48|^datagram/.*ep3')
+for fabric in scm ucm ${SOAK:+'scm infiniband' 'ucm infiniband'}; do
+	limit=900 add rxe,rxe "on $fabric" with_handshake "$fabric" passes ours ours "${handshake_cases[@]}"
+done
+for fabric in 'scm infiniband' 'ucm infiniband'; do
+	add rxe,rxe "datagrams from our library to the reference's, on $fabric" with_handshake "$fabric" \
+		passes ours@ref ours 2 none --filter '^datagram/wait/.*ep3'
+done
 
 refuses_an_old_server() {
 	serve ref@ours
@@ -78,8 +92,6 @@ refuses_an_old_server() {
 add local "the reference's server is named as the obstacle, and lives" refuses_an_old_server
 
 # Planted faults. Of these four cases, the plant touches only the second.
-
-plant() { echo "LD_PRELOAD=$build/test/dapltest/.libs/plant.so PLANT=$1"; }
 
 write_marked_plan() {
 	echo '{ "version": 1, "transfers": { "operation": "write", "completion": "'"${1:-wait}"'",
@@ -113,6 +125,18 @@ add local 'a write that is lost is a failure' finds_under_self loss '.*(out of o
 add local 'a crash is a failure' finds_under_self crash 'client: the process ended with: Killed'
 add local 'a wrong counter is a failure' \
 	finds_under_self miscount 'client: counter 8 of endpoint 1 is 1, not 2'
+
+finds_a_wrong_datagram() {
+	local variables
+	read -ra variables <<<"$(plant scatter)"
+	echo '{ "version": 1, "datagrams": { "completion": "wait", "size": [776, 777], "segments": 2,
+		"receive_queue": "own" } }' >plan.json
+	client ours "${variables[@]}" dapltest -T M --self --plan plan.json --timeout 1
+	finish client 1
+	expect client.err 'FAIL datagram/wait/777x2/ep1/own/data0, .*server: .*datagram.* is corrupt'
+	expect client.out '^1 passed, 1 failed'
+}
+add local 'a datagram in the wrong segments is a failure' finds_a_wrong_datagram
 
 # finds_at_the_server FAULT MESSAGE SERVER_STATUS
 finds_at_the_server() {
@@ -217,6 +241,8 @@ refuses_bad_plans() {
 	refuses_plan "$start"'{ "endpoints": 4294967297 } ] }' ': transfers\[1\].endpoints: .* 1 to 128'
 	refuses_plan "$start"'{ "size": [] } ] }' ': transfers\[1\].size: the list is empty'
 	refuses_plan "$start"'{ "size": 268435456, "segments": 2 } ] }' ': transfers\[1\]: send/.* at most'
+	refuses_plan '{ "version": 1, "datagrams": { "operation": "send" } }' \
+		': datagrams: unknown key "operation"; the keys are: completion, .*, private_data, comment'
 	refuses_plan "$start"'3 ] }' ': transfers\[1\]: a block is an object'
 	refuses_plan "$start"'\r\n { "size": 1,\r\n  "size": 2 } ] }' ':3:3: this key is in its object twice'
 	refuses_plan "$start"'\n\n{ "size" 1 } ] }' ':3:10: '
@@ -250,10 +276,11 @@ add local 'JUnit goes to stdout, but not where the JSON goes' keeps_reports_apar
 lists_cases() {
 	printf '\xef\xbb\xbf{ "version": 1,\r\n"transfers": [{ "operation": ["read", "fetch_add"],\r
 		"completion": "cno", "size": [1, 2.0], "receive_queue": "own" }],\r
-		"connections": { "outcome": ["reject", "cancel"] } }\r\n' >plan.json
+		"connections": { "outcome": ["reject", "cancel"] },\r
+		"datagrams": { "completion": "poll", "receive_queue": "own" } }\r\n' >plan.json
 	run ours dapltest -T M --list --plan plan.json
 	printf '%s\n' read/cno/{1,2}x1/ep1/own fetch_add/cno/8x1/ep1/own reject/data0 \
-		cancel/data0/{graceful,abrupt} | diff - main.out
+		cancel/data0/{graceful,abrupt} datagram/poll/256x1/ep1/own/data0 | diff - main.out
 	# shellcheck disable=SC2016 # a fence of Markdown
 	sed -n '/^```json/,/^```$/{//!p}' "$source_tree/docs/matrix.md" >plan.json
 	run ours dapltest -T M --list --plan plan.json

@@ -73,6 +73,13 @@ failed_send='quit.err=the endpoint refused the operation (LOCAL_EP)'
 add local 'blames siw for a send that a close overtook' blames siw_fails_last_send siw,siw 1 \
 	"$failed_send\nlocal work queue catastrophic error"
 add local 'blames nobody for a mere failed send' blames nothing siw,siw 1 "$failed_send"
+too_early='client.err=dapl-ng: a: cannot connect to 192.0.2.1 port 1: nothing listens on that port'
+add local 'blames the reference for listening late' blames reference_listens_late rxe,rxe 1 \
+	"$too_early" 'case.log=server on a: ref@ours dtest -s\nclient on b: ref@ours dtest -h'
+add local 'blames nobody if our client gives up' blames nothing rxe,rxe 1 \
+	"$too_early" 'case.log=server on a: ref@ours dtest -s\nclient on b: ours@ours dtest -h'
+add local 'blames nobody if our server listens late' blames nothing rxe,rxe 1 \
+	"$too_early" 'case.log=server on a: ours@ours dtest -s\nclient on b: ref@ours dtest -h'
 add local 'needs a race for each failed result' blames nothing siw 0 \
 	"$lost_in_suite\nnot ok - c\n# byte 1 is wrong"
 add local "blames nobody if a suite's child crashed" blames nothing siw 0 "$lost_in_suite" \
