@@ -58,7 +58,14 @@ int main(int argc, char **argv)
 	struct side first = load(argv[2], scope);
 	struct side second = load(argv[3], scope);
 
-	CHECK(first.module != second.module && first.card.qualifier != second.card.qualifier);
+	CHECK(first.module != second.module);
+	/* Each open of ucm has an address of its own. The others share one, and so its qualifiers.
+	 */
+	if (first.card.address.bare.sa_family == AF_INET6)
+		CHECK(memcmp(first.card.address.bytes, second.card.address.bytes,
+			     sizeof(struct sockaddr)) != 0);
+	else
+		CHECK(first.card.qualifier != second.card.qualifier);
 	first.module->dial(&second.card);
 	second.module->accept();
 	first.module->send(1);
