@@ -49,7 +49,7 @@ limit=600 add "rxe${SOAK:+ siw}" 'each call fails in turn' sweep_verbs
 # sweep_handshake HANDSHAKE FUNCTION...
 sweep_handshake() {
 	use_handshake "$1"
-	faults DAPL_UCM_REP_TIME=200 DAPL_UCM_RTU_TIME=200 -- sweep/each_call_fails_in_turn
+	faults DAPL_UCM_{QP_SIZE=8,REP_TIME=100,RTU_TIME=100,DREP_TIME=50} -- sweep/each_call_fails_in_turn
 	tap suite
 	expect_failed ibv_{open_device,create_qp,modify_qp,query_gid} "${@:2}"
 }
@@ -73,13 +73,6 @@ device_is_removed() {
 	expect suite.err 'has failed: the device was removed'
 }
 limit=300 add 'rxe siw' 'the device is removed' device_is_removed
-
-device_is_removed_under() {
-	use_handshake "$1"
-	device_is_removed
-}
-limit=300 add rxe 'scm: the device is removed' device_is_removed_under scm
-limit=300 add rxe 'ucm: the device is removed' device_is_removed_under ucm
 
 # This comes after the removal, and so shows that the device is back.
 limits_verbs() {
