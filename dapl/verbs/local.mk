@@ -79,7 +79,9 @@ libcm_port_la_SOURCES = \
 	dapl/verbs/cm/port/message.c \
 	dapl/verbs/cm/port/message.h \
 	dapl/verbs/cm/port/port.c \
-	dapl/verbs/cm/port/port.h
+	dapl/verbs/cm/port/port.h \
+	dapl/verbs/cm/port/neighbour.c \
+	dapl/verbs/cm/port/neighbour.h
 
 noinst_LTLIBRARIES += libcm_scm.la
 libcm_scm_la_CFLAGS = $(libverbs_la_CFLAGS)
@@ -108,7 +110,6 @@ libcm_ucm_la_SOURCES = \
 	dapl/verbs/cm/ucm/outbox.c \
 	dapl/verbs/cm/ucm/passive.c \
 	dapl/verbs/cm/ucm/receive.c \
-	dapl/verbs/cm/ucm/route.c \
 	dapl/verbs/cm/ucm/send.c \
 	dapl/verbs/cm/ucm/table.c \
 	dapl/verbs/cm/ucm/ucm.h

@@ -211,7 +211,7 @@ static void translate(const struct transport_ep *ep, const struct transport_requ
 	}
 }
 
-int transport_post_request(struct transport_ep *ep, struct transport_request *request)
+FLATTENED int transport_post_request(struct transport_ep *ep, struct transport_request *request)
 {
 	struct ibv_sge spare[TRANSPORT_MAX_SEGMENTS];
 	struct ibv_send_wr work;

@@ -19,7 +19,10 @@ static const struct vendor {
 } vendors[] = {
 	{ "Linux Soft-RoCE",
 	  0xffffff,
-	  { .omits_last_wqe = true, .repeats_binds = true, .ignores_window_bounds = true } },
+	  { .omits_last_wqe = true,
+	    .repeats_binds = true,
+	    .retries_for_ever = true,
+	    .ignores_window_bounds = true } },
 	{ "Linux Soft-iWARP",
 	  0x626d74,
 	  { .cancels_under_lock = true,

@@ -31,6 +31,7 @@ struct quirks {
 	bool ignores_window_bounds; /* it checks an access only against the window's region */
 
 	/* Connections. */
+	bool retries_for_ever;   /* it takes 7 transport retries to mean that */
 	bool connect_blocks;     /* a connect waits for TCP's handshake, perhaps for minutes */
 	bool refuses_early_data; /* a connect fails if data follows the reply too closely */
 };

@@ -116,6 +116,22 @@ for handshake in scm ucm; do
 		with $handshake disconnect_across_partition
 done
 
+# On Soft-RoCE each repeat of a disconnect then fails, and stops the handshake's queue pair.
+link_goes_down() {
+	count=20 environment=(DAPL_UCM_DREP_TIME=10 DAPL_UCM_DREQ_RETRY=30)
+	storm_server
+	storm_client --hold --rounds 0 --end abrupt --stay
+	await_established
+	change b 'ip link set ib0 down' 'ip link set ib0 up'
+	signal client USR1
+	await_text client 'is being restarted'
+	sleep 3
+	undo
+	expect_all_endings
+	forbid client.err 'cannot be restarted'
+}
+add rxe,rxe 'ucm: an adapter outlasts a link that is down' with ucm link_goes_down
+
 # The server takes the requests only once the client has gone.
 withdrawn() {
 	count=20
@@ -149,6 +165,19 @@ server_dies() {
 add rxe,rxe 'scm: a dead process is noticed' with scm server_dies disconnected
 add rxe,rxe 'ucm: keepalives notice a dead process' \
 	with ucm server_dies broken DAPL_KEEPALIVE_MS=3000
+
+server_dies_in_traffic() {
+	count=4 environment=(DAPL_KEEPALIVE_MS=3000 DAPL_ACK_TIMER=16)
+	storm_server
+	storm_client --hold
+	await_established
+	signal server KILL
+	finish server 137
+	signal client USR1
+	finish client
+	expect_tally client "$count" broken
+}
+add rxe,rxe 'ucm: with keepalives, a request to a dead process fails' with ucm server_dies_in_traffic
 
 repeats_run_out() {
 	count=1

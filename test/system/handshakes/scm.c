@@ -236,6 +236,25 @@ static int have_copy_accepted(const struct pair *pair)
 	return fd;
 }
 
+/* Nobody has that link-local GID, and the kernel takes a second to find that out. */
+CASE(an_accept_does_not_wait_for_an_absent_port)
+{
+	struct pair pair = make_pair();
+	struct end doomed = make_end();
+	struct wire_message request = wire_message(9, REQ, 0);
+	int fd = dial(&pair.listener);
+
+	request.endpoint.qp = htonl(99);
+	inet_pton(AF_INET6, "fe80::1:2:3:4", request.endpoint.gid);
+	put(fd, &request, HEADER);
+	OK(dat_cr_accept(next_request(&pair.listener), doomed.ep, 0, NULL));
+	ck_assert_int_eq(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0), 0);
+	expect_end(&doomed, DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR);
+	ck_assert_int_eq(ntohs(take(fd, HEADER).operation), REJ_CM);
+	connect_pair(&pair);
+	exchange(&pair);
+}
+
 CASE(a_split_confirmation_establishes_and_a_disconnect_is_spelt_out)
 {
 	struct pair pair = make_pair();

@@ -207,8 +207,10 @@ static void flood(const struct listener *listener, int count)
 }
 
 /* The listener's EVD is full, so each is turned away and remembered, up to 8,192 of them. */
-CASE(a_flood_of_requests_takes_bounded_memory)
+BARE_CASE(a_flood_of_requests_takes_bounded_memory)
 {
+	setenv("DAPL_UCM_WAIT_TIME", "3600000", true); /* or a slow host would forget some */
+	open_adapter();
 	struct pair pair = make_pair();
 	struct listener full = listen_on(make_sized_evd(DAT_EVD_CR_FLAG, 1), DAT_PSP_CONSUMER_FLAG);
 

@@ -1,7 +1,8 @@
 #include "dapl/verbs/cm/port/call.h"
 
 enum {
-	FIRST_PSN = 1 /* it is not exchanged */
+	FIRST_PSN = 1, /* it is not exchanged */
+	ENDLESS_RETRIES = 7,
 };
 
 /* ---- From the core ---- */
@@ -135,6 +136,14 @@ static int start_receiving(struct transport_ep *ep, const struct port *port,
 				 IBV_QP_ACCESS_FLAGS);
 }
 
+/* A keepalive leaves it to the device to give up on a request. */
+static uint8_t ack_retries(const struct transport_ep *ep, const struct port *port)
+{
+	bool must_end = ep->quirks.retries_for_ever && ep->adapter->probe_interval;
+
+	return must_end ? MIN(port->ack_retries, ENDLESS_RETRIES - 1) : port->ack_retries;
+}
+
 static int start_sending(struct transport_ep *ep, const struct port *port,
 			 const struct message *heard)
 {
@@ -142,7 +151,7 @@ static int start_sending(struct transport_ep *ep, const struct port *port,
 		.qp_state = IBV_QPS_RTS,
 		.sq_psn = FIRST_PSN,
 		.timeout = MAX(port->ack_timer, ep->adapter->ack_delay),
-		.retry_cnt = port->ack_retries,
+		.retry_cnt = ack_retries(ep, port),
 		.rnr_retry = port->rnr_retries,
 		.max_rd_atomic = MIN(ep->reads_out, heard->reads_in),
 	};

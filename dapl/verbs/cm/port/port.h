@@ -5,6 +5,8 @@
 #ifndef DAPL_VERBS_CM_PORT_PORT_H
 #define DAPL_VERBS_CM_PORT_PORT_H
 
+#include <string.h>
+
 #include "dapl/verbs/cm.h"
 #include "dapl/verbs/cm/port/message.h"
 
@@ -38,6 +40,11 @@ struct path {
 	struct gid gid;
 	bool is_routable; /* it starts from the routable GID, and not from the first */
 };
+
+static inline bool path_equals(const struct path *a, const struct path *b)
+{
+	return a->lid == b->lid && (a->lid || memcmp(&a->gid, &b->gid, sizeof(a->gid)) == 0);
+}
 
 /* Opens the "DEVICE PORT" that the instance data names. Otherwise it is like cm_open. */
 int port_open(struct port *port, struct transport_adapter *adapter, const char *instance_data,

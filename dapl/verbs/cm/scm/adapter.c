@@ -80,6 +80,11 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 
 	if (error)
 		return error;
+	error = adapter->is_roce ? neighbours_start(&cm->neighbours, &cm->port, lines_resume) : 0;
+	if (error) {
+		log_once(LOG_ERROR, "cannot open %s: %s", adapter->name, strerror(error));
+		return error;
+	}
 	if (address_error)
 		explain(adapter->name, wanted, address_error);
 	info->provider_name = "SCM";
@@ -95,11 +100,19 @@ void cm_check_address(struct transport_adapter *adapter)
 /* The kernel delivers what a closed socket still holds. */
 bool transport_is_lingering(struct transport_adapter *adapter)
 {
-	(void)adapter;
-	return false;
+	return adapter->cm->neighbours.threads != 0;
+}
+
+static void *destroy(void *argument)
+{
+	struct transport_adapter *adapter = argument;
+
+	neighbours_destroy(&adapter->cm->neighbours);
+	adapter_free(adapter);
+	return NULL;
 }
 
 void cm_close(struct transport_adapter *adapter)
 {
-	adapter_free(adapter);
+	neighbours_close(&adapter->cm->neighbours, destroy, adapter);
 }

@@ -32,10 +32,10 @@ static bool plan_retry(struct line *line)
 	if (!is_refusal(line->error) || line->inbox.size || line->retries >= allowed)
 		return false;
 	/* Version 7 closes on a request that is not in its own form. */
-	if (line->error == EPIPE && line->request.version == VERSION_PADDED)
+	if (line->error == EPIPE && line->own.version == VERSION_PADDED)
 		return false;
 	if (line->error == EPIPE)
-		line->request.version = VERSION_PADDED;
+		line->own.version = VERSION_PADDED;
 	loop_timer_start(loop_of(line), &line->timer, call_retry_delay(line->retries++),
 			 dial_again);
 	return true;
@@ -73,7 +73,7 @@ static int send_request(struct line *line, int socket)
 {
 	struct frame frame;
 
-	frame_write(&frame, &line->request);
+	frame_write(&frame, &line->own);
 	int error = socket_send(socket, &frame, 0);
 
 	if (error)
@@ -107,7 +107,7 @@ static int start_connecting(struct line *line, int socket)
 	if (getsockname(socket, (struct sockaddr *)&own, &size))
 		return errno;
 	line->call.local_port = ntohs(own.sin_port);
-	line_sign(line, &line->request);
+	line_sign(line, &line->own);
 	return loop_watch_add(loop_of(line), &line->watch, socket, EPOLLOUT, finish_dialing);
 }
 
@@ -147,7 +147,7 @@ int handshake_connect(const struct cm_connection *start, const struct transport_
 	line->call.lookup.found.address = *peer;
 	line->peer = ip_sockaddr(peer);
 	line->peer.sin_port = htons(tcp_port(ntohs(line->peer.sin_port)));
-	line->request = line_introduce(line, OP_REQUEST, data, size);
+	line->own = line_introduce(line, OP_REQUEST, data, size);
 	int error = dial(line);
 
 	if (is_shortage(error) || error == EADDRNOTAVAIL) {
@@ -161,29 +161,32 @@ int handshake_connect(const struct cm_connection *start, const struct transport_
 }
 
 /* If the confirmation cannot be sent, the peer has gone, and the socket will show that next. */
-static void take_reply(struct line *line, const struct message *reply)
+static void take_reply(struct line *line)
 {
-	int error =
-		line_make_ready(line, reply, port_can_route_to(&line->cm->port, &reply->routable));
+	int error = line_make_ready(line, take_reply);
 
+	if (error == EINPROGRESS)
+		return;
 	if (error) {
 		line_fail(line, TRANSPORT_REFUSED, call_explain_unready(error));
 		return;
 	}
 	if (line->is_probing)
 		socket_probe(line->watch.fd, false);
-	frame_write_ready(&line->inbox, line->request.version);
+	frame_write_ready(&line->inbox, line->own.version);
 	error = socket_send(line->watch.fd, &line->inbox, 0);
 	if (is_shortage(error))
 		line_fail(line, TRANSPORT_REFUSED, cause_of(error, NULL));
 	else
-		line_established(line, reply->data, reply->size);
+		line_established(line, line->heard.data, line->heard.size);
 }
 
 static void take_answer(struct line *line, const struct message *answer)
 {
 	if (answer->operation == OP_REPLY) {
-		take_reply(line, answer);
+		line->heard = *answer;
+		line->is_routable = port_can_route_to(&line->cm->port, &answer->routable);
+		take_reply(line);
 	} else if (answer->operation == OP_REJECT) {
 		line_close(line);
 		call_ended(&line->call, TRANSPORT_REJECTED, NULL, answer->data, answer->size);
@@ -201,8 +204,12 @@ static void hear_answer(struct loop_watch *watch, uint32_t events)
 	(void)events;
 	if (error == EAGAIN)
 		return;
+	if (line->state == LINE_ROUTING) {
+		line_fail(line, TRANSPORT_REFUSED, "the peer accepted, and then withdrew");
+		return;
+	}
 	enum frame_verdict verdict =
-		frame_read_answer(&line->inbox, line->request.version, error != 0, &answer);
+		frame_read_answer(&line->inbox, line->own.version, error != 0, &answer);
 
 	if (verdict == FRAME_WHOLE)
 		take_answer(line, &answer);
@@ -226,6 +233,8 @@ enum connect_stage handshake_stage(struct cm_connection *call)
 	const struct line *line = container_of(call, struct line, call);
 	struct route_ends ends = { .peer = line->peer.sin_addr };
 
+	if (line->state == LINE_ROUTING)
+		return STAGE_ADDRESS;
 	if (is_request_delivered(line))
 		return STAGE_ACCEPT;
 	if (line->state == LINE_ASKING || is_refusal(line->error))

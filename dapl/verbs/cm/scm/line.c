@@ -10,6 +10,7 @@ struct line *line_create(const struct cm_connection *start)
 
 	if (line) {
 		line->call = *start;
+		list_init(&line->neighbour_link);
 		line->cm = start->ep->adapter->cm;
 	}
 	return line;
@@ -21,6 +22,7 @@ void line_close(struct line *line)
 	int socket = line->watch.fd;
 
 	loop_timer_stop(loop, &line->timer);
+	list_remove(&line->neighbour_link);
 	if (line->state == LINE_DOWN)
 		return;
 	loop_watch_remove(loop, &line->watch);
@@ -49,12 +51,45 @@ void line_sign(const struct line *line, struct message *message)
 	memcpy(message->second_address, own.bytes, sizeof(message->second_address));
 }
 
-int line_make_ready(struct line *line, const struct message *heard, bool is_routable)
+/* A peer that is there by TCP may be absent on RoCE, and the device would wait for it. */
+static int await_neighbour(struct line *line, const struct path *path)
 {
-	struct path path = { heard->endpoint.lid,
-			     is_routable ? heard->routable : heard->endpoint.gid, is_routable };
+	const struct neighbour *settled = line->settled;
 
-	return call_make_ready(&line->call, &line->cm->port, heard, &path);
+	line->settled = NULL;
+	if (settled)
+		return settled->error;
+	struct neighbour *neighbour = neighbour_open(&line->cm->neighbours, path);
+
+	if (neighbour && neighbour->error == EINPROGRESS)
+		list_append(&neighbour->waiters, &line->neighbour_link);
+	return neighbour ? neighbour->error : ENOMEM;
+}
+
+int line_make_ready(struct line *line, void (*resume)(struct line *line))
+{
+	const struct port *port = &line->cm->port;
+	const struct message *heard = &line->heard;
+	struct path path = { port->adapter->is_roce ? 0 : heard->endpoint.lid,
+			     line->is_routable ? heard->routable : heard->endpoint.gid,
+			     line->is_routable };
+	int error = port->adapter->is_roce ? await_neighbour(line, &path) : 0;
+
+	line->state = LINE_ROUTING;
+	line->resume = resume;
+	return error ? error : call_make_ready(&line->call, port, heard, &path);
+}
+
+void lines_resume(struct neighbour *neighbour)
+{
+	while (!list_is_empty(&neighbour->waiters)) {
+		struct line *line =
+			container_of(neighbour->waiters.next, struct line, neighbour_link);
+
+		list_remove(&line->neighbour_link);
+		line->settled = neighbour;
+		line->resume(line);
+	}
 }
 
 void line_fail(struct line *line, enum transport_ending ending, const char *cause)

@@ -114,24 +114,24 @@ bool transport_caller_is_datagram(const struct transport_caller *caller)
 }
 
 /* An answer has the request's version, since version 7 may take no other. */
-static int answer(const struct transport_caller *caller, struct message *message)
+static int answer(int socket, const struct message *request, struct message *message)
 {
 	struct frame frame;
 
-	message->version = MIN(caller->request.version, VERSION_CURRENT);
+	message->version = MIN(request->version, VERSION_CURRENT);
 	frame_write(&frame, message);
-	return socket_send(caller->arrival.socket, &frame, 0);
+	return socket_send(socket, &frame, 0);
 }
 
 /* The request goes back, as from OFA DAPL. If the caller has gone, there is nobody to tell. */
-static int say_no(const struct transport_caller *caller, enum message_operation operation,
+static int say_no(int socket, const struct message *request, enum message_operation operation,
 		  const void *data, uint32_t size)
 {
-	struct message message = caller->request;
+	struct message message = *request;
 
 	message.operation = operation;
 	message_set_data(&message, data, size);
-	int error = answer(caller, &message);
+	int error = answer(socket, request, &message);
 
 	return is_shortage(error) ? error : 0;
 }
@@ -144,7 +144,7 @@ static void dismiss(struct transport_caller *caller)
 
 int transport_reject(struct transport_caller *caller, const void *data, uint32_t size)
 {
-	int error = say_no(caller, OP_REJECT, data, size);
+	int error = say_no(caller->arrival.socket, &caller->request, OP_REJECT, data, size);
 
 	if (!error)
 		dismiss(caller);
@@ -153,7 +153,7 @@ int transport_reject(struct transport_caller *caller, const void *data, uint32_t
 
 void transport_refuse(struct transport_caller *caller)
 {
-	say_no(caller, OP_REFUSE, NULL, 0);
+	say_no(caller->arrival.socket, &caller->request, OP_REFUSE, NULL, 0);
 	dismiss(caller);
 }
 
@@ -163,9 +163,9 @@ static bool take_confirmation(struct line *line)
 	int error = socket_receive(line->watch.fd, &line->inbox, FRAME_WORD);
 	enum frame_verdict verdict = frame_read_ready(&line->inbox);
 
-	if (verdict == FRAME_WHOLE)
+	if (verdict == FRAME_WHOLE && line->state == LINE_ACCEPTING)
 		line_established(line, NULL, 0);
-	else if (verdict == FRAME_INVALID || (error && error != EAGAIN))
+	else if (verdict != FRAME_UNFINISHED || (error && error != EAGAIN))
 		line_fail(line, TRANSPORT_REFUSED, "the caller gave up");
 	else
 		return false;
@@ -187,36 +187,67 @@ static void give_up(struct loop_timer *timer)
 		line_fail(line, TRANSPORT_UNREACHABLE, "the caller did not confirm the accept");
 }
 
-/* Two ports on one link may be in different IP subnets. Their first GIDs serve them then. */
-static int make_ready(struct line *line, const struct message *request, struct message *reply)
-{
-	reply->mtu = port_agree_mtu(&line->cm->port, request->mtu);
-	if (port_can_route_to(&line->cm->port, &request->routable)) {
-		int error = line_make_ready(line, request, true);
+static void resume_reply(struct line *line);
 
-		if (!error || is_shortage(error))
-			return error;
-	}
-	reply->routable = (struct gid){ 0 };
-	return line_make_ready(line, request, false);
+/* Two ports on one link may be in different IP subnets. Their first GIDs serve them then. */
+static int make_ready(struct line *line)
+{
+	int error = line_make_ready(line, resume_reply);
+
+	if (!line->is_routable || !error || error == EINPROGRESS || is_shortage(error))
+		return error;
+	line->is_routable = false;
+	return line_make_ready(line, resume_reply);
 }
 
-static void send_reply(struct line *line, const struct transport_caller *caller, const void *data,
-		       uint32_t size)
+/* A reply that cannot go for any other reason than a shortage shows as the caller's close. */
+static int send_reply(struct line *line)
 {
-	struct message reply = line_introduce(line, OP_REPLY, data, size);
-	int error = make_ready(line, &caller->request, &reply);
-	const char *cause = error ? call_explain_unready(error) : NULL;
+	int error = make_ready(line);
 
-	line_sign(line, &reply);
-	if (!error)
-		error = answer(caller, &reply);
-	if (!error)
-		return;
-	say_no(caller, OP_REFUSE, NULL, 0);
+	if (error)
+		return error == EINPROGRESS ? 0 : error;
+	if (!line->is_routable)
+		line->own.routable = (struct gid){ 0 };
+	line->own.mtu = port_agree_mtu(&line->cm->port, line->heard.mtu);
+	line->state = LINE_ACCEPTING;
+	line_sign(line, &line->own);
+	error = answer(line->watch.fd, &line->heard, &line->own);
+	return is_shortage(error) ? error : 0;
+}
+
+static void fail_to_reply(struct line *line, int error)
+{
+	say_no(line->watch.fd, &line->heard, OP_REFUSE, NULL, 0);
 	line_close(line);
-	call_end_later(&line->call, TRANSPORT_REFUSED,
-		       cause ? cause : cause_of(error, "the caller gave up"));
+	call_end_later(&line->call, TRANSPORT_REFUSED, call_explain_unready(error));
+}
+
+static void resume_reply(struct line *line)
+{
+	int error = send_reply(line);
+
+	if (error)
+		fail_to_reply(line, error);
+}
+
+static void prepare_reply(struct line *line, const struct transport_caller *caller,
+			  const void *data, uint32_t size)
+{
+	line->call.local_port = caller->local_port;
+	line->call.lookup.found.address = address_of(caller);
+	line->heard = caller->request;
+	line->own = line_introduce(line, OP_REPLY, data, size);
+	line->is_routable = port_can_route_to(&line->cm->port, &line->heard.routable);
+}
+
+/* The socket goes back to the caller. */
+static void abandon(struct line *line)
+{
+	if (line->call.lookup.found.destination)
+		transport_destination_destroy(line->call.lookup.found.destination);
+	loop_watch_remove(line->cm->port.adapter->loop, &line->watch);
+	free(line);
 }
 
 int handshake_accept(const struct cm_connection *start, struct transport_caller *caller,
@@ -227,18 +258,19 @@ int handshake_accept(const struct cm_connection *start, struct transport_caller 
 
 	if (!line)
 		return ENOMEM;
+	prepare_reply(line, caller, data, size);
 	int error = loop_watch_add(loop, &line->watch, caller->arrival.socket, EPOLLIN,
 				   hear_confirmation);
 
-	if (error) {
-		free(line);
+	if (!error)
+		error = send_reply(line);
+	if (is_shortage(error) || !line->watch.ready) {
+		abandon(line);
 		return error;
 	}
-	line->state = LINE_ACCEPTING;
-	line->call.local_port = caller->local_port;
-	line->call.lookup.found.address = address_of(caller);
 	loop_timer_start(loop, &line->timer, CONFIRMATION_SHARES * line->cm->patience, give_up);
-	send_reply(line, caller, data, size);
+	if (error)
+		fail_to_reply(line, error);
 	free(caller);
 	*call = &line->call;
 	return 0;

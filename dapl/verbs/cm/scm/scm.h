@@ -9,6 +9,7 @@
 
 #include "dapl/ip.h"
 #include "dapl/verbs/cm/port/call.h"
+#include "dapl/verbs/cm/port/neighbour.h"
 #include "dapl/verbs/cm/scm/frame.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 
 struct cm_adapter {
 	struct port port;
+	struct neighbours neighbours; /* only on RoCE */
 	struct in_addr address;
 	uint64_t patience; /* for a request, in nanoseconds */
 };
@@ -26,6 +28,7 @@ enum line_state {
 	LINE_DOWN, /* it has no socket */
 	LINE_DIALING,
 	LINE_ASKING,
+	LINE_ROUTING, /* it has the request or the reply, and waits for the way to its sender */
 	LINE_ACCEPTING,
 	LINE_CONNECTED,
 };
@@ -38,10 +41,16 @@ struct line {
 	struct loop_watch watch; /* it holds the socket */
 	struct loop_timer timer;
 	struct frame inbox;
+	struct message own; /* the request or the reply */
+	struct message heard;
+
+	bool is_routable; /* the path leads to the peer's routable GID, and not to its first */
+	struct list neighbour_link;
+	const struct neighbour *settled; /* only inside `resume` */
+	void (*resume)(struct line *line);
 
 	/* The active side. */
 	struct sockaddr_in peer;
-	struct message request;
 	uint8_t retries;
 	bool is_probing; /* with TCP's keepalives */
 	int error;       /* that ended the latest attempt, or 0 while one is under way */
@@ -66,8 +75,9 @@ struct message line_introduce(const struct line *line, enum message_operation op
 			      const void *data, uint32_t size);
 /* Adds the sender's address, once the call has its local port. */
 void line_sign(const struct line *line, struct message *message);
-/* By the peer's routable GID, or by the first. */
-int line_make_ready(struct line *line, const struct message *heard, bool is_routable);
+/* For the sender of `heard`. After EINPROGRESS, `resume` is called, and calls this again. */
+int line_make_ready(struct line *line, void (*resume)(struct line *line));
+void lines_resume(struct neighbour *neighbour);
 /* From a loop callback. The line may be freed inside these two. */
 void line_established(struct line *line, const void *data, uint32_t size);
 void line_fail(struct line *line, enum transport_ending ending, const char *cause);

@@ -94,5 +94,6 @@ void cm_close(struct transport_adapter *adapter)
 	exchanges_forget(adapter->cm);
 	if (adapter->cm->mailbox)
 		mailbox_close(adapter->cm->mailbox);
-	adapter_free(adapter);
+	else
+		adapter_free(adapter);
 }

@@ -81,15 +81,15 @@ static void restart(struct mailbox *mailbox)
 	log_once(LOG_WARN, "%s: the queue pair for handshakes failed, so it is being restarted",
 		 adapter->name);
 	mailbox->life++;
-	int error = ++mailbox->failures > MOST_FAILURES ||
-		    ibv_modify_qp(mailbox->qp, &reset, IBV_QP_STATE);
+	int error = ibv_modify_qp(mailbox->qp, &reset, IBV_QP_STATE);
 
 	discard_completions(mailbox->sends);
 	discard_completions(mailbox->receives);
-	if (!error) {
-		outbox_forget_posts(mailbox);
-		error = start_qp(mailbox);
-	}
+	/* A failure that uses up a message cannot spin. */
+	if (!error)
+		mailbox->failures = outbox_forget_posts(mailbox) ? 0 : mailbox->failures + 1;
+	if (!error)
+		error = mailbox->failures > MOST_FAILURES ? EIO : start_qp(mailbox);
 	if (error)
 		adapter_fail(adapter, "its queue pair for handshakes cannot be restarted");
 	else
@@ -200,7 +200,7 @@ static int register_memory(struct mailbox *mailbox)
 		return errno;
 	mailbox->memory = memory;
 	madvise(memory, size, MADV_DONTFORK);
-	mailbox->mr = ibv_reg_mr(mailbox->pd, memory, size, IBV_ACCESS_LOCAL_WRITE);
+	mailbox->mr = ibv_reg_mr(mailbox->neighbours.pd, memory, size, IBV_ACCESS_LOCAL_WRITE);
 	int error = mailbox->mr ? 0 : last_error();
 
 	if (error)
@@ -227,7 +227,7 @@ static int create_queues(struct mailbox *mailbox, struct ibv_context *context)
 		.cap = { SEND_DEPTH, mailbox->depth, .max_send_sge = 1, .max_recv_sge = 2 },
 	};
 
-	mailbox->qp = ibv_create_qp(mailbox->pd, &wanted);
+	mailbox->qp = ibv_create_qp(mailbox->neighbours.pd, &wanted);
 	return mailbox->qp ? 0 : last_error();
 }
 
@@ -240,11 +240,11 @@ int mailbox_open(struct cm_adapter *cm, uint32_t depth)
 		return ENOMEM;
 	mailbox->cm = cm;
 	mailbox->depth = depth;
-	routes_start(&mailbox->routes);
 	list_init(&mailbox->outbox.letters);
-	mailbox->pd = ibv_alloc_pd(adapter->context);
-	int error = mailbox->pd ? register_memory(mailbox) : last_error();
+	int error = neighbours_start(&mailbox->neighbours, &cm->port, outbox_settle);
 
+	if (!error)
+		error = register_memory(mailbox);
 	if (!error)
 		error = create_queues(mailbox, adapter->context);
 	if (!error)
@@ -269,18 +269,25 @@ static void destroy_queues(const struct mailbox *mailbox)
 	}
 }
 
+static void *destroy_rest(void *argument)
+{
+	struct mailbox *mailbox = argument;
+
+	neighbours_destroy(&mailbox->neighbours);
+	adapter_free(mailbox->cm->port.adapter);
+	free(mailbox);
+	return NULL;
+}
+
 void mailbox_close(struct mailbox *mailbox)
 {
 	loop_watch_remove(loop_of(mailbox->cm), &mailbox->watch);
 	loop_task_cancel(loop_of(mailbox->cm), &mailbox->task);
 	destroy_queues(mailbox);
-	outbox_drop(mailbox, &mailbox->outbox.letters);
-	routes_destroy(mailbox);
+	outbox_drop_all(mailbox);
 	if (mailbox->mr)
 		ibv_dereg_mr(mailbox->mr);
 	if (mailbox->memory)
 		munmap(mailbox->memory, memory_size(mailbox));
-	if (mailbox->pd)
-		ibv_dealloc_pd(mailbox->pd);
-	free(mailbox);
+	neighbours_close(&mailbox->neighbours, destroy_rest, mailbox);
 }

@@ -7,12 +7,13 @@
 
 enum {
 	MOST_LETTERS = 16384,
+	MOST_FOR_UNKNOWN_PATH = 1024, /* so that a dead host leaves room for the others */
 	BATCH = 32,
 };
 
 struct letter {
 	struct list link;
-	struct route *route;
+	struct neighbour *neighbour;
 	uint32_t qp_number;
 	uint32_t length;
 	uint8_t bytes[MESSAGE_MOST];
@@ -20,16 +21,23 @@ struct letter {
 
 static void discard(struct outbox *outbox, struct letter *letter)
 {
-	letter->route->users--;
+	letter->neighbour->users--;
 	outbox->letter_count--;
 	list_remove(&letter->link);
 	free(letter);
 }
 
-void outbox_drop(struct mailbox *mailbox, struct list *letters)
+static void drop(struct mailbox *mailbox, struct list *letters)
 {
 	list_for_each(node, letters)
 		discard(&mailbox->outbox, container_of(node, struct letter, link));
+}
+
+void outbox_drop_all(struct mailbox *mailbox)
+{
+	drop(mailbox, &mailbox->outbox.letters);
+	list_for_each(node, &mailbox->neighbours.by_age)
+		drop(mailbox, &container_of(node, struct neighbour, age_link)->waiters);
 }
 
 static void retire_oldest(struct outbox *outbox)
@@ -37,10 +45,17 @@ static void retire_oldest(struct outbox *outbox)
 	outbox->in_flight[outbox->completed++ % SEND_DEPTH]->users--;
 }
 
-void outbox_forget_posts(struct mailbox *mailbox)
+/* Soft-RoCE fails a send when the link is down. Its handle is then made again, when it can be. */
+bool outbox_forget_posts(struct mailbox *mailbox)
 {
-	while (mailbox->outbox.completed != mailbox->outbox.posted)
-		retire_oldest(&mailbox->outbox);
+	struct outbox *outbox = &mailbox->outbox;
+	bool had_posts = outbox->completed != outbox->posted;
+
+	while (outbox->completed != outbox->posted) {
+		outbox->in_flight[outbox->completed % SEND_DEPTH]->expiry = 0;
+		retire_oldest(outbox);
+	}
+	return had_posts;
 }
 
 static void reap(struct mailbox *mailbox)
@@ -70,15 +85,15 @@ static void post(struct mailbox *mailbox, const struct letter *letter)
 		.num_sge = 1,
 		.opcode = IBV_WR_SEND,
 		.send_flags = IBV_SEND_SIGNALED,
-		.wr.ud = { letter->route->handle, letter->qp_number, DATAGRAM_KEY },
+		.wr.ud = { letter->neighbour->handle, letter->qp_number, DATAGRAM_KEY },
 	};
 
 	memcpy(bytes, letter->bytes, letter->length);
 	/* The device may have taken it all the same, so its slot is used in either case. */
 	if (ibv_post_send(mailbox->qp, &work, &refused))
 		mailbox_fail(mailbox);
-	letter->route->users++;
-	mailbox->outbox.in_flight[slot] = letter->route;
+	letter->neighbour->users++;
+	mailbox->outbox.in_flight[slot] = letter->neighbour;
 	mailbox->outbox.posted++;
 }
 
@@ -107,17 +122,33 @@ void outbox_flush(struct mailbox *mailbox)
 	post_letters(mailbox);
 }
 
-void outbox_collect(struct route *route)
+static void collect(struct mailbox *mailbox, struct neighbour *neighbour)
 {
-	struct mailbox *mailbox = route->mailbox;
-
-	if (!route->handle)
-		outbox_drop(mailbox, &route->letters);
-	list_for_each(node, &route->letters) {
+	list_for_each(node, &neighbour->waiters) {
 		list_remove(node);
 		list_append(&mailbox->outbox.letters, node);
 	}
 	outbox_flush(mailbox);
+}
+
+void outbox_settle(struct neighbour *neighbour)
+{
+	struct mailbox *mailbox = container_of(neighbour->neighbours, struct mailbox, neighbours);
+
+	if (neighbour->handle) {
+		collect(mailbox, neighbour);
+		return;
+	}
+	drop(mailbox, &neighbour->waiters);
+	exchanges_lose_path(mailbox->cm, &neighbour->path, neighbour->error);
+}
+
+static bool can_take_letter(const struct outbox *outbox, const struct neighbour *neighbour)
+{
+	if (!neighbour || outbox->letter_count == MOST_LETTERS)
+		return false;
+	return neighbour->handle ||
+	       (neighbour->error == EINPROGRESS && neighbour->users < MOST_FOR_UNKNOWN_PATH);
 }
 
 void mailbox_send(struct mailbox *mailbox, const struct correspondent *to,
@@ -125,32 +156,30 @@ void mailbox_send(struct mailbox *mailbox, const struct correspondent *to,
 {
 	struct outbox *outbox = &mailbox->outbox;
 
-	reap(mailbox); /* so that an old route can be seen to be idle */
-	struct route *route = route_open(mailbox, &to->path);
-	bool has_way = route && (route->handle || route->error == EINPROGRESS);
-	struct letter *letter =
-		has_way && outbox->letter_count < MOST_LETTERS ? malloc(sizeof(*letter)) : NULL;
+	reap(mailbox); /* so that an old neighbour can be seen to be idle */
+	struct neighbour *neighbour = neighbour_open(&mailbox->neighbours, &to->path);
+	struct letter *letter = can_take_letter(outbox, neighbour) ? malloc(sizeof(*letter)) : NULL;
 
 	log_line(LOG_CM, "%s: %s operation %u for port %u of queue pair %u",
 		 mailbox->cm->port.adapter->name, letter ? "sending" : "cannot send",
 		 message->operation, message->target_port, to->qp_number);
 	if (!letter)
 		return;
-	letter->route = route;
+	letter->neighbour = neighbour;
 	letter->qp_number = to->qp_number;
 	letter->length = (uint32_t)datagram_write(message, letter->bytes);
-	route->users++;
+	neighbour->users++;
 	outbox->letter_count++;
-	list_append(&route->letters, &letter->link);
-	if (route->handle)
-		outbox_collect(route);
+	list_append(&neighbour->waiters, &letter->link);
+	if (neighbour->handle)
+		collect(mailbox, neighbour);
 }
 
 int mailbox_path_error(struct mailbox *mailbox, const struct path *path)
 {
-	const struct route *route = route_look_up(&mailbox->routes, path);
+	const struct neighbour *neighbour = neighbour_look_up(&mailbox->neighbours, path);
 
-	return route ? route->error : 0;
+	return neighbour ? neighbour->error : 0;
 }
 
 bool mailbox_is_busy(struct mailbox *mailbox)
@@ -162,5 +191,6 @@ bool mailbox_is_busy(struct mailbox *mailbox)
 	if (outbox->posted != outbox->completed)
 		ibv_req_notify_cq(mailbox->sends, 0);
 	outbox_flush(mailbox);
-	return outbox->letter_count || outbox->posted != outbox->completed;
+	return outbox->letter_count || mailbox->neighbours.threads ||
+	       outbox->posted != outbox->completed;
 }

@@ -8,8 +8,6 @@
 #ifndef DAPL_VERBS_CM_UCM_UCM_H
 #define DAPL_VERBS_CM_UCM_UCM_H
 
-#include <string.h>
-
 #include "dapl/verbs/cm/port/call.h"
 
 enum {
@@ -92,11 +90,6 @@ struct exchange {
 	uint8_t retries; /* of a request that found no listener */
 };
 
-static inline bool path_equals(const struct path *a, const struct path *b)
-{
-	return a->lid == b->lid && (a->lid || memcmp(&a->gid, &b->gid, sizeof(a->gid)) == 0);
-}
-
 static inline struct loop *loop_of(const struct cm_adapter *cm)
 {
 	return cm->port.adapter->loop;
@@ -111,7 +104,8 @@ struct path path_to(const struct port *port, const struct port_address *address)
 
 /* mailbox.c */
 int mailbox_open(struct cm_adapter *cm, uint32_t depth);
-void mailbox_close(struct mailbox *mailbox); /* harmless on a half-made one */
+/* A half-made one too. At once or on another thread, it then calls adapter_free. */
+void mailbox_close(struct mailbox *mailbox);
 /* A message that cannot be sent is lost like any other. */
 void mailbox_send(struct mailbox *mailbox, const struct correspondent *to,
 		  const struct message *message);
