@@ -7,21 +7,14 @@
 
 limit=$(sized 300 1800)
 
-# with 'HANDSHAKE [FABRIC]' COMMAND...
-with() {
-	# shellcheck disable=SC2086
-	use_handshake $1
-	"${@:2}"
-}
-
 bare_peers() {
 	start suite a ours "LD_PRELOAD=$(device_driver)" test/system/handshakes/handshakes \
 		--timeout-scale 4 --filter="$handshake" "$adapter"
 	tap suite
 	forbid suite.err 'restarted'
 }
-add rxe 'scm against bare sockets' with scm bare_peers
-add rxe 'ucm against a bare queue pair' with 'ucm infiniband' bare_peers
+add rxe 'scm against bare sockets' with_handshake scm bare_peers
+add rxe 'ucm against a bare queue pair' with_handshake 'ucm infiniband' bare_peers
 
 # ---- Storms ----
 
@@ -33,8 +26,10 @@ ends() {
 	expect_clean_run
 	note_times
 }
-add rxe,rxe 'scm: all connect at once, and both sides disconnect at once' with scm ends 200 both
-add rxe,rxe 'ucm: all connect at once, and both sides disconnect at once' with ucm ends 200 both
+add rxe,rxe 'scm: all connect at once, and both sides disconnect at once' \
+	with_handshake scm ends 200 both
+add rxe,rxe 'ucm: all connect at once, and both sides disconnect at once' \
+	with_handshake ucm ends 200 both
 
 # The client's adapter stays open until the server has seen every ending.
 expect_all_endings() {
@@ -60,7 +55,8 @@ lossy_storm() {
 	note "the client lost $(lost_datagrams client) datagrams, and the server $(lost_datagrams server)"
 	(($(lost_datagrams client) > 100 && $(lost_datagrams server) > 50)) || fail 'too few were lost'
 }
-add rxe,rxe 'ucm: 1,000 connects with 5% of the datagrams lost' with 'ucm infiniband' lossy_storm
+add rxe,rxe 'ucm: 1,000 connects with 5% of the datagrams lost' \
+	with_handshake 'ucm infiniband' lossy_storm
 
 # A repeat would otherwise be a second request.
 lossy_rejects() {
@@ -73,7 +69,7 @@ lossy_rejects() {
 	expect_tally server "$count" rejected
 	(($(lost_datagrams server))) || fail 'no reject was lost'
 }
-add rxe,rxe 'ucm: a lost reject is sent again' with 'ucm infiniband' lossy_rejects
+add rxe,rxe 'ucm: a lost reject is sent again' with_handshake 'ucm infiniband' lossy_rejects
 
 overflow() {
 	count=200 environment=(DAPL_UCM_QP_SIZE=16 DAPL_UCM_REP_TIME=200 DAPL_UCM_RTU_TIME=200)
@@ -82,7 +78,7 @@ overflow() {
 	await_established
 	expect_all_endings
 }
-add rxe,rxe 'ucm: a storm gets through a short receive queue' with ucm overflow
+add rxe,rxe 'ucm: a storm gets through a short receive queue' with_handshake ucm overflow
 
 # change HOST COMMAND UNDOING: until `undo`, or the end of the case.
 change() {
@@ -113,7 +109,7 @@ disconnect_across_partition() {
 }
 for handshake in scm ucm; do
 	add rxe,rxe "$handshake: a disconnect returns at once in a partition, and arrives after it" \
-		with $handshake disconnect_across_partition
+		with_handshake $handshake disconnect_across_partition
 done
 
 # On Soft-RoCE each repeat of a disconnect then fails, and stops the handshake's queue pair.
@@ -130,7 +126,7 @@ link_goes_down() {
 	expect_all_endings
 	forbid client.err 'cannot be restarted'
 }
-add rxe,rxe 'ucm: an adapter outlasts a link that is down' with ucm link_goes_down
+add rxe,rxe 'ucm: an adapter outlasts a link that is down' with_handshake ucm link_goes_down
 
 # The server takes the requests only once the client has gone.
 withdrawn() {
@@ -148,8 +144,10 @@ withdrawn() {
 	expect_tally server 0 established
 	expect_tally server "$(tally server begun)" abandoned
 }
-add rxe,rxe 'scm: a timeout withdraws the call' with scm withdrawn "the peer's host has the request"
-add rxe,rxe 'ucm: a timeout withdraws the call' with ucm withdrawn "the peer's program has gone"
+add rxe,rxe 'scm: a timeout withdraws the call' \
+	with_handshake scm withdrawn "the peer's host has the request"
+add rxe,rxe 'ucm: a timeout withdraws the call' \
+	with_handshake ucm withdrawn "the peer's program has gone"
 
 # server_dies ENDING [VARIABLE=VALUE...]
 server_dies() {
@@ -162,9 +160,9 @@ server_dies() {
 	finish client
 	expect_tally client "$count" "$1"
 }
-add rxe,rxe 'scm: a dead process is noticed' with scm server_dies disconnected
+add rxe,rxe 'scm: a dead process is noticed' with_handshake scm server_dies disconnected
 add rxe,rxe 'ucm: keepalives notice a dead process' \
-	with ucm server_dies broken DAPL_KEEPALIVE_MS=3000
+	with_handshake ucm server_dies broken DAPL_KEEPALIVE_MS=3000
 
 server_dies_in_traffic() {
 	count=4 environment=(DAPL_KEEPALIVE_MS=3000 DAPL_ACK_TIMER=16)
@@ -177,7 +175,8 @@ server_dies_in_traffic() {
 	finish client
 	expect_tally client "$count" broken
 }
-add rxe,rxe 'ucm: with keepalives, a request to a dead process fails' with ucm server_dies_in_traffic
+add rxe,rxe 'ucm: with keepalives, a request to a dead process fails' \
+	with_handshake ucm server_dies_in_traffic
 
 repeats_run_out() {
 	count=1
@@ -190,7 +189,7 @@ repeats_run_out() {
 	(($(grep -c 'as-ib: datagram .* 00090001' client.err) == 3)) || fail 'not three requests'
 }
 add rxe,rxe 'ucm: a request is repeated as often as DAPL_UCM_RETRY says' \
-	with 'ucm infiniband' repeats_run_out
+	with_handshake 'ucm infiniband' repeats_run_out
 
 # The address is the server's, but for the last byte of its IPv4 address.
 absent_host() {
@@ -201,7 +200,7 @@ absent_host() {
 	finish client
 	expect client.err 'cannot connect to 192\.0\.2\.99/qp[0-9]+ .* address not resolved within the timeout'
 }
-add rxe,rxe 'ucm: an absent host on RoCE times out' with ucm absent_host
+add rxe,rxe 'ucm: an absent host on RoCE times out' with_handshake ucm absent_host
 
 # ---- Settings ----
 
@@ -225,11 +224,11 @@ cannot_open() {
 
 for handshake in scm ucm; do
 	add rxe,rxe "$handshake: the settings reach the queue pair" \
-		with "$handshake infiniband" queue_pair_settings
-	add rxe "$handshake: a partition that the port lacks" with $handshake \
+		with_handshake "$handshake infiniband" queue_pair_settings
+	add rxe "$handshake: a partition that the port lacks" with_handshake $handshake \
 		cannot_open 'port 1 of rxe0 is not in the partition DAPL_IB_PKEY=0x8001' DAPL_IB_PKEY=0x8001
 done
-add rxe 'scm: DAPL_SCM_NETDEV names no interface' with scm \
+add rxe 'scm: DAPL_SCM_NETDEV names no interface' with_handshake scm \
 	cannot_open 'DAPL_SCM_NETDEV is absent0, which is no interface' DAPL_SCM_NETDEV=absent0
 
 # ---- RoCE ----
@@ -256,8 +255,11 @@ travels_by() {
 }
 
 for handshake in scm ucm; do
-	add rxe,rxe "$handshake: unequal MTUs" with $handshake unequal_mtus
-	add rxe,rxe "$handshake: our own peers use a routable GID" with $handshake travels_by ipv4 ours ours
+	add rxe,rxe "$handshake: unequal MTUs" with_handshake $handshake unequal_mtus
+	add rxe,rxe "$handshake: our own peers use a routable GID" \
+		with_handshake $handshake travels_by ipv4 ours ours
 done
-add rxe,rxe 'scm: a server on the reference gets GID 0' with scm travels_by link-local ours@ref ours
-add rxe,rxe 'scm: a client on the reference gets GID 0' with scm travels_by link-local ours ours@ref
+add rxe,rxe 'scm: a server on the reference gets GID 0' \
+	with_handshake scm travels_by link-local ours@ref ours
+add rxe,rxe 'scm: a client on the reference gets GID 0' \
+	with_handshake scm travels_by link-local ours ours@ref

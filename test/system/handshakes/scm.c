@@ -36,6 +36,7 @@ static int open_door(DAT_CONN_QUAL qualifier)
 	struct sockaddr_in address = socket_address(qualifier);
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ true }, sizeof(int));
 	ck_assert_int_eq(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
 	ck_assert_int_eq(listen(fd, 1), 0);
 	return fd;
