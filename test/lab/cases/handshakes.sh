@@ -71,6 +71,37 @@ lossy_rejects() {
 }
 add rxe,rxe 'ucm: a lost reject is sent again' with_handshake 'ucm infiniband' lossy_rejects
 
+# Its end is not awaited, because the reference leaks descriptors and loses flushes.
+reference_server() {
+	server ours@ref storm -P "$adapter" --timeout 100 -c "$count" -p "$(storm_port)" -s "$@"
+	await_text server '^listening'
+}
+
+lossy_calls_to_reference() {
+	count=100 environment=(AS_IB_LOSS=10)
+	reference_server
+	storm_client --hold
+	await_established
+	(($(lost_datagrams client))) || fail 'nothing was lost'
+}
+add rxe,rxe 'ucm: calls to the reference survive loss' \
+	with_handshake 'ucm infiniband' lossy_calls_to_reference
+
+# The second call shows that the reference has survived our word of the first one's withdrawal.
+withdrawn_from_reference() {
+	count=2
+	reference_server --delay 1500
+	count=1
+	storm_client --patience 500
+	finish client
+	expect_tally client 1 'timed out'
+	storm_client --rounds 1
+	finish client
+	expect_tally client 1 rounds
+}
+add rxe,rxe 'ucm: the reference survives a withdrawal' \
+	with_handshake 'ucm infiniband' withdrawn_from_reference
+
 overflow() {
 	count=200 environment=(DAPL_UCM_QP_SIZE=16 DAPL_UCM_REP_TIME=200 DAPL_UCM_RTU_TIME=200)
 	storm_server
