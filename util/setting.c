@@ -53,8 +53,12 @@ static const struct variable {
 	[SETTING_TRACE] = { "DAPL_TRACE", 0, 0, 0 },
 };
 
-/* TCP's keepalive is on by default, because TCP alone may never notice a vanished peer. */
-static const uint32_t tcp_fallbacks[SETTING_COUNT] = { [SETTING_KEEPALIVE_MS] = 20000 };
+/* With no keepalives, TCP may never notice a vanished host, and ucm a process that has ended. */
+static const uint32_t own_fallbacks[SETTING_PROVIDERS][SETTING_COUNT] = {
+	[ON_SCM][SETTING_MAX_INLINE] = 200,
+	[ON_UCM][SETTING_KEEPALIVE_MS] = 60000,
+	[ON_TCP][SETTING_KEEPALIVE_MS] = 20000,
+};
 
 const char *setting_name(enum setting setting)
 {
@@ -98,8 +102,9 @@ uint32_t setting_number(enum setting setting)
 	return setting_number_or(setting, variables[setting].fallback);
 }
 
-uint32_t setting_number_on_tcp(enum setting setting)
+uint32_t setting_number_on(enum setting_provider provider, enum setting setting)
 {
-	return tcp_fallbacks[setting] ? setting_number_or(setting, tcp_fallbacks[setting])
-				      : setting_number(setting);
+	uint32_t own = own_fallbacks[provider][setting];
+
+	return own ? setting_number_or(setting, own) : setting_number(setting);
 }

@@ -49,6 +49,14 @@ enum setting {
 	SETTING_COUNT
 };
 
+enum setting_provider {
+	ON_RDMA_CM,
+	ON_SCM,
+	ON_UCM,
+	ON_TCP,
+	SETTING_PROVIDERS
+};
+
 /* The values of SETTING_TCP_CRC: when to ask for one. */
 enum setting_crc {
 	SETTING_CRC_NEVER,
@@ -60,8 +68,8 @@ enum setting_crc {
 uint32_t setting_number(enum setting setting);
 /* The same, with another default. */
 uint32_t setting_number_or(enum setting setting, uint32_t fallback);
-/* The same, with the TCP provider's default where that differs. */
-uint32_t setting_number_on_tcp(enum setting setting);
+/* The same, with that provider's default where it differs. */
+uint32_t setting_number_on(enum setting_provider provider, enum setting setting);
 
 /* NULL if unset. */
 const char *setting_text(enum setting setting);

@@ -27,7 +27,7 @@ enum {
 
 uint32_t keepalive_setting(void)
 {
-	uint32_t asked = setting_number_on_tcp(SETTING_KEEPALIVE_MS);
+	uint32_t asked = setting_number_on(ON_TCP, SETTING_KEEPALIVE_MS);
 
 	return asked ? MAX(asked, LEAST_MS) : 0;
 }

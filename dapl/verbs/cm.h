@@ -11,11 +11,13 @@
 #define DAPL_VERBS_CM_H
 
 #include "dapl/verbs/verbs.h"
+#include "util/setting.h"
 
 /* ---- What a handshake defines ---- */
 
 /* The size of struct cm_adapter, which is allocated with the adapter. */
 extern const size_t cm_adapter_size;
+extern const enum setting_provider cm_settings; /* whose defaults apply */
 
 /*
  * Finds the device and port that the instance data names, and calls adapter_start. To `info` it

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dapl/verbs/verbs.h"
+#include "dapl/verbs/cm.h"
 #include "util/log.h"
 #include "util/setting.h"
 #include "util/thread.h"
@@ -166,9 +166,7 @@ static void describe_wire(const struct transport_adapter *adapter,
 
 static uint32_t inline_setting(const struct transport_adapter *adapter)
 {
-	uint32_t wanted = adapter->max_inline
-				  ? setting_number_or(SETTING_MAX_INLINE, adapter->max_inline)
-				  : setting_number(SETTING_MAX_INLINE);
+	uint32_t wanted = setting_number_on(cm_settings, SETTING_MAX_INLINE);
 
 	if (wanted > MOST_INLINE)
 		log_once(LOG_WARN, "%s: DAPL_MAX_INLINE=%u is too large; using %u", adapter->name,
@@ -193,7 +191,8 @@ int adapter_describe(struct transport_adapter *adapter, struct transport_info *i
 	adapter->is_roce = !adapter->is_iwarp && port.link_layer == IBV_LINK_LAYER_ETHERNET;
 	adapter->ack_delay = device.local_ca_ack_delay;
 	adapter->max_inline = inline_setting(adapter);
-	adapter->probe_interval = setting_number(SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
+	adapter->probe_interval =
+		setting_number_on(cm_settings, SETTING_KEEPALIVE_MS) * NS_PER_MS / 2;
 
 	*info = (struct transport_info){ 0 };
 	snprintf(info->device_name, sizeof(info->device_name), "%s", name);

@@ -57,7 +57,7 @@ struct transport_adapter {
 	uint32_t max_srq_depth;
 	uint32_t device_depth;
 	uint32_t max_depth;  /* what is reported; a deeper queue may be refused */
-	uint32_t max_inline; /* what a post copies, on any endpoint; cm_open may set a default */
+	uint32_t max_inline; /* what a post copies, on any endpoint */
 	uint8_t ack_delay;   /* the least ACK timer that suits the device */
 	uint8_t max_reads_in;
 	uint8_t max_reads_out;

@@ -164,6 +164,17 @@ static bool check_operands(const char *const *operands)
 			  output_is_json ? "; --json takes none, and writes to stdout" : "");
 }
 
+static void put_other_defaults(json_object *row, enum setting setting)
+{
+	static const char *const members[SETTING_PROVIDERS] = {
+		[ON_SCM] = "value_on_scm", [ON_UCM] = "value_on_ucm", [ON_TCP] = "value_on_tcp"
+	};
+
+	for (enum setting_provider provider = ON_SCM; provider < SETTING_PROVIDERS; provider++)
+		if (setting_number_on(provider, setting) != setting_number(setting))
+			put_number(row, members[provider], setting_number_on(provider, setting));
+}
+
 static void put_settings(void)
 {
 	json_object *settings = put_array(document, "settings");
@@ -177,9 +188,8 @@ static void put_settings(void)
 			put_number(row, "value", setting_number(setting));
 		else
 			put_text(row, "value", setting_text(setting));
-		if (setting_is_number(setting) &&
-		    setting_number_on_tcp(setting) != setting_number(setting))
-			put_number(row, "value_on_tcp", setting_number_on_tcp(setting));
+		if (setting_is_number(setting))
+			put_other_defaults(row, setting);
 		put_text(row, "environment", setting_text(setting));
 	}
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
@@ -194,6 +204,8 @@ static void print_settings(void)
 		{ "SETTING", "name" },
 		{ "IN FORCE", "value" },
 		{ "BUT ON TCP", "value_on_tcp" },
+		{ "ON SCM", "value_on_scm" },
+		{ "ON UCM", "value_on_ucm" },
 		{ "IN THE ENVIRONMENT", "environment" },
 		{ 0 },
 	};

@@ -180,11 +180,10 @@ add rxe,rxe 'scm: a timeout withdraws the call' \
 add rxe,rxe 'ucm: a timeout withdraws the call' \
 	with_handshake ucm withdrawn "the peer's program has gone"
 
-# server_dies ENDING [VARIABLE=VALUE...]
+# server_dies ENDING
 server_dies() {
 	count=4
 	storm_server
-	environment=("${@:2}")
 	storm_client --hold
 	await_established
 	signal server KILL
@@ -192,11 +191,10 @@ server_dies() {
 	expect_tally client "$count" "$1"
 }
 add rxe,rxe 'scm: a dead process is noticed' with_handshake scm server_dies disconnected
-add rxe,rxe 'ucm: keepalives notice a dead process' \
-	with_handshake ucm server_dies broken DAPL_KEEPALIVE_MS=3000
+add rxe,rxe 'ucm: a dead process is noticed, with no setting' with_handshake ucm server_dies broken
 
 server_dies_in_traffic() {
-	count=4 environment=(DAPL_KEEPALIVE_MS=3000 DAPL_ACK_TIMER=16)
+	count=4 environment=(DAPL_ACK_TIMER=16)
 	storm_server
 	storm_client --hold
 	await_established
@@ -206,7 +204,7 @@ server_dies_in_traffic() {
 	finish client
 	expect_tally client "$count" broken
 }
-add rxe,rxe 'ucm: with keepalives, a request to a dead process fails' \
+add rxe,rxe 'ucm: a request to a dead process fails' \
 	with_handshake ucm server_dies_in_traffic
 
 repeats_run_out() {
@@ -238,7 +236,8 @@ add rxe,rxe 'ucm: an absent host on RoCE times out' with_handshake ucm absent_ho
 queue_pair_settings() {
 	local given=(DAPL_IB_SL=3 DAPL_IB_MTU=1024 DAPL_ACK_TIMER=18 DAPL_ACK_RETRY=5 DAPL_RNR_TIMER=9
 		DAPL_RNR_RETRY=6 DAPL_GLOBAL_ROUTING=1 DAPL_HOP_LIMIT=33 DAPL_TCLASS=8 DAPL_IB_PKEY=0xffff)
-	dtest_pair 'ours AS_IB_TRACE=1' "ours AS_IB_TRACE=1 ${given[*]}" -D -b 4096 -B 10
+	dtest_pair 'ours AS_IB_TRACE=1 DAPL_KEEPALIVE_MS=0' \
+		"ours AS_IB_TRACE=1 ${given[*]}" -D -b 4096 -B 10
 	expect server.err 'lid 0x202 sl 0 global 0 .* mtu 1024 psn 1 reads-in [0-9]+ rnr-timer 12$'
 	expect server.err 'psn 1 reads-out [0-9]+ ack-timer 20 retries 7 rnr-retries 7$'
 	expect client.err 'lid 0x201 sl 3 global 1 hops 33 class 8 mtu 1024 psn 1 .* rnr-timer 9$'

@@ -20,6 +20,7 @@ enum {
 };
 
 const size_t cm_adapter_size = sizeof(struct cm_adapter);
+const enum setting_provider cm_settings = ON_RDMA_CM;
 
 /* The event is acknowledged before it is handled, so destroying its id never has to wait. */
 static bool take_event(struct cm_adapter *cm)

@@ -7,11 +7,8 @@
 #include "util/setting.h"
 #include "util/thread.h"
 
-enum {
-	DEFAULT_INLINE = 200
-};
-
 const size_t cm_adapter_size = sizeof(struct cm_adapter);
+const enum setting_provider cm_settings = ON_SCM;
 
 const uint16_t ip_last_free_port = UINT16_MAX - PORT_OFFSET;
 
@@ -73,7 +70,6 @@ int cm_open(struct transport_adapter *adapter, const char *instance_data,
 	const char *wanted = setting_text(SETTING_SCM_NETDEV);
 	int address_error = find_address(wanted, &cm->address);
 
-	adapter->max_inline = DEFAULT_INLINE;
 	cm->patience = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
 	cm->port.preferred = cm->address;
 	int error = port_open(&cm->port, adapter, instance_data, info);

@@ -11,6 +11,7 @@ enum {
 };
 
 const size_t cm_adapter_size = sizeof(struct cm_adapter);
+const enum setting_provider cm_settings = ON_UCM;
 
 static bool is_large_job(void)
 {
