@@ -69,3 +69,23 @@ on() {
 
 # ips HOST COMMAND...: each is a line for ip(8).
 ips() { on "$1" sh -c 'printf "%s\n" "$@" | ip -batch -' - "${@:2}"; }
+
+undoing=()
+
+# undo_by HOST COMMAND...: it runs at `undo`, or when the case ends.
+undo_by() {
+	undoing+=("$(printf '%q ' "$@")")
+	trap undo EXIT
+}
+
+undo() {
+	local deadline=$((SECONDS + 60)) step steps=("${undoing[@]}")
+	undoing=()
+	for step in "${steps[@]}"; do eval "on $step"; done
+}
+
+# change HOST COMMAND UNDOING: both are for sh.
+change() {
+	undo_by "$1" sh -c "$3"
+	on "$1" sh -c "$2"
+}

@@ -106,10 +106,12 @@ static bool probe_rdma(struct adapter *adapter, const char *name)
 {
 	if (strncmp(name, TCP_PREFIX, strlen(TCP_PREFIX)) == 0 || !probe(adapter, name))
 		return false;
+	const char *status = adapter_attribute(adapter, "DAT_IB_PORT_STATUS");
+
 	if (!adapter_attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "TCP") &&
-	    !adapter_attribute_is(adapter, "DAT_IB_PORT_STATUS", "DOWN"))
+	    (!status || strcmp(status, "ACTIVE") == 0))
 		return true;
-	detail("Passing over %s: its port is down, or it is TCP under another name", name);
+	detail("Passing over %s: its port is not active, or it is TCP under another name", name);
 	abandon(adapter);
 	return false;
 }

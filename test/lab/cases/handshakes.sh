@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC2119
 # The scm and ucm handshakes: untrusted peers, storms, loss, settings, and the choice of a GID.
-# SOAK=1 runs the storms at full size.
+# SOAK=1 runs the storms at full size, and a case that takes a minute.
 
 # shellcheck source=test/lab/storm.sh
 . "$lab/storm.sh"
@@ -15,6 +15,13 @@ bare_peers() {
 }
 add rxe 'scm against bare sockets' with_handshake scm bare_peers
 add rxe 'ucm against a bare queue pair' with_handshake 'ucm infiniband' bare_peers
+
+aged() {
+	start suite a ours "LD_PRELOAD=$(device_driver)" test/system/handshakes/handshakes \
+		--timeout-scale 16 --filter=aged "$adapter"
+	tap suite
+}
+[ -z "${SOAK:-}" ] || add rxe 'ucm: an old connection on RoCE' with_handshake ucm aged
 
 # ---- Storms ----
 
@@ -110,19 +117,6 @@ overflow() {
 	expect_all_endings
 }
 add rxe,rxe 'ucm: a storm gets through a short receive queue' with_handshake ucm overflow
-
-# change HOST COMMAND UNDOING: until `undo`, or the end of the case.
-change() {
-	undoing=("$1" sh -c "$3")
-	trap undo EXIT
-	on "$1" sh -c "$2"
-}
-
-undo() {
-	local deadline=$((SECONDS + 60))
-	trap - EXIT
-	on "${undoing[@]}"
-}
 
 cut_off() { change "$1" 'tc qdisc replace dev ib0 root netem loss 100%' 'tc qdisc delete dev ib0 root'; }
 
@@ -235,7 +229,7 @@ add rxe,rxe 'ucm: an absent host on RoCE times out' with_handshake ucm absent_ho
 
 queue_pair_settings() {
 	local given=(DAPL_IB_SL=3 DAPL_IB_MTU=1024 DAPL_ACK_TIMER=18 DAPL_ACK_RETRY=5 DAPL_RNR_TIMER=9
-		DAPL_RNR_RETRY=6 DAPL_GLOBAL_ROUTING=1 DAPL_HOP_LIMIT=33 DAPL_TCLASS=8 DAPL_IB_PKEY=0xffff)
+		DAPL_RNR_RETRY=6 DAPL_GLOBAL_ROUTING=1 DAPL_HOP_LIMIT=33 DAPL_TCLASS=8)
 	dtest_pair 'ours AS_IB_TRACE=1 DAPL_KEEPALIVE_MS=0' \
 		"ours AS_IB_TRACE=1 ${given[*]}" -D -b 4096 -B 10
 	expect server.err 'lid 0x202 sl 0 global 0 .* mtu 1024 psn 1 reads-in [0-9]+ rnr-timer 12$'
@@ -243,6 +237,16 @@ queue_pair_settings() {
 	expect client.err 'lid 0x201 sl 3 global 1 hops 33 class 8 mtu 1024 psn 1 .* rnr-timer 9$'
 	expect client.err 'ack-timer 18 retries 5 rnr-retries 6$'
 	forbid client.err 'dapl-ng:'
+}
+
+# Only the queue pair of ucm's handshake stays in the first partition.
+partition() {
+	local own=0
+	[ "$handshake" = scm ] || own=1
+	dtestcm_pair ours 'ours AS_IB_TRACE=1 DAPL_IB_PKEY=2' -c 2 "$@"
+	(($(grep -c 'pkey-index 1$' client.err) >= 2)) || fail 'no endpoint is in the partition'
+	(($(grep -c 'pkey-index 0$' client.err || true) == own)) ||
+		fail 'an endpoint is in the first partition'
 }
 
 # cannot_open REGEX VARIABLE=VALUE
@@ -255,6 +259,10 @@ cannot_open() {
 for handshake in scm ucm; do
 	add rxe,rxe "$handshake: the settings reach the queue pair" \
 		with_handshake "$handshake infiniband" queue_pair_settings
+	add rxe,rxe "$handshake: endpoints join the partition" \
+		with_handshake "$handshake infiniband" partition
+	add rxe,rxe "$handshake: datagram endpoints join the partition" \
+		with_handshake "$handshake infiniband" partition -u -w
 	add rxe "$handshake: a partition that the port lacks" with_handshake $handshake \
 		cannot_open 'port 1 of rxe0 is not in the partition DAPL_IB_PKEY=0x8001' DAPL_IB_PKEY=0x8001
 done
@@ -293,3 +301,22 @@ add rxe,rxe 'scm: a server on the reference gets GID 0' \
 	with_handshake scm travels_by link-local ours@ref ours
 add rxe,rxe 'scm: a client on the reference gets GID 0' \
 	with_handshake scm travels_by link-local ours ours@ref
+
+# move_address HOST OLD NEW...: the old one goes to loopback, where dtest's side channel finds it.
+move_address() {
+	local address
+	undo_by "$1" sh -c "ip address delete $2/32 dev lo; ip address flush dev ib0 scope global
+		ip route flush dev ib0; ip address add $2/24 dev ib0"
+	ips "$1" "address delete $2/24 dev ib0" "address add $2/32 dev lo" \
+		"route add 192.0.2.0/24 dev ib0 src $2"
+	for address in "${@:3}"; do ips "$1" "address add $address dev ib0"; done
+}
+
+only_ipv6() {
+	move_address a "$server_address" '2001:db8::1/64 nodad'
+	move_address b "$client_address" '2001:db8::2/64 nodad'
+	dtest_pair ours ours -b 4096 -B 10
+	on a ip -6 neighbour show 2001:db8::2
+	expect command lladdr
+}
+add rxe,rxe 'ucm: a global IPv6 GID serves where there is no IPv4 one' with_handshake ucm only_ipv6

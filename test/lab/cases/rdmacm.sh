@@ -108,20 +108,6 @@ stays_on_its_device() {
 }
 add rxe 'a bond fails over within one device' stays_on_its_device
 
-undoing=()
-
-undo() {
-	local deadline=$((SECONDS + 60)) step
-	for step in "${undoing[@]}"; do on "${step%% *}" sh -c "${step#* }"; done
-}
-
-# change HOST COMMAND UNDOING: until the case ends.
-change() {
-	undoing+=("$1 $3")
-	trap undo EXIT
-	on "$1" sh -c "$2"
-}
-
 # lower_mtu HOST: to RoCE's 1024, from 4096.
 lower_mtu() { change "$1" 'ip link set ib0 mtu 1500' 'ip link set ib0 mtu 4200'; }
 

@@ -6,21 +6,6 @@
 
 absent=192.0.2.99
 beyond=198.51.100.1
-undoing=()
-
-# Takes away what the case has put in the way, once.
-undo() {
-	trap - EXIT
-	deadline=$((SECONDS + 60))
-	((${#undoing[@]} == 0)) || on "${undoing[@]}"
-	undoing=()
-}
-
-# undo_by HOST COMMAND...
-undo_by() {
-	undoing=("$@")
-	trap undo EXIT
-}
 
 # firewall RULE: on the server's input.
 firewall() {

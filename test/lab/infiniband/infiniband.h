@@ -9,6 +9,7 @@
  *   LID: 192.0.2.1 is 0x0201. Peers must share the high 16 bits.
  * - A path or address handle goes where its LID says, whatever GID it names. One without a unicast
  *   LID is refused, unless it names an IPv4 GID as rdma_cm's paths do.
+ * - The port is also in the partition 0x8002, at index 1. That changes only what is traced.
  * - A UD receive reports the sender's LID and no GRH, and its first 40 bytes are spoilt. That needs
  *   all 40 in the first segment, and no shared receive queue. Otherwise the LID reads 0.
  *

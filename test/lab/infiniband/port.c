@@ -1,5 +1,6 @@
 /* Opening a device, and what its port reports. */
 #include <dlfcn.h>
+#include <endian.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 enum {
 	PORT = 1, /* Soft-RoCE has no other */
 	GIDS_SEARCHED = 32,
+	SECOND_PKEY = 0x8002,
 };
 
 struct ibv_context_ops driver;
@@ -93,4 +95,12 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 	if (!error && is_disguised(context))
 		disguise_port(context, (struct ibv_port_attr *)port_attr);
 	return error;
+}
+
+int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+{
+	if (!is_disguised(context) || index != 1)
+		return NEXT(ibv_query_pkey)(context, port_num, index, pkey);
+	*pkey = htobe16(SECOND_PKEY);
+	return 0;
 }

@@ -81,6 +81,8 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 	struct ibv_qp_attr routed = *attr;
 
 	trace_attributes(qp, attr, attr_mask);
+	if (is_disguised(qp->context) && routed.pkey_index == 1)
+		routed.pkey_index = 0;
 	if (is_disguised(qp->context) && (attr_mask & IBV_QP_AV) &&
 	    !route(qp->context, &routed.ah_attr)) {
 		errno = EINVAL;

@@ -38,6 +38,9 @@ void trace_attributes(const struct ibv_qp *qp, const struct ibv_qp_attr *attr, i
 
 	if (!is_tracing())
 		return;
+	if (mask & IBV_QP_PKEY_INDEX)
+		fprintf(stderr, "as-ib: %s qp %#x pkey-index %u\n",
+			qp->qp_type == IBV_QPT_UD ? "UD" : "RC", qp->qp_num, attr->pkey_index);
 	if (mask & IBV_QP_AV)
 		fprintf(stderr,
 			"as-ib: qp %#x to %#x lid %#x sl %u global %u hops %u class %u mtu %d "

@@ -31,6 +31,10 @@ is_clean() {
 limit=900 add rxe 'the conformance suite' is_clean dattest \
 	connect extension fault listen lmr private_data process rmr srq transfer \
 	'placed/*/*/slow_shared_queue' 'waiting/*/small*' state/call/{abrupt,free} 'ia/*close*'
+for name in scm ucm; do
+	limit=900 add rxe "the conformance suite on $name" with_handshake $name is_clean dattest \
+		connect datagram listen private_data 'ia/*close*'
+done
 limit=600 add rxe 'the host process' is_clean hosttest races 'threads/*race*' 'threads/close*'
 
 # catches FAULT REGEX: a report made on a lab host reaches this one.

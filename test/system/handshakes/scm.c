@@ -222,14 +222,20 @@ CASE(a_timeout_closes_the_socket)
 	expect_hang_up(fd);
 }
 
+static struct wire_message true_request(const struct end *end)
+{
+	DAT_CONN_QUAL qualifier = free_qualifier();
+	int door = open_door(qualifier);
+
+	start_connect(end, qualifier);
+	return take(take_call(door), HEADER);
+}
+
 /* Takes a true request from one of our endpoints, and has the listener accept a copy of it. */
 static int have_copy_accepted(const struct pair *pair)
 {
-	DAT_CONN_QUAL qualifier = free_qualifier();
-	int door = open_door(qualifier), fd = dial(&pair->listener);
-
-	start_connect(&pair->active, qualifier);
-	struct wire_message request = take(take_call(door), HEADER);
+	struct wire_message request = true_request(&pair->active);
+	int fd = dial(&pair->listener);
 
 	put(fd, &request, HEADER);
 	OK(dat_cr_accept(next_request(&pair->listener), pair->passive.ep, 0, NULL));
@@ -254,6 +260,25 @@ CASE(an_accept_does_not_wait_for_an_absent_port)
 	ck_assert_int_eq(ntohs(take(fd, HEADER).operation), REJ_CM);
 	connect_pair(&pair);
 	exchange(&pair);
+}
+
+/* The request is one of ours, but nobody has the IPv4 GID that it offers. */
+CASE(the_first_gid_serves_if_the_routable_one_does_not)
+{
+	static const uint8_t none[16];
+	struct pair pair = make_pair();
+	struct wire_message request = true_request(&pair.active);
+	uint8_t *routable = request.unused + 8;
+	int fd = dial(&pair.listener);
+
+	ck_assert_mem_ne(routable, none, sizeof(none));
+	routable[15] = 77;
+	put(fd, &request, HEADER);
+	OK(dat_cr_accept(next_request(&pair.listener), pair.passive.ep, 0, NULL));
+	struct wire_message reply = take(fd, HEADER);
+
+	ck_assert_int_eq(ntohs(reply.operation), REP);
+	ck_assert_mem_eq(reply.unused + 8, none, sizeof(none));
 }
 
 CASE(a_split_confirmation_establishes_and_a_disconnect_is_spelt_out)

@@ -32,15 +32,17 @@ LOOP_TEST(a_bad_value_warns_once_and_gives_the_default, 0, UNIT_COUNT(bad))
 	ck_assert_str_eq(unit_stderr(), "");
 }
 
-TEST(only_tcp_has_a_keepalive_by_default)
+TEST(only_tcp_and_ucm_have_a_keepalive_by_default)
 {
 	unsetenv("DAPL_KEEPALIVE_MS");
 	ck_assert_uint_eq(setting_number(SETTING_KEEPALIVE_MS), 0);
-	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 20000);
+	ck_assert_uint_eq(setting_number_on(ON_TCP, SETTING_KEEPALIVE_MS), 20000);
+	ck_assert_uint_eq(setting_number_on(ON_SCM, SETTING_KEEPALIVE_MS), 0);
+	ck_assert_uint_eq(setting_number_on(ON_UCM, SETTING_KEEPALIVE_MS), 60000);
 	setenv("DAPL_KEEPALIVE_MS", "0", 1);
-	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 0);
+	ck_assert_uint_eq(setting_number_on(ON_TCP, SETTING_KEEPALIVE_MS), 0);
 	setenv("DAPL_KEEPALIVE_MS", "soon", 1);
-	ck_assert_uint_eq(setting_number_on_tcp(SETTING_KEEPALIVE_MS), 20000);
+	ck_assert_uint_eq(setting_number_on(ON_TCP, SETTING_KEEPALIVE_MS), 20000);
 	ck_assert_contains(unit_stderr(), "using 20000");
 }
 

@@ -44,16 +44,17 @@ struct neighbour *neighbour_look_up(struct neighbours *neighbours, const struct 
 	return NULL;
 }
 
-static void drop_handle(struct neighbour *neighbour)
+static void drop(struct ibv_ah **handle)
 {
-	if (neighbour->handle)
-		ibv_destroy_ah(neighbour->handle);
-	neighbour->handle = NULL;
+	if (*handle)
+		ibv_destroy_ah(*handle);
+	*handle = NULL;
 }
 
 static void destroy(struct neighbour *neighbour)
 {
-	drop_handle(neighbour);
+	drop(&neighbour->handle);
+	drop(&neighbour->old_handle);
 	neighbour->neighbours->count--;
 	list_remove(&neighbour->link);
 	list_remove(&neighbour->age_link);
@@ -68,7 +69,11 @@ static void make_handle(struct neighbour *neighbour)
 
 static void settle(struct neighbour *neighbour)
 {
-	neighbour->handle = neighbour->new_handle;
+	if (neighbour->new_handle) {
+		neighbour->old_handle = neighbour->handle;
+		neighbour->handle = neighbour->new_handle;
+	}
+	neighbour->is_pending = false;
 	neighbour->error = neighbour->new_error;
 	neighbour->expiry = clock_now() + LIFETIME;
 	neighbour->users++;
@@ -134,13 +139,16 @@ static bool is_reachable(const struct port *port, const struct path *path)
 				 : gid_kind(&path->gid) != GID_NONE;
 }
 
+/* The last handle serves meanwhile, since a program may exit just after its disconnect. */
 static void renew(struct neighbour *neighbour)
 {
 	const struct port *port = neighbour->neighbours->port;
 
-	drop_handle(neighbour);
+	drop(&neighbour->old_handle);
+	if (!neighbour->expiry)
+		drop(&neighbour->handle);
 	neighbour->new_handle = NULL;
-	neighbour->error = EINPROGRESS;
+	neighbour->is_pending = true;
 	neighbour->aim = port_aim(port, &neighbour->path, QP_DATAGRAM);
 	if (!is_reachable(port, &neighbour->path)) {
 		neighbour->new_error = ENETUNREACH;
@@ -156,7 +164,7 @@ static void renew(struct neighbour *neighbour)
 
 static bool is_idle(const struct neighbour *neighbour)
 {
-	return !neighbour->users && neighbour->error != EINPROGRESS;
+	return !neighbour->users && !neighbour->is_pending;
 }
 
 static bool make_room(struct neighbours *neighbours)
@@ -198,7 +206,7 @@ struct neighbour *neighbour_open(struct neighbours *neighbours, const struct pat
 		return NULL;
 	list_remove(&neighbour->age_link);
 	list_append(&neighbours->by_age, &neighbour->age_link);
-	if (is_idle(neighbour) && (!neighbour->handle || clock_now() > neighbour->expiry))
+	if (is_idle(neighbour) && (neighbour->error || clock_now() > neighbour->expiry))
 		renew(neighbour);
 	return neighbour;
 }
@@ -231,7 +239,7 @@ void neighbours_destroy(struct neighbours *neighbours)
 
 		if (neighbour->has_thread) {
 			join(neighbour);
-			neighbour->handle = neighbour->new_handle;
+			drop(&neighbour->new_handle);
 		}
 		destroy(neighbour);
 	}

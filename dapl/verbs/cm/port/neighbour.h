@@ -15,17 +15,19 @@ enum {
 struct neighbour {
 	struct neighbours *neighbours;
 	struct path path;
-	struct ibv_ah *handle;
-	int error; /* why there is no handle: EINPROGRESS while one is being made */
+	struct ibv_ah *handle; /* the last that could be made, or NULL */
+	bool is_pending;       /* another is being made */
+	int error;             /* of the last attempt */
 
 	/* For the handshake. */
 	struct list waiters;
-	uint32_t users; /* while there are any, the handle stays */
-	uint64_t expiry;
+	uint32_t users;  /* while there are any, the handle stays */
+	uint64_t expiry; /* set it to 0 if the handle is of no more use */
 
 	struct list link;
 	struct list age_link;
-	struct list queue_link; /* while it waits for a thread */
+	struct list queue_link;    /* while it waits for a thread */
+	struct ibv_ah *old_handle; /* which may have users still */
 	struct ibv_ah_attr aim;
 	bool has_thread;
 	pthread_t thread;
@@ -34,11 +36,16 @@ struct neighbour {
 	struct loop_task task;
 };
 
+/* 0 if the way to it is known, and EINPROGRESS if that is being found out. */
+static inline int neighbour_status(const struct neighbour *neighbour)
+{
+	return neighbour->is_pending ? EINPROGRESS : neighbour->error;
+}
+
 struct neighbours {
 	const struct port *port; /* NULL until it is started */
 	struct ibv_pd *pd;
-	/* A neighbour is no longer in progress. This may come inside neighbour_open, for its own
-	 * neighbour. */
+	/* It is no longer pending. This may come inside neighbour_open, for the one opened. */
 	void (*settled)(struct neighbour *neighbour);
 
 	struct list buckets[NEIGHBOUR_BUCKETS];

@@ -139,6 +139,7 @@ enum mtu_verdict mtu_check_path(struct cm_connection *connection)
 	uint8_t wanted = cm->chosen_mtu ? MIN(asked, cm->chosen_mtu) : asked, found = wanted;
 
 	request->survey.resume = resume_request;
+	request->survey.is_calling = true;
 	if (!survey_lower(cm, request->peer.sin_addr, &request->survey, &found))
 		return MTU_PENDING;
 	if (wanted && !found)

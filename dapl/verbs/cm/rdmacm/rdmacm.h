@@ -34,6 +34,7 @@ struct resolver_settings {
 struct survey_waiter {
 	struct list link;
 	void (*resume)(struct survey_waiter *waiter);
+	bool is_calling;
 };
 
 struct cm_adapter {

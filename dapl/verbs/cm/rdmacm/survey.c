@@ -27,6 +27,7 @@ struct survey {
 	struct loop_timer timer;
 	struct ping ping;
 	struct in_addr peer;
+	bool is_for_connect; /* a listener's silent callers must not cost our connects their MTU */
 	uint8_t asked;
 	uint8_t found; /* 0 if no answer has come */
 };
@@ -93,7 +94,7 @@ static void give_up(struct loop_timer *timer)
 
 	if (take_answer(survey))
 		return;
-	if (++survey->cm->silent_hosts >= MOST_SILENT_HOSTS)
+	if (survey->is_for_connect && ++survey->cm->silent_hosts >= MOST_SILENT_HOSTS)
 		survey->cm->next_survey = clock_now() + LIFETIME;
 	finish(survey);
 }
@@ -157,6 +158,7 @@ bool survey_lower(struct cm_adapter *cm, struct in_addr peer, struct survey_wait
 	struct survey *survey = find_or_start(cm, peer, *mtu);
 
 	if (survey && survey->watch.ready) {
+		survey->is_for_connect |= waiter->is_calling;
 		list_append(&survey->waiters, &waiter->link);
 		return false;
 	}

@@ -61,9 +61,9 @@ static int await_neighbour(struct line *line, const struct path *path)
 		return settled->error;
 	struct neighbour *neighbour = neighbour_open(&line->cm->neighbours, path);
 
-	if (neighbour && neighbour->error == EINPROGRESS)
+	if (neighbour && neighbour->is_pending)
 		list_append(&neighbour->waiters, &line->neighbour_link);
-	return neighbour ? neighbour->error : ENOMEM;
+	return neighbour ? neighbour_status(neighbour) : ENOMEM;
 }
 
 int line_make_ready(struct line *line, void (*resume)(struct line *line))

@@ -144,6 +144,9 @@ static void receive(struct mailbox *mailbox, const struct ibv_wc *done)
 	}
 	log_line(LOG_CM, "%s: operation %u for port %u, from queue pair %u", name,
 		 message.operation, message.target_port, from.qp_number);
+	/* So that the answer can leave at once. */
+	if (message.operation == OP_REQUEST)
+		neighbour_open(&mailbox->neighbours, &from.path);
 	exchange_receive(mailbox->cm, &from, &message);
 }
 

@@ -135,12 +135,12 @@ void outbox_settle(struct neighbour *neighbour)
 {
 	struct mailbox *mailbox = container_of(neighbour->neighbours, struct mailbox, neighbours);
 
-	if (neighbour->handle) {
+	if (neighbour->handle)
 		collect(mailbox, neighbour);
-		return;
-	}
-	drop(mailbox, &neighbour->waiters);
-	exchanges_lose_path(mailbox->cm, &neighbour->path, neighbour->error);
+	else
+		drop(mailbox, &neighbour->waiters);
+	if (neighbour->error)
+		exchanges_lose_path(mailbox->cm, &neighbour->path, neighbour->error);
 }
 
 static bool can_take_letter(const struct outbox *outbox, const struct neighbour *neighbour)
@@ -148,7 +148,7 @@ static bool can_take_letter(const struct outbox *outbox, const struct neighbour 
 	if (!neighbour || outbox->letter_count == MOST_LETTERS)
 		return false;
 	return neighbour->handle ||
-	       (neighbour->error == EINPROGRESS && neighbour->users < MOST_FOR_UNKNOWN_PATH);
+	       (neighbour->is_pending && neighbour->users < MOST_FOR_UNKNOWN_PATH);
 }
 
 void mailbox_send(struct mailbox *mailbox, const struct correspondent *to,
@@ -179,7 +179,9 @@ int mailbox_path_error(struct mailbox *mailbox, const struct path *path)
 {
 	const struct neighbour *neighbour = neighbour_look_up(&mailbox->neighbours, path);
 
-	return neighbour ? neighbour->error : 0;
+	if (!neighbour)
+		return 0;
+	return neighbour->handle && !neighbour->error ? 0 : neighbour_status(neighbour);
 }
 
 bool mailbox_is_busy(struct mailbox *mailbox)

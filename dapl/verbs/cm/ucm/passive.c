@@ -148,6 +148,20 @@ void transport_refuse(struct transport_caller *caller)
 	say_no(exchange, OP_REFUSE, NULL, 0);
 }
 
+/* The device waited a second for that host, and would again for each of its other requests. */
+static void dismiss_callers(struct cm_adapter *cm, const struct path *path)
+{
+	for (int i = 0; i < EXCHANGE_BUCKETS; i++) {
+		list_for_each(node, &cm->exchanges[i]) {
+			struct exchange *exchange = container_of(node, struct exchange, link);
+
+			if (exchange->state == EXCHANGE_CALLED &&
+			    path_equals(&exchange->peer.path, path))
+				say_no(exchange, OP_REFUSE, NULL, 0);
+		}
+	}
+}
+
 int handshake_accept(const struct cm_connection *start, struct transport_caller *caller,
 		     const void *data, uint32_t size, struct cm_connection **call)
 {
@@ -168,6 +182,8 @@ int handshake_accept(const struct cm_connection *start, struct transport_caller 
 		say_no(exchange, OP_REFUSE, NULL, 0);
 		call_end_later(*call, TRANSPORT_REFUSED,
 			       error ? call_explain_unready(error) : "the caller gave up");
+		if (error == ETIMEDOUT || error == EHOSTUNREACH)
+			dismiss_callers(cm, &exchange->peer.path);
 		return 0;
 	}
 	exchange_enter(exchange, EXCHANGE_ACCEPTING);
