@@ -267,6 +267,7 @@ struct peer {
  */
 struct peer start_peer(void (*then)(const struct end *end));
 struct peer start_peer_with(struct end (*make)(void), void (*then)(const struct end *end));
+void invite_peer(const struct peer *peer, const struct listener *listener);
 DAT_CR_HANDLE request_from_peer(const struct peer *peer, const struct listener *listener);
 struct end accept_peer(const struct peer *peer);
 struct end accept_peer_on(const struct peer *peer, struct end end);

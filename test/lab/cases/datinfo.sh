@@ -56,10 +56,10 @@ table() {
 	forbid main 'max_eps|DAPL_'
 	run ours DAT_OVERRIDE=dat.conf DAPL_MAX_INLINE=0x20 DAPL_CM_TOS=high DAPL_DBG_TYPE=8 datinfo -v
 	expect main.out '^  max_private_data_size +247$'
-	expect main.out '^DAPL_MAX_INLINE +32 +- +0x20$'
-	expect main.out '^DAPL_CM_TOS +0 +- +high$'
-	expect main.out '^DAPL_DBG_TYPE +8 +- +8$'
-	expect main.out '^DAPL_KEEPALIVE_MS +0 +20000 +-$'
+	expect main.out '^DAPL_MAX_INLINE +32 +- +- +- +0x20$'
+	expect main.out '^DAPL_CM_TOS +0 +- +- +- +high$'
+	expect main.out '^DAPL_DBG_TYPE +8 +- +- +- +8$'
+	expect main.out '^DAPL_KEEPALIVE_MS +0 +20000 +- +60000 +-$'
 	info 0 -v --json
 	json '[(a["name"], a["opens"]) for a in d["adapters"]][:2] == [("good", True), ("bad", False)]
 		and d["adapters"][0]["attributes"]["DAT_IB_PROVIDER_NAME"] == "TCP"

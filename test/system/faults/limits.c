@@ -80,8 +80,7 @@ BARE_CASE(a_listener_outlasts_a_lack_of_descriptors)
 	struct end end = make_end();
 
 	take_all_descriptors();
-	ck_assert_int_eq(write(peer.channel, &listener.qual, sizeof(listener.qual)),
-			 sizeof(listener.qual));
+	invite_peer(&peer, &listener);
 	if (is_transport("TCP")) {
 		expect_no_spinning();
 		expect_empty(listener.evd);
