@@ -140,6 +140,13 @@ tap() {
 	has_printed "$1.out" '^not ok' || finish "$1"
 }
 
+# skips_only NAME REGEX: the program skipped nothing for any other reason.
+skips_only() {
+	local other
+	other=$(grep '# SKIP' "$work/$1.out" | grep -vE -m1 "# SKIP $2") || return 0
+	fail "$1 skipped a case that it should run: $other"
+}
+
 # note TEXT: adds a comment to the report.
 note() { echo "# $*" >>"$work/results"; }
 

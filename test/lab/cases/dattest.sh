@@ -23,7 +23,7 @@ over_verbs() {
 		DAPL_CM_ARP_RETRY_COUNT=1 DAPL_CM_ARP_TIMEOUT_MS=500 DAPL_TRACE=/dev/shm/suite.trace \
 		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
 	tap suite
-	[ "$place" = siw ] || forbid suite.out '# SKIP'
+	[ "$place" = siw ] || skips_only suite '.*no datagram endpoints'
 	trace_is_legal /dev/shm/suite.trace
 }
 limit=1500 add 'rxe siw' 'the conformance suite' over_verbs
@@ -34,6 +34,11 @@ over_handshake() {
 	start suite a ours "LD_PRELOAD=$(device_driver)" DAPL_TRACE=/dev/shm/"$1${2:-}".trace \
 		dattest --timeout-scale 2 --unreachable 192.0.2.77 "$adapter"
 	tap suite
+	if [ "$1" = ucm ]; then
+		skips_only suite '.*no room for a port'
+	else
+		forbid suite.out '# SKIP'
+	fi
 	trace_is_legal /dev/shm/"$1${2:-}".trace
 }
 limit=1500 add rxe 'the conformance suite on scm' over_handshake scm

@@ -22,7 +22,7 @@ suite_as() {
 	start suite a ours "${as_device[@]}" dattest --timeout-scale 2 "${@/#/--filter=}" "$adapter"
 	tap suite
 	forbid suite.err 'did not flush'
-	[[ $profile != mlx? ]] || forbid suite.out '# SKIP'
+	[[ $profile != mlx? ]] || skips_only suite '.*no datagram endpoints'
 }
 
 # A peer of another make may mark its sends as solicited.
