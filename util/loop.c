@@ -254,10 +254,10 @@ static int milliseconds_until(uint64_t deadline)
 /* A stopped timer's wake-up is kept, so starting a later timer need not wake the thread. */
 static uint64_t next_alarm(struct loop *loop)
 {
-	if (loop->timers)
-		loop->last_alarm = loop->timers->deadline;
-	else if (loop->last_alarm != CLOCK_NEVER && loop->last_alarm <= clock_now())
+	if (loop->last_alarm != CLOCK_NEVER && loop->last_alarm <= clock_now())
 		loop->last_alarm = CLOCK_NEVER;
+	if (loop->timers && loop->timers->deadline < loop->last_alarm)
+		loop->last_alarm = loop->timers->deadline;
 	return loop->last_alarm;
 }
 
