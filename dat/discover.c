@@ -53,18 +53,18 @@ static bool is_member(const struct family *family, const struct host_interface *
 static bool add_members(const struct family *family, const struct host_view *view, bool loopback,
 			struct entry_list *list)
 {
-	char data[IF_NAMESIZE + sizeof(" 0")];
-	struct entry entry = entry_for(family->library, data);
-
 	for (size_t i = 0; i < view->count; i++) {
 		const struct host_interface *interface = &view->interfaces[i];
+		char data[IF_NAMESIZE + sizeof(" 0")];
 
 		if ((strcmp(interface->name, "lo") == 0) != loopback ||
 		    !host_view_is_primary(view, i) || !is_member(family, interface))
 			continue;
+		snprintf(data, sizeof(data), "%s 0", interface->name);
+		struct entry entry = entry_for(family->library, data);
+
 		snprintf(entry.info.ia_name, sizeof(entry.info.ia_name), "%s%s", family->prefix,
 			 interface->name);
-		snprintf(data, sizeof(data), "%s 0", interface->name);
 		if (!entry_list_add(list, &entry))
 			return false;
 	}

@@ -50,4 +50,15 @@ static inline void list_remove(struct list *node)
 	list_init(node);
 }
 
+/* The list must not be empty. */
+static inline struct list *list_take_first(struct list *head)
+{
+	struct list *first = head->next;
+
+	head->next = first->next;
+	head->next->prev = head;
+	list_init(first);
+	return first;
+}
+
 #endif

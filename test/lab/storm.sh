@@ -79,6 +79,7 @@ undo_by() {
 }
 
 undo() {
+	# shellcheck disable=SC2034 # the step "on" reads the deadline
 	local deadline=$((SECONDS + 60)) step steps=("${undoing[@]}")
 	undoing=()
 	for step in "${steps[@]}"; do eval "on $step"; done

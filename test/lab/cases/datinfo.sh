@@ -64,7 +64,7 @@ table() {
 	json '[(a["name"], a["opens"]) for a in d["adapters"]][:2] == [("good", True), ("bad", False)]
 		and d["adapters"][0]["attributes"]["DAT_IB_PROVIDER_NAME"] == "TCP"
 		and d["adapters"][1]["fault"]["kind"] == "absent"
-		and {"name": "DAPL_MAX_INLINE", "value": 64, "environment": None} in d["settings"]'
+		and {"name": "DAPL_MAX_INLINE", "value": 64, "value_on_scm": 200, "environment": None} in d["settings"]'
 }
 quick=yes add local 'the table, with -v and --json' table
 

@@ -5,9 +5,9 @@
 # shellcheck source=test/lab/storm.sh
 . "$lab/storm.sh"
 
-# rdmacm FILTER [VARIABLE=VALUE...]
+# rdmacm FILTER [VARIABLE=VALUE...]: a profile's library must be loaded before librdmacm.
 rdmacm() {
-	start suite a ours "LD_PRELOAD=$(device_driver)" "${@:2}" test/system/rdmacm/rdmacm \
+	start suite a ours "${@:2}" "LD_PRELOAD=$(device_driver)" test/system/rdmacm/rdmacm \
 		--timeout-scale 4 --filter="$1" "$adapter"
 	tap suite
 }

@@ -94,7 +94,7 @@ static void expect_data(DAT_COUNT size, const void *data)
 static const struct form {
 	const char *name;
 	uint16_t version;
-	size_t gap, answer_gap;
+	uint16_t gap, answer_gap;
 	bool is_split;
 } forms[] = {
 	{ "current", 9, 0, 0, false },          { "current_split", 9, 0, 0, true },

@@ -222,7 +222,7 @@ BARE_CASE(a_flood_of_requests_takes_bounded_memory)
 	size_t heap = mallinfo2().uordblks;
 
 	flood(&full, 1000);
-	ck_assert_uint_le(mallinfo2().uordblks, heap + 64 * KIB);
+	ck_assert_uint_le(mallinfo2().uordblks, heap + (size_t)64 * KIB);
 	connect_pair(&pair);
 	exchange(&pair);
 }

@@ -303,7 +303,7 @@ static bool is_of_this_adapter(DAT_IA_ADDRESS_PTR address)
 		return !memcmp(address, &first_address, sizeof(first_address.ipv4));
 	memcpy(&other, address, sizeof(other));
 	other.sin6_flowinfo = first_address.port.sin6_flowinfo;
-	return !memcmp(&other, &first_address, sizeof(other));
+	return !memcmp(&other, &first_address.port, sizeof(other));
 }
 
 static void open_query_and_close(int number)

@@ -102,11 +102,11 @@ static void post_letters(struct mailbox *mailbox)
 	struct outbox *outbox = &mailbox->outbox;
 
 	reap(mailbox);
-	list_for_each(node, &outbox->letters) {
-		struct letter *letter = container_of(node, struct letter, link);
+	while (!list_is_empty(&outbox->letters) && !mailbox->has_failed &&
+	       outbox->posted - outbox->completed < SEND_DEPTH) {
+		struct letter *letter =
+			container_of(list_take_first(&outbox->letters), struct letter, link);
 
-		if (mailbox->has_failed || outbox->posted - outbox->completed == SEND_DEPTH)
-			return;
 		post(mailbox, letter);
 		discard(outbox, letter);
 	}
