@@ -1,11 +1,14 @@
 # Every test prints TAP. Most cases of test/lab are slow, so they have a target of their own.
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 
+# For a library that tests load or preload. Without -rpath, libtool would build no shared one.
+TEST_MODULE_LDFLAGS = -module -avoid-version -rpath $(libdir)
+
 check_PROGRAMS += examples/hello
 examples_hello_LDADD = libdat2.la
 
 check_LTLIBRARIES += test/lab/keep_loaded.la
-test_lab_keep_loaded_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_lab_keep_loaded_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)

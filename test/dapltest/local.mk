@@ -26,6 +26,7 @@ libdapltest_la_SOURCES = \
 	test/dapltest/matrix_message.c test/dapltest/matrix_message.h \
 	test/dapltest/matrix_report.c test/dapltest/matrix_report.h \
 	test/dapltest/matrix_session.c test/dapltest/matrix_session.h \
+	test/dapltest/matrix_traffic.c test/dapltest/matrix_traffic.h \
 	test/dapltest/matrix_transfer.c \
 	test/dapltest/matrix_trial.c \
 	test/dapltest/outputs.c test/dapltest/outputs.h \
@@ -49,5 +50,5 @@ check_PROGRAMS += test/dapltest/bad_client
 test_dapltest_bad_client_LDADD = $(dapltest_LDADD)
 
 check_LTLIBRARIES += test/dapltest/plant.la
-test_dapltest_plant_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_dapltest_plant_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 test_dapltest_plant_la_LIBADD = -ldl

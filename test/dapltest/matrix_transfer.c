@@ -4,8 +4,7 @@
  * the data of a send, the immediate data of a write, or else a note that follows the operation.
  * Every turn has memory of its own, laid out alike at both ends, and all receives are posted first.
  */
-#include "test/dapltest/matrix_completion.h"
-#include "tools/lib/pattern.h"
+#include "test/dapltest/matrix_traffic.h"
 #include "tools/lib/report.h"
 
 #include <endian.h>
@@ -13,7 +12,6 @@
 #include <sys/param.h>
 
 enum {
-	TURNS = 2,
 	NOTE_SIZE = 8,
 	REQUESTS = 2, /* an operation and its note */
 };
@@ -44,13 +42,7 @@ struct lane {
 struct transfer {
 	struct trial *trial;
 	enum matrix_operation operation;
-	uint32_t segments, segment_size, bytes;
-	unsigned width, turn;
-	struct notifier notifier;
-	struct evds evds;
-	DAT_SRQ_HANDLE srq;
-	struct buffer memory;
-	uint8_t *scratch; /* holds the latest payload */
+	struct traffic traffic;
 	enum place watched;
 	DAT_EP_HANDLE eps[MAX_CASE_ENDPOINTS];
 	struct lane lanes[MAX_CASE_ENDPOINTS];
@@ -58,7 +50,7 @@ struct transfer {
 
 static const struct area *area_of(const struct transfer *test, unsigned lane, enum place place)
 {
-	return &test->lanes[lane].areas[test->turn][place];
+	return &test->lanes[lane].areas[test->traffic.turn][place];
 }
 
 /* Whether the operation brings data back to the end that starts it. */
@@ -74,19 +66,15 @@ static enum operation_kind kind_of(const struct transfer *test)
 						 : RDMA_WRITE;
 }
 
-/* Payloads. Memory starts as zeros and no payload has a zero byte, so a missing byte shows. */
+/* Payloads */
 
-/* The first byte names the lane, since some libraries do not report it for a shared queue. */
 static uint8_t *payload(struct transfer *test, bool ours, unsigned lane, enum purpose purpose)
 {
-	const size_t size = purpose == DATA ? test->bytes : NOTE_SIZE;
-	const unsigned round = test->turn * 2 + (ours == test->trial->is_server);
+	const size_t size = purpose == DATA ? test->traffic.bytes : NOTE_SIZE;
+	const uint32_t serial = traffic_serial(&test->traffic, test->trial, ours, lane);
 
-	pattern_fill_nonzero(test->scratch, size,
-			     test->trial->seed + (round * MAX_CASE_ENDPOINTS + lane) * PURPOSES +
-				     purpose);
-	test->scratch[0] = (uint8_t)(lane + 1);
-	return test->scratch;
+	return traffic_payload(&test->traffic, size,
+			       test->trial->seed + serial * PURPOSES + purpose, lane);
 }
 
 static uint64_t payload_word(struct transfer *test, bool ours, unsigned lane, enum purpose purpose)
@@ -99,7 +87,7 @@ static uint64_t payload_word(struct transfer *test, bool ours, unsigned lane, en
 
 static const uint8_t *as_bytes(struct transfer *test, uint64_t word)
 {
-	return memcpy(test->scratch, &word, sizeof(word));
+	return memcpy(test->traffic.scratch, &word, sizeof(word));
 }
 
 /* An atomic's word is a number, which each host keeps in its own order. */
@@ -116,7 +104,7 @@ static const uint8_t *data_left_at_target(struct transfer *test, unsigned lane)
 	if (test->operation == OPERATION_FETCH_ADD)
 		return as_bytes(test, payload_word(test, false, lane, DATA) +
 					      payload_word(test, false, lane, OPERAND));
-	if (test->operation == OPERATION_COMPARE_SWAP && test->turn == 0)
+	if (test->operation == OPERATION_COMPARE_SWAP && test->traffic.turn == 0)
 		return as_bytes(test, payload_word(test, false, lane, OPERAND));
 	return data(test, false, lane);
 }
@@ -124,12 +112,12 @@ static const uint8_t *data_left_at_target(struct transfer *test, unsigned lane)
 static bool check(const struct transfer *test, const struct area *area, const uint8_t *bytes,
 		  const char *noun, unsigned lane)
 {
-	return area_check(area, bytes, noun, test->turn, lane) && trial_lives(test->trial);
+	return area_check(area, bytes, noun, test->traffic.turn, lane) && trial_lives(test->trial);
 }
 
 static bool check_fetched(struct transfer *test)
 {
-	for (unsigned lane = 0; lane < test->width; lane++)
+	for (unsigned lane = 0; lane < test->traffic.width; lane++)
 		if (!check(test, area_of(test, lane, LOCAL), data(test, true, lane),
 			   "the data fetched", lane))
 			return false;
@@ -138,7 +126,8 @@ static bool check_fetched(struct transfer *test)
 
 static bool check_exposed(struct transfer *test)
 {
-	for (unsigned lane = 0; test->operation != OPERATION_SEND && lane < test->width; lane++)
+	for (unsigned lane = 0; test->operation != OPERATION_SEND && lane < test->traffic.width;
+	     lane++)
 		if (!check(test, area_of(test, lane, EXPOSED), data_left_at_target(test, lane),
 			   "the target's memory", lane))
 			return false;
@@ -157,8 +146,8 @@ static bool check_offer(struct transfer *test)
 	struct trial *trial = test->trial;
 	const struct adapter *adapter = trial->objects.adapter;
 	const char *needed = attributes[test->operation];
-	const char *obstacle =
-		area_obstacle(adapter, kind_of(test), test->segments, test->segment_size);
+	const char *obstacle = area_obstacle(adapter, kind_of(test), test->traffic.segments,
+					     test->traffic.segment_size);
 
 	if (needed && !adapter_offers(adapter, needed))
 		return SKIP(trial, "%s does not offer %s", adapter->name, needed);
@@ -173,41 +162,44 @@ static bool check_offer(struct transfer *test)
 static bool make_areas(struct transfer *test)
 {
 	struct objects *objects = &test->trial->objects;
-	struct buffer *memory = &test->memory;
+	struct buffer *memory = &test->traffic.memory;
 	const bool sends = test->operation == OPERATION_SEND;
 	const int atomic = operation_is_atomic(test->operation) ? DAT_IB_MEM_PRIV_REMOTE_ATOMIC : 0;
 
-	for (unsigned lane = 0; lane < test->width; lane++)
+	for (unsigned lane = 0; lane < test->traffic.width; lane++)
 		for (unsigned turn = 0; turn < TURNS; turn++) {
 			struct area *areas = test->lanes[lane].areas[turn];
 
-			areas[LOCAL] = area_plan(memory, test->segments, test->segment_size);
-			areas[EXPOSED] = area_plan(memory, 1, sends ? 0 : test->bytes);
-			areas[INBOX] = sends ? area_plan(memory, test->segments, test->segment_size)
+			areas[LOCAL] = area_plan(memory, test->traffic.segments,
+						 test->traffic.segment_size);
+			areas[EXPOSED] = area_plan(memory, 1, sends ? 0 : test->traffic.bytes);
+			areas[INBOX] = sends ? area_plan(memory, test->traffic.segments,
+							 test->traffic.segment_size)
 					     : area_plan(memory, 1, NOTE_SIZE);
 			areas[OUTBOX] = area_plan(memory, 1, NOTE_SIZE);
 		}
-	if (!memory_claim(objects, memory->size + test->bytes) ||
+	if (!memory_claim(objects, memory->size + test->traffic.bytes) ||
 	    !make_buffer(objects, memory->size, DAT_MEM_PRIV_ALL_FLAG | atomic, memory))
 		return false;
 	test->trial->memory = (DAT_RMR_TRIPLET){ .virtual_address = (uintptr_t)memory->bytes,
 						 .rmr_context = memory->rmr_context };
-	test->scratch = make_memory(objects, MAX(test->bytes, NOTE_SIZE), 1);
-	return test->scratch;
+	test->traffic.scratch = make_memory(objects, MAX(test->traffic.bytes, NOTE_SIZE), 1);
+	return test->traffic.scratch;
 }
 
 static bool make_endpoints(struct transfer *test)
 {
 	struct objects *objects = &test->trial->objects;
 	DAT_EP_ATTR attributes =
-		area_ep_attributes(objects->adapter, TURNS, REQUESTS, test->segments);
-	bool ok =
-		make_evds(objects, TURNS, REQUESTS, test->width, test->notifier.cno, &test->evds) &&
-		trial_make_queue(test->trial, TURNS * test->width,
-				 area_of(test, 0, INBOX)->segments, &test->srq);
+		area_ep_attributes(objects->adapter, TURNS, REQUESTS, test->traffic.segments);
+	bool ok = make_evds(objects, TURNS, REQUESTS, test->traffic.width,
+			    test->traffic.notifier.cno, &test->traffic.evds) &&
+		  trial_make_queue(test->trial, TURNS * test->traffic.width,
+				   area_of(test, 0, INBOX)->segments, &test->traffic.srq);
 
-	for (unsigned lane = 0; ok && lane < test->width; lane++)
-		ok = make_ep(objects, &test->evds, test->srq, &attributes, &test->eps[lane]) &&
+	for (unsigned lane = 0; ok && lane < test->traffic.width; lane++)
+		ok = make_ep(objects, &test->traffic.evds, test->traffic.srq, &attributes,
+			     &test->eps[lane]) &&
 		     trial_lives(test->trial);
 	return ok;
 }
@@ -222,22 +214,22 @@ static void count(struct transfer *test, unsigned lane, DAT_EP_COUNTERS counter,
 static bool post_receive(struct transfer *test, unsigned lane)
 {
 	const struct area *inbox = area_of(test, lane, INBOX);
-	const uint64_t cookie = (uint64_t)lane * TURNS + test->turn;
+	const uint64_t cookie = (uint64_t)lane * TURNS + test->traffic.turn;
 	DAT_LMR_TRIPLET triplets[MAX_SEGMENTS];
 
-	if (!test->srq) {
+	if (!test->traffic.srq) {
 		count(test, lane, DCNT_EP_POST_RECV, area_bytes(inbox));
 		return area_post_receive(inbox, test->eps[lane], cookie);
 	}
 	area_describe(inbox, triplets);
-	return CALL(dat_srq_post_recv, test->srq, (DAT_COUNT)inbox->segments, triplets,
+	return CALL(dat_srq_post_recv, test->traffic.srq, (DAT_COUNT)inbox->segments, triplets,
 		    cookie_of(cookie));
 }
 
 static bool prepare_turns(struct transfer *test)
 {
-	for (test->turn = 0; test->turn < TURNS; test->turn++)
-		for (unsigned lane = 0; lane < test->width; lane++) {
+	for (test->traffic.turn = 0; test->traffic.turn < TURNS; test->traffic.turn++)
+		for (unsigned lane = 0; lane < test->traffic.width; lane++) {
 			if (fetches(test))
 				area_fill(area_of(test, lane, EXPOSED), data(test, false, lane));
 			else
@@ -251,19 +243,15 @@ static bool prepare_turns(struct transfer *test)
 
 static bool prepare(struct trial *trial)
 {
-	const uint32_t *values = trial->spec.values;
 	struct transfer *test = trial->state = make_memory(&trial->objects, 1, sizeof(*test));
 
 	if (!test)
 		return false;
 	test->trial = trial;
-	test->operation = values[AXIS_OPERATION];
-	test->segments = values[AXIS_SEGMENTS];
-	test->segment_size = values[AXIS_SIZE];
-	test->bytes = test->segments * test->segment_size;
-	test->width = values[AXIS_ENDPOINTS];
-	return check_offer(test) && notifier_make(trial, &test->notifier) && make_areas(test) &&
-	       make_endpoints(test) && prepare_turns(test);
+	test->operation = trial->spec.values[AXIS_OPERATION];
+	test->traffic = traffic_of(trial);
+	return check_offer(test) && notifier_make(trial, &test->traffic.notifier) &&
+	       make_areas(test) && make_endpoints(test) && prepare_turns(test);
 }
 
 /* Memory polling */
@@ -274,10 +262,10 @@ static bool all_have_landed(void *argument)
 	const struct transfer *test = argument;
 	unsigned landed = 0;
 
-	for (unsigned lane = 0; lane < test->width; lane++)
+	for (unsigned lane = 0; lane < test->traffic.width; lane++)
 		for (unsigned turn = 0; turn < TURNS; turn++)
 			landed += area_has_landed(&test->lanes[lane].areas[turn][test->watched]);
-	return landed >= (test->turn + 1) * test->width;
+	return landed >= (test->traffic.turn + 1) * test->traffic.width;
 }
 
 static bool watch(struct transfer *test, enum place place)
@@ -303,9 +291,9 @@ static bool post_extension(struct transfer *test, unsigned lane, DAT_RMR_TRIPLET
 
 	area_describe(area_of(test, lane, LOCAL), local);
 	if (test->operation == OPERATION_WRITE_IMMEDIATE) {
-		count(test, lane, DCNT_EP_POST_WRITE_IMM, test->bytes);
-		return CALL(dat_ib_post_rdma_write_immed, ep, test->segments, local, cookie, remote,
-			    operand, flags);
+		count(test, lane, DCNT_EP_POST_WRITE_IMM, test->traffic.bytes);
+		return CALL(dat_ib_post_rdma_write_immed, ep, test->traffic.segments, local, cookie,
+			    remote, operand, flags);
 	}
 	if (test->operation == OPERATION_FETCH_ADD) {
 		test->lanes[lane].counters[DCNT_EP_POST_FETCH_ADD]++;
@@ -313,7 +301,8 @@ static bool post_extension(struct transfer *test, unsigned lane, DAT_RMR_TRIPLET
 	}
 
 	/* The failing compare differs only in the top bit. */
-	uint64_t compare = payload_word(test, true, lane, DATA) ^ ((uint64_t)test->turn << 63);
+	uint64_t compare =
+		payload_word(test, true, lane, DATA) ^ ((uint64_t)test->traffic.turn << 63);
 
 	test->lanes[lane].counters[DCNT_EP_POST_CMP_SWAP]++;
 	return CALL(dat_ib_post_cmp_and_swap, ep, compare, operand, local, cookie, remote, flags);
@@ -327,10 +316,10 @@ static bool post_operation(struct transfer *test, unsigned lane)
 	DAT_RMR_TRIPLET remote = test->trial->peer_memory;
 
 	remote.virtual_address += area_of(test, lane, EXPOSED)->offset;
-	remote.segment_length = test->bytes;
+	remote.segment_length = test->traffic.bytes;
 	if (test->operation >= OPERATION_WRITE_IMMEDIATE)
 		return post_extension(test, lane, &remote);
-	count(test, lane, counters[kind_of(test)], test->bytes);
+	count(test, lane, counters[kind_of(test)], test->traffic.bytes);
 	return area_post(area_of(test, lane, LOCAL), test->eps[lane], kind_of(test), &remote,
 			 next_cookie(test, lane));
 }
@@ -344,7 +333,7 @@ static bool post_note(struct transfer *test, unsigned lane)
 
 static bool on_every_lane(struct transfer *test, bool (*act)(struct transfer *, unsigned))
 {
-	for (unsigned lane = 0; lane < test->width; lane++)
+	for (unsigned lane = 0; lane < test->traffic.width; lane++)
 		if (!act(test, lane) || !trial_lives(test->trial))
 			return false;
 	return true;
@@ -356,8 +345,8 @@ static bool reap(struct transfer *test, unsigned wanted)
 	while (test->lanes[wanted].reaped < test->lanes[wanted].posted) {
 		DAT_EVENT event;
 
-		if (!notifier_wait(&test->notifier, test->evds.request, "a request to complete",
-				   &event))
+		if (!notifier_wait(&test->traffic.notifier, test->traffic.evds.request,
+				   "a request to complete", &event))
 			return false;
 
 		const uint64_t cookie = completion_of(&event)->user_cookie.as_64;
@@ -373,7 +362,7 @@ static bool reap(struct transfer *test, unsigned wanted)
 
 static bool take_turn(struct transfer *test)
 {
-	const bool watching = test->notifier.mode == COMPLETION_MEMORY;
+	const bool watching = test->traffic.notifier.mode == COMPLETION_MEMORY;
 
 	if (!on_every_lane(test, post_operation))
 		return false;
@@ -393,13 +382,13 @@ static bool check_immediate(struct transfer *test, const DAT_EVENT *event, unsig
 	const uint32_t found = extension_of(event).val.immed.data;
 	const uint32_t expected = (uint32_t)payload_word(test, false, lane, OPERAND);
 
-	count(test, lane, DCNT_EP_RECV_RDMA_IMM, test->bytes);
+	count(test, lane, DCNT_EP_RECV_RDMA_IMM, test->traffic.bytes);
 	if ((int)event->event_number != DAT_IB_DTO_EVENT ||
 	    extension_of(event).type != DAT_IB_RDMA_WRITE_IMMED_DATA)
 		return fail("a message came in place of the immediate data");
 	return (found == expected ||
 		fail("the immediate data is corrupt: it is %#x, not %#x", found, expected)) &&
-	       check_length(event, test->bytes, "the write with immediate data");
+	       check_length(event, test->traffic.bytes, "the write with immediate data");
 }
 
 static bool check_message(struct transfer *test, const DAT_EVENT *event, const struct area *inbox,
@@ -420,9 +409,9 @@ static unsigned find_lane(const struct transfer *test, const DAT_EVENT *event,
 	DAT_HANDLE named = completion_of(event)->ep_handle;
 	unsigned lane = 0;
 
-	if (test->srq && named == test->srq)
+	if (test->traffic.srq && named == test->traffic.srq)
 		return *area_segment(inbox, 0) - 1U;
-	while (lane < test->width && test->eps[lane] != named)
+	while (lane < test->traffic.width && test->eps[lane] != named)
 		lane++;
 	return lane;
 }
@@ -431,12 +420,14 @@ static bool hear_one(struct transfer *test)
 {
 	DAT_EVENT event;
 
-	if (!notifier_wait(&test->notifier, test->evds.receive, "a message", &event))
+	if (!notifier_wait(&test->traffic.notifier, test->traffic.evds.receive, "a message",
+			   &event))
 		return false;
 
 	const uint64_t cookie = completion_of(&event)->user_cookie.as_64;
 
-	if (cookie / TURNS >= test->width || test->lanes[cookie / TURNS].inbox_used[cookie % TURNS])
+	if (cookie / TURNS >= test->traffic.width ||
+	    test->lanes[cookie / TURNS].inbox_used[cookie % TURNS])
 		return fail("a receive completed with a cookie that is not posted");
 
 	struct lane *owner = &test->lanes[cookie / TURNS];
@@ -444,8 +435,8 @@ static bool hear_one(struct transfer *test)
 	const unsigned lane = find_lane(test, &event, inbox);
 
 	owner->inbox_used[cookie % TURNS] = true;
-	if (lane >= test->width || test->lanes[lane].heard++ != test->turn ||
-	    (!test->srq && inbox != area_of(test, lane, INBOX)))
+	if (lane >= test->traffic.width || test->lanes[lane].heard++ != test->traffic.turn ||
+	    (!test->traffic.srq && inbox != area_of(test, lane, INBOX)))
 		return fail("a message came on the wrong endpoint or out of order");
 	return test->operation == OPERATION_WRITE_IMMEDIATE
 		       ? check_immediate(test, &event, lane)
@@ -455,11 +446,11 @@ static bool hear_one(struct transfer *test)
 /* A program that polls memory takes the last byte of a write to mean that all of it is there. */
 static bool be_target(struct transfer *test)
 {
-	if (test->notifier.mode == COMPLETION_MEMORY && !fetches(test) &&
+	if (test->traffic.notifier.mode == COMPLETION_MEMORY && !fetches(test) &&
 	    !(watch(test, test->operation == OPERATION_SEND ? INBOX : EXPOSED) &&
 	      check_exposed(test)))
 		return false;
-	for (unsigned heard = 0; heard < test->width; heard++)
+	for (unsigned heard = 0; heard < test->traffic.width; heard++)
 		if (!hear_one(test))
 			return false;
 	return check_exposed(test);
@@ -474,10 +465,10 @@ static bool connect_lane(struct transfer *test, unsigned lane)
 	DAT_CR_PARAM description;
 
 	if (!trial->is_server)
-		return ep_establish(test->eps[lane], test->evds.connection, &trial->listener, NULL,
-				    0);
+		return ep_establish(test->eps[lane], test->traffic.evds.connection,
+				    &trial->listener, NULL, 0);
 	return request_await(&trial->waiter, trial->requests, &request, &description) &&
-	       request_accept(request.cr_handle, test->eps[lane], test->evds.connection);
+	       request_accept(request.cr_handle, test->eps[lane], test->traffic.evds.connection);
 }
 
 static bool check_gaps(struct transfer *test, unsigned lane)
@@ -498,8 +489,8 @@ static bool disconnect_lane(struct transfer *test, unsigned lane)
 {
 	return (test->trial->is_server ||
 		CALL(dat_ep_disconnect, test->eps[lane], DAT_CLOSE_GRACEFUL_FLAG)) &&
-	       wait_expected(&plain_wait, test->evds.connection, DAT_CONNECTION_EVENT_DISCONNECTED,
-			     "the disconnect", NULL);
+	       wait_expected(&plain_wait, test->traffic.evds.connection,
+			     DAT_CONNECTION_EVENT_DISCONNECTED, "the disconnect", NULL);
 }
 
 static bool perform(struct trial *trial)
@@ -508,12 +499,12 @@ static bool perform(struct trial *trial)
 	bool ok = on_every_lane(test, connect_lane);
 
 	trial->waiter.eps = test->eps;
-	trial->waiter.ep_count = test->width;
-	for (test->turn = 0; ok && test->turn < TURNS; test->turn++)
+	trial->waiter.ep_count = test->traffic.width;
+	for (test->traffic.turn = 0; ok && test->traffic.turn < TURNS; test->traffic.turn++)
 		ok = trial->is_server ? be_target(test) && take_turn(test)
 				      : take_turn(test) && be_target(test);
 	return ok && on_every_lane(test, check_gaps) && on_every_lane(test, check_counters) &&
-	       check_nothing_more(&test->evds) &&
+	       check_nothing_more(&test->traffic.evds) &&
 	       (trial->is_server ? trial_send_step(trial)
 				 : trial_await_step(trial, "the server to finish")) &&
 	       on_every_lane(test, disconnect_lane);

@@ -59,7 +59,7 @@ test_unit_dat_strerror_LDADD = libunit.la libdat2.la
 # The -rpath makes libtool build a shared module, though it is never installed.
 check_LTLIBRARIES += test/unit/dat/mock_provider.la
 test_unit_dat_mock_provider_la_SOURCES = test/unit/dat/mock_provider.c test/unit/dat/mock_provider.h
-test_unit_dat_mock_provider_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_unit_dat_mock_provider_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
 UNIT_TESTS += test/unit/dat/registry
 test_unit_dat_registry_SOURCES = \

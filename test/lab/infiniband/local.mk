@@ -1,7 +1,7 @@
 # Soft-RoCE as InfiniBand: a library that the lab preloads.
 check_LTLIBRARIES += test/lab/infiniband/as_infiniband.la
 test_lab_infiniband_as_infiniband_la_CFLAGS = $(AM_CFLAGS) $(RDMA_CFLAGS)
-test_lab_infiniband_as_infiniband_la_LDFLAGS = -module -avoid-version -rpath $(libdir) \
+test_lab_infiniband_as_infiniband_la_LDFLAGS = $(TEST_MODULE_LDFLAGS) \
 	-export-symbols-regex '^ibv_'
 test_lab_infiniband_as_infiniband_la_LIBADD = $(IBVERBS_LIBS) -ldl
 test_lab_infiniband_as_infiniband_la_SOURCES = \

@@ -40,11 +40,11 @@ libmodule2_la_SOURCES = test/system/consumers/module.c
 libmodule2_la_CPPFLAGS = $(FOR_DAT2)
 test_system_consumers_plugin1_la_SOURCES = test/system/consumers/module.c
 test_system_consumers_plugin1_la_CPPFLAGS = $(FOR_DAT1) -DLINKED
-test_system_consumers_plugin1_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_system_consumers_plugin1_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 test_system_consumers_plugin1_la_LIBADD = libdat.la
 test_system_consumers_plugin2_la_SOURCES = test/system/consumers/module.c
 test_system_consumers_plugin2_la_CPPFLAGS = $(FOR_DAT2) -DLINKED
-test_system_consumers_plugin2_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_system_consumers_plugin2_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 test_system_consumers_plugin2_la_LIBADD = libdat2.la
 
 # The closed MPI links neither library; its two variants link both, in either order.

@@ -12,6 +12,6 @@ test_system_datinfo_tracer_LDADD = $(TOOL_LIBS)
 # The -rpath makes libtool build a shared module, though it is never installed.
 check_LTLIBRARIES += test/system/datinfo/faulty_provider.la
 test_system_datinfo_faulty_provider_la_SOURCES = test/system/datinfo/faulty_provider.c
-test_system_datinfo_faulty_provider_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_system_datinfo_faulty_provider_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 
 EXTRA_DIST += test/system/datinfo/states-test test/system/datinfo/version-1.trace
