@@ -118,8 +118,12 @@ await_port() {
 # await_text NAME REGEX: waits until the program has printed a matching line.
 await_text() { await_from "$1" "to print /$2/" has_printed "$1" "$2"; }
 
-# signal NAME SIGNAL
-signal() { order "$(<"$work/$1.host")" signal "$work/$1" "$2"; }
+# signal NAME SIGNAL: waits until it has been sent, and for STOP until the program has stopped.
+signal() {
+	rm -f "$work/$1.signalled"
+	order "$(<"$work/$1.host")" signal_and_tell "$work/$1" "$2"
+	await "SIG$2 to reach $1" test -e "$work/$1.signalled"
+}
 
 # expect NAME REGEX, forbid NAME REGEX: a line of its output matches, or none does.
 # NAME.out or NAME.err in place of NAME looks at that stream alone.
