@@ -14,9 +14,6 @@ enum {
 struct transport_destination {
 	struct in_addr host;
 	uint32_t key;
-	/* For pacing. Several endpoints may share these, and a race costs only time. */
-	atomic_uint unread;
-	_Atomic uint64_t silent_until;
 };
 
 struct transport_lookup {
@@ -26,24 +23,61 @@ struct transport_lookup {
 	struct wire_identity peer;
 };
 
+/* What one datagram endpoint remembers of another. */
+struct datagram_peer {
+	struct wire_endpoint name;
+	uint64_t taken; /* the serial of its last datagram that we took */
+	bool is_silent; /* we have given up waiting for its receipts, until one comes */
+};
+
 /* A datagram endpoint's part of `struct transport_ep`, under the same lock. */
 struct datagram_port {
-	uint32_t qp_number;
+	struct wire_endpoint own;
 	uint32_t buffer_size; /* the socket's, for input */
+	void *peers;          /* a tsearch tree */
+	uint32_t peer_count;
 
-	struct wire_datagram awaited; /* the receipt that holds up sending, unless its mark is 0 */
-	uint64_t awaited_until;
-	uint32_t last_mark;
+	uint32_t in_flight; /* so many of the oldest requests have been sent */
+	uint32_t in_flight_cost;
+	uint64_t last_serial;
 	bool is_timed; /* the task is due, or the timer runs */
 	struct loop_task start_timer;
 	struct loop_timer timer;
 };
 
-/* ---- datagram.c. Under the endpoint's lock. ---- */
+/* ---- datagram.c. This and the next three are under the endpoint's lock. ---- */
 
 /* These two need the control lock too. */
 int datagram_open(struct transport_ep *ep);
 void datagram_close(struct transport_ep *ep);
+
+int datagram_watch(struct transport_ep *ep);
+/* False only if the socket has no room. Any other failure is the network's loss. */
+bool datagram_transmit(struct transport_ep *ep, const uint8_t *packet, size_t size,
+		       const struct sockaddr_in *to);
+/* A packet's whole size, which may be above `room`, or -1 with errno set. */
+long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
+		      struct sockaddr_in *from);
+/* Takes one report of an error, if any. `refused` is the header that met a closed port, or zeros.
+ */
+bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused);
+
+/* ---- datagram_peers.c ---- */
+
+struct datagram_peer *datagram_peer_find(struct datagram_port *port, struct wire_endpoint name);
+/* Finds or adds it, and may forget the others. NULL if there is no memory. */
+struct datagram_peer *datagram_peer_get(struct datagram_port *port, struct wire_endpoint name);
+void datagram_peers_forget(struct datagram_port *port);
+
+/* ---- datagram_send.c ---- */
+
+bool datagram_requests_init(struct transport_ep *ep);
+/* Completes and sends what it can. */
+void datagram_push(struct transport_ep *ep);
+void datagram_take_receipt(struct transport_ep *ep, const struct wire_datagram *receipt);
+void datagram_give_up(struct transport_ep *ep, struct wire_endpoint name);
+
+/* ---- datagram_receive.c ---- */
 
 /* Like conn_serve. */
 bool datagram_serve(struct transport_ep *ep, uint32_t events);

@@ -12,6 +12,9 @@ libtcp_la_SOURCES = \
 	dapl/tcp/conn.h \
 	dapl/tcp/datagram.c \
 	dapl/tcp/datagram.h \
+	dapl/tcp/datagram_peers.c \
+	dapl/tcp/datagram_receive.c \
+	dapl/tcp/datagram_send.c \
 	dapl/tcp/deliver.c \
 	dapl/tcp/frame.c \
 	dapl/tcp/frame.h \

@@ -14,8 +14,8 @@ static int create(struct transport_ep *ep, struct lookup *owner, struct transpor
 		return ENOMEM;
 	*lookup = (struct transport_lookup){
 		.owner = owner,
-		.own = { ntohl(ep->adapter->interface.address.s_addr), ep->adapter->datagram_key,
-			 ep->datagram.qp_number },
+		.own = { ntohl(ep->adapter->interface.address.s_addr), ep->datagram.own.key,
+			 ep->datagram.own.qp_number },
 	};
 	int error = transport_ep_create(ep->adapter, &(struct transport_ep_config){ 0 },
 					&lookup->carrier);
@@ -106,6 +106,11 @@ void lookup_succeed(struct transport_ep *carrier, const void *data, uint32_t siz
 	*found.destination =
 		(struct transport_destination){ .host = host, .key = lookup->peer.key };
 	core_lookup_found(lookup->owner, &found, data, size);
+}
+
+void transport_destination_destroy(struct transport_destination *destination)
+{
+	free(destination);
 }
 
 void lookup_fail(struct transport_ep *carrier)

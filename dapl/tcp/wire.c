@@ -189,18 +189,23 @@ void wire_get_greeting(const uint8_t *from, struct wire_greeting *greeting)
 
 size_t wire_put_datagram(uint8_t *to, const struct wire_datagram *header)
 {
-	put32(to, header->key);
-	put32(to + 4, header->qp_number);
-	put32(to + 8, header->mark | (uint32_t)header->is_receipt << 31);
+	put32(to, header->to.key);
+	put32(to + 4, header->to.qp_number);
+	put32(to + 8, header->from.key);
+	put32(to + 12, header->from.qp_number);
+	put32(to + 16, header->kind);
+	put64(to + 20, header->serial);
+	put64(to + 28, header->previous);
 	return WIRE_DATAGRAM_HEAD;
 }
 
 void wire_get_datagram(const uint8_t *from, struct wire_datagram *header)
 {
-	*header = (struct wire_datagram){ .key = get32(from),
-					  .qp_number = get32(from + 4),
-					  .mark = get32(from + 8) & WIRE_MAX_MARK,
-					  .is_receipt = get32(from + 8) >> 31 };
+	*header = (struct wire_datagram){ .to = { get32(from), get32(from + 4) },
+					  .from = { get32(from + 8), get32(from + 12) },
+					  .kind = get32(from + 16),
+					  .serial = get64(from + 20),
+					  .previous = get64(from + 28) };
 }
 
 enum wire_queue wire_queue_of(enum wire_opcode opcode)

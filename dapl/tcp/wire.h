@@ -62,17 +62,32 @@ void wire_get_greeting(const uint8_t *from, struct wire_greeting *greeting);
 /* ---- Datagrams, which are our own ---- */
 
 enum {
-	WIRE_DATAGRAM_HEAD = 12,
-	WIRE_MAX_MARK = INT32_MAX,
+	WIRE_DATAGRAM_HEAD = 36
 };
 
-/* A receipt has no data, and repeats the rest of the header that it answers. */
-struct wire_datagram {
-	uint32_t key; /* these two are the receiver's */
-	uint32_t qp_number;
-	uint32_t mark; /* if not 0, it asks for a receipt */
-	bool is_receipt;
+enum wire_datagram_kind {
+	WIRE_DATA,
+	WIRE_RECEIPT, /* this and the next two have no data */
+	WIRE_QUERY,
+	WIRE_ANSWER, /* the receipt for a query */
 };
+
+struct wire_endpoint {
+	uint32_t key; /* its adapter's */
+	uint32_t qp_number;
+};
+
+struct wire_datagram {
+	struct wire_endpoint to, from;
+	uint32_t kind;
+	uint64_t serial;   /* in a receipt or an answer, the last that was taken */
+	uint64_t previous; /* the serial that must be taken first, or 0 */
+};
+
+static inline bool wire_is_same_endpoint(struct wire_endpoint one, struct wire_endpoint other)
+{
+	return one.key == other.key && one.qp_number == other.qp_number;
+}
 
 size_t wire_put_datagram(uint8_t *to, const struct wire_datagram *header);
 void wire_get_datagram(const uint8_t *from, struct wire_datagram *header);

@@ -4,6 +4,8 @@
 
 # shellcheck source=test/lab/storm.sh
 . "$lab/storm.sh"
+# shellcheck source=test/lab/dapltest.sh
+. "$lab/dapltest.sh"
 
 limit=$(sized 240 1800)
 slow_places=$(sized netns 'netns rxe,rxe')
@@ -70,6 +72,17 @@ lossy_traffic() {
 	expect_losses
 }
 add "$slow_places" 'at 5% loss every byte and every disconnect arrives' lossy_traffic abrupt
+
+lossy_datagrams() {
+	serve ours
+	lose 5
+	ask client ours M --filter '^datagram/wait/'
+	finish client
+	expect client.out '^[1-9][0-9]* passed, 0 failed, 0 skipped'
+	expect_losses
+	dismiss ours
+}
+add netns 'at 5% loss every datagram arrives' lossy_datagrams
 
 connect_and_hold() {
 	count=$(usual_size)

@@ -10,14 +10,14 @@ enum {
 	PEER_KEY = 0x1234,
 };
 
+static struct sockaddr_in loopback;
 static struct lookup lookup;
 static struct wire_identity ours; /* of `a` */
 static int udp;                   /* the scripted peer's socket */
 
 static void open_rig(void)
 {
-	const struct sockaddr_in loopback = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
-
+	loopback = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
 	rig_open();
 	a = rig_datagram_ep(NULL);
 	udp = socket(AF_INET, SOCK_DGRAM, 0);
@@ -78,10 +78,22 @@ static void say(struct wire_datagram header, size_t size)
 			 size);
 }
 
-static void say_properly(uint32_t length)
+static struct wire_datagram header_of(enum wire_datagram_kind kind, uint64_t serial,
+				      uint64_t previous)
 {
-	say((struct wire_datagram){ .key = ours.key, .qp_number = ours.qp_number },
-	    WIRE_DATAGRAM_HEAD + length);
+	return (struct wire_datagram){
+		{ ours.key, ours.qp_number }, { PEER_KEY, socket_port(udp) }, kind, serial, previous
+	};
+}
+
+static void say_data(uint64_t serial, uint64_t previous, uint32_t length)
+{
+	say(header_of(WIRE_DATA, serial, previous), WIRE_DATAGRAM_HEAD + length);
+}
+
+static void say_header(enum wire_datagram_kind kind, uint64_t serial)
+{
+	say(header_of(kind, serial, 0), WIRE_DATAGRAM_HEAD);
 }
 
 static struct wire_datagram hear(void)
@@ -94,15 +106,39 @@ static struct wire_datagram hear(void)
 	return header;
 }
 
-static void post(DAT_LMR_TRIPLET segment)
+/* Passes over queries, which come whenever the test is slow. */
+static struct wire_datagram hear_data(void)
 {
-	struct transport_request request = { .token = rig_token(a, &a->requests),
+	struct wire_datagram header = hear();
+
+	while (header.kind == WIRE_QUERY)
+		header = hear();
+	ck_assert(header.kind == WIRE_DATA && header.to.key == PEER_KEY);
+	return header;
+}
+
+static uint64_t hear_serial(enum wire_datagram_kind kind)
+{
+	struct wire_datagram header = hear();
+
+	ck_assert_uint_eq(header.kind, kind);
+	return header.serial;
+}
+
+static void post_on(struct ep *ep, DAT_LMR_TRIPLET segment)
+{
+	struct transport_request request = { .token = rig_token(ep, &ep->requests),
 					     .segments = &segment,
 					     .count = 1,
 					     .length = segment.segment_length };
 
-	ck_assert(!transport_post_datagram(a->transport, &request, lookup.found.destination,
+	ck_assert(!transport_post_datagram(ep->transport, &request, lookup.found.destination,
 					   lookup.found.qp_number));
+}
+
+static void post(DAT_LMR_TRIPLET segment)
+{
+	post_on(a, segment);
 }
 
 GROUP("look-ups", open_rig, close_rig);
@@ -185,14 +221,13 @@ TEST(strays_take_no_receive_and_get_no_receipt)
 	struct memory *target = rig_memory(2 * DATAGRAM_MTU, RIG_RIGHTS);
 
 	find_peer();
-	const struct wire_datagram good = { ours.key, ours.qp_number, 1, false };
-	const struct wire_datagram strays[] = {
-		{ ours.key ^ 1, ours.qp_number, 1, false },
-		{ ours.key, ours.qp_number + 0x10000, 1, false }, /* another endpoint on the port */
-		{ ours.key, ours.qp_number, 1, true },
-		{ 0, 0, 0, true },
-	};
+	struct wire_datagram good = header_of(WIRE_DATA, 1, 0),
+			     strays[] = { good, good, good, good };
 
+	strays[0].to.key ^= 1;
+	strays[1].to.qp_number += 0x10000; /* another endpoint on the port */
+	strays[2].kind = WIRE_RECEIPT;
+	strays[3].kind = WIRE_ANSWER + 1;
 	rig_receive(a, target);
 	for (int i = 0; i < UNIT_COUNT(strays); i++)
 		say(strays[i], WIRE_DATAGRAM_HEAD + 8);
@@ -200,19 +235,41 @@ TEST(strays_take_no_receive_and_get_no_receipt)
 		say(good, size);
 	say(good, WIRE_DATAGRAM_HEAD + DATAGRAM_MTU + 1);
 	say(good, 60000);
-	say_properly(3);
+	say_data(2, 0, 3);
 	ck_assert_uint_eq(rig_expect(&a->receives, DAT_DTO_SUCCESS).length, HEADER + 3);
 	ck_assert_mem_eq(target->bytes + HEADER - 1, "\0\xff\xff\xff\0", 5);
+	ck_assert_uint_eq(hear_serial(WIRE_RECEIPT), 2);
 	ck_assert(!peer_has_input(udp, 0) && !rig_has_ended(a));
 }
 
-TEST(a_marked_datagram_gets_a_receipt_even_if_it_is_lost)
+TEST(one_that_finds_no_receive_gets_a_receipt)
 {
 	find_peer();
-	say((struct wire_datagram){ ours.key, ours.qp_number, 77, false }, WIRE_DATAGRAM_HEAD);
-	struct wire_datagram receipt = hear();
+	say_data(77, 0, 0);
+	ck_assert_uint_eq(hear_serial(WIRE_RECEIPT), 77);
+	say_header(WIRE_QUERY, 78);
+	ck_assert_uint_eq(hear_serial(WIRE_ANSWER), 77);
+	ck_assert(!a->receives.added);
+}
 
-	ck_assert(receipt.is_receipt && receipt.mark == 77 && !a->receives.added);
+TEST(each_is_taken_once_and_in_order)
+{
+	static const struct {
+		uint32_t serial, previous, taken;
+	} arrivals[] = { { 1, 0, 1 }, { 1, 0, 1 }, { 3, 2, 1 },
+			 { 2, 1, 2 }, { 1, 0, 2 }, { 3, 2, 3 } };
+	struct memory *target = rig_memory(HEADER + 8, RIG_RIGHTS);
+
+	find_peer();
+	for (int i = 0; i < UNIT_COUNT(arrivals); i++) {
+		rig_receive(a, target);
+		say_data(arrivals[i].serial, arrivals[i].previous, arrivals[i].serial);
+		ck_assert_uint_eq(hear_serial(WIRE_RECEIPT), arrivals[i].taken);
+	}
+	for (uint32_t length = 1; length <= 3; length++)
+		ck_assert_uint_eq(rig_expect(&a->receives, DAT_DTO_SUCCESS).length,
+				  HEADER + length);
+	ck_assert_uint_eq(a->receives.added, 3);
 }
 
 static const struct {
@@ -233,19 +290,28 @@ LOOP_TEST(a_bad_receive_fails_untouched, 0, UNIT_COUNT(bad_receives))
 
 	find_peer();
 	rig_receive_into(a, &segment, 1);
-	say_properly(8);
+	say_data(1, 0, 8);
 	rig_expect(&a->receives, bad_receives[_i].status);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
 	ck_assert(rig_is_blank(target));
 }
 
-TEST(a_send_past_its_region_fails_unsent)
+/* One is copied as it is posted, and the other as it is sent. */
+LOOP_TEST(a_send_past_its_region_fails_unsent_and_in_its_turn, 0, 2)
 {
+	uint32_t length = CONN_INLINE + _i;
+	struct memory *source = rig_pattern(length);
+
 	find_peer();
-	post(rig_segment(rig_pattern(8), 1, 8));
+	post(rig_segment(source, 0, length));
+	post(rig_segment(source, 1, length));
+	post(rig_segment(source, 0, length));
+	say_header(WIRE_RECEIPT, hear_data().serial);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
 	rig_expect(&a->requests, DAT_DTO_ERR_LOCAL_PROTECTION);
 	rig_expect_ending(a, TRANSPORT_BROKEN);
-	ck_assert(!peer_has_input(udp, 0));
+	while (peer_has_input(udp, 0))
+		hear_serial(WIRE_QUERY);
 }
 
 /* The peer's socket has the default buffer, which holds a fraction of the burst. */
@@ -256,37 +322,147 @@ TEST(a_burst_waits_for_a_slow_reader)
 	find_peer();
 	for (int i = 0; i < RIG_DEPTH; i++)
 		post(rig_segment(source, 0, DATAGRAM_MTU));
-	for (int i = 0; i < RIG_DEPTH; i++) {
-		struct wire_datagram header = hear();
-
-		ck_assert(header.key == PEER_KEY && !header.is_receipt);
-		header.is_receipt = true;
-		if (header.mark)
-			say(header, WIRE_DATAGRAM_HEAD);
-	}
+	for (int i = 0; i < RIG_DEPTH; i++)
+		say_header(WIRE_RECEIPT, hear_data().serial);
 	AWAIT(a->requests.added == RIG_DEPTH);
 }
 
-TEST(a_wrong_receipt_is_ignored_and_a_silent_peer_is_given_up)
+TEST(what_an_answer_omits_is_sent_again_as_it_was_posted)
 {
-	struct memory *source = rig_pattern(DATAGRAM_MTU);
-	struct wire_datagram header;
+	struct memory *source = rig_memory(1, RIG_RIGHTS);
+	uint64_t serials[3];
+
+	find_peer();
+	for (int i = 0; i < 3; i++) {
+		source->bytes[0] = (uint8_t)i;
+		post(rig_segment(source, 0, 1));
+		serials[i] = hear_data().serial;
+	}
+	say_header(WIRE_RECEIPT, serials[0]);
+	while (hear_serial(WIRE_QUERY) != serials[1])
+		;
+	say_header(WIRE_ANSWER, serials[0]);
+	for (int i = 1; i < 3; i++) {
+		struct wire_datagram again = hear_data();
+
+		ck_assert(again.serial == serials[i] &&
+			  again.previous == (i == 1 ? 0 : serials[1]));
+		ck_assert_uint_eq(peer.bytes[WIRE_DATAGRAM_HEAD], i);
+	}
+	ck_assert_uint_eq(a->requests.added, 1);
+	say_header(WIRE_RECEIPT, serials[2]);
+	AWAIT(a->requests.added == 3);
+}
+
+TEST(a_silent_peer_is_not_waited_for_again_until_it_speaks)
+{
+	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
 
 	find_peer();
 	uint64_t began = clock_now();
 
+	post(segment);
+	struct wire_datagram foreign = header_of(WIRE_RECEIPT, hear_data().serial, 0);
+
+	foreign.from.key++;
+	say(foreign, WIRE_DATAGRAM_HEAD);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	ck_assert_uint_ge(clock_now() - began, 2 * NS_PER_S);
+	post(segment);
+	ck_assert_uint_eq(a->requests.added, 2);
+
+	say_header(WIRE_RECEIPT, hear_data().serial);
+	say_header(WIRE_QUERY, 1); /* its answer shows that the receipt has been read */
+	hear_serial(WIRE_ANSWER);
+	post(segment);
+	ck_assert_uint_eq(a->requests.added, 2);
+}
+
+TEST(a_closed_port_holds_up_neither_its_sends_nor_others)
+{
+	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
+	int closed = socket(AF_INET, SOCK_DGRAM, 0);
+
+	find_peer();
+	ck_assert(!bind(closed, (struct sockaddr *)&loopback, sizeof(loopback)));
+	lookup.found.qp_number = socket_port(closed);
+	close(closed);
+	uint64_t began = clock_now();
+
+	post(segment);
+	lookup.found.qp_number = socket_port(udp);
+	post(segment);
+	say_header(WIRE_RECEIPT, hear_data().serial);
+	AWAIT(a->requests.added == 2);
+	ck_assert_uint_lt(clock_now() - began, 2 * NS_PER_S);
+}
+
+enum {
+	SENDERS = 64,
+	BURST = RIG_DEPTH / SENDERS,
+};
+
+static void set_reading(struct transport_ep *ep, bool is_on)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	ck_assert(conn_watch(ep, is_on ? EPOLLIN : 0, false));
+	lock_drop(&ep->lock);
+}
+
+/* A datagram's length says whose it is, and which. The socket holds a tenth of them. */
+TEST(many_senders_lose_nothing_to_a_full_socket)
+{
+	struct memory *source = rig_pattern(DATAGRAM_MTU);
+	struct memory *target = rig_memory(HEADER + DATAGRAM_MTU, RIG_RIGHTS);
+	struct ep *senders[SENDERS];
+	uint32_t arrived[SENDERS] = { 0 };
+
+	find_peer();
+	lookup.found.destination->key = ours.key;
+	lookup.found.qp_number = ours.qp_number;
+	ck_assert(socket_set_option(a->transport->stream.socket, SOL_SOCKET, SO_RCVBUF, 100000));
 	for (int i = 0; i < RIG_DEPTH; i++)
-		post(rig_segment(source, 0, DATAGRAM_MTU));
-	do
-		header = hear();
-	while (!header.mark);
-	say((struct wire_datagram){ header.key, header.qp_number, header.mark + 1, true },
-	    WIRE_DATAGRAM_HEAD);
-	say((struct wire_datagram){ header.key + 1, header.qp_number, header.mark, true },
-	    WIRE_DATAGRAM_HEAD);
-	AWAIT(a->requests.added == RIG_DEPTH);
-	ck_assert_uint_ge(clock_now() - began, 250 * NS_PER_MS);
-	/* No later datagram was marked, as one would be after a true receipt. */
-	while (peer_has_input(udp, 0))
-		ck_assert_uint_eq(hear().mark, 0);
+		rig_receive(a, target);
+	set_reading(a->transport, false);
+	for (uint32_t i = 0; i < RIG_DEPTH; i++) {
+		if (i % BURST == 0)
+			senders[i / BURST] = rig_datagram_ep(NULL);
+		post_on(senders[i / BURST], rig_segment(source, 0, DATAGRAM_MTU - i));
+	}
+	set_reading(a->transport, true);
+	for (int i = 0; i < RIG_DEPTH; i++) {
+		uint32_t number =
+			HEADER + DATAGRAM_MTU - rig_expect(&a->receives, DAT_DTO_SUCCESS).length;
+
+		ck_assert_uint_eq(number % BURST, arrived[number / BURST]++);
+	}
+	for (int i = 0; i < SENDERS; i++)
+		AWAIT(senders[i]->requests.added == BURST);
+}
+
+/* Each packet is for this endpoint, and has any kind, sender and serials. */
+TEST(a_peer_that_says_anything_breaks_nothing)
+{
+	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(DATAGRAM_MTU), 0, DATAGRAM_MTU);
+	unsigned int seed = 1;
+
+	find_peer();
+	for (int i = 0; i < RIG_DEPTH; i++)
+		post(segment);
+	uint64_t first = hear_data().serial;
+
+	for (int i = 0; i < 5000; i++) {
+		struct wire_datagram header =
+			header_of(rand_r(&seed) % (WIRE_ANSWER + 2),
+				  first + rand_r(&seed) % (i + 1) / 20, rand_r(&seed) % 2 * first);
+
+		header.from.key += rand_r(&seed) % 3;
+		say(header, WIRE_DATAGRAM_HEAD + rand_r(&seed) % 8);
+		rig_drive(a->cq);
+	}
+	close(udp);
+	udp = -1;
+	for (int i = 0; i < RIG_DEPTH; i++)
+		rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	ck_assert(!rig_has_ended(a));
 }
