@@ -75,6 +75,17 @@ handshake_cases=(228 none)
 for fabric in scm ucm ${SOAK:+'scm infiniband' 'ucm infiniband'}; do
 	limit=900 add rxe,rxe "on $fabric" with_handshake "$fabric" passes ours ours "${handshake_cases[@]}"
 done
+
+# scm sends a request with two bytes in a form of its own.
+passes_short_data() {
+	echo '{ "version": 1, "connections": { "outcome": ["accept", "reject"], "end": "graceful",
+		"private_data": [1, 2, 3] } }' >plan.json
+	passes "$1" ours 6 none --plan plan.json
+}
+add rxe,rxe 'short private data on scm' with_handshake scm passes_short_data ours
+add rxe,rxe "short private data on scm, to the reference's library" \
+	with_handshake scm passes_short_data ours@ref
+
 for fabric in 'scm infiniband' 'ucm infiniband'; do
 	add rxe,rxe "datagrams from our library to the reference's, on $fabric" with_handshake "$fabric" \
 		passes ours@ref ours 2 none --filter '^datagram/wait/.*ep3'

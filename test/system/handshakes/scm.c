@@ -208,6 +208,27 @@ TABLE_CASE(a_listener_that_hangs_up_is_asked_as_version_7, rejects)
 	expect_data(event.private_data_size, event.private_data);
 }
 
+/* Version 7 must see that it cannot read this request, and later versions must read it whole. */
+CASE(two_bytes_of_data_cannot_pass_for_padding)
+{
+	DAT_CONN_QUAL qualifier = free_qualifier();
+	int door = open_door(qualifier);
+	struct end end = make_end();
+
+	OK(connect_with(&end, qualifier, patience(), 2, "hi"));
+	int fd = take_call(door);
+
+	pause_briefly();
+	ck_assert_int_eq(ntohs(take(fd, HEADER).size), 2);
+	struct wire_message data = take(fd, 2);
+
+	ck_assert_mem_eq(&data, "hi", 2);
+	close(fd);
+	struct wire_message again = take(take_call(door), HEADER + 2 + 2);
+
+	ck_assert_mem_eq(again.rest + 2, "hi", 2);
+}
+
 CASE(a_timeout_closes_the_socket)
 {
 	DAT_CONN_QUAL qualifier = free_qualifier();

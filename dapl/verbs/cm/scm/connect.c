@@ -74,7 +74,7 @@ static int send_request(struct line *line, int socket)
 	struct frame frame;
 
 	frame_write(&frame, &line->own);
-	int error = socket_send(socket, &frame, 0);
+	int error = socket_send_request(socket, &frame, line->own.version);
 
 	if (error)
 		return error == EPIPE ? ECONNRESET : error;

@@ -32,14 +32,36 @@ void socket_probe(int socket, bool is_on)
 	set_option(socket, SOL_SOCKET, SO_KEEPALIVE, is_on);
 }
 
-/* In one call, because OFA DAPL gives up on a short read. */
-int socket_send(int socket, const struct frame *frame, int flags)
+static int send_whole(int socket, const uint8_t *bytes, size_t size, int flags)
 {
-	ssize_t sent = send(socket, frame->bytes, frame->size, MSG_NOSIGNAL | flags);
+	ssize_t sent = send(socket, bytes, size, MSG_NOSIGNAL | flags);
 
 	if (sent < 0)
 		return errno;
-	return (size_t)sent == frame->size ? 0 : ENOBUFS;
+	return (size_t)sent == size ? 0 : ENOBUFS;
+}
+
+/* In one call, because OFA DAPL gives up on a short read. */
+int socket_send(int socket, const struct frame *frame, int flags)
+{
+	return send_whole(socket, frame->bytes, frame->size, flags);
+}
+
+/*
+ * Version 7 would take a request of exactly this size for its own longer header, and then wait for
+ * the data. A read stops at an urgent byte and the next read skips it, so one after the header
+ * makes version 7 hang up, as it does for any other size. Other versions see no difference.
+ */
+int socket_send_request(int socket, const struct frame *frame, uint16_t version)
+{
+	if (frame->size != MESSAGE_HEADER + MESSAGE_PADDING || version == VERSION_PADDED)
+		return socket_send(socket, frame, 0);
+	int error = send_whole(socket, frame->bytes, MESSAGE_HEADER + 1, MSG_OOB);
+
+	if (error)
+		return error;
+	error = send_whole(socket, frame->bytes + MESSAGE_HEADER, MESSAGE_PADDING, 0);
+	return error == EPIPE ? 0 : error; /* it has hung up already, as the next read will show */
 }
 
 int socket_receive(int socket, struct frame *frame, size_t most)
