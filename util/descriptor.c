@@ -5,13 +5,16 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/lock.h"
+#include "util/maps.h"
 
 enum {
 	MAX_DESCRIPTORS = 1 << 24, /* the pages of the set cost nothing until they are used */
@@ -132,13 +135,54 @@ void descriptors_after_fork_in_parent(void)
 	lock_drop(&lock);
 }
 
-/* Not by close(), which would make fork a cancellation point. */
+static bool may_be_open(const struct stat *file)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	bool is_open = false;
+	struct stat other;
+
+	if (!folder)
+		return true;
+	for (const struct dirent *entry; !is_open && (entry = readdir(folder));)
+		is_open = *entry->d_name != '.' &&
+			  !fstat((int)strtol(entry->d_name, NULL, 10), &other) &&
+			  other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+	closedir(folder);
+	return is_open;
+}
+
+static void unmap(const struct stat *file)
+{
+	FILE *maps = maps_open();
+
+	if (!maps)
+		return;
+	for (struct mapping mapping; maps_next(maps, &mapping);)
+		if (mapping.device == file->st_dev && mapping.inode == file->st_ino)
+			munmap((void *)mapping.start, mapping.end - mapping.start);
+	fclose(maps);
+}
+
+/*
+ * A driver's mappings keep its device open too, and so the parent's queue pairs alive. Nothing says
+ * which descriptor a mapping came from, so they go only with the last descriptor for that device.
+ */
+static void release(int fd)
+{
+	struct stat file;
+	bool is_device = !fstat(fd, &file) && S_ISCHR(file.st_mode);
+
+	syscall(SYS_close, fd); /* close() would make fork a cancellation point */
+	if (is_device && !may_be_open(&file))
+		unmap(&file);
+}
+
 void descriptors_after_fork_in_child(void)
 {
 	for (int fd = 0; fd < end; fd++) {
 		if (owned[fd / WORD_BITS] & bit_of(fd)) {
 			owned[fd / WORD_BITS] &= ~bit_of(fd);
-			syscall(SYS_close, fd);
+			release(fd);
 		}
 	}
 	lock_drop(&lock);

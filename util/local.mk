@@ -20,6 +20,8 @@ libutil_la_SOURCES = \
 	util/log.h \
 	util/loop.c \
 	util/loop.h \
+	util/maps.c \
+	util/maps.h \
 	util/node.c \
 	util/node.h \
 	util/ping.c \

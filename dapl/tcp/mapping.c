@@ -7,15 +7,13 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "util/maps.h"
 
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
@@ -41,11 +39,6 @@ enum {
 struct range {
 	uintptr_t start, end;
 	bool for_writing;
-};
-
-struct mapping {
-	uintptr_t start, end;
-	bool is_readable, is_writable, has_file;
 };
 
 enum verdict {
@@ -94,35 +87,16 @@ static bool query_mapping(FILE *maps, uintptr_t address, struct mapping *mapping
 	if (ioctl(fileno(maps), QUERY_MAPPING, &query))
 		return false;
 	*mapping = (struct mapping){ query.start, query.end, query.rights & QUERY_READABLE,
-				     query.rights & QUERY_WRITABLE, query.inode };
+				     query.rights & QUERY_WRITABLE, .inode = query.inode };
 	return true;
-}
-
-/* "START-END RIGHTS OFFSET DEVICE INODE PATH" */
-static struct mapping parse_mapping(char *line)
-{
-	struct mapping mapping = { .start = strtoull(line, &line, 16) };
-
-	if (*line == '-')
-		mapping.end = strtoull(line + 1, &line, 16);
-	mapping.is_readable = line[0] && line[1] == 'r';
-	mapping.is_writable = line[0] && line[1] && line[2] == 'w';
-	for (int field = 0; field < 3 && *line; field++)
-		line = strchrnul(line + 1, ' ');
-	mapping.has_file = strtoull(line, NULL, 10);
-	return mapping;
 }
 
 /* The list ascends, so each search goes on from the last. */
 static bool read_mapping(FILE *maps, uintptr_t address, struct mapping *mapping)
 {
-	char *line = NULL;
-	size_t size = 0;
-
 	*mapping = (struct mapping){ 0 };
-	while (mapping->end <= address && getline(&line, &size, maps) > 0)
-		*mapping = parse_mapping(line);
-	free(line);
+	while (mapping->end <= address && maps_next(maps, mapping))
+		;
 	return mapping->start <= address && address < mapping->end;
 }
 
@@ -131,13 +105,13 @@ static bool serves(const struct mapping *mapping, const struct range *range)
 {
 	if (!(range->for_writing ? mapping->is_writable : mapping->is_readable))
 		return false;
-	return !mapping->has_file || can_read(MIN(mapping->end, range->end) - page_size());
+	return !mapping->inode || can_read(MIN(mapping->end, range->end) - page_size());
 }
 
 /* A gap proves nothing: the list is empty once the main thread has ended, and emulators skip. */
 static enum verdict check_mappings(const struct range *range)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
+	FILE *maps = maps_open();
 	enum verdict verdict = USABLE;
 	struct mapping mapping = { .end = range->start };
 

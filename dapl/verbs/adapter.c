@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "dapl/verbs/cm.h"
+#include "util/descriptor.h"
 #include "util/log.h"
 
 enum {
@@ -29,6 +30,7 @@ int adapter_start(struct transport_adapter *adapter, struct ibv_device *device, 
 	adapter->context = ibv_open_device(device);
 	if (!adapter->context)
 		return last_error();
+	descriptor_own(adapter->context->cmd_fd);
 
 	*step = "query its verbs device";
 	int error = adapter_describe(adapter, info);
@@ -76,8 +78,10 @@ void adapter_free(struct transport_adapter *adapter)
 {
 	if (adapter->padding)
 		ibv_destroy_cq(adapter->padding);
-	if (adapter->context)
+	if (adapter->context) {
+		descriptor_disown(adapter->context->cmd_fd);
 		ibv_close_device(adapter->context);
+	}
 	qp_table_destroy(adapter);
 	free(adapter);
 }

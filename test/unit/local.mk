@@ -9,12 +9,15 @@ libunit_la_LIBADD = $(CHECK_LIBS)
 UNIT_TESTS = test/unit/util/host
 test_unit_util_host_LDADD = libunit.la libutil.la
 
+UNIT_TESTS += test/unit/util/descriptor
+test_unit_util_descriptor_LDADD = libunit.la libutil.la
+
 UNIT_TESTS += test/unit/util/log
 test_unit_util_log_LDADD = libunit.la libutil.la
 test_unit_util_log_LDFLAGS = -Wl,--wrap=syslog,--wrap=__syslog_chk
 
 UNIT_TESTS += test/unit/tcp/mapping
-test_unit_tcp_mapping_SOURCES = test/unit/tcp/mapping.c dapl/tcp/mapping.c
+test_unit_tcp_mapping_SOURCES = test/unit/tcp/mapping.c dapl/tcp/mapping.c util/maps.c
 test_unit_tcp_mapping_CPPFLAGS = $(AM_CPPFLAGS)
 test_unit_tcp_mapping_LDADD = libunit.la
 test_unit_tcp_mapping_LDFLAGS = -Wl,--wrap=madvise,--wrap=ioctl,--wrap=fopen

@@ -196,9 +196,6 @@ BARE_CASE(orphan_holds_no_connection_and_no_port)
 {
 	DAT_CONN_QUAL qual;
 
-	if (is_provider("UCM"))
-		skip_case(
-			"ucm has only queue pairs, which the kernel keeps alive for a forked child");
 	EXPECT(!pipe2(lifeline, O_CLOEXEC) && !pipe2(report, O_CLOEXEC));
 	struct peer peer = start_peer(listen_and_leave_a_child);
 
