@@ -13,7 +13,7 @@ static void set_option(int socket, int level, int name, int value)
 	setsockopt(socket, level, name, &value, sizeof(value));
 }
 
-/* No side sends twice without hearing from the other, except to close, so Nagle delays nothing. */
+/* Nagle delays nothing: a side sends twice in a row only to close, or behind urgent data. */
 int socket_open(void)
 {
 	int socket = descriptor_open_socket();
@@ -50,7 +50,7 @@ int socket_send(int socket, const struct frame *frame, int flags)
 /*
  * Version 7 would take a request of exactly this size for its own longer header, and then wait for
  * the data. A read stops at an urgent byte and the next read skips it, so one after the header
- * makes version 7 hang up, as it does for any other size. Other versions see no difference.
+ * makes version 7 hang up, as it does for any other size. Later ones wait for the data.
  */
 int socket_send_request(int socket, const struct frame *frame, uint16_t version)
 {
