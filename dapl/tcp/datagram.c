@@ -64,7 +64,8 @@ void datagram_close(struct transport_ep *ep)
 {
 	loop_task_cancel(ep->adapter->loop, &ep->datagram.start_timer);
 	loop_timer_stop(ep->adapter->loop, &ep->datagram.timer);
-	datagram_peers_forget(&ep->datagram);
+	peer_set_clear(&ep->datagram.senders);
+	peer_set_clear(&ep->datagram.flows);
 }
 
 /* The first try may only report that an earlier packet was refused. */
@@ -101,7 +102,8 @@ static bool is_refusal(struct msghdr *message)
 		if (part->cmsg_level != IPPROTO_IP || part->cmsg_type != IP_RECVERR)
 			continue;
 		memcpy(&error, CMSG_DATA(part), sizeof(error));
-		return error.ee_errno == ECONNREFUSED;
+		return error.ee_errno == ECONNREFUSED || error.ee_errno == EHOSTUNREACH ||
+		       error.ee_errno == ENETUNREACH;
 	}
 	return false;
 }

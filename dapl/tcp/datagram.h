@@ -4,7 +4,7 @@
 
 #include <netinet/in.h>
 
-#include "dapl/tcp/wire.h"
+#include "dapl/tcp/peer_set.h"
 #include "dapl/transport.h"
 
 enum {
@@ -23,29 +23,22 @@ struct transport_lookup {
 	struct wire_identity peer;
 };
 
-/* What one datagram endpoint remembers of another. */
-struct datagram_peer {
-	struct wire_endpoint name;
-	uint64_t taken; /* the serial of its last datagram that we took */
-	bool is_silent; /* we have given up waiting for its receipts, until one comes */
-};
-
 /* A datagram endpoint's part of `struct transport_ep`, under the same lock. */
 struct datagram_port {
 	struct wire_endpoint own;
 	uint32_t buffer_size; /* the socket's, for input */
-	void *peers;          /* a tsearch tree */
-	uint32_t peer_count;
+	struct peer_set senders;
 
-	uint32_t in_flight; /* so many of the oldest requests have been sent */
-	uint32_t in_flight_cost;
+	struct peer_set flows;
+	struct list busy_flows;
 	uint64_t last_serial;
-	bool is_timed; /* the task is due, or the timer runs */
+	bool has_bad_send; /* so later ones are only flushed */
+	bool is_timed;     /* the task is due, or the timer runs */
 	struct loop_task start_timer;
 	struct loop_timer timer;
 };
 
-/* ---- datagram.c. This and the next three are under the endpoint's lock. ---- */
+/* ---- datagram.c. This and the next two are under the endpoint's lock. ---- */
 
 /* These two need the control lock too. */
 int datagram_open(struct transport_ep *ep);
@@ -58,22 +51,18 @@ bool datagram_transmit(struct transport_ep *ep, const uint8_t *packet, size_t si
 /* A packet's whole size, which may be above `room`, or -1 with errno set. */
 long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
 		      struct sockaddr_in *from);
-/* Takes one report of an error, if any. `refused` is the header that met a closed port, or zeros.
+/* Takes one report of an error, if any. `refused` is the header that found no port or host, or
+ * zeros.
  */
 bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused);
-
-/* ---- datagram_peers.c ---- */
-
-struct datagram_peer *datagram_peer_find(struct datagram_port *port, struct wire_endpoint name);
-/* Finds or adds it, and may forget the others. NULL if there is no memory. */
-struct datagram_peer *datagram_peer_get(struct datagram_port *port, struct wire_endpoint name);
-void datagram_peers_forget(struct datagram_port *port);
 
 /* ---- datagram_send.c ---- */
 
 bool datagram_requests_init(struct transport_ep *ep);
-/* Completes and sends what it can. */
-void datagram_push(struct transport_ep *ep);
+/* The socket has room again. */
+void datagram_resume(struct transport_ep *ep);
+/* Completes what it can, and arranges to go on with the rest. */
+void datagram_review(struct transport_ep *ep);
 void datagram_take_receipt(struct transport_ep *ep, const struct wire_datagram *receipt);
 void datagram_give_up(struct transport_ep *ep, struct wire_endpoint name);
 

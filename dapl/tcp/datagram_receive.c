@@ -7,6 +7,12 @@
 enum {
 	READS_A_TURN = 32,
 	LEAST_OVERHEAD = 256, /* what a packet takes up in the socket beyond its size */
+	MOST_SENDERS = 1 << 16,
+};
+
+struct sender {
+	struct wire_endpoint name;
+	uint64_t taken; /* the serial of its last datagram that we took */
 };
 
 /* One receipt covers a run of datagrams from one peer. */
@@ -57,35 +63,39 @@ static void send_receipt(struct transport_ep *ep, struct receipt *receipt)
 	receipt->is_owed = false;
 }
 
-static void owe_receipt(struct transport_ep *ep, struct receipt *receipt,
-			const struct wire_datagram *heard, uint64_t taken)
+static void owe(struct transport_ep *ep, struct receipt *receipt, const struct wire_datagram *heard,
+		const struct sockaddr_in *address, enum wire_datagram_kind kind, uint64_t serial)
 {
-	receipt->is_owed = true;
-	receipt->header = (struct wire_datagram){
-		.to = heard->from,
-		.from = heard->to,
-		.kind = heard->kind == WIRE_QUERY ? WIRE_ANSWER : WIRE_RECEIPT,
-		.serial = taken,
-	};
-	if (heard->kind == WIRE_QUERY)
+	if (!wire_is_same_endpoint(heard->from, receipt->header.to) || kind != receipt->header.kind)
 		send_receipt(ep, receipt);
+	*receipt = (struct receipt){ true, { heard->from, heard->to, kind, serial, 0 }, *address };
 }
 
-/* `bytes` begin with room for the consumer's header, which it gets as zeroes. */
-static void take(struct transport_ep *ep, const struct wire_datagram *header, uint8_t *bytes,
-		 uint32_t length, struct receipt *receipt)
+/* Forgetting a sender can only repeat a datagram whose receipt was lost just then. */
+static struct sender *find_sender(struct peer_set *senders, struct wire_endpoint name)
 {
-	struct datagram_peer *peer = datagram_peer_get(&ep->datagram, header->from);
+	struct sender *sender = peer_set_find(senders, name);
 
-	if (!peer)
-		return;
-	if (header->kind == WIRE_DATA && header->serial > peer->taken &&
-	    header->previous <= peer->taken) {
-		peer->taken = header->serial;
+	if (!sender && senders->count == MOST_SENDERS)
+		peer_set_clear(senders);
+	return sender ? sender : peer_set_add(senders, name, sizeof(*sender));
+}
+
+/* Returns what to put in the receipt. `bytes` begin with room for the consumer's header. */
+static uint64_t take(struct transport_ep *ep, const struct wire_datagram *header, uint8_t *bytes,
+		     uint32_t length)
+{
+	struct sender *sender = find_sender(&ep->datagram.senders, header->from);
+
+	if (!sender)
+		return 0;
+	if (header->kind == WIRE_DATA && header->serial > sender->taken &&
+	    header->previous <= sender->taken) {
+		sender->taken = header->serial;
 		memset(bytes, 0, TRANSPORT_DATAGRAM_HEADER);
 		deliver(ep, bytes, TRANSPORT_DATAGRAM_HEADER + length);
 	}
-	owe_receipt(ep, receipt, header, peer->taken);
+	return sender->taken;
 }
 
 static void read_errors(struct transport_ep *ep)
@@ -114,16 +124,19 @@ static bool read_one(struct transport_ep *ep, struct receipt *receipt)
 	if (size < WIRE_DATAGRAM_HEAD || size > WIRE_DATAGRAM_HEAD + DATAGRAM_MTU)
 		return true;
 	wire_get_datagram(packet, &header);
-	if (!wire_is_same_endpoint(header.to, ep->datagram.own))
-		return true;
-	if (header.kind == WIRE_RECEIPT || header.kind == WIRE_ANSWER) {
+	bool is_ours = wire_is_same_endpoint(header.to, ep->datagram.own);
+	bool wants_receipt = header.kind == WIRE_DATA || header.kind == WIRE_QUERY;
+
+	if (is_ours && wants_receipt)
+		owe(ep, receipt, &header, &from,
+		    header.kind == WIRE_DATA ? WIRE_RECEIPT : WIRE_ANSWER,
+		    take(ep, &header, bytes, size - WIRE_DATAGRAM_HEAD));
+	else if (wants_receipt)
+		owe(ep, receipt, &header, &from, WIRE_NOBODY, 0);
+	else if (is_ours && header.kind == WIRE_NOBODY)
+		datagram_give_up(ep, header.from);
+	else if (is_ours && (header.kind == WIRE_RECEIPT || header.kind == WIRE_ANSWER))
 		datagram_take_receipt(ep, &header);
-	} else if (header.kind == WIRE_DATA || header.kind == WIRE_QUERY) {
-		if (!wire_is_same_endpoint(header.from, receipt->header.to))
-			send_receipt(ep, receipt);
-		receipt->address = from;
-		take(ep, &header, bytes, size - WIRE_DATAGRAM_HEAD, receipt);
-	}
 	return true;
 }
 
@@ -138,11 +151,11 @@ bool datagram_serve(struct transport_ep *ep, uint32_t events)
 	receive_publish(ep);
 	if (reads)
 		rx_note_input(ep);
-	if (events & EPOLLERR)
+	if (events & EPOLLERR && ep->state == CONN_DATAGRAM)
 		read_errors(ep);
-	if (events & EPOLLOUT)
-		ep->tx.is_blocked = false;
-	datagram_push(ep);
+	if (events & EPOLLOUT && ep->state == CONN_DATAGRAM)
+		datagram_resume(ep);
+	datagram_review(ep);
 	return reads;
 }
 

@@ -12,7 +12,6 @@ libtcp_la_SOURCES = \
 	dapl/tcp/conn.h \
 	dapl/tcp/datagram.c \
 	dapl/tcp/datagram.h \
-	dapl/tcp/datagram_peers.c \
 	dapl/tcp/datagram_receive.c \
 	dapl/tcp/datagram_send.c \
 	dapl/tcp/deliver.c \
@@ -30,6 +29,8 @@ libtcp_la_SOURCES = \
 	dapl/tcp/mpa.h \
 	dapl/tcp/path.c \
 	dapl/tcp/path.h \
+	dapl/tcp/peer_set.c \
+	dapl/tcp/peer_set.h \
 	dapl/tcp/place.c \
 	dapl/tcp/place.h \
 	dapl/tcp/poller.c \

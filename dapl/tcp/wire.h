@@ -67,9 +67,10 @@ enum {
 
 enum wire_datagram_kind {
 	WIRE_DATA,
-	WIRE_RECEIPT, /* this and the next two have no data */
+	WIRE_RECEIPT, /* this and the rest have no data */
 	WIRE_QUERY,
 	WIRE_ANSWER, /* the receipt for a query */
+	WIRE_NOBODY, /* the endpoint named as the sender is not on this port */
 };
 
 struct wire_endpoint {

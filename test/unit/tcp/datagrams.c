@@ -125,6 +125,20 @@ static uint64_t hear_serial(enum wire_datagram_kind kind)
 	return header.serial;
 }
 
+/* Returns once the endpoint has read all that was said, and drops what it sent before then. */
+static void catch_up(void)
+{
+	say_header(WIRE_QUERY, 0);
+	while (hear().kind != WIRE_ANSWER)
+		;
+}
+
+static void aim_at_a(void)
+{
+	lookup.found.destination->key = ours.key;
+	lookup.found.qp_number = ours.qp_number;
+}
+
 static void post_on(struct ep *ep, DAT_LMR_TRIPLET segment)
 {
 	struct transport_request request = { .token = rig_token(ep, &ep->requests),
@@ -216,7 +230,7 @@ LOOP_TEST(a_caller_that_does_not_finish_gives_no_destination, 0, 2)
 
 GROUP("datagrams", open_rig, close_rig);
 
-TEST(strays_take_no_receive_and_get_no_receipt)
+TEST(strays_take_no_receive)
 {
 	struct memory *target = rig_memory(2 * DATAGRAM_MTU, RIG_RIGHTS);
 
@@ -227,7 +241,7 @@ TEST(strays_take_no_receive_and_get_no_receipt)
 	strays[0].to.key ^= 1;
 	strays[1].to.qp_number += 0x10000; /* another endpoint on the port */
 	strays[2].kind = WIRE_RECEIPT;
-	strays[3].kind = WIRE_ANSWER + 1;
+	strays[3].kind = WIRE_NOBODY + 1;
 	rig_receive(a, target);
 	for (int i = 0; i < UNIT_COUNT(strays); i++)
 		say(strays[i], WIRE_DATAGRAM_HEAD + 8);
@@ -238,7 +252,12 @@ TEST(strays_take_no_receive_and_get_no_receipt)
 	say_data(2, 0, 3);
 	ck_assert_uint_eq(rig_expect(&a->receives, DAT_DTO_SUCCESS).length, HEADER + 3);
 	ck_assert_mem_eq(target->bytes + HEADER - 1, "\0\xff\xff\xff\0", 5);
-	ck_assert_uint_eq(hear_serial(WIRE_RECEIPT), 2);
+	struct wire_datagram answer = hear();
+
+	ck_assert_uint_eq(answer.kind, WIRE_NOBODY);
+	for (; answer.kind == WIRE_NOBODY; answer = hear())
+		ck_assert(!wire_is_same_endpoint(answer.from, good.to));
+	ck_assert(answer.kind == WIRE_RECEIPT && answer.serial == 2);
 	ck_assert(!peer_has_input(udp, 0) && !rig_has_ended(a));
 }
 
@@ -339,26 +358,49 @@ TEST(what_an_answer_omits_is_sent_again_as_it_was_posted)
 		serials[i] = hear_data().serial;
 	}
 	say_header(WIRE_RECEIPT, serials[0]);
-	while (hear_serial(WIRE_QUERY) != serials[1])
-		;
+	catch_up();
+	hear_serial(WIRE_QUERY);
 	say_header(WIRE_ANSWER, serials[0]);
 	for (int i = 1; i < 3; i++) {
-		struct wire_datagram again = hear_data();
-
-		ck_assert(again.serial == serials[i] &&
-			  again.previous == (i == 1 ? 0 : serials[1]));
+		ck_assert_uint_eq(hear_data().serial, serials[i]);
 		ck_assert_uint_eq(peer.bytes[WIRE_DATAGRAM_HEAD], i);
+		AWAIT(a->requests.added == (unsigned int)i);
+		say_header(WIRE_RECEIPT, serials[i]);
 	}
-	ck_assert_uint_eq(a->requests.added, 1);
-	say_header(WIRE_RECEIPT, serials[2]);
 	AWAIT(a->requests.added == 3);
+}
+
+static void (*record)(const struct transport_completion *completion);
+
+static void expect_send_to_be_complete(const struct transport_completion *completion)
+{
+	if (completion->length)
+		ck_assert_uint_eq(a->requests.added, 1);
+	record(completion);
+}
+
+TEST(a_send_completes_before_its_reply)
+{
+	struct memory *memory = rig_memory(HEADER, RIG_RIGHTS);
+
+	find_peer();
+	record = rig.on_completion;
+	rig.on_completion = expect_send_to_be_complete;
+	rig_receive(a, memory);
+	post(rig_segment(memory, 0, 0));
+	lock_take(&a->transport->lock, RANK_CONNECTION); /* so that one turn reads both */
+	say_header(WIRE_RECEIPT, hear_data().serial);
+	say_data(1, 0, 0);
+	lock_drop(&a->transport->lock);
+	rig_expect(&a->receives, DAT_DTO_SUCCESS);
 }
 
 TEST(a_silent_peer_is_not_waited_for_again_until_it_speaks)
 {
-	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
-
+	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
+	a = rig_datagram_ep(NULL);
 	find_peer();
+	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
 	uint64_t began = clock_now();
 
 	post(segment);
@@ -372,29 +414,40 @@ TEST(a_silent_peer_is_not_waited_for_again_until_it_speaks)
 	ck_assert_uint_eq(a->requests.added, 2);
 
 	say_header(WIRE_RECEIPT, hear_data().serial);
-	say_header(WIRE_QUERY, 1); /* its answer shows that the receipt has been read */
-	hear_serial(WIRE_ANSWER);
+	catch_up();
 	post(segment);
 	ck_assert_uint_eq(a->requests.added, 2);
 }
 
-TEST(a_closed_port_holds_up_neither_its_sends_nor_others)
+/* With no time limit, so only the refusal can complete the send. Nothing uses port 1. */
+LOOP_TEST(a_send_to_a_closed_port_or_a_wrong_endpoint_succeeds, 0, 2)
 {
-	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
-	int closed = socket(AF_INET, SOCK_DGRAM, 0);
-
+	rig_reopen_with("DAPL_KEEPALIVE_MS", "0");
+	a = rig_datagram_ep(NULL);
 	find_peer();
-	ck_assert(!bind(closed, (struct sockaddr *)&loopback, sizeof(loopback)));
-	lookup.found.qp_number = socket_port(closed);
-	close(closed);
-	uint64_t began = clock_now();
+	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
 
+	lookup.found.qp_number = _i ? ours.qp_number : 1;
 	post(segment);
 	lookup.found.qp_number = socket_port(udp);
 	post(segment);
 	say_header(WIRE_RECEIPT, hear_data().serial);
-	AWAIT(a->requests.added == 2);
-	ck_assert_uint_lt(clock_now() - began, 2 * NS_PER_S);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+}
+
+TEST(a_stopped_peer_holds_up_no_datagram_to_another)
+{
+	struct memory *memory = rig_memory(HEADER + DATAGRAM_MTU, RIG_RIGHTS);
+
+	find_peer();
+	rig_receive(a, memory);
+	for (int i = 0; i < RIG_DEPTH - 1; i++)
+		post(rig_segment(memory, 0, DATAGRAM_MTU));
+	aim_at_a();
+	post(rig_segment(memory, 0, 0));
+	rig_expect(&a->receives, DAT_DTO_SUCCESS);
+	ck_assert_uint_eq(a->requests.added, 0);
 }
 
 enum {
@@ -418,8 +471,7 @@ TEST(many_senders_lose_nothing_to_a_full_socket)
 	uint32_t arrived[SENDERS] = { 0 };
 
 	find_peer();
-	lookup.found.destination->key = ours.key;
-	lookup.found.qp_number = ours.qp_number;
+	aim_at_a();
 	ck_assert(socket_set_option(a->transport->stream.socket, SOL_SOCKET, SO_RCVBUF, 100000));
 	for (int i = 0; i < RIG_DEPTH; i++)
 		rig_receive(a, target);
@@ -453,7 +505,7 @@ TEST(a_peer_that_says_anything_breaks_nothing)
 
 	for (int i = 0; i < 5000; i++) {
 		struct wire_datagram header =
-			header_of(rand_r(&seed) % (WIRE_ANSWER + 2),
+			header_of(rand_r(&seed) % (WIRE_NOBODY + 2),
 				  first + rand_r(&seed) % (i + 1) / 20, rand_r(&seed) % 2 * first);
 
 		header.from.key += rand_r(&seed) % 3;
