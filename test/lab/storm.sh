@@ -60,33 +60,3 @@ expect_clean_run() {
 }
 
 note_times() { note "$count connections: $(grep ' took ' "$work/client.out" | paste -sd ';')"; }
-
-# on HOST COMMAND...: runs a system command there, to status 0.
-on() {
-	start command "$1" system "${@:2}"
-	finish command
-}
-
-# ips HOST COMMAND...: each is a line for ip(8).
-ips() { on "$1" sh -c 'printf "%s\n" "$@" | ip -batch -' - "${@:2}"; }
-
-undoing=()
-
-# undo_by HOST COMMAND...: it runs at `undo`, or when the case ends.
-undo_by() {
-	undoing+=("$(printf '%q ' "$@")")
-	trap undo EXIT
-}
-
-undo() {
-	# shellcheck disable=SC2034 # the step "on" reads the deadline
-	local deadline=$((SECONDS + 60)) step steps=("${undoing[@]}")
-	undoing=()
-	for step in "${steps[@]}"; do eval "on $step"; done
-}
-
-# change HOST COMMAND UNDOING: both are for sh.
-change() {
-	undo_by "$1" sh -c "$3"
-	on "$1" sh -c "$2"
-}

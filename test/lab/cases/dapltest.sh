@@ -53,7 +53,15 @@ for sides in 'ours ref' 'ref ours'; do
 done
 limit=400 add rxe,rxe "the reference's binary on our library" \
 	runs ref@ours ref@ours "${commands[@]:0:2}" "${commands[@]:4:2}"
-add siw,siw 'server ours, client ref' runs ours ref "${commands[0]}"
+
+# The reference's client speaks the moment that it is connected, which on a busy machine often
+# loses the race called siw_leaves_input_unread. A slower link gives the server's kernel time.
+with_late_client() {
+	undo_by b tc qdisc delete dev ib0 root
+	on b tc qdisc replace dev ib0 root netem delay 50ms
+	"$@"
+}
+add siw,siw 'server ours, client ref' with_late_client runs ours ref "${commands[0]}"
 add siw,siw 'server ref, client ours' runs ref ours "${commands[0]}"
 for sides in 'ours ours' 'ref@ours ref@ours' 'ours ref@ours' 'ref@ours ours'; do
 	title="server ${sides% *}, client ${sides#* }"
