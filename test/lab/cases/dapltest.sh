@@ -54,7 +54,7 @@ done
 limit=400 add rxe,rxe "the reference's binary on our library" \
 	runs ref@ours ref@ours "${commands[@]:0:2}" "${commands[@]:4:2}"
 
-# The reference's client speaks the moment that it is connected, which on a busy machine often
+# dapltest's client speaks the moment that it is connected, which on a busy machine often
 # loses the race called siw_leaves_input_unread. A slower link gives the server's kernel time.
 with_late_client() {
 	undo_by b tc qdisc delete dev ib0 root
@@ -62,7 +62,7 @@ with_late_client() {
 	"$@"
 }
 add siw,siw 'server ours, client ref' with_late_client runs ours ref "${commands[0]}"
-add siw,siw 'server ref, client ours' runs ref ours "${commands[0]}"
+add siw,siw 'server ref, client ours' with_late_client runs ref ours "${commands[0]}"
 for sides in 'ours ours' 'ref@ours ref@ours' 'ours ref@ours' 'ref@ours ours'; do
 	title="server ${sides% *}, client ${sides#* }"
 	limit=400 add local "$title: the reference's commands" \
