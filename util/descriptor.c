@@ -91,18 +91,26 @@ void descriptor_shut(int fd)
 	descriptor_close(fd);
 }
 
-/* Not counting the one that reads the list; negative if there is no list. */
-static int count_listed(int limit)
+/* How many open descriptors match, leaving out the one that reads the list. -1 with no list. */
+static int count_listed(bool (*matches)(int fd, const void *wanted), const void *wanted)
 {
 	DIR *folder = opendir("/proc/self/fd");
-	int count = -1;
+	int count = 0;
 
 	if (!folder)
 		return -1;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		count += *entry->d_name != '.' && strtol(entry->d_name, NULL, 10) < limit;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		count += *entry->d_name != '.' && fd != dirfd(folder) && matches(fd, wanted);
+	}
 	closedir(folder);
 	return count;
+}
+
+static bool is_below(int fd, const void *limit)
+{
+	return fd < *(const int *)limit;
 }
 
 static int count_probed(int limit)
@@ -120,7 +128,7 @@ int descriptors_left(void)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	int limit = (int)MIN(files.rlim_cur, MAX_DESCRIPTORS);
-	int listed = count_listed(limit);
+	int listed = count_listed(is_below, &limit);
 
 	return limit - (listed < 0 ? count_probed(limit) : listed);
 }
@@ -135,20 +143,12 @@ void descriptors_after_fork_in_parent(void)
 	lock_drop(&lock);
 }
 
-static bool may_be_open(const struct stat *file)
+static bool is_for_file(int fd, const void *wanted)
 {
-	DIR *folder = opendir("/proc/self/fd");
-	bool is_open = false;
-	struct stat other;
+	const struct stat *file = wanted;
+	struct stat own;
 
-	if (!folder)
-		return true;
-	for (const struct dirent *entry; !is_open && (entry = readdir(folder));)
-		is_open = *entry->d_name != '.' &&
-			  !fstat((int)strtol(entry->d_name, NULL, 10), &other) &&
-			  other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-	closedir(folder);
-	return is_open;
+	return !fstat(fd, &own) && own.st_dev == file->st_dev && own.st_ino == file->st_ino;
 }
 
 static void unmap(const struct stat *file)
@@ -173,7 +173,7 @@ static void release(int fd)
 	bool is_device = !fstat(fd, &file) && S_ISCHR(file.st_mode);
 
 	syscall(SYS_close, fd); /* close() would make fork a cancellation point */
-	if (is_device && !may_be_open(&file))
+	if (is_device && count_listed(is_for_file, &file) == 0)
 		unmap(&file);
 }
 

@@ -51,9 +51,7 @@ bool datagram_transmit(struct transport_ep *ep, const uint8_t *packet, size_t si
 /* A packet's whole size, which may be above `room`, or -1 with errno set. */
 long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
 		      struct sockaddr_in *from);
-/* Takes one report of an error, if any. `refused` is the header that found no port or host, or
- * zeros.
- */
+/* Takes one error report, if any. `refused` is the header that found nobody, or else zeros. */
 bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused);
 
 /* ---- datagram_send.c ---- */
