@@ -218,8 +218,8 @@ CASE(two_bytes_of_data_cannot_pass_for_padding)
 	OK(connect_with(&end, qualifier, patience(), 2, "hi"));
 	int fd = take_call(door);
 
-	pause_briefly();
 	ck_assert_int_eq(ntohs(take(fd, HEADER).size), 2);
+	ck_assert_int_eq(sockatmark(fd), 1);
 	struct wire_message data = take(fd, 2);
 
 	ck_assert_mem_eq(&data, "hi", 2);
@@ -227,6 +227,28 @@ CASE(two_bytes_of_data_cannot_pass_for_padding)
 	struct wire_message again = take(take_call(door), HEADER + 2 + 2);
 
 	ck_assert_mem_eq(again.rest + 2, "hi", 2);
+}
+
+/* This passes on our own request as a firewall does that clears the urgent flag. */
+CASE(an_urgent_byte_that_is_left_in_the_stream_is_skipped)
+{
+	struct listener listener = make_listener();
+	DAT_CONN_QUAL qualifier = free_qualifier();
+	int door = open_door(qualifier);
+	struct end end = make_end();
+	struct wire_message request;
+
+	OK(connect_with(&end, qualifier, patience(), 2, "hi"));
+	int fd = take_call(door);
+
+	setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){ true }, sizeof(int));
+	request = take(fd, HEADER);
+	ck_assert_int_eq(recv(fd, request.rest, 3, MSG_WAITALL), 3);
+	put(dial(&listener), &request, HEADER + 3);
+	DAT_CR_PARAM shown = query_cr(next_request(&listener));
+
+	ck_assert_int_eq(shown.private_data_size, 2);
+	ck_assert_mem_eq(shown.private_data, "hi", 2);
 }
 
 CASE(a_timeout_closes_the_socket)

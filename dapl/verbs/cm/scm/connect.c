@@ -71,10 +71,7 @@ static void start_probing(struct loop_timer *timer)
 
 static int send_request(struct line *line, int socket)
 {
-	struct frame frame;
-
-	frame_write(&frame, &line->own);
-	int error = socket_send_request(socket, &frame, line->own.version);
+	int error = socket_send_request(socket, &line->own);
 
 	if (error)
 		return error == EPIPE ? ECONNRESET : error;

@@ -65,7 +65,7 @@ static inline uint16_t tcp_port(uint16_t port)
 int socket_open(void); /* or -1, with errno set */
 void socket_probe(int socket, bool is_on);
 int socket_send(int socket, const struct frame *frame, int flags);
-int socket_send_request(int socket, const struct frame *frame, uint16_t version);
+int socket_send_request(int socket, const struct message *request);
 /* Adds what has come, up to `most` bytes in all. EAGAIN if nothing has, and EPIPE at the end. */
 int socket_receive(int socket, struct frame *frame, size_t most);
 

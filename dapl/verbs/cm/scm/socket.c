@@ -47,20 +47,18 @@ int socket_send(int socket, const struct frame *frame, int flags)
 	return send_whole(socket, frame->bytes, frame->size, flags);
 }
 
-/*
- * Version 7 would take a request of exactly this size for its own longer header, and then wait for
- * the data. A read stops at an urgent byte and the next read skips it, so one after the header
- * makes version 7 hang up, as it does for any other size. Later ones wait for the data.
- */
-int socket_send_request(int socket, const struct frame *frame, uint16_t version)
+int socket_send_request(int socket, const struct message *request)
 {
-	if (frame->size != MESSAGE_HEADER + MESSAGE_PADDING || version == VERSION_PADDED)
-		return socket_send(socket, frame, 0);
-	int error = send_whole(socket, frame->bytes, MESSAGE_HEADER + 1, MSG_OOB);
+	struct frame frame;
+
+	frame_write(&frame, request);
+	if (!frame_has_urgent_byte(request))
+		return socket_send(socket, &frame, 0);
+	int error = send_whole(socket, frame.bytes, MESSAGE_HEADER + 1, MSG_OOB);
 
 	if (error)
 		return error;
-	error = send_whole(socket, frame->bytes + MESSAGE_HEADER, MESSAGE_PADDING, 0);
+	error = send_whole(socket, frame.bytes + MESSAGE_HEADER, request->size, 0);
 	return error == EPIPE ? 0 : error; /* it has hung up already, as the next read will show */
 }
 
