@@ -25,10 +25,11 @@ siw_loses_reject() {
 		failure_says 'a_reject_arrives_whole.*ep->ending == ending'
 }
 
-# The suites give DAT_DTO_ERR_LOCAL_EP as a number.
+# The suites give DAT_DTO_ERR_LOCAL_EP as a number. dtestsrq does not look at its last sends.
 siw_fails_last_send() {
-	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' &&
-		failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0'
+	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' || return
+	failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0' ||
+		failure_says '\(BROKEN\) while we waited for a disconnect'
 }
 
 # Our own clients try again, so this needs the reference's program at both ends.
