@@ -229,22 +229,29 @@ CASE(two_bytes_of_data_cannot_pass_for_padding)
 	ck_assert_mem_eq(again.rest + 2, "hi", 2);
 }
 
-/* This passes on our own request as a firewall does that clears the urgent flag. */
-CASE(an_urgent_byte_that_is_left_in_the_stream_is_skipped)
+/* This passes on our own requests as a firewall does that clears the urgent flag. */
+CASE(two_bytes_of_data_pass_a_firewall_that_clears_the_urgent_flag)
 {
 	struct listener listener = make_listener();
 	DAT_CONN_QUAL qualifier = free_qualifier();
-	int door = open_door(qualifier);
+	int door = open_door(qualifier), onward = dial(&listener);
 	struct end end = make_end();
 	struct wire_message request;
 
+	setsockopt(door, SOL_SOCKET, SO_OOBINLINE, &(int){ true }, sizeof(int));
 	OK(connect_with(&end, qualifier, patience(), 2, "hi"));
 	int fd = take_call(door);
 
-	setsockopt(fd, SOL_SOCKET, SO_OOBINLINE, &(int){ true }, sizeof(int));
-	request = take(fd, HEADER);
-	ck_assert_int_eq(recv(fd, request.rest, 3, MSG_WAITALL), 3);
-	put(dial(&listener), &request, HEADER + 3);
+	for (size_t size = 0; size < 1 + HEADER + 1 + 2; size++)
+		ck_assert_int_eq(recv(fd, (uint8_t *)&request + size, 1, 0), 1);
+	ck_assert_int_eq(ntohs(request.version), 0);
+	put(onward, &request, 1 + HEADER + 1 + 2);
+	expect_hang_up(onward);
+	close(fd);
+
+	request = take(take_call(door), HEADER + 2 + 2);
+	ck_assert_mem_eq(request.rest, "hihi", 4);
+	put(dial(&listener), &request, HEADER + 2 + 2);
 	DAT_CR_PARAM shown = query_cr(next_request(&listener));
 
 	ck_assert_int_eq(shown.private_data_size, 2);

@@ -1,5 +1,7 @@
 #include "dapl/verbs/cm/scm/frame.h"
 
+#include <string.h>
+
 static size_t gap_of(uint16_t version)
 {
 	return version == VERSION_PADDED ? MESSAGE_PADDING : 0;
@@ -8,11 +10,9 @@ static size_t gap_of(uint16_t version)
 void frame_write(struct frame *frame, const struct message *message)
 {
 	frame->size = message_encode(message, gap_of(message->version), frame->bytes);
-}
-
-bool frame_has_urgent_byte(const struct message *request)
-{
-	return request->size == MESSAGE_PADDING && !gap_of(request->version);
+	/* Version 8 knows of no padding, and must not find other bytes than the data there. */
+	if (message->size == gap_of(message->version))
+		memcpy(frame->bytes + MESSAGE_HEADER, message->data, message->size);
 }
 
 void frame_write_ready(struct frame *frame, uint16_t version)
@@ -47,24 +47,15 @@ static enum frame_verdict read_data(const struct frame *frame, size_t gap, struc
 	return FRAME_WHOLE;
 }
 
-static size_t gap_of_request(const struct frame *frame, const struct message *request)
-{
-	if (frame->size <= length_of(request, 0))
-		return gap_of(request->version);
-	/* A firewall that clears TCP's urgent flag leaves that byte in the stream. */
-	if (request->is_dapl_ng && frame_has_urgent_byte(request))
-		return 1;
-	/* When 2.1.10 tries again, it pads its request but keeps its own version. */
-	return MESSAGE_PADDING;
-}
-
+/* When 2.1.10 tries again, it pads its request but keeps its own version. */
 enum frame_verdict frame_read_request(const struct frame *frame, struct message *request)
 {
 	enum frame_verdict verdict = read_header(frame, request);
 
 	if (verdict != FRAME_WHOLE)
 		return verdict;
-	size_t gap = gap_of_request(frame, request);
+	size_t gap =
+		frame->size > length_of(request, 0) ? MESSAGE_PADDING : gap_of(request->version);
 
 	if (request->operation != OP_REQUEST || frame->size > length_of(request, gap))
 		return FRAME_INVALID;

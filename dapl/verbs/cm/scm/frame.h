@@ -21,12 +21,6 @@ enum frame_verdict {
 
 /* In the form of the message's version. */
 void frame_write(struct frame *frame, const struct message *message);
-/*
- * Version 7 would take a request with two bytes of data for its own longer header, and then wait.
- * A read stops at an urgent byte and the next read skips it, so one after the header makes version
- * 7 hang up, as it does for any other size. Later versions read the data as usual.
- */
-bool frame_has_urgent_byte(const struct message *request);
 void frame_write_ready(struct frame *frame, uint16_t version);
 void frame_write_disconnect(struct frame *frame);
 

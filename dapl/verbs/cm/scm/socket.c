@@ -47,19 +47,34 @@ int socket_send(int socket, const struct frame *frame, int flags)
 	return send_whole(socket, frame->bytes, frame->size, flags);
 }
 
+/*
+ * Version 7 would take a request with two bytes of data for its own longer header, and then wait.
+ * A read stops at an urgent byte and the next read skips it, so one after the header makes version
+ * 7 hang up, as it does for any other size. Later versions read the data as usual.
+ *
+ * A firewall may clear the urgent flag, and that byte would then pass for data. So another goes
+ * first. Left in the stream, it spoils the version, and any listener hangs up.
+ */
+static int send_with_urgent_bytes(int socket, const struct frame *frame)
+{
+	int error = send_whole(socket, &(uint8_t){ 0 }, 1, MSG_OOB);
+
+	if (!error)
+		error = send_whole(socket, frame->bytes, MESSAGE_HEADER + 1, MSG_OOB);
+	if (error)
+		return error;
+	error = send_whole(socket, frame->bytes + MESSAGE_HEADER, MESSAGE_PADDING, 0);
+	return error == EPIPE ? 0 : error; /* it has hung up already, as the next read will show */
+}
+
 int socket_send_request(int socket, const struct message *request)
 {
 	struct frame frame;
 
 	frame_write(&frame, request);
-	if (!frame_has_urgent_byte(request))
-		return socket_send(socket, &frame, 0);
-	int error = send_whole(socket, frame.bytes, MESSAGE_HEADER + 1, MSG_OOB);
-
-	if (error)
-		return error;
-	error = send_whole(socket, frame.bytes + MESSAGE_HEADER, request->size, 0);
-	return error == EPIPE ? 0 : error; /* it has hung up already, as the next read will show */
+	if (request->size == MESSAGE_PADDING && request->version != VERSION_PADDED)
+		return send_with_urgent_bytes(socket, &frame);
+	return socket_send(socket, &frame, 0);
 }
 
 int socket_receive(int socket, struct frame *frame, size_t most)
