@@ -93,7 +93,7 @@ long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
 	return size;
 }
 
-static bool is_refusal(struct msghdr *message)
+static uint32_t reported_error(struct msghdr *message)
 {
 	for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part;
 	     part = CMSG_NXTHDR(message, part)) {
@@ -102,13 +102,12 @@ static bool is_refusal(struct msghdr *message)
 		if (part->cmsg_level != IPPROTO_IP || part->cmsg_type != IP_RECVERR)
 			continue;
 		memcpy(&error, CMSG_DATA(part), sizeof(error));
-		return error.ee_errno == ECONNREFUSED || error.ee_errno == EHOSTUNREACH ||
-		       error.ee_errno == ENETUNREACH;
+		return error.ee_errno;
 	}
-	return false;
+	return 0;
 }
 
-bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused)
+bool datagram_read_error(struct transport_ep *ep, struct datagram_refusal *refusal)
 {
 	uint8_t head[WIRE_DATAGRAM_HEAD];
 	_Alignas(struct cmsghdr) char
@@ -118,9 +117,10 @@ bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused)
 				  .msg_control = control,
 				  .msg_controllen = sizeof(control) };
 	long size = syscall(SYS_recvmsg, ep->stream.socket, &message, MSG_ERRQUEUE | MSG_DONTWAIT);
+	uint32_t error = size == WIRE_DATAGRAM_HEAD ? reported_error(&message) : 0;
 
-	*refused = (struct wire_datagram){ 0 };
-	if (size == WIRE_DATAGRAM_HEAD && is_refusal(&message))
-		wire_get_datagram(head, refused);
+	*refusal = (struct datagram_refusal){ .is_from_host = error == ECONNREFUSED };
+	if (error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH)
+		wire_get_datagram(head, &refusal->header);
 	return size >= 0;
 }

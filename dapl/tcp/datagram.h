@@ -38,6 +38,12 @@ struct datagram_port {
 	struct loop_timer timer;
 };
 
+/* A packet of ours that found nobody. It is all zeros for any other error. */
+struct datagram_refusal {
+	struct wire_datagram header;
+	bool is_from_host; /* the port is closed, but the host was reached */
+};
+
 /* ---- datagram.c. This and the next two are under the endpoint's lock. ---- */
 
 /* These two need the control lock too. */
@@ -51,8 +57,8 @@ bool datagram_transmit(struct transport_ep *ep, const uint8_t *packet, size_t si
 /* A packet's whole size, which may be above `room`, or -1 with errno set. */
 long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
 		      struct sockaddr_in *from);
-/* Takes one error report, if any. `refused` is the header that found nobody, or else zeros. */
-bool datagram_read_error(struct transport_ep *ep, struct wire_datagram *refused);
+/* Takes one error report, if any. */
+bool datagram_read_error(struct transport_ep *ep, struct datagram_refusal *refusal);
 
 /* ---- datagram_send.c ---- */
 
@@ -62,6 +68,7 @@ void datagram_resume(struct transport_ep *ep);
 /* Completes what it can, and arranges to go on with the rest. */
 void datagram_review(struct transport_ep *ep);
 void datagram_take_receipt(struct transport_ep *ep, const struct wire_datagram *receipt);
+void datagram_take_refusal(struct transport_ep *ep, const struct datagram_refusal *refusal);
 void datagram_give_up(struct transport_ep *ep, struct wire_endpoint name);
 
 /* ---- datagram_receive.c ---- */

@@ -100,11 +100,11 @@ static uint64_t take(struct transport_ep *ep, const struct wire_datagram *header
 
 static void read_errors(struct transport_ep *ep)
 {
-	struct wire_datagram refused;
+	struct datagram_refusal refusal;
 
-	for (int i = 0; i < READS_A_TURN && datagram_read_error(ep, &refused); i++)
-		if (wire_is_same_endpoint(refused.from, ep->datagram.own))
-			datagram_give_up(ep, refused.to);
+	for (int i = 0; i < READS_A_TURN && datagram_read_error(ep, &refusal); i++)
+		if (wire_is_same_endpoint(refusal.header.from, ep->datagram.own))
+			datagram_take_refusal(ep, &refusal);
 }
 
 /* False if nothing has come. */

@@ -20,6 +20,7 @@ enum {
 	 */
 	TICK_MS = 5,
 	MOST_QUERY_TICKS = 64,
+	DISCARD_PORT = 9, /* closed on most hosts, and harmless where it is open */
 };
 
 enum outgoing_state {
@@ -44,7 +45,8 @@ struct flow {
 	struct list link; /* among the busy flows */
 	struct list sent, unsent;
 	uint32_t sent_cost, window;
-	uint32_t ticks; /* since the peer last took one */
+	uint32_t ticks;       /* since the peer last took one */
+	uint32_t quiet_ticks; /* since then, or since its host last answered a knock */
 	bool is_queried;
 	bool is_silent; /* we have given up waiting for its receipts, until one comes */
 };
@@ -114,9 +116,8 @@ static bool gather(struct transport_ep *ep, struct outgoing *outgoing,
 static bool transmit(struct transport_ep *ep, const struct flow *flow, struct wire_datagram header,
 		     uint8_t *packet, uint32_t length)
 {
-	struct sockaddr_in address = {
-		AF_INET, htons((uint16_t)flow->name.qp_number), flow->host, { 0 }
-	};
+	uint16_t port = header.kind == WIRE_KNOCK ? DISCARD_PORT : (uint16_t)flow->name.qp_number;
+	struct sockaddr_in address = { AF_INET, htons(port), flow->host, { 0 } };
 
 	header.to = flow->name;
 	header.from = ep->datagram.own;
@@ -146,7 +147,7 @@ static void settle_sent(struct flow *flow, uint64_t last_serial)
 		taken->state = SETTLED;
 		flow->sent_cost -= cost_of(taken);
 		flow->window = MIN(flow->window + cost_of(taken), WINDOW);
-		flow->ticks = 0;
+		flow->ticks = flow->quiet_ticks = 0;
 		flow->is_queried = false;
 	}
 }
@@ -213,18 +214,28 @@ static bool is_query_due(uint32_t ticks)
 	return ticks % MOST_QUERY_TICKS == 0 || (ticks > 1 && powerof2(ticks));
 }
 
+static void send_header(struct transport_ep *ep, const struct flow *flow,
+			enum wire_datagram_kind kind)
+{
+	uint8_t packet[WIRE_DATAGRAM_HEAD];
+
+	transmit(ep, flow, (struct wire_datagram){ .kind = kind }, packet, 0);
+}
+
+/* A device takes datagrams for a stopped process, so we wait for one while its host is there. */
 static void chase_receipt(struct transport_ep *ep, struct flow *flow)
 {
-	uint32_t patience_ms = ep->adapter->keepalive_ms;
-	uint8_t query[WIRE_DATAGRAM_HEAD];
+	uint32_t patience = ep->adapter->keepalive_ms / TICK_MS;
 
 	if (list_is_empty(&flow->sent))
 		return;
-	if (patience_ms && flow->ticks > patience_ms / TICK_MS) {
+	if (patience && flow->quiet_ticks++ > patience) {
 		datagram_give_up(ep, flow->name);
 	} else if (is_query_due(++flow->ticks)) {
+		if (flow->is_queried && flow->quiet_ticks > patience / 2)
+			send_header(ep, flow, WIRE_KNOCK);
 		flow->is_queried = true;
-		transmit(ep, flow, (struct wire_datagram){ .kind = WIRE_QUERY }, query, 0);
+		send_header(ep, flow, WIRE_QUERY);
 	}
 }
 
@@ -241,6 +252,28 @@ void datagram_resume(struct transport_ep *ep)
 {
 	ep->tx.is_blocked = false;
 	for_busy_flows(ep, push);
+}
+
+/* A host refuses only about one packet a second, so one refusal stands for all peers on it. */
+static void note_host_is_there(struct datagram_port *port, struct in_addr host)
+{
+	list_for_each(link, &port->busy_flows) {
+		struct flow *flow = container_of(link, struct flow, link);
+
+		if (flow->host.s_addr == host.s_addr && flow->is_queried)
+			flow->quiet_ticks = 0;
+	}
+}
+
+/* A firewall may turn a knock away and still let datagrams pass, so that ends no flow. */
+void datagram_take_refusal(struct transport_ep *ep, const struct datagram_refusal *refusal)
+{
+	const struct flow *flow = peer_set_find(&ep->datagram.flows, refusal->header.to);
+
+	if (refusal->header.kind != WIRE_KNOCK)
+		datagram_give_up(ep, refusal->header.to);
+	else if (flow && refusal->is_from_host)
+		note_host_is_there(&ep->datagram, flow->host);
 }
 
 static void tick(struct loop_timer *timer)

@@ -71,6 +71,7 @@ enum wire_datagram_kind {
 	WIRE_QUERY,
 	WIRE_ANSWER, /* the receipt for a query */
 	WIRE_NOBODY, /* the endpoint named as the sender is not on this port */
+	WIRE_KNOCK,  /* sent to a closed port, so that the host's refusal shows that it is there */
 };
 
 struct wire_endpoint {

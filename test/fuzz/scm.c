@@ -56,15 +56,6 @@ static bool is_same(const struct result *a, const struct result *b)
 	       memcmp(a->again.bytes, b->again.bytes, a->again.size) == 0;
 }
 
-/* Our own request with two bytes of data has one spare byte at most, and never the padding. */
-static size_t longest_gap(const struct message *message)
-{
-	return message->operation == OP_REQUEST && message->is_dapl_ng && message->size == 2 &&
-			       message->version != VERSION_PADDED
-		       ? 1
-		       : MESSAGE_PADDING;
-}
-
 /* A message ends with the byte that made it whole. */
 static void check_message(enum reader reader, const struct result *result, const uint8_t *stream,
 			  size_t size)
@@ -75,7 +66,7 @@ static void check_message(enum reader reader, const struct result *result, const
 	REQUIRE(message->version >= VERSION_PADDED && message->size <= MESSAGE_OLD_DATA);
 	REQUIRE(message->operation >= (reader == REQUEST ? OP_REQUEST : OP_REPLY));
 	REQUIRE(message->operation <= (reader == REQUEST ? OP_REQUEST : OP_REFUSE));
-	REQUIRE(gap == 0 || gap == longest_gap(message));
+	REQUIRE(gap == 0 || gap == MESSAGE_PADDING);
 	REQUIRE(memcmp(message->data, stream + size - message->size, message->size) == 0);
 	struct result again = read_start(reader == REQUEST ? REQUEST : ANSWER, result->again.bytes,
 					 result->again.size, false);
@@ -88,7 +79,7 @@ static void check_surplus(const struct result *first, const uint8_t *stream, siz
 			  size_t size)
 {
 	struct result result = read_start(REQUEST, stream, size, false);
-	size_t padded = MESSAGE_HEADER + longest_gap(&first->message) + first->message.size;
+	size_t padded = MESSAGE_HEADER + MESSAGE_PADDING + first->message.size;
 
 	REQUIRE(size > end);
 	REQUIRE(result.verdict == (size < padded    ? FRAME_UNFINISHED
@@ -176,10 +167,6 @@ void target_seeds(seed_fn *take)
 		     message.operation++)
 			give_forms(take, &message);
 	}
-	message.version = VERSION_CURRENT;
-	message.operation = OP_REQUEST;
-	message.size = 2;
-	give_forms(take, &message);
 	frame_write_ready(&frame, VERSION_CURRENT);
 	give(take, CONFIRMATION, &frame);
 	frame_write_disconnect(&frame);

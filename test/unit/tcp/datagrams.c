@@ -241,7 +241,7 @@ TEST(strays_take_no_receive)
 	strays[0].to.key ^= 1;
 	strays[1].to.qp_number += 0x10000; /* another endpoint on the port */
 	strays[2].kind = WIRE_RECEIPT;
-	strays[3].kind = WIRE_NOBODY + 1;
+	strays[3].kind = WIRE_KNOCK + 1;
 	rig_receive(a, target);
 	for (int i = 0; i < UNIT_COUNT(strays); i++)
 		say(strays[i], WIRE_DATAGRAM_HEAD + 8);
@@ -395,14 +395,44 @@ TEST(a_send_completes_before_its_reply)
 	rig_expect(&a->receives, DAT_DTO_SUCCESS);
 }
 
-TEST(a_silent_peer_is_not_waited_for_again_until_it_speaks)
+/* Returns something to send. */
+static DAT_LMR_TRIPLET find_peer_with_keepalive(const char *milliseconds)
 {
-	rig_reopen_with("DAPL_KEEPALIVE_MS", "2000");
+	rig_reopen_with("DAPL_KEEPALIVE_MS", milliseconds);
 	a = rig_datagram_ep(NULL);
 	find_peer();
-	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
+	return rig_segment(rig_pattern(8), 0, 8);
+}
+
+/* Twenty queries take more than twice the keepalive time. */
+TEST(a_stopped_peer_is_waited_for_while_its_host_answers)
+{
+	post(find_peer_with_keepalive("2000"));
+	uint64_t serial = hear_data().serial;
+
+	for (int i = 0; i < 20; i++)
+		hear_serial(WIRE_QUERY);
+	ck_assert_uint_eq(a->requests.added, 0);
+	say_header(WIRE_RECEIPT, serial);
+	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+}
+
+TEST(a_peer_that_answers_but_takes_nothing_is_given_up)
+{
+	post(find_peer_with_keepalive("2000"));
+	for (int i = 0; i < 1000 && !a->requests.added; i++)
+		if (peer_has_input(udp, 10) && hear().kind == WIRE_QUERY)
+			say_header(WIRE_ANSWER, 0);
+	ck_assert_uint_eq(a->requests.added, 1);
+}
+
+/* With no error reports, loopback looks like a host that has vanished. */
+TEST(a_peer_on_a_silent_host_is_not_waited_for_again_until_it_speaks)
+{
+	DAT_LMR_TRIPLET segment = find_peer_with_keepalive("2000");
 	uint64_t began = clock_now();
 
+	ck_assert(socket_set_option(a->transport->stream.socket, IPPROTO_IP, IP_RECVERR, false));
 	post(segment);
 	struct wire_datagram foreign = header_of(WIRE_RECEIPT, hear_data().serial, 0);
 
@@ -422,10 +452,7 @@ TEST(a_silent_peer_is_not_waited_for_again_until_it_speaks)
 /* With no time limit, so only the refusal can complete the send. Nothing uses port 1. */
 LOOP_TEST(a_send_to_a_closed_port_or_a_wrong_endpoint_succeeds, 0, 2)
 {
-	rig_reopen_with("DAPL_KEEPALIVE_MS", "0");
-	a = rig_datagram_ep(NULL);
-	find_peer();
-	DAT_LMR_TRIPLET segment = rig_segment(rig_pattern(8), 0, 8);
+	DAT_LMR_TRIPLET segment = find_peer_with_keepalive("0");
 
 	lookup.found.qp_number = _i ? ours.qp_number : 1;
 	post(segment);
@@ -505,7 +532,7 @@ TEST(a_peer_that_says_anything_breaks_nothing)
 
 	for (int i = 0; i < 5000; i++) {
 		struct wire_datagram header =
-			header_of(rand_r(&seed) % (WIRE_NOBODY + 2),
+			header_of(rand_r(&seed) % (WIRE_KNOCK + 2),
 				  first + rand_r(&seed) % (i + 1) / 20, rand_r(&seed) % 2 * first);
 
 		header.from.key += rand_r(&seed) % 3;
