@@ -93,34 +93,40 @@ long datagram_receive(struct transport_ep *ep, uint8_t *packet, size_t room,
 	return size;
 }
 
-static uint32_t reported_error(struct msghdr *message)
-{
-	for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part;
-	     part = CMSG_NXTHDR(message, part)) {
-		struct sock_extended_err error;
+/* As ip(7) lays it out. */
+struct error_report {
+	struct sock_extended_err error;
+	struct sockaddr_in reporter;
+};
 
-		if (part->cmsg_level != IPPROTO_IP || part->cmsg_type != IP_RECVERR)
-			continue;
-		memcpy(&error, CMSG_DATA(part), sizeof(error));
-		return error.ee_errno;
-	}
-	return 0;
+static struct error_report report_of(struct msghdr *message)
+{
+	struct error_report report = { 0 };
+
+	for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part; part = CMSG_NXTHDR(message, part))
+		if (part->cmsg_level == IPPROTO_IP && part->cmsg_type == IP_RECVERR)
+			memcpy(&report, CMSG_DATA(part), sizeof(report));
+	return report;
 }
 
 bool datagram_read_error(struct transport_ep *ep, struct datagram_refusal *refusal)
 {
 	uint8_t head[WIRE_DATAGRAM_HEAD];
-	_Alignas(struct cmsghdr) char
-		control[CMSG_SPACE(sizeof(struct sock_extended_err) + sizeof(struct sockaddr_in))];
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct error_report))];
 	struct msghdr message = { .msg_iov = &(struct iovec){ head, sizeof(head) },
 				  .msg_iovlen = 1,
 				  .msg_control = control,
 				  .msg_controllen = sizeof(control) };
 	long size = syscall(SYS_recvmsg, ep->stream.socket, &message, MSG_ERRQUEUE | MSG_DONTWAIT);
-	uint32_t error = size == WIRE_DATAGRAM_HEAD ? reported_error(&message) : 0;
 
-	*refusal = (struct datagram_refusal){ .is_from_host = error == ECONNREFUSED };
+	*refusal = (struct datagram_refusal){ 0 };
+	if (size != WIRE_DATAGRAM_HEAD)
+		return size >= 0;
+	struct error_report report = report_of(&message);
+	uint32_t error = report.error.ee_errno;
+
+	refusal->reporter = report.reporter.sin_addr;
 	if (error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH)
 		wire_get_datagram(head, &refusal->header);
-	return size >= 0;
+	return true;
 }

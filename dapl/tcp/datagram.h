@@ -38,10 +38,10 @@ struct datagram_port {
 	struct loop_timer timer;
 };
 
-/* A packet of ours that found nobody. It is all zeros for any other error. */
+/* A packet of ours that found nobody. For any other error, the header is all zeros. */
 struct datagram_refusal {
 	struct wire_datagram header;
-	bool is_from_host; /* the port is closed, but the host was reached */
+	struct in_addr reporter; /* the peer's host, or a router or firewall on the way */
 };
 
 /* ---- datagram.c. This and the next two are under the endpoint's lock. ---- */

@@ -265,14 +265,14 @@ static void note_host_is_there(struct datagram_port *port, struct in_addr host)
 	}
 }
 
-/* A firewall may turn a knock away and still let datagrams pass, so that ends no flow. */
+/* A knock that is turned away before the host says nothing of the peer, either way. */
 void datagram_take_refusal(struct transport_ep *ep, const struct datagram_refusal *refusal)
 {
 	const struct flow *flow = peer_set_find(&ep->datagram.flows, refusal->header.to);
 
 	if (refusal->header.kind != WIRE_KNOCK)
 		datagram_give_up(ep, refusal->header.to);
-	else if (flow && refusal->is_from_host)
+	else if (flow && refusal->reporter.s_addr == flow->host.s_addr)
 		note_host_is_there(&ep->datagram, flow->host);
 }
 

@@ -25,7 +25,8 @@ siw_loses_reject() {
 		failure_says 'a_reject_arrives_whole.*ep->ending == ending'
 }
 
-# The suites give DAT_DTO_ERR_LOCAL_EP as a number. dtestsrq does not look at its last sends.
+# The suites give DAT_DTO_ERR_LOCAL_EP as a number. A program that does not look at its last sends,
+# such as dtestsrq, sees only the broken connection.
 siw_fails_last_send() {
 	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' || return
 	failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0' ||

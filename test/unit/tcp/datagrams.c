@@ -404,7 +404,7 @@ static DAT_LMR_TRIPLET find_peer_with_keepalive(const char *milliseconds)
 	return rig_segment(rig_pattern(8), 0, 8);
 }
 
-/* Twenty queries take more than twice the keepalive time. */
+/* Twenty queries take more than twice the keepalive time. Nothing uses port 9. */
 TEST(a_stopped_peer_is_waited_for_while_its_host_answers)
 {
 	post(find_peer_with_keepalive("2000"));
@@ -415,6 +415,27 @@ TEST(a_stopped_peer_is_waited_for_while_its_host_answers)
 	ck_assert_uint_eq(a->requests.added, 0);
 	say_header(WIRE_RECEIPT, serial);
 	rig_expect(&a->requests, DAT_DTO_SUCCESS);
+}
+
+TEST(a_knock_that_a_router_refuses_is_no_sign_of_life)
+{
+	DAT_LMR_TRIPLET segment = find_peer_with_keepalive("2000");
+	uint64_t began = clock_now();
+
+	post(segment);
+	struct datagram_refusal refusal = { hear_data(), { htonl(INADDR_LOOPBACK + 1) } };
+
+	refusal.header.kind = WIRE_KNOCK;
+	ck_assert(socket_set_option(a->transport->stream.socket, IPPROTO_IP, IP_RECVERR, false));
+	for (int i = 0; i < 20 && !a->requests.added; i++) {
+		lock_take(&a->transport->lock, RANK_CONNECTION);
+		datagram_take_refusal(a->transport, &refusal);
+		lock_drop(&a->transport->lock);
+		if (peer_has_input(udp, 1000))
+			hear_serial(WIRE_QUERY);
+	}
+	ck_assert_uint_eq(a->requests.added, 1);
+	ck_assert_uint_ge(clock_now() - began, NS_PER_S);
 }
 
 TEST(a_peer_that_answers_but_takes_nothing_is_given_up)
