@@ -367,6 +367,12 @@ void transport_assume_established(struct transport_ep *ep);
 DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep);
 
 /*
+ * What carries the connection's data, as a static string: "shm" or "tcp" on the TCP provider, and
+ * "rdma" on verbs. Valid from core_established on, even inside that call.
+ */
+const char *transport_ep_path(const struct transport_ep *ep);
+
+/*
  * Ends the connection, or withdraws the attempt, whichever side began the ending. Once it returns,
  * posted memory is not touched again, a poll finds all that succeeded, and no more news comes.
  * Telling the peer goes on in the background, past transport_ep_destroy if need be. If `broken`,

@@ -150,3 +150,9 @@ void transport_close(struct transport_adapter *adapter)
 	linger_drop_all(adapter);
 	destroy(adapter);
 }
+
+const char *transport_ep_path(const struct transport_ep *ep)
+{
+	(void)ep;
+	return "tcp";
+}

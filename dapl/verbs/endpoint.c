@@ -218,3 +218,9 @@ void transport_ep_destroy(struct transport_ep *ep)
 	else
 		ep_free(ep);
 }
+
+const char *transport_ep_path(const struct transport_ep *ep)
+{
+	(void)ep;
+	return "rdma";
+}

@@ -397,6 +397,12 @@ DAT_PORT_QUAL transport_local_port(const struct transport_ep *ep)
 	return PORTS;
 }
 
+const char *transport_ep_path(const struct transport_ep *ep)
+{
+	(void)ep;
+	return "scripted";
+}
+
 void transport_disconnect(struct transport_ep *ep, bool broken)
 {
 	if (!ep->has_begun || ep->has_ended)
