@@ -8,12 +8,27 @@
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
+enum {
+	MAX_PAIRS = 128, /* of processes */
+	WINDOW = 64,     /* requests in flight in a stream */
+	MAX_GATHERED = 1024,
+};
+
+/* What a listening stack calls itself. */
+union name {
+	struct sockaddr_in6 address;
+	char bytes[512];
+};
+
 struct settings {
 	const char *adapter;
-	struct sockaddr_in server;    /* with the port on which the stack listens */
-	struct sockaddr_in6 listener; /* the address that a DAT server's adapter gives */
+	struct sockaddr_in server; /* with the port on which the stack listens */
+	union name listener;       /* stack_listen sets it, and stack_connect calls it */
 	bool is_server;
-	bool waits; /* sleeps for completions instead of polling */
+	bool waits;     /* sleeps for completions instead of polling */
+	bool yields;    /* after an empty poll */
+	bool reads;     /* so its links must allow a window of reads */
+	uint64_t pairs; /* of processes */
 	uint64_t size;
 	uint64_t count;
 	double seconds; /* of a measure that is not bound by a count */
@@ -27,7 +42,7 @@ struct measure {
 
 extern struct settings settings;
 extern const struct measure transfer_measures[], scale_measures[], object_measures[],
-	counted_measures[];
+	counted_measures[], pattern_measures[];
 /* The contender's own choice of those, up to a NULL. */
 extern const struct measure *const stack_measures[];
 
@@ -43,6 +58,8 @@ void exchange(const void *mine, void *theirs, size_t size);
 uint64_t agree(uint64_t number);
 /* With --processes, waits for the others at this end. */
 void start_together(void);
+/* Collects an item from every process at both ends, the clients' first. Returns our place. */
+unsigned int gather(const void *mine, void *all, size_t size);
 
 /* ---- links.c ---- */
 
@@ -54,7 +71,24 @@ struct link *await_news(enum news wanted, unsigned int lane);
 struct memory registered_memory(size_t size);
 enum outcome next_outcome(unsigned int lane);
 
-/* ---- transfers.c: half the mean round trip, in microseconds, at the client ---- */
+/* ---- transfers.c ---- */
+
+/* One end of a connection, with one buffer for each direction. */
+struct end {
+	struct link *link;
+	unsigned int lane;
+	struct memory out, in;
+	struct target target;
+	uint64_t posted, sent, received;
+	uint8_t sequence;
+};
+
+struct end open_end(size_t out_size, size_t in_size);
+void reap(struct end *end);
+void send_message(struct end *end);
+/* How many to try after `count` took that long, or 0 if it was long enough. */
+uint64_t next_count(uint64_t count, double took);
+/* Half the mean round trip, in microseconds, at the client. */
 double time_ping_pong(struct link *link);
 
 #endif

@@ -1,4 +1,5 @@
 /* The steps that most measures begin with. */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,14 +8,14 @@
 
 void begin(unsigned int links, unsigned int depth)
 {
-	struct sockaddr_in6 theirs;
+	union name theirs;
 
 	stack_open();
 	stack_prepare(links, depth);
-	if (settings.is_server)
+	if (settings.is_server || stack_is_connectionless)
 		stack_listen(ntohs(settings.server.sin_port));
 	exchange(&settings.listener, &theirs, sizeof(theirs));
-	if (!settings.is_server)
+	if (!settings.is_server || stack_is_connectionless)
 		settings.listener = theirs;
 }
 
@@ -29,6 +30,11 @@ struct link *await_news(enum news wanted, unsigned int lane)
 
 void connect_links(struct link **links, unsigned int count)
 {
+	if (stack_is_connectionless) {
+		for (unsigned int i = 0; i < count; i++)
+			links[i] = stack_connect(&settings.server, 0);
+		return;
+	}
 	for (unsigned int i = 0; i < count && !settings.is_server; i++)
 		stack_connect(&settings.server, 0);
 	for (unsigned int i = 0; i < count; i++)
@@ -48,10 +54,12 @@ struct memory registered_memory(size_t size)
 
 enum outcome next_outcome(unsigned int lane)
 {
-	enum outcome outcome;
+	for (;;) {
+		enum outcome outcome = settings.waits ? stack_wait(lane) : stack_poll(lane);
 
-	do
-		outcome = settings.waits ? stack_wait(lane) : stack_poll(lane);
-	while (outcome == NOTHING_YET);
-	return outcome;
+		if (outcome != NOTHING_YET)
+			return outcome;
+		if (settings.yields)
+			sched_yield();
+	}
 }

@@ -17,27 +17,36 @@
 #include "tools/lib/channel.h"
 #include "tools/lib/options.h"
 
-struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1 };
+struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1, .pairs = 1 };
 
 static const char *host = "127.0.0.1";
-static uint64_t port = 20000, milliseconds = 300, processes = 1;
+static uint64_t port = 20000, milliseconds = 300;
 static int channel = -1;
-static pthread_barrier_t *start_line;
+static unsigned int own_pair;
+
+/* Shared by the processes at one end. */
+static struct {
+	pthread_barrier_t barrier;
+	char items[2 * MAX_PAIRS * MAX_GATHERED];
+} * crowd;
 
 static const struct option_spec options[] = {
 	{ 's', "server", NULL, "be the server", .flag = &settings.is_server },
 	{ 'h', "host", "ADDRESS", "the server's address", .text = &host },
-	{ 'P', "adapter", "NAME", "the DAT adapter", .text = &settings.adapter },
-	{ 'p', "port", "N", "the first of two ports a process", .number = &port, .min = 1024,
+	{ 'P', "adapter", "NAME", "the DAT adapter, or libfabric's provider",
+	  .text = &settings.adapter },
+	{ 'p', "port", "N", "the first of three ports a pair", .number = &port, .min = 1024,
 	  .max = 65000 },
 	{ 'b', "size", "N", "bytes in a message", .number = &settings.size, .min = 1,
 	  .max = 1 << 26 },
-	{ 'n', "count", "N", "objects or threads", .number = &settings.count, .min = 1,
+	{ 'n', "count", "N", "objects, threads or bursts", .number = &settings.count, .min = 1,
 	  .max = 100000 },
 	{ 't', "time", "MS", "how long to measure", .number = &milliseconds, .min = 1,
 	  .max = 60000 },
 	{ 'w', "wait", NULL, "sleep for completions", .flag = &settings.waits },
-	{ 0, "processes", "N", "pairs at once", .number = &processes, .min = 1, .max = 128 },
+	{ 0, "processes", "N", "pairs at once", .number = &settings.pairs, .min = 1,
+	  .max = MAX_PAIRS },
+	{ 0, "yield", NULL, "yield the CPU after an empty poll", .flag = &settings.yields },
 	{ 0 },
 };
 
@@ -50,7 +59,7 @@ void give_up(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	fail("%s", text);
-	_exit(STATUS_FAILED);
+	quick_exit(STATUS_FAILED);
 }
 
 static void require(bool succeeded)
@@ -102,8 +111,20 @@ void meet(void)
 
 void start_together(void)
 {
-	if (start_line)
-		pthread_barrier_wait(start_line);
+	pthread_barrier_wait(&crowd->barrier);
+}
+
+unsigned int gather(const void *mine, void *all, size_t size)
+{
+	unsigned int client = own_pair, server = settings.pairs + own_pair;
+	unsigned int own = settings.is_server ? server : client;
+
+	memcpy(&crowd->items[own * size], mine, size);
+	exchange(mine, &crowd->items[(client + server - own) * size], size);
+	start_together();
+	memcpy(all, crowd->items, 2 * settings.pairs * size);
+	start_together();
+	return own;
 }
 
 static const struct measure *find_measure(const char *name)
@@ -125,11 +146,11 @@ static void *watch_other_end(void *unused)
 		continue;
 	if (!settings.is_server)
 		give_up("the server has gone");
-	_exit(STATUS_PASSED);
+	quick_exit(STATUS_PASSED);
 	return unused;
 }
 
-/* It leaves by _exit: what a library does at exit is no part of any measure. */
+/* It leaves by quick_exit: what a library does at exit is no part of any measure. */
 static noreturn void run(const struct measure *measure, uint16_t first_port)
 {
 	pthread_t watcher;
@@ -148,28 +169,33 @@ static noreturn void run(const struct measure *measure, uint16_t first_port)
 	measure->run();
 	if (settings.is_server)
 		pthread_join(watcher, NULL);
-	_exit(STATUS_PASSED);
+	quick_exit(STATUS_PASSED);
+}
+
+static void prepare_crowd(void)
+{
+	pthread_barrierattr_t shared;
+
+	crowd = mmap(NULL, sizeof(*crowd), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	if (crowd == MAP_FAILED)
+		give_up("mmap: %s", strerror(errno));
+	pthread_barrierattr_init(&shared);
+	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(&crowd->barrier, &shared, settings.pairs);
 }
 
 static int run_crowd(const struct measure *measure)
 {
-	pthread_barrierattr_t shared;
 	int status, failed = 0;
 
-	start_line = mmap(NULL, sizeof(*start_line), PROT_READ | PROT_WRITE,
-			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (start_line == MAP_FAILED)
-		give_up("mmap: %s", strerror(errno));
-	pthread_barrierattr_init(&shared);
-	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-	pthread_barrier_init(start_line, &shared, processes);
-	for (uint64_t i = 0; i < processes; i++) {
+	for (own_pair = 0; own_pair < settings.pairs; own_pair++) {
 		pid_t child = fork();
 
 		if (child < 0)
 			give_up("fork: %s", strerror(errno));
 		if (child == 0)
-			run(measure, port + 2 * i);
+			run(measure, port + 3 * own_pair);
 	}
 	while (wait(&status) > 0)
 		failed |= status != 0;
@@ -190,7 +216,8 @@ int main(int argc, const char **argv)
 	const struct measure *measure = find_measure(operands ? operands[0] : NULL);
 
 	settings.seconds = (double)milliseconds / 1000;
-	if (processes == 1)
+	prepare_crowd();
+	if (settings.pairs == 1)
 		run(measure, port);
 	return run_crowd(measure);
 }

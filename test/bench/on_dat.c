@@ -9,8 +9,10 @@
 #define MUST(function, ...) must(#function, function(__VA_ARGS__))
 #define PATIENCE_US 300000000
 
-const struct measure *const stack_measures[] = { transfer_measures, scale_measures, object_measures,
-						 counted_measures, NULL };
+const struct measure *const stack_measures[] = { transfer_measures, scale_measures,
+						 object_measures,   counted_measures,
+						 pattern_measures,  NULL };
+const bool stack_is_connectionless = false;
 
 static DAT_IA_HANDLE ia;
 static DAT_PZ_HANDLE pz;
@@ -32,6 +34,8 @@ void stack_open(void)
 
 void stack_prepare(unsigned int links, unsigned int depth)
 {
+	DAT_COUNT reads = settings.reads ? WINDOW : 0;
+
 	MUST(dat_pz_create, ia, &pz);
 	MUST(dat_evd_create, ia, MIN(2 * links + 8, 32000), NULL,
 	     DAT_EVD_CR_FLAG | DAT_EVD_CONNECTION_FLAG, &connection_events);
@@ -44,6 +48,9 @@ void stack_prepare(unsigned int links, unsigned int depth)
 				    .max_request_dtos = depth,
 				    .max_recv_iov = 1,
 				    .max_request_iov = 1,
+				    .max_rdma_read_in = reads,
+				    .max_rdma_read_out = reads,
+				    .max_rdma_read_iov = reads > 0,
 				    .max_rdma_write_iov = 1 };
 }
 
@@ -59,7 +66,7 @@ void stack_listen(uint16_t port)
 	DAT_IA_ATTR own;
 
 	MUST(dat_ia_query, ia, NULL, DAT_IA_FIELD_ALL, &own, 0, NULL);
-	memcpy(&settings.listener, own.ia_address_ptr, sizeof(settings.listener));
+	memcpy(&settings.listener, own.ia_address_ptr, sizeof(settings.listener.address));
 	MUST(dat_psp_create, ia, port, connection_events, DAT_PSP_CONSUMER_FLAG, &psp);
 }
 
@@ -159,6 +166,15 @@ void stack_write(struct link *link, const struct memory *memory, const struct ta
 	DAT_RMR_TRIPLET remote = { target->address, memory->size, target->key };
 
 	MUST(dat_ep_post_rdma_write, link, 1, &segment, (DAT_DTO_COOKIE){ .as_64 = SENT }, &remote,
+	     DAT_COMPLETION_DEFAULT_FLAG);
+}
+
+void stack_read(struct link *link, const struct memory *memory, const struct target *target)
+{
+	DAT_LMR_TRIPLET segment = segment_of(memory);
+	DAT_RMR_TRIPLET remote = { target->address, memory->size, target->key };
+
+	MUST(dat_ep_post_rdma_read, link, 1, &segment, (DAT_DTO_COOKIE){ .as_64 = SENT }, &remote,
 	     DAT_COMPLETION_DEFAULT_FLAG);
 }
 

@@ -1,16 +1,20 @@
 /*
  * The floor on TCP: bare bytes, one call a message, no framing. It has one link that carries data
- * and one thread. With no one-sided operation, it cannot take the measures that write.
+ * and one thread. Its writes and reads are the floor on one host: the kernel's copy between two
+ * processes, with the process id as the key.
  */
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "test/bench/bench.h"
 
-const struct measure *const stack_measures[] = { transfer_measures, scale_measures, NULL };
+const struct measure *const stack_measures[] = { transfer_measures, scale_measures,
+						 pattern_measures, NULL };
+const bool stack_is_connectionless = false;
 
 struct link {
 	int fd;
@@ -106,7 +110,7 @@ enum news stack_await(unsigned int lane, struct link **link)
 
 void stack_register(struct memory *memory)
 {
-	memory->region = NULL;
+	memory->remote_key = getpid();
 }
 
 void stack_post_receive(struct link *link, const struct memory *memory)
@@ -123,10 +127,28 @@ void stack_send(struct link *link, const struct memory *memory)
 	unreaped_sends++;
 }
 
+static void copy(__typeof__(process_vm_readv) *call, const struct memory *memory,
+		 const struct target *target)
+{
+	struct iovec local = { memory->bytes, memory->size };
+	struct iovec remote = { (void *)(uintptr_t)target->address, memory->size };
+
+	if (must("copy between processes", call((pid_t)target->key, &local, 1, &remote, 1, 0)) !=
+	    memory->size)
+		give_up("a copy between processes was cut short");
+	unreaped_sends++;
+}
+
 void stack_write(struct link *link, const struct memory *memory, const struct target *target)
 {
-	(void)link, (void)memory, (void)target;
-	give_up("sockets cannot write to a peer's memory");
+	(void)link;
+	copy(process_vm_writev, memory, target);
+}
+
+void stack_read(struct link *link, const struct memory *memory, const struct target *target)
+{
+	(void)link;
+	copy(process_vm_readv, memory, target);
 }
 
 static enum outcome take(int flags)

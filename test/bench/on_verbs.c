@@ -17,6 +17,7 @@ enum {
 
 const struct measure *const stack_measures[] = { transfer_measures, scale_measures, object_measures,
 						 NULL };
+const bool stack_is_connectionless = false;
 
 static struct rdma_event_channel *channel;
 static struct rdma_cm_id *anchor;
@@ -187,6 +188,12 @@ void stack_write(struct link *link, const struct memory *memory, const struct ta
 		work.wr.rdma.rkey = target->key;
 	}
 	MUST(ibv_post_send(id_of(link)->qp, &work, &refused));
+}
+
+void stack_read(struct link *link, const struct memory *memory, const struct target *target)
+{
+	(void)link, (void)memory, (void)target;
+	give_up("no trial reads on raw verbs");
 }
 
 void stack_send(struct link *link, const struct memory *memory)

@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import contenders
-from plan import LIBFABRIC, REFERENCE, UCX
+from plan import MTUS, REFERENCE
 
-TOOLS = pathlib.Path(__file__).resolve().parent.parent / "tools"
-STEP_SECONDS = 600
+HERE = pathlib.Path(__file__).resolve().parent
+TOOLS = HERE.parent / "tools"
+STEP_SECONDS, LOCAL_STEP_SECONDS = 600, 60
 FIRST_PORT, PORTS = 10000, 20000
 
 
@@ -18,9 +19,9 @@ class Site:
     """What a contender needs to know of a place."""
 
     def __init__(self, place, build, folder):
-        self.build, self.folder, self.is_lab = build, folder, place != "tcp"
-        self.adapter = "ofa-v2-ib0" if self.is_lab else "tcp-lo"
-        self.server = "192.0.2.1" if self.is_lab else "127.0.0.1"
+        self.build, self.folder, self.is_lab = build, folder, place in ("verbs", "lone")
+        self.adapter = "ofa-v2-ib0" if self.is_lab else "tcp-veth0" if place in MTUS else "tcp-lo"
+        self.server = "127.0.0.1" if place == "host" else "192.0.2.1"
         self.reference_conf = folder / "dat.conf"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
@@ -51,28 +52,34 @@ def steps_of(trials, rounds):
                     yield trial, contender
 
 
-def shell_line(words, trial, cpu):
-    pin = ["taskset", "-c", cpu] if trial.pinned else []
-    return shlex.join(map(str, ["timeout", "-k", 5, STEP_SECONDS, *pin, *words]))
+def shell_line(words, trial, site, is_server):
+    if site.is_lab:
+        return shlex.join(map(str, ["timeout", "-k", 5, STEP_SECONDS, *words]))
+    cpus = sorted(os.sched_getaffinity(0))
+    pin = ["taskset", "-c", cpus[0 if is_server else -1]] if trial.pinned else []
+    if trial.measure == "all-to-all":
+        pin = ["taskset", "-c", f"{cpus[0]},{cpus[-1]}"]
+    space = "client" if trial.place in MTUS and not is_server else "server"
+    return shlex.join(map(str, ["ip", "netns", "exec", space, "timeout", "-k", 5, LOCAL_STEP_SECONDS,
+                                *pin, *words]))
 
 
 def write_scripts(site, steps):
     """Returns the scripts of the servers' host and the clients'. Both run in the folder of logs."""
-    cpus = sorted(os.sched_getaffinity(0))
     servers, clients, port = [], [], 0
     for number, (trial, contender) in enumerate(steps):
         first_port = FIRST_PORT + port % PORTS
-        port += 2 * trial.processes
+        port += 3 * trial.processes
         server, client = contenders.commands(trial, contender, site, first_port, number)
-        serve = f"{shell_line(server, trial, cpus[0])} >{number}.server 2>&1"
+        serve = f"{shell_line(server, trial, site, True)} >{number}.server 2>&1"
         if trial.has_server and site.is_lab:
             servers.append(serve)
         elif trial.has_server:
             clients.append(f"{serve} &")
-        if contender in (UCX, LIBFABRIC):  # their clients do not try again
-            clients.append(f"while kill -0 $! && ! ss -Hltn sport = :{first_port} | grep -q .;"
-                           " do sleep 0.02; done")
-        clients.append(f"{shell_line(client, trial, cpus[-1])} >{number}.out 2>{number}.err"
+        if trial.has_server and not site.is_lab:  # the peers' tools do not try again, and ours pause
+            clients.append(f"while kill -0 $! && ! ss -N server -Hltn sport = :{first_port} |"
+                           " grep -q .; do sleep 0.01; done")
+        clients.append(f"{shell_line(client, trial, site, False)} >{number}.out 2>{number}.err"
                        f" && : >{number}.passed; wait")
     # Even with no server, raw verbs find their device by the address of the servers' host.
     servers.append(f"timeout {STEP_SECONDS} sh -c 'until [ -e finished ]; do sleep 1; done'")
@@ -82,12 +89,9 @@ def write_scripts(site, steps):
 
 
 def run_place(place, site):
-    if place == "tcp":
-        # A namespace of its own keeps the ports free, and the peers' listeners out of sight.
-        user = ["--map-root-user"] if os.geteuid() else []
-        subprocess.run(["unshare", "--net", *user, "bash", "-c",
-                        'ip link set lo up && ulimit -n "$(ulimit -Hn)" && . ./clients'],
-                       cwd=site.folder, check=False)
+    if not site.is_lab:
+        subprocess.run([HERE / "namespaces", str(MTUS.get(place, 1500)), "clients"], cwd=site.folder,
+                       check=False)
         return
     hosts = ["servers", "clients"] if place == "verbs" else ["clients"]
     subprocess.run([TOOLS / "rdma-lab", "-t", "7200", "-o", site.folder,

@@ -1,6 +1,7 @@
 /*
  * What a contender provides. The measures are written once, on these calls, and linked with DAT,
- * with raw verbs, or with raw sockets. Any failure ends the program.
+ * with raw verbs, with raw sockets, with UCX or with libfabric. Any failure ends the
+ * program.
  */
 #ifndef TEST_BENCH_STACK_H
 #define TEST_BENCH_STACK_H
@@ -40,6 +41,9 @@ enum outcome {
 	RECEIVED
 };
 
+/* Then both ends listen, both connect, and there is no news. */
+extern const bool stack_is_connectionless;
+
 /* The adapter alone; and then all else that links with queues of `depth` need. */
 void stack_open(void);
 void stack_prepare(unsigned int links, unsigned int depth);
@@ -55,10 +59,11 @@ void stack_register(struct memory *memory);
 void stack_post_receive(struct link *link, const struct memory *memory);
 void stack_send(struct link *link, const struct memory *memory);
 void stack_write(struct link *link, const struct memory *memory, const struct target *target);
+void stack_read(struct link *link, const struct memory *memory, const struct target *target);
 enum outcome stack_poll(unsigned int lane);
 enum outcome stack_wait(unsigned int lane);
 
-/* Raw sockets are spared these. */
+/* Only DAT and raw verbs have these. */
 void stack_disconnect(struct link *link);
 void stack_free(struct link *link);
 void stack_deregister(struct memory *memory);

@@ -6,19 +6,9 @@
 #include "test/bench/bench.h"
 
 enum {
-	WINDOW = 64,      /* requests in flight in a stream */
 	CLOCK_EVERY = 16, /* round trips: an emulated host's clock is slow to read */
 	LAST = 1,         /* in the first byte of the ping that ends a run */
 	SMALL = 8,
-};
-
-struct end {
-	struct link *link;
-	unsigned int lane;
-	struct memory out, in;
-	struct target target;
-	uint64_t posted, sent, received;
-	uint8_t sequence;
 };
 
 static struct end make_end(struct link *link, size_t out_size, size_t in_size)
@@ -44,7 +34,12 @@ static struct link *connect_one(void)
 	return link;
 }
 
-static void reap(struct end *end)
+struct end open_end(size_t out_size, size_t in_size)
+{
+	return make_end(connect_one(), out_size, in_size);
+}
+
+void reap(struct end *end)
 {
 	if (next_outcome(end->lane) == SENT)
 		end->sent++;
@@ -52,7 +47,7 @@ static void reap(struct end *end)
 		end->received++;
 }
 
-static void send_message(struct end *end)
+void send_message(struct end *end)
 {
 	stack_send(end->link, &end->out);
 	end->posted++;
@@ -151,81 +146,148 @@ static void write_latency(void)
 {
 	if (settings.size < 2)
 		give_up("the size must be at least 2");
-	struct end end = make_end(connect_one(), settings.size, settings.size);
+	struct end end = open_end(settings.size, settings.size);
 
 	exchange_targets(&end);
 	figure("latency", play(&end, &(struct game){ write_flag, await_flag }));
 }
 
-static void pour(struct end *end, uint64_t count, bool writes)
+uint64_t next_count(uint64_t count, double took)
 {
-	struct memory marker = end->out;
+	if (took >= settings.seconds)
+		return 0;
+	if (took < settings.seconds / 20)
+		return 8 * count;
+	return (uint64_t)(1.3 * settings.seconds * (double)count / took) + 1;
+}
+
+enum flow {
+	SENDS,
+	WRITES,
+	READS,
+	BOTH_WAYS,
+};
+
+/* The server hears of writes and reads only through a small send that follows them. */
+static struct memory message_in(const struct memory *buffer, enum flow flow)
+{
+	struct memory message = *buffer;
+
+	if (flow == WRITES || flow == READS)
+		message.size = 1;
+	return message;
+}
+
+static void pour(struct end *end, uint64_t count, enum flow flow)
+{
+	struct memory marker = message_in(&end->out, flow);
 
 	stack_post_receive(end->link, &end->in);
 	for (uint64_t i = 0; i < count; i++, end->posted++) {
 		while (end->posted - end->sent == WINDOW)
 			reap(end);
-		if (writes)
+		if (flow == WRITES)
 			stack_write(end->link, &end->out, &end->target);
+		else if (flow == READS)
+			stack_read(end->link, &end->out, &end->target);
 		else
 			stack_send(end->link, &end->out);
 	}
-	marker.size = 1;
-	if (writes) {
+	/* Some stacks let a send pass a read, whose server must stay until it is done. */
+	while (flow == READS && end->sent < end->posted)
+		reap(end);
+	if (flow != SENDS) {
 		stack_send(end->link, &marker);
 		end->posted++;
 	}
 	await_message(end);
 }
 
-static void drink(struct end *end, uint64_t messages)
+static void drink(struct end *end, uint64_t count, enum flow flow)
 {
-	for (uint64_t i = 0; i < messages; i++) {
+	struct memory message = message_in(&end->in, flow);
+
+	for (uint64_t i = 0; i < (flow == SENDS ? count : 1); i++) {
 		await_message(end);
-		stack_post_receive(end->link, &end->in);
+		stack_post_receive(end->link, &message);
 	}
 	send_message(end);
 	reap(end);
 }
 
-/* Longer and longer runs, each ended by the server's answer, until one lasts long enough. */
-static void stream(bool writes)
+/* Each end's one further message says that it has had all of the other's. */
+static void pour_and_drink(struct end *end, uint64_t count)
 {
-	struct end end = settings.is_server ? make_end(connect_one(), SMALL, settings.size)
-					    : make_end(connect_one(), settings.size, SMALL);
-	uint64_t count = 4;
+	end->posted = end->sent = end->received = 0;
+	while (end->sent <= count || end->received <= count) {
+		if (end->posted < count + (end->received >= count) &&
+		    end->posted - end->sent < WINDOW) {
+			send_message(end);
+		} else if (next_outcome(end->lane) == SENT) {
+			end->sent++;
+		} else {
+			end->received++;
+			stack_post_receive(end->link, &end->in);
+		}
+	}
+}
 
-	for (int i = 0; i < WINDOW && settings.is_server; i++)
-		stack_post_receive(end.link, &end.in);
+static struct end open_stream(enum flow flow)
+{
+	bool gives = flow == BOTH_WAYS || !settings.is_server;
+	bool takes = flow == BOTH_WAYS || settings.is_server;
+	struct end end = open_end(gives ? settings.size : SMALL, takes ? settings.size : SMALL);
+	struct memory message = message_in(&end.in, flow);
+
+	for (int i = 0; i < WINDOW && takes; i++)
+		stack_post_receive(end.link, &message);
 	exchange_targets(&end);
-	while (settings.is_server && (count = agree(0)))
-		drink(&end, writes ? 1 : count);
-	while (!settings.is_server && agree(count)) {
+	return end;
+}
+
+/* Longer and longer runs, each ended by the server's answer, until one lasts long enough. */
+static void stream(enum flow flow)
+{
+	struct end end = open_stream(flow);
+	double rate = 0;
+
+	for (uint64_t count = 4; (count = agree(count));) {
 		double began = clock_now();
 
-		pour(&end, count, writes);
-		double took = clock_now() - began, rate = (double)count / took;
+		if (flow == BOTH_WAYS)
+			pour_and_drink(&end, count);
+		else if (settings.is_server)
+			drink(&end, count, flow);
+		else
+			pour(&end, count, flow);
+		double took = clock_now() - began;
 
-		if (took < settings.seconds) {
-			count = took < settings.seconds / 20
-					? 8 * count
-					: (uint64_t)(1.3 * settings.seconds * rate) + 1;
-			continue;
-		}
-		figure("rate", rate / 1e6);
-		figure("bandwidth", rate * (double)settings.size / 1e6);
-		count = 0;
+		rate = (flow == BOTH_WAYS ? 2 : 1) * (double)count / took;
+		count = next_count(count, took);
 	}
+	figure("rate", rate / 1e6);
+	figure("bandwidth", rate * (double)settings.size / 1e6);
 }
 
 static void send_stream(void)
 {
-	stream(false);
+	stream(SENDS);
 }
 
 static void write_stream(void)
 {
-	stream(true);
+	stream(WRITES);
+}
+
+static void read_stream(void)
+{
+	settings.reads = true;
+	stream(READS);
+}
+
+static void two_way_stream(void)
+{
+	stream(BOTH_WAYS);
 }
 
 /* A thread that plays both ends of a connection, whose completions share its lane. */
@@ -304,6 +366,8 @@ const struct measure transfer_measures[] = {
 	{ "write-latency", write_latency, false },
 	{ "send-stream", send_stream, false },
 	{ "write-stream", write_stream, false },
+	{ "read-stream", read_stream, false },
+	{ "two-way-stream", two_way_stream, false },
 	{ "threads", threads, true },
 	{ 0 },
 };
