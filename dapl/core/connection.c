@@ -143,6 +143,8 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 		return;
 	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
 	ep->local_port = transport_local_port(ep->transport);
+	ep->path = (DAT_NAMED_ATTR){ "DAT_CONNECTION_PATH", transport_ep_path(ep->transport) };
+	ep->has_path = true;
 	count(ep, is_active ? DCNT_IA_CM_ACTIVE_EST : DCNT_IA_CM_PASSIVE_EST);
 	count(ep, is_active ? DCNT_IA_CM_REP_RX : DCNT_IA_CM_RTU_RX);
 	if (is_active)
@@ -150,7 +152,8 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 
 	ep_lock(ep);
 	ep_advance(ep, EP_ESTABLISHED,
-		   &(struct trace_note){ .private_data_size = is_active ? size : 0 });
+		   &(struct trace_note){ .private_data_size = is_active ? size : 0,
+					 .path = ep->path.value });
 	ep_unlock(ep);
 	/* Queue the event before any completion, but outside the lock that its reader will want. */
 	announce(ep, rule->event, data, is_active ? size : 0);

@@ -94,7 +94,7 @@ static DAT_RETURN check_config(const struct ia *ia, struct ep_config *config, un
 	/* MVAPICH2 asks for 2 GiB messages on any adapter, and OFA DAPL allows it. */
 	wanted->max_message_size = MIN(wanted->max_message_size, limits->max_message_size);
 	wanted->max_rdma_size = MIN(wanted->max_rdma_size, limits->max_rdma_size);
-	/* No named attribute means anything here, and the caller's lists may not last. */
+	/* No named attribute can be set. The lists may be a freed EP's, so they are not read. */
 	wanted->ep_transport_specific_count = 0;
 	wanted->ep_transport_specific = NULL;
 	wanted->ep_provider_specific_count = 0;

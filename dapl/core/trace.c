@@ -68,7 +68,8 @@ void trace_close(struct trace *trace)
 
 struct trace_note trace_note_now(const struct trace *trace, uint32_t private_data_size)
 {
-	return (struct trace_note){ trace->is_on ? wall_clock_us() : 0, private_data_size, NULL };
+	return (struct trace_note){ .time_us = trace->is_on ? wall_clock_us() : 0,
+				    .private_data_size = private_data_size };
 }
 
 __attribute__((format(printf, 2, 3))) static void add(struct line *line, const char *format, ...)
@@ -139,6 +140,8 @@ static void finish(struct line *line, struct trace *trace, const char *cause,
 	add_text(line, "cause", cause);
 	add_text(line, "detail", *detail ? detail : NULL);
 	add_text(line, "event", ep_event_name(event));
+	if (note->path)
+		add_text(line, "path", note->path);
 	add(line, ",\"private_data_size\":%" PRIu32 "}\n", note->private_data_size);
 	int error = log_write(trace->fd, line->text, line->length);
 

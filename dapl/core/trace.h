@@ -39,6 +39,7 @@ struct trace_note {
 	uint64_t time_us; /* 0 for now */
 	uint32_t private_data_size;
 	const char *detail;
+	const char *path; /* only when a connection is established */
 };
 
 /* The steps of a connection request that has no endpoint yet. */

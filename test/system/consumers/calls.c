@@ -368,6 +368,9 @@ static void reserved_listener(void)
 	MUST(dat_rsp_free(point));
 	MUST(dat_ep_query(active.ep, DAT_EP_FIELD_REMOTE_PORT_QUAL, &param));
 	CHECK(param.remote_port_qual == qualifier && state_of(&passive) == DAT_EP_STATE_CONNECTED);
+	MUST(dat_ep_query(active.ep, DAT_EP_FIELD_EP_ATTR_ALL, &param));
+	CHECK(param.ep_attr.ep_transport_specific_count == 1 &&
+	      strcmp(param.ep_attr.ep_transport_specific->name, "DAT_CONNECTION_PATH") == 0);
 	MUST(dat_ep_disconnect(active.ep, DAT_CLOSE_GRACEFUL_FLAG));
 	CHECK(await_event(passive.news, DAT_CONNECTION_EVENT_DISCONNECTED)
 		      .event_data.connect_event_data.ep_handle == passive.ep);

@@ -110,6 +110,56 @@ LOOP_TEST(data_that_overtakes_the_handshake_establishes_the_passive_side, 0, 4)
 	expect_nothing();
 }
 
+static DAT_EP_PARAM query(DAT_EP_HANDLE handle)
+{
+	DAT_EP_PARAM found;
+
+	OK(dat_ep_query(handle, DAT_EP_FIELD_ALL, &found));
+	return found;
+}
+
+static void expect_path(void)
+{
+	const DAT_EP_ATTR found = query(ep).ep_attr;
+
+	ck_assert_int_eq(found.ep_transport_specific_count, 1);
+	ck_assert_str_eq(found.ep_transport_specific->name, "DAT_CONNECTION_PATH");
+	ck_assert_str_eq(found.ep_transport_specific->value, "scripted");
+}
+
+static void expect_no_path(DAT_EP_HANDLE handle)
+{
+	ck_assert_int_eq(query(handle).ep_attr.ep_transport_specific_count, 0);
+	ck_assert_ptr_null(query(handle).ep_attr.ep_transport_specific);
+}
+
+/* A peer may hang up before the program has read the ESTABLISHED event and asked. */
+TEST(the_path_is_known_from_the_establishment_until_a_reset)
+{
+	open_adapter(true, false);
+	OK(try_connect(ep));
+	expect_no_path(ep);
+	scripted_establish(scripted_ep(ep));
+	expect_path();
+	scripted_end(scripted_ep(ep), TRANSPORT_CLOSED);
+	expect_path();
+	OK(dat_ep_reset(ep));
+	expect_no_path(ep);
+}
+
+TEST(queried_attributes_can_be_passed_back_after_a_free)
+{
+	open_adapter(true, false);
+	connect_fully();
+	const DAT_EP_PARAM found = query(ep);
+
+	OK(dat_ep_free(ep));
+	OK(dat_ep_create(ia, pz, evd, evd, evd, &found.ep_attr, &ep));
+	expect_no_path(ep);
+	OK(dat_ep_modify(ep, DAT_EP_FIELD_EP_ATTR_ALL, &found));
+	expect_no_path(ep);
+}
+
 /* The sender has been told that it arrived. */
 LOOP_TEST(data_that_overtakes_the_handshake_survives_a_disconnect, 0, 2)
 {
