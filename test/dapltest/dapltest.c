@@ -3,6 +3,7 @@
 
 #include "test/dapltest/settings.h"
 #include "tools/lib/options.h"
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/self.h"
 
@@ -32,6 +33,9 @@ static void run(void)
 		run_both_ends();
 	else
 		client_run(-1);
+	/* Without -d, these tests print exactly the lines of OFA DAPL's dapltest. */
+	if (report_verbose)
+		paths_say();
 }
 
 int main(int argc, const char **argv)

@@ -9,6 +9,7 @@
 #include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
 #include "tools/lib/options.h"
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -43,6 +44,7 @@ static struct shared {
 	} attributes[MAX_ATTRIBUTES];
 	atomic_size_t begun, finished; /* cases */
 	_Atomic double begun_at;
+	struct paths paths;
 	struct case_result results[MAX_CASES];
 } * shared;
 
@@ -112,6 +114,9 @@ static bool run_cases(struct client *client)
 static void work(int channel)
 {
 	struct client client = { 0 };
+
+	paths_count_in(&shared->paths);
+
 	bool began = begin_session(&client, channel);
 
 	/* After a failed case, nothing more is asked of the library. */
@@ -291,6 +296,8 @@ static void run_plan(void)
 		if (shared->introduced)
 			take_introduction();
 	}
+	/* Only now, or the servers that we fork would count there too. */
+	paths_count_in(&shared->paths);
 }
 
 /* A run in which every case was skipped has tested nothing, so it fails. */

@@ -1,5 +1,6 @@
 #include "test/dapltest/matrix_report.h"
 
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -140,6 +141,7 @@ void matrix_print(const struct matrix_run *run)
 	for (enum family family = 0; family < FAMILIES; family++)
 		print_grid(run, family);
 	say("%s", "");
+	paths_say();
 	print_skips(run);
 	say("%zu passed, %zu failed, %zu skipped, %zu not run, in %.1f s", counts[VERDICT_PASSED],
 	    counts[VERDICT_FAILED], counts[VERDICT_SKIPPED], counts[VERDICT_NOT_RUN], run->seconds);

@@ -2,6 +2,7 @@
 
 #include "test/dtest/side_channel.h"
 #include "tools/lib/directory.h"
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/self.h"
@@ -198,7 +199,11 @@ bool session_run(void)
 	adapter_close(&session.adapter,
 		      report_failure() ? DAT_CLOSE_ABRUPT_FLAG : session_options.close);
 	free(session.eps);
-	return self_join();
+
+	bool passed = self_join();
+
+	paths_say();
+	return passed;
 }
 
 struct waiter session_waiter(enum wait_mode mode)

@@ -5,6 +5,10 @@
 
 side_channel_port=15828
 
+# What the TCP provider uses within one host. A whole run may have shared memory turned off.
+# shellcheck disable=SC2034
+if [ "${DAPL_TCP_SHM:-}" = 0 ]; then one_host_path=tcp; else one_host_path=shm; fi
+
 # plant FAULT: prints the variables that plant one of the faults of test/dapltest/plant.c.
 plant() { echo "LD_PRELOAD=$build/test/dapltest/.libs/plant.so PLANT=$1"; }
 

@@ -25,9 +25,11 @@ static bool check_one(const struct registry *registry, const char *name, json_ob
 	const struct probe *probe = probe_adapter(registry, name, STEP_CLOSE);
 	json_object *adapter = put_object(adapters, NULL);
 	bool passed = probe->fault.kind == FAULT_NONE;
+	const char *path = paths_name(&probe->paths);
 
 	probe_put(adapter, registry, name, probe);
 	put_text(adapter, "failed_step", passed ? NULL : probe_step_name(probe->step));
+	put_text(adapter, "connection_path", path);
 	if (passed) {
 		const struct message address = probe_address(probe);
 
@@ -38,6 +40,8 @@ static bool check_one(const struct registry *registry, const char *name, json_ob
 		print_fault(&probe->fault, fault_advice(registry, name, probe->fault.kind).text);
 	}
 	print_handshake(site_handshake(probe->entry));
+	if (path)
+		print("  Connection path: %s", path);
 	probe_print_attributes(adapter);
 	return passed;
 }

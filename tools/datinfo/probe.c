@@ -38,6 +38,7 @@ __attribute__((noreturn)) static void be_child(const struct registry *registry, 
 		fault_set(&probe->fault, FAULT_SYSTEM, "cannot capture the provider's output: %m");
 	} else {
 		report_begin(report_tool()); /* for a verdict of its own */
+		paths_count_in(&probe->paths);
 		steps_take(registry, name, last, probe);
 	}
 	_exit(0);

@@ -3,6 +3,7 @@
 #define TOOLS_DATINFO_PROBE_H
 
 #include "tools/datinfo/fault.h"
+#include "tools/lib/paths.h"
 #include "util/sysfs.h"
 
 enum probe_step {
@@ -41,6 +42,8 @@ struct probe {
 	struct {
 		char name[64], value[128];
 	} attributes[PROBE_MAX_ATTRIBUTES];
+
+	struct paths paths; /* of its connection to itself */
 };
 
 /* Takes the steps up to `last`. Valid until the next call. */

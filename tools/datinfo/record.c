@@ -192,6 +192,13 @@ static bool read_event(const struct reader *reader)
 	return complain(reader, "event", "a connection event");
 }
 
+/* Most records have none, nor has any that an earlier provider wrote. */
+static bool read_path(const struct reader *reader)
+{
+	return !json_object_object_get(reader->object, "path") ||
+	       read_text(reader, "path", REQUIRED, &reader->record->connection_path);
+}
+
 static bool read_members(const struct reader *reader)
 {
 	struct record *record = reader->record;
@@ -208,7 +215,7 @@ static bool read_members(const struct reader *reader)
 			   &record->private_data_size) &&
 	       read_address(reader, "local", &record->local) &&
 	       read_address(reader, "peer", &record->peer) && read_side(reader) &&
-	       read_step(reader) && read_event(reader) &&
+	       read_step(reader) && read_event(reader) && read_path(reader) &&
 	       read_text(reader, "adapter", REQUIRED, &record->adapter) &&
 	       read_text(reader, "detail", MAY_BE_NULL, &record->detail);
 }
@@ -219,6 +226,7 @@ static void free_texts(const struct record *record)
 	free(record->peer);
 	free(record->adapter);
 	free(record->detail);
+	free(record->connection_path);
 }
 
 static void append(struct records *records, struct record *record)

@@ -16,6 +16,7 @@ struct record {
 	char *local, *peer; /* the hosts, as the provider wrote them, or NULL */
 	uint64_t local_port, peer_port;
 	char *adapter, *detail; /* the detail may be NULL */
+	char *connection_path;  /* "path" in the file, or NULL */
 	const char *event;      /* one of ep_event_name's, or NULL */
 	/* With an endpoint: */
 	DAT_EP_STATE old_state, new_state;

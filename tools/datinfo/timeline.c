@@ -181,17 +181,27 @@ static int compare_starts(const void *one, const void *other)
 	return compare_numbers(opener(one)->first->time_us, opener(other)->first->time_us);
 }
 
+/* The ends can differ: an iWARP device may have the TCP provider as its peer. */
+static const char *path_of(const struct end *end)
+{
+	for (const struct record *record = end->first; record <= end->last; record++)
+		if (record->connection_path)
+			return record->connection_path;
+	return NULL;
+}
+
 static void show_end(json_object *parent, const char *side, const struct end *end,
 		     struct place place)
 {
+	const char *path = end ? path_of(end) : NULL;
 	struct message words = { 0 };
 
 	message_append(&words, "%s", place.address);
 	if (place.port)
 		message_append(&words, " port %ju", (uintmax_t)place.port);
 	if (end)
-		print("  %-7s  %s, %s, pid %ju", side, words.text, end->first->adapter,
-		      (uintmax_t)end->first->pid);
+		print("  %-7s  %s, %s, pid %ju%s%s", side, words.text, end->first->adapter,
+		      (uintmax_t)end->first->pid, path ? ", path " : "", path ? path : "");
 	else
 		print("  %-7s  %s, not in the traces", side, words.text);
 	if (!parent)
@@ -202,6 +212,7 @@ static void show_end(json_object *parent, const char *side, const struct end *en
 	put(object, "port", place.port ? new_whole_number(place.port) : NULL);
 	put_text(object, "adapter", end ? end->first->adapter : NULL);
 	put(object, "pid", end ? new_whole_number(end->first->pid) : NULL);
+	put_text(object, "connection_path", path);
 }
 
 static void put_step(json_object *step, const struct record *record)

@@ -11,6 +11,7 @@ libtools_la_SOURCES = \
 	tools/lib/number.h \
 	tools/lib/objects.c tools/lib/objects.h \
 	tools/lib/options.c tools/lib/options.h \
+	tools/lib/paths.c tools/lib/paths.h \
 	tools/lib/pattern.c tools/lib/pattern.h \
 	tools/lib/report.c tools/lib/report.h \
 	tools/lib/results.c tools/lib/results.h \

@@ -3,6 +3,7 @@
 #include "tools/lib/results.h"
 
 #include "tools/lib/number.h"
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -80,6 +81,8 @@ void results_begin(void)
 	put(document, "role", NULL);
 	put(document, "adapter", NULL);
 	put(document, "peer", NULL);
+	put(document, "connection_path", NULL);
+	put(document, "connections_by_path", json_object_new_object());
 	put(document, "started", new_text(stamp));
 	put(document, "elapsed_s", NULL);
 	settings = put(document, "settings", json_object_new_object());
@@ -205,6 +208,16 @@ static void put_timings(void)
 	}
 }
 
+static void put_paths(const struct paths *paths)
+{
+	json_object *counts = put(document, "connections_by_path", json_object_new_object());
+
+	put(document, "connection_path", new_text(paths_name(paths)));
+	for (size_t i = 0; i < paths->count; i++)
+		put(counts, paths->tallies[i].name,
+		    new_whole_number(paths->tallies[i].connections));
+}
+
 static void put_verdict(const struct failure *failure)
 {
 	static const char *const verdicts[] = { "passed", "failed", "bad_usage", "cannot_start" };
@@ -230,6 +243,7 @@ bool results_write(void)
 	put_verdict(report_failure());
 	put(document, "elapsed_s", new_number(clock_now() - began));
 	put_timings();
+	put_paths(paths_counted());
 	if (print_document())
 		return true;
 	remark("cannot write the results to %s: %s", file_name, strerror(errno));

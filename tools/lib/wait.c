@@ -1,6 +1,7 @@
 #include "tools/lib/wait.h"
 
 #include "tools/lib/options.h"
+#include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -93,7 +94,7 @@ static int outcome(const char *function, DAT_RETURN code)
 	return call_succeeded(function, code) ? 1 : -1;
 }
 
-int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
+static int take_event(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 {
 	DAT_COUNT more;
 
@@ -101,6 +102,15 @@ int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 		return outcome("dat_evd_dequeue", dat_evd_dequeue(evd, event));
 	return outcome("dat_evd_wait",
 		       dat_evd_wait(evd, (DAT_TIMEOUT)(seconds * MICROSECONDS), 1, event, &more));
+}
+
+int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
+{
+	int result = take_event(evd, seconds, event);
+
+	if (result > 0 && event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		paths_note(event->event_data.connect_event_data.ep_handle);
+	return result;
 }
 
 struct wanted_event {

@@ -92,6 +92,35 @@ add local "a transaction test prints the reference's lines" prints_the_same \
 	'T -i 100 -t 2 -w 2 -V client SR 904 server RW 500 client RR 250 server SR 808'
 add local "a performance test prints the reference's lines" prints_the_same 'P -i 96 -p 8 RW 4096 2'
 
+# asks_over PATH [VARIABLE]
+asks_over() {
+	ask client "ours ${2:-}" T -d -i 5 --json client.json client SR 256 server SR 256
+	finish client
+	expect client.out "^Connection path: $1\$"
+	expect_json client.json "connection_path == '$1' and connections_by_path == {'$1': 2}"
+}
+
+names_path() {
+	serve ours --json server.json
+	asks_over "$@"
+	dismiss "ours ${2:-}"
+	expect_json server.json "connections_by_path == {'$1': 3}"
+}
+add local 'the path with shared memory off' names_path tcp DAPL_TCP_SHM=0
+add netns 'the path between namespaces' names_path tcp
+add rxe,rxe 'the path on a device' names_path rdma
+
+names_mixed_paths() {
+	serve 'ours DAPL_TCP_SHM=1' -d --json server.json
+	asks_over shm DAPL_TCP_SHM=1
+	asks_over tcp DAPL_TCP_SHM=0
+	dismiss 'ours DAPL_TCP_SHM=0'
+	expect server.out '^Connection path: mixed \(2 shm, 3 tcp\)$'
+	expect_json server.json 'connection_path == "mixed"' \
+		'connections_by_path == {"shm": 2, "tcp": 3}'
+}
+add local "a server's clients take different paths within one host" names_mixed_paths
+
 counts_limits() {
 	local kind
 	run "$1" dapltest -T L -D "$adapter" -m 20 "${@:2}"

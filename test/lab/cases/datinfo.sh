@@ -99,6 +99,17 @@ healthy() {
 }
 quick=yes add 'local netns siw,siw' '--check passes' healthy
 
+# names_path PATH [VARIABLE]
+names_path() {
+	run ours "${@:2}" datinfo --check "$adapter"
+	expect main.out "^  Connection path: $1\$"
+	run ours "${@:2}" datinfo --check "$adapter" --json
+	json "d['adapters'][0]['connection_path'] == '$1'"
+}
+add local '--check names the path within one host' names_path "$one_host_path"
+add local '--check names the path with shared memory off' names_path tcp DAPL_TCP_SHM=0
+add rxe,rxe '--check names the path on a device' names_path rdma
+
 whole_file() {
 	entry one libdapltcp.so.2 'lo 0'
 	entry old libdaplcma.so.1 'lo 0' 'u1.2 nonthreadsafe default'
@@ -108,6 +119,7 @@ whole_file() {
 	entry three libdapltcp.so.2 'lo 0'
 	info 1 --check --json
 	json '[a["failed_step"] for a in d["adapters"]] == [None, "open", None]'
+	json '[a["connection_path"] is None for a in d["adapters"]] == [False, True, False]'
 	: >dat.conf
 	info 1 --check
 	expect main.out 'has no entries'

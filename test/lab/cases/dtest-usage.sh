@@ -85,7 +85,23 @@ shares_the_host() {
 	done
 }
 
+# names_path TOOL PATH [CLIENT_VARIABLE]
+names_path() {
+	local name
+	server ours "$1" -P "$adapter" -b 64 --json server.json
+	await_ready "$1"
+	client ours "${@:3}" "$1" -P "$adapter" -h "$server_address" -b 64 --json client.json
+	for name in client server; do
+		finish $name
+		expect $name.out "^Connection path: $2\$"
+		expect_json $name.json "connection_path == '$2' and list(connections_by_path) == ['$2']"
+	done
+}
+
 for tool in "${tools[@]}"; do
+	add local "$tool names the path within one host" names_path "$tool" "$one_host_path"
+	add local "$tool names the path with shared memory off" names_path "$tool" tcp DAPL_TCP_SHM=0
+	add netns "$tool names the path between namespaces" names_path "$tool" tcp
 	add local "$tool refuses bad usage" refuses_bad_usage "$tool"
 	add local "$tool has --version, and a manual for all of --help" answers_questions "$tool"
 	add local "$tool says why it cannot start" cannot_start "$tool"
@@ -94,6 +110,24 @@ for tool in "${tools[@]}"; do
 	add local "$tool waits for a server that starts late" client_comes_first "$tool"
 	quick=yes add local "$tool --self runs four times at once" shares_the_host "$tool"
 done
+
+add rxe,rxe 'dtest names the path on a device' names_path dtest rdma
+
+counts_paths() {
+	run ours DAPL_TCP_SHM=0 dtestcm --self -c 20 --json result.json
+	expect_json result.json 'connections_by_path == {"tcp": 20}'
+}
+add local "--self counts the path of each of the client's connections" counts_paths
+
+# names_no_path SIDE TOOL [OPTION...]
+names_no_path() {
+	run "$@" --self -P "$adapter" --json result.json
+	forbid main 'Connection path'
+	expect_json result.json 'connection_path is None and connections_by_path == {}'
+}
+add local 'a rejected connection has no path' names_no_path ours dtest --reject
+add local 'datagrams have no path' names_no_path ours dtestx -U 2
+add rxe,rxe "the reference's library names no path" names_no_path ours@ref dtestcm -c 20
 
 refuses_particulars() {
 	ends 2 'must be from 1 to 1000' dtestx -U 1001

@@ -35,6 +35,17 @@ passes_by_itself() {
 }
 quick=yes limit=30 add local 'the built-in plan' passes_by_itself
 
+# names_path PATH [VARIABLE]: the client has one connection for the case, and two for control.
+names_path() {
+	run ours "${@:2}" dapltest -T M --self -D "$adapter" --json result.json \
+		--filter '^accept/data48/graceful$'
+	expect main.out "^Connection path: $1\$"
+	expect_json result.json "connection_path == '$1' and connections_by_path == {'$1': 3}"
+}
+add local 'the path within one host' names_path "$one_host_path"
+add local 'the path with shared memory off' names_path tcp DAPL_TCP_SHM=0
+add rxe,rxe 'the path on a device' names_path rdma
+
 passes_the_full_plan() {
 	run ours dapltest -T M --self --plan "$source_tree/test/dapltest/plans/full.json"
 	expect main.out '^[0-9]{4} passed, 0 failed'

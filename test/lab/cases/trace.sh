@@ -34,6 +34,24 @@ both_ends() {
 }
 add 'netns rxe,rxe siw,none' 'two files make one timeline' both_ends
 
+# names_paths SERVER_PATH CLIENT_PATH [CLIENT_VARIABLE]
+names_paths() {
+	dtest_pair 'ours DAPL_TRACE=a.trace' "ours DAPL_TRACE=b.trace ${3:-}" -b 64 -B 1
+	[ "$(cat a.trace b.trace | grep -c '"path"')" = 2 ]
+	grep -q "\"cause\":\"established\".*\"path\":\"$1\"" a.trace
+	show 0 a.trace b.trace
+	expect main.out "^  passive .*, pid [0-9]+, path $1\$"
+	expect main.out "^  active .*, pid [0-9]+, path $2\$"
+	show 0 --json a.trace b.trace
+	expect_json main.out "connections[0]['passive']['connection_path'] == '$1'" \
+		"connections[0]['active']['connection_path'] == '$2'"
+}
+add local 'the path within one host' names_paths "$one_host_path" "$one_host_path"
+add local 'the path with shared memory off at one end' names_paths tcp tcp DAPL_TCP_SHM=0
+add netns 'the path between namespaces' names_paths tcp tcp
+add rxe,rxe 'the path on a device' names_paths rdma rdma
+add siw,none 'each end has its own path' names_paths rdma tcp
+
 # shared CHILDREN CONNECTIONS ADAPTER...: the lab's shared folder would not append whole lines.
 shared() {
 	local total=$((($1 + $# - 2) * $2))
@@ -83,6 +101,7 @@ stored() {
 	show 0 "$sample"
 	totals 2
 	expect main.out '^ +2.603 +\+1.640 +passive +reject, 48 bytes of private data$'
+	forbid main.out ', path '
 	cp main.out plain
 	{ printf '\xef\xbb\xbf' && sed 's/}$/,"later":[1]}\r/; G' "$sample" | tac; } >saved.trace
 	show 0 saved.trace
@@ -90,7 +109,8 @@ stored() {
 	show 0 --json "$sample"
 	python3 -c 'import json
 c = json.load(open("main.out"))["connections"][0]
-assert c["passive"]["port"] == 30566 and c["steps"][-1]["event"] == "PEER_REJECTED", c'
+assert c["passive"]["port"] == 30566 and c["steps"][-1]["event"] == "PEER_REJECTED", c
+assert c["active"]["connection_path"] is None, c'
 	grep '"active"' "$sample" | head -n 4 >one.trace
 	show 0 one.trace
 	expect main.out 'passive +127.0.0.1 port 30566, not in the traces'
@@ -165,6 +185,7 @@ bad_records() {
 	forged '3s/"version":1/"version":2/' 3 'bad record: it has format version 2'
 	forged '3s/"pid":[0-9]*,//' 3 'bad record: it has no "pid"'
 	forged '3s/"peer_port":[0-9]*/"peer_port":-1/' 3 'bad record: "peer_port" is -1'
+	forged '9s/}$/,"path":7}/' 9 'bad record: "path" is 7, not text'
 	forged '9s/"CONNECTED"/"\\u001b[2J"/' 9 'bad record: "new_state" is .*, not an endpoint.s state'
 	forbid main.err $'\033'
 	forged "3s/^/$(printf %9000s '')/" 3 'bad record: longer than the limit'
