@@ -79,7 +79,7 @@ def veth_trials(place):
     yield trial(f"sends {MIB}", "send-stream", NO_CRC, RAW, *peers, size=MIB)
     yield trial(f"writes {MIB}", "write-stream", NO_CRC, LIBFABRIC, size=MIB, rounds=5)
     for size in SWEEP:
-        brief = {"size": size, "rounds": 3, "milliseconds": 100}
+        brief = {"size": size, "rounds": 5, "milliseconds": 100}
         yield trial(f"sends {size}", "send-stream", *peers, **brief)
         yield trial(f"both ways {size}", "two-way-stream", UCX, LIBFABRIC, **brief)
     yield all_to_all(place)
