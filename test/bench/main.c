@@ -195,7 +195,7 @@ static int run_crowd(const struct measure *measure)
 		if (child < 0)
 			give_up("fork: %s", strerror(errno));
 		if (child == 0)
-			run(measure, port + 3 * own_pair);
+			run(measure, port + 3UL * own_pair);
 	}
 	while (wait(&status) > 0)
 		failed |= status != 0;
