@@ -57,6 +57,12 @@ int descriptor_open_socket(void)
 	return descriptor_open_ip(SOCK_STREAM, 0);
 }
 
+int descriptor_open_local(void)
+{
+	lock_take(&lock, RANK_LEAF);
+	return own_and_unlock(socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0));
+}
+
 int descriptor_accept(int listener, struct sockaddr_in *peer)
 {
 	socklen_t size = sizeof(*peer);
@@ -133,12 +139,12 @@ int descriptors_left(void)
 	return limit - (listed < 0 ? count_probed(limit) : listed);
 }
 
-void descriptors_before_fork(void)
+void descriptors_lock(void)
 {
 	lock_take(&lock, RANK_LEAF);
 }
 
-void descriptors_after_fork_in_parent(void)
+void descriptors_unlock(void)
 {
 	lock_drop(&lock);
 }

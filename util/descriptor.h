@@ -10,6 +10,7 @@
 /* A non-blocking TCP socket, or -1 with errno set. Close it only with descriptor_close. */
 int descriptor_open_socket(void);
 int descriptor_open_ip(int type, int protocol); /* the same, of another kind */
+int descriptor_open_local(void);                /* or a Unix stream socket */
 int descriptor_accept(int listener, struct sockaddr_in *peer);
 void descriptor_close(int fd);
 /* The same, but it ends the connection now, even if a forked child holds the socket too. */
@@ -22,8 +23,9 @@ void descriptor_disown(int fd);
 /* How many more the process may open just now. */
 int descriptors_left(void);
 
-void descriptors_before_fork(void);
-void descriptors_after_fork_in_parent(void);
+/* A fork takes this lock, so it also hides what is open only for a moment. */
+void descriptors_lock(void);
+void descriptors_unlock(void);
 void descriptors_after_fork_in_child(void);
 
 #endif

@@ -144,7 +144,6 @@ void core_established(struct ep *owner, const void *data, uint32_t size)
 	loop_timer_stop(ep->object.ia->loop, &ep->connect_timeout);
 	ep->local_port = transport_local_port(ep->transport);
 	ep->path = (DAT_NAMED_ATTR){ "DAT_CONNECTION_PATH", transport_ep_path(ep->transport) };
-	ep->has_path = true;
 	count(ep, is_active ? DCNT_IA_CM_ACTIVE_EST : DCNT_IA_CM_PASSIVE_EST);
 	count(ep, is_active ? DCNT_IA_CM_REP_RX : DCNT_IA_CM_RTU_RX);
 	if (is_active)

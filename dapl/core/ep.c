@@ -139,7 +139,6 @@ DAT_RETURN api_ep_reset(DAT_EP_HANDLE handle)
 	ep->early_segments = early_segments;
 	ep->peer = (struct transport_address){ 0 };
 	ep->local_port = 0;
-	ep->has_path = false;
 	ep_advance(ep, EP_RESET, NULL);
 	ep_unlock(ep);
 	return DAT_SUCCESS;
@@ -173,7 +172,7 @@ DAT_RETURN api_ep_query(DAT_EP_HANDLE handle, DAT_EP_PARAM_MASK mask, DAT_EP_PAR
 		.srq_handle = handle_of(ep->config.srq),
 		.ep_attr = ep->config.attributes,
 	};
-	if (ep->has_path) {
+	if (ep->path.name) {
 		parameters->ep_attr.ep_transport_specific_count = 1;
 		parameters->ep_attr.ep_transport_specific = &ep->path;
 	}

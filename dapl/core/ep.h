@@ -41,8 +41,7 @@ struct ep {
 	/* The connection. Under the control lock. */
 	struct transport_address peer;
 	DAT_PORT_QUAL local_port;
-	DAT_NAMED_ATTR path; /* for dat_ep_query, from the establishment until a reset */
-	bool has_path;
+	DAT_NAMED_ATTR path; /* for dat_ep_query, of its latest connection */
 	struct loop_timer connect_timeout;
 	struct drain drain;
 	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];

@@ -33,12 +33,12 @@ static void before_fork(void)
 {
 	lock_take(&providers_lock, RANK_TABLE);
 	objects_before_fork();
-	descriptors_before_fork();
+	descriptors_lock();
 }
 
 static void after_fork_in_parent(void)
 {
-	descriptors_after_fork_in_parent();
+	descriptors_unlock();
 	objects_after_fork(false);
 	lock_drop(&providers_lock);
 }

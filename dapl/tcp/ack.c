@@ -80,11 +80,38 @@ static bool may_hold(const struct ack *ack)
 	       ack->untold < CONN_PROMPT_POSTS && ack->placed - ack->told <= CONN_WINDOW / 4;
 }
 
+/* A posted receive is never taken back, nor is one that has left a shared queue. */
+static struct wire_ack next_ack(struct transport_ep *ep)
+{
+	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + ep->rx.receives.count;
+	return (struct wire_ack){ .placed = ep->ack.placed, .granted = ep->ack.granted };
+}
+
+/* A promise takes the place of the corked ack. An ack costs too little to be held for a reply. */
+static void settle_shared(struct transport_ep *ep)
+{
+	if (!ep->ack.is_new) {
+		receive_publish(ep);
+		stream_acknowledge(&ep->stream, NULL);
+		return;
+	}
+	struct wire_ack ack = next_ack(ep);
+
+	ep->ack.is_new = false;
+	stream_promise(&ep->stream, ack.placed);
+	receive_publish(ep);
+	stream_acknowledge(&ep->stream, &ack);
+}
+
 void ack_settle(struct transport_ep *ep)
 {
 	struct ack *ack = &ep->ack;
 
 	lock_assert_held(&ep->lock);
+	if (ep->stream.shm) {
+		settle_shared(ep);
+		return;
+	}
 	if (ack->is_new) {
 		ep->tx.cursor.owes_ack = true;
 		tx_cork_ack(ep);
@@ -112,16 +139,14 @@ bool ack_release(struct transport_ep *ep)
 	return true;
 }
 
-void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is_goodbye)
+struct wire_header ack_compose(struct transport_ep *ep, uint8_t *payload, uint32_t acks,
+			       bool is_goodbye)
 {
-	struct wire_header header = {
-		.opcode = WIRE_ACK, .msn = acks + 1, .length = WIRE_ACK_SIZE, .last = true
-	};
-	size_t size = wire_put_header(frame, &header);
+	struct wire_ack ack = next_ack(ep);
 
-	/* A posted receive is never taken back, nor is one that has left a shared queue. */
-	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + ep->rx.receives.count;
-	size += wire_put_ack(frame + size,
-			     &(struct wire_ack){ ep->ack.placed, ep->ack.granted, is_goodbye });
-	wire_put_trailer(frame, size, ep->terms.uses_crc);
+	ack.is_goodbye = is_goodbye;
+	return (struct wire_header){ .opcode = WIRE_ACK,
+				     .msn = acks + 1,
+				     .length = wire_put_ack(payload, &ack),
+				     .last = true };
 }

@@ -110,8 +110,10 @@ static int create(struct loop *loop, const struct host_interface *interface,
 	adapter->loop = loop;
 	adapter->interface = *interface;
 	adapter->crc = setting_number(SETTING_TCP_CRC);
+	adapter->shares_memory = setting_number(SETTING_TCP_SHM);
 	adapter->handshake_time = setting_number(SETTING_TCP_HANDSHAKE_MS) * NS_PER_MS;
 	adapter->keepalive_ms = keepalive_setting();
+	stag_table_init(&adapter->stags);
 	list_init(&adapter->flushing);
 	list_init(&adapter->flushed);
 	adapter->rx_scratch = scratch_pool_create();
@@ -149,10 +151,4 @@ void transport_close(struct transport_adapter *adapter)
 	progress_stop(&adapter->progress);
 	linger_drop_all(adapter);
 	destroy(adapter);
-}
-
-const char *transport_ep_path(const struct transport_ep *ep)
-{
-	(void)ep;
-	return "tcp";
 }

@@ -17,6 +17,7 @@ struct transport_adapter {
 	struct loop *loop;
 	struct host_interface interface;
 	enum setting_crc crc;
+	bool shares_memory; /* with peers on this host */
 	uint64_t handshake_time;
 	uint32_t keepalive_ms;           /* 0 for none */
 	struct scratch_pool *rx_scratch; /* taken before tx_scratch, where both are held */

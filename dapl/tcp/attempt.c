@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 
 #include "dapl/tcp/conn.h"
+#include "dapl/tcp/local.h"
 #include "util/log.h"
 #include "util/route.h"
 #include "util/thread.h"
@@ -60,12 +61,24 @@ static bool may_want_peer_to_peer(const struct transport_ep *ep)
 	       !(tcp.tcpi_options & (TCPI_OPT_SACK | TCPI_OPT_TIMESTAMPS));
 }
 
+/* After a call in shared memory. If the listener could not take it, TCP is tried at once. */
+static uint64_t plan_tcp(struct transport_ep *ep)
+{
+	if (local_is_announced(&ep->stream) || ep->handshake.buffer.size)
+		return 0;
+	ep->handshake.needs_tcp = true;
+	ep->handshake.is_request_sent = false;
+	return 1;
+}
+
 uint64_t attempt_plan_retry(struct transport_ep *ep, int error)
 {
 	struct mpa_handshake *handshake = &ep->handshake;
 	unsigned int retries = handshake->retries;
 
 	handshake->error = error;
+	if (ep->stream.shm)
+		return plan_tcp(ep);
 	if (retries >= retries_allowed(ep, error))
 		return 0;
 	/* If that mode was reset too, it was not what the peer lacked. */
@@ -86,7 +99,7 @@ enum connect_stage transport_connect_stage(struct transport_ep *ep)
 	struct route_ends ends = { handshake->path.source, handshake->peer.sin_addr,
 				   handshake->path.is_bound ? ep->adapter->interface.index : 0 };
 
-	if (is_request_delivered(ep))
+	if (ep->stream.shm || is_request_delivered(ep))
 		return STAGE_ACCEPT;
 	if (handshake->is_request_sent || attempt_is_refusal(handshake->error))
 		return route_stage(&ends, STAGE_DELIVERY);

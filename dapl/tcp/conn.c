@@ -7,7 +7,10 @@
 #include <string.h>
 
 #include "dapl/tcp/io.h"
+#include "dapl/tcp/shm.h"
 #include "util/thread.h"
+
+#define TRIM_TIME (500 * NS_PER_MS)
 
 static struct transport_ep *find_spare(struct transport_adapter *adapter)
 {
@@ -87,10 +90,17 @@ static bool set_interest(struct transport_ep *ep, int epoll, uint32_t *interest,
 /* The data thread serves a batching connection even while it leaves the rest to pollers. */
 bool conn_watch(struct transport_ep *ep, uint32_t events, bool is_batching)
 {
-	const struct progress *progress = &ep->adapter->progress;
+	struct progress *progress = &ep->adapter->progress;
+	bool was_watched = ep->interest;
 
+	if (!events)
+		polled_remove(ep);
 	set_interest(ep, progress->batching, &ep->batching_interest, is_batching ? EPOLLIN : 0);
-	return set_interest(ep, progress->epoll, &ep->interest, events);
+	if (!set_interest(ep, progress->epoll, &ep->interest, events))
+		return false;
+	if (unlikely(was_watched == !events) && !ep->stream.shm)
+		progress->sockets += events ? 1 : -1;
+	return true;
 }
 
 /* Handshakes that the peer finished before it ended this connection are reported first. */
@@ -143,6 +153,11 @@ void conn_refuse_input(struct transport_ep *ep)
 	conn_end(ep, TRANSPORT_BROKEN, "the peer sent %s", wire_fault_text(ep->rx.parser.fault));
 }
 
+void conn_refuse_garbage(struct transport_ep *ep)
+{
+	conn_refuse_frame(ep, WIRE_FAULT_MALFORMED, NULL, NULL, "garbage through shared memory");
+}
+
 void conn_break_at(struct transport_ep *ep, const struct wire_header *frame, const char *cause)
 {
 	prepare_terminate(ep, WIRE_FAULT_LOCAL, frame, NULL);
@@ -171,12 +186,14 @@ bool conn_serve(struct transport_ep *ep, uint32_t events)
 	lock_assert_held(&ep->lock);
 	if (ep->state != CONN_OPEN || !ep->rx.is_enabled)
 		return ep->state == CONN_DATAGRAM && datagram_serve(ep, events);
+	if (ep->stream.shm)
+		return polled_serve(ep, events);
 	/* Ask the stream, because the event may be for an earlier user of this struct. */
 	if (unlikely(events & (EPOLLRDHUP | EPOLLHUP)) && rx_is_stalled(ep))
 		ep->rx.is_hung_up = ep->stream.ops->poll(&ep->stream, EPOLLRDHUP) & EPOLLRDHUP;
 	bool moved = (events & ~EPOLLOUT) && rx_pull(ep);
 
-	if (!moved && events == EPOLLIN)
+	if (!moved && (events & ~EVENT_GUESSED) == EPOLLIN)
 		return false;
 	if (events & EPOLLOUT)
 		ep->tx.is_blocked = false;
@@ -205,12 +222,45 @@ struct sweep conn_sweep(int epoll, bool (*serve)(struct transport_ep *ep, uint32
 	return found;
 }
 
+static void trim(struct loop_timer *timer)
+{
+	struct transport_ep *ep = container_of(timer, struct transport_ep, trim);
+
+	lock_take(&ep->lock, RANK_CONNECTION);
+	ep->is_trim_planned = !stream_trim(&ep->stream);
+	if (ep->is_trim_planned)
+		loop_timer_start(ep->adapter->loop, timer, TRIM_TIME, trim);
+	lock_drop(&ep->lock);
+}
+
+static void start_trim_timer(struct loop_task *task)
+{
+	struct transport_ep *ep = container_of(task, struct transport_ep, plan_trim);
+
+	loop_timer_start(ep->adapter->loop, &ep->trim, TRIM_TIME, trim);
+}
+
+void conn_plan_trim(struct transport_ep *ep)
+{
+	if (ep->is_trim_planned || !stream_may_trim(&ep->stream))
+		return;
+	ep->is_trim_planned = true;
+	loop_task_defer(ep->adapter->loop, &ep->plan_trim, start_trim_timer);
+}
+
+const char *transport_ep_path(const struct transport_ep *ep)
+{
+	return ep->terms.is_shared ? "shm" : "tcp";
+}
+
 void conn_establish(struct transport_ep *ep, const void *data, uint32_t size)
 {
 	uint64_t serial = ep->user.ep;
 
 	lock_take(&ep->lock, RANK_CONNECTION);
 	ep->state = CONN_OPEN;
+	if (ep->stream.shm)
+		ep->stream.ops = &shm_ops;
 	ep->rx.parser.checks_crc = ep->terms.uses_crc;
 	ep->tx.max_payload = ep->terms.max_payload;
 	ep->tx.is_held = !ep->terms.is_initiator && !ep->terms.is_dapl_ng;
@@ -242,6 +292,9 @@ static bool owes_goodbye(const struct transport_ep *ep)
 {
 	const struct tx_cursor *cursor = &ep->tx.cursor;
 
+	/* Shared memory has room for only one last frame, and its acks need none. */
+	if (ep->stream.shm && ep->terminate_size)
+		return false;
 	return conn_has_acks(ep) && (cursor->owes_ack || cursor->in_request || cursor->in_response);
 }
 
@@ -255,12 +308,16 @@ static void close_stream(struct transport_ep *ep)
 		{ goodbye, owes_goodbye(ep) ? sizeof(goodbye) : 0 },
 		{ ep->terminate, ep->terminate_size },
 	};
+	struct wire_header header =
+		ack_compose(ep, goodbye + WIRE_UNTAGGED_HEAD, tx->cursor.acks, true);
 
-	ack_compose(ep, goodbye, tx->cursor.acks, true);
+	wire_put_trailer(goodbye, wire_put_header(goodbye, &header) + header.length,
+			 ep->terms.uses_crc);
 	conn_watch(ep, 0, false);
 	ep->stream.ops->close(&ep->stream, ep->adapter, final_bytes,
 			      can_send ? sizeof(final_bytes) / sizeof(*final_bytes) : 0);
-	ep->stream.ops = NULL;
+	shm_release(ep->stream.shm);
+	ep->stream = (struct stream){ 0 };
 }
 
 void transport_disconnect(struct transport_ep *ep, bool broken)
@@ -275,6 +332,9 @@ void transport_disconnect(struct transport_ep *ep, bool broken)
 	datagram_close(ep);
 	loop_task_cancel(ep->adapter->loop, &ep->news);
 	loop_timer_stop(ep->adapter->loop, &ep->keepalive);
+	loop_task_cancel(ep->adapter->loop, &ep->plan_trim);
+	loop_timer_stop(ep->adapter->loop, &ep->trim);
+	loan_recall(ep);
 	if (ep->stream.ops)
 		close_stream(ep);
 	receive_leave_shared(ep);

@@ -29,6 +29,9 @@ enum {
 	CONN_WINDOW = 128 * 1024,
 	/* With so many requests unconfirmed, a sender may batch, so their ack is never delayed. */
 	CONN_PROMPT_POSTS = 4,
+	/* In shared memory, a payload of so many bytes is lent and not copied. */
+	LOAN_LEAST = 64 * 1024,
+	LOAN_MOST = 4 * 1024 * 1024,
 };
 
 struct request {
@@ -96,6 +99,16 @@ struct tx_cursor {
 	bool owes_empty_write;
 };
 
+/* The last frame that lent its payload. See loan.c. */
+struct loan {
+	struct stag_loan lent;
+	uint32_t offset; /* in its message */
+	bool is_response;
+	bool is_out;
+	bool was_declined;
+	bool is_refused; /* and so would all later ones be */
+};
+
 struct tx {
 	struct ring requests;  /* until they complete, which they do in order */
 	struct ring responses; /* made when the first is owed */
@@ -104,6 +117,9 @@ struct tx {
 	uint64_t confirmed_at;
 	uint32_t granted; /* as in the peer's last ack */
 	uint32_t reads_answered;
+	/* See confirm_awaits_reply. */
+	uint64_t reply_due; /* 0 until a poll has found no reply */
+	uint32_t prompt_replies;
 	/* See confirm_by_tcp. */
 	uint64_t round_end;
 	uint64_t round_confirms;
@@ -113,9 +129,12 @@ struct tx {
 	uint32_t spill_size;
 	uint32_t spill_sent;
 
+	struct loan loan;
+
 	uint32_t max_payload;
 	bool is_held;     /* until another stack's caller has sent a whole frame */
-	bool is_blocked;  /* until the stream has room */
+	bool is_blocked;  /* until the socket has room */
+	bool is_full;     /* until shared memory has room */
 	bool is_shut;     /* the peer has gone: only input remains */
 	bool is_corked;   /* the stream holds an ack that it is not to send yet */
 	bool is_batching; /* posts are waiting for the next confirmation */
@@ -182,6 +201,9 @@ struct transport_ep {
 	/* Its events in the data path's two epoll sets; 0 where it is not in one. */
 	uint32_t interest;
 	uint32_t batching_interest;
+	/* Its place in the list of polled connections, or NULL. */
+	struct transport_ep *_Atomic *polled_place;
+	uint32_t idle_ticks;
 	struct transport_ep_config config;
 	struct stag_user user;
 	struct mpa_terms terms;
@@ -196,9 +218,12 @@ struct transport_ep {
 	uint8_t terminate[WIRE_MAX_TERMINATE_FRAME];
 	uint8_t terminate_size;
 	struct loop_task news;
+	struct loop_task plan_trim;
+	bool is_trim_planned;
 
 	/* Under the control lock alone. */
 	struct loop_timer keepalive;
+	struct loop_timer trim;
 	struct mpa_handshake handshake;
 };
 
@@ -244,6 +269,8 @@ static inline uint32_t conn_reads_outstanding(const struct transport_ep *ep)
 
 /* The handshake is over. From a loop callback, without the endpoint's lock. */
 void conn_establish(struct transport_ep *ep, const void *data, uint32_t size);
+/* Joins epoll's events where epoll has not been asked. */
+#define EVENT_GUESSED EPOLLMSG
 /* Moves what epoll's `events` allow, in any state. True if anything moved. */
 bool conn_serve(struct transport_ep *ep, uint32_t events);
 
@@ -270,6 +297,9 @@ void conn_refuse_frame(struct transport_ep *ep, enum wire_fault fault,
 		       const struct wire_header *culprit, const uint8_t *read, const char *what);
 /* Ends an open one for the fault that its parser found. */
 void conn_refuse_input(struct transport_ep *ep);
+void conn_refuse_garbage(struct transport_ep *ep);
+/* Has the pages of its shared memory given back once it is idle. */
+void conn_plan_trim(struct transport_ep *ep);
 /* Ends it for a fault on this side. */
 void conn_break(struct transport_ep *ep, const char *cause);
 /* The same, where the fault arose while handling a frame of the peer's. */
@@ -284,10 +314,36 @@ void tx_probe(struct transport_ep *ep);
 /* Writes the ack that is owed to the stream, corked, if there is room. */
 void tx_cork_ack(struct transport_ep *ep);
 void tx_uncork(struct transport_ep *ep);
+void tx_drop_sent_responses(struct transport_ep *ep);
+
+/* ---- loan.c ---- */
+
+bool loan_is_welcome(const struct transport_ep *ep);
+/* Comes before its frame is made, while the source is pinned. */
+void loan_begin(struct transport_ep *ep, struct stag *source, bool is_response);
+/* While one is out. False if it has no answer yet. */
+bool loan_settle(struct transport_ep *ep);
+void loan_recall(struct transport_ep *ep);
+/* Acts on a peer's frame that makes a loan. */
+void loan_take(struct transport_ep *ep, struct wire_header header, const uint8_t *payload);
+
+/* ---- polled.c: connections in shared memory ---- */
+
+/* As conn_serve. */
+bool polled_serve(struct transport_ep *ep, uint32_t events);
+void polled_remove(struct transport_ep *ep);
+/* These need no lock. The sweep gives `serve` each polled connection, and the others suit it. */
+struct sweep polled_sweep(struct progress *progress, const struct transport_ep *except,
+			  bool (*serve)(struct transport_ep *ep, uint32_t events));
+bool polled_stop(struct transport_ep *ep, uint32_t events);
+bool polled_tick(struct transport_ep *ep, uint32_t events);
 
 /* ---- confirm.c: completing our own requests ---- */
 
 void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
+/* In shared memory: whether a reply is likely to bring the next ack, and that one has come. */
+bool confirm_awaits_reply(struct transport_ep *ep);
+void confirm_note_reply(struct transport_ep *ep);
 /* These three do nothing unless TCP is what confirms. The first comes before a post. */
 void confirm_prepare_tcp(struct transport_ep *ep);
 void confirm_by_tcp(struct transport_ep *ep);
@@ -314,13 +370,16 @@ void ack_note_post(struct transport_ep *ep);
 void ack_settle(struct transport_ep *ep);
 /* Sends an ack that has been held for as long as it may be. False if it is to be held on. */
 bool ack_release(struct transport_ep *ep);
-/* Makes a whole frame, with the next MSN after `acks`. */
-void ack_compose(struct transport_ep *ep, uint8_t *frame, uint32_t acks, bool is_goodbye);
+/* Writes an ack's payload, and returns its header, with the next MSN after `acks`. */
+struct wire_header ack_compose(struct transport_ep *ep, uint8_t *payload, uint32_t acks,
+			       bool is_goodbye);
 
 /* ---- rx.c ---- */
 
 /* Reads and delivers a bounded amount. True if there was any. */
 bool rx_pull(struct transport_ep *ep);
+/* The same in shared memory, where that is all that had come. */
+bool rx_pull_shared(struct transport_ep *ep, bool is_guess);
 /* Has the pollers of its CQs try it first. */
 void rx_note_input(struct transport_ep *ep);
 /* A receive may have become available. */
@@ -341,6 +400,8 @@ enum admission {
 	ADMISSION_FAILED,
 };
 
+/* In rx.c. As deliver_admit, but a request waits behind those that are parked. */
+enum admission rx_admit(struct transport_ep *ep, const struct wire_header *header);
 /* Checks that the frame is the one that is due, and finds its receive. */
 enum admission deliver_admit(struct transport_ep *ep, const struct wire_header *header);
 /* Pins the place of some of an admitted frame's data. */
@@ -349,6 +410,9 @@ bool deliver_pin(struct transport_ep *ep, const struct wire_header *header, uint
 /* Places an admitted frame from `offset` on, and acts on it. The frame ends at position `end`. */
 void deliver_finish(struct transport_ep *ep, const struct wire_header *header, uint32_t offset,
 		    const uint8_t *bytes, uint64_t end);
+
+void deliver_ack(struct transport_ep *ep, const struct wire_header *header,
+		 const struct wire_ack *ack);
 
 /* ---- receive.c ---- */
 

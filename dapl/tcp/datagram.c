@@ -46,7 +46,7 @@ int datagram_open(struct transport_ep *ep)
 
 	if (fd < 0)
 		return errno;
-	ep->stream = (struct stream){ &socket_ops, fd };
+	ep->stream = (struct stream){ .ops = &socket_ops, .socket = fd };
 	if (bind(fd, (struct sockaddr *)&own, sizeof(own)))
 		return errno == EADDRINUSE ? EAGAIN : errno; /* no port is left */
 	socket_set_option(fd, IPPROTO_IP, IP_RECVERR, true);

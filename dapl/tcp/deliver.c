@@ -323,19 +323,24 @@ static void take_atomic_response(struct transport_ep *ep, const struct wire_head
 	}
 }
 
+void deliver_ack(struct transport_ep *ep, const struct wire_header *header,
+		 const struct wire_ack *ack)
+{
+	if (ack->placed > ep->tx.cursor.position)
+		conn_refuse_frame(ep, WIRE_FAULT_MALFORMED, header, NULL,
+				  "an ack for more than was sent");
+	else
+		confirm_by_ack(ep, ack);
+}
+
 static void take_ack(struct transport_ep *ep, const struct wire_header *header,
 		     const uint8_t *payload)
 {
 	struct wire_ack ack;
 
 	wire_get_ack(payload, &ack);
-	if (ack.placed > ep->tx.cursor.position) {
-		conn_refuse_frame(ep, WIRE_FAULT_MALFORMED, header, NULL,
-				  "an ack for more than was sent");
-		return;
-	}
 	ep->rx.has_goodbye = ack.is_goodbye;
-	confirm_by_ack(ep, &ack);
+	deliver_ack(ep, header, &ack);
 }
 
 static void take_terminate(struct transport_ep *ep, const struct wire_header *header,

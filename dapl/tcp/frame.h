@@ -1,4 +1,7 @@
-/* Framing what a connection has to send into a batch, which goes in one system call. */
+/*
+ * Framing what a connection has to send. For a socket, frames make a batch, which goes in one
+ * system call. In shared memory, each is made where the peer will read it.
+ */
 #ifndef DAPL_TCP_FRAME_H
 #define DAPL_TCP_FRAME_H
 
@@ -12,7 +15,6 @@ enum {
 };
 
 struct batch {
-	struct tx_cursor cursor;
 	uint32_t size;
 	uint32_t copied;
 	uint32_t frame_count;
@@ -31,5 +33,7 @@ struct batch {
 bool frame_is_due(const struct transport_ep *ep);
 /* Up to `most` frames, of which an ack is the first. The caller undoes the pins. */
 void frame_batch(struct transport_ep *ep, struct batch *batch, uint32_t most);
+/* The stream has room. False if none was made, perhaps for the fault of the next response. */
+bool frame_in_place(struct transport_ep *ep, enum wire_fault *fault);
 
 #endif

@@ -15,9 +15,11 @@
 #include <sanitizer/tsan_interface.h>
 #define HAPPENS_BEFORE(channel) __tsan_release(&(channel))
 #define HAPPENS_AFTER(channel) __tsan_acquire(&(channel))
+#define io_fence() __sync_synchronize() /* GCC warns of the other kind here */
 #else
 #define HAPPENS_BEFORE(channel) (void)(channel)
 #define HAPPENS_AFTER(channel) (void)(channel)
+#define io_fence() atomic_thread_fence(memory_order_seq_cst)
 #endif
 
 /* As epoll_ctl, and epoll_wait that does not wait. */

@@ -22,6 +22,9 @@ libtcp_la_SOURCES = \
 	dapl/tcp/keepalive.c \
 	dapl/tcp/linger.c \
 	dapl/tcp/listen.c \
+	dapl/tcp/loan.c \
+	dapl/tcp/local.c \
+	dapl/tcp/local.h \
 	dapl/tcp/lookup.c \
 	dapl/tcp/mapping.c \
 	dapl/tcp/mapping.h \
@@ -33,6 +36,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/peer_set.h \
 	dapl/tcp/place.c \
 	dapl/tcp/place.h \
+	dapl/tcp/polled.c \
 	dapl/tcp/poller.c \
 	dapl/tcp/post.c \
 	dapl/tcp/progress.c \
@@ -40,6 +44,10 @@ libtcp_la_SOURCES = \
 	dapl/tcp/receive.c \
 	dapl/tcp/ring.h \
 	dapl/tcp/rx.c \
+	dapl/tcp/shm.c \
+	dapl/tcp/shm.h \
+	dapl/tcp/shm_loan.c \
+	dapl/tcp/shm_segment.c \
 	dapl/tcp/socket.c \
 	dapl/tcp/socket.h \
 	dapl/tcp/stag.c \
@@ -50,6 +58,9 @@ libtcp_la_SOURCES = \
 	dapl/tcp/wire.h
 
 lib_LTLIBRARIES += libdapltcp.la
-libdapltcp_la_SOURCES =
+# It compiles the core and the transport for itself, so that the link can inline across them.
+# The posts and the poll are OUT_OF_LINE, or the core would flatten all of it into each call.
+libdapltcp_la_SOURCES = $(CORE_FILES) $(libtcp_la_SOURCES)
+libdapltcp_la_CFLAGS = $(libtcp_la_CFLAGS) $(LTO_CFLAGS)
 libdapltcp_la_LDFLAGS = $(PROVIDER_LDFLAGS)
-libdapltcp_la_LIBADD = libtcp.la $(PROVIDER_LIBS)
+libdapltcp_la_LIBADD = $(libtcp_la_LIBADD) libsleep.la libutil.la libdat2.la

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "dapl/tcp/conn.h"
+#include "dapl/tcp/local.h"
+#include "dapl/tcp/shm.h"
 #include "util/descriptor.h"
 #include "util/shortage.h"
 #include "util/thread.h"
@@ -165,8 +167,23 @@ static enum confirmation confirmation_for(const struct mpa_terms *terms,
 	return terms->reads_out && !may_be_siw(terms, peer) ? CONFIRM_BY_READ : CONFIRM_BY_TCP;
 }
 
+/* Only this library shares memory, whatever its flags say. */
+static struct mpa_terms agree_shared(const struct transport_ep *ep,
+				     const struct wire_greeting *peer)
+{
+	return (struct mpa_terms){ .max_payload = STREAM_PAYLOAD,
+				   .reads_out = wanted_reads_out(ep),
+				   .confirmation = CONFIRM_BY_ACK,
+				   .uses_crc = wants_crc(ep) || (peer->flags & WIRE_CRC),
+				   .is_shared = true,
+				   .is_dapl_ng = true,
+				   .is_initiator = peer->is_reply };
+}
+
 static struct mpa_terms agree(const struct transport_ep *ep, const struct wire_greeting *peer)
 {
+	if (ep->stream.shm)
+		return agree_shared(ep, peer);
 	struct mpa_terms terms = {
 		.max_payload = peer->flags & WIRE_LARGE_FRAMES ? WIRE_MAX_PAYLOAD
 							       : segment_payload(ep->stream.socket),
@@ -188,10 +205,10 @@ static struct mpa_terms agree(const struct transport_ep *ep, const struct wire_g
 	return terms;
 }
 
-/* The handshake is over, and the connection stays on the socket's stream. */
 static void establish(struct transport_ep *ep, const void *data, uint32_t size)
 {
-	keepalive_watch(ep);
+	if (!ep->stream.shm)
+		keepalive_watch(ep);
 	conn_establish(ep, data, size);
 }
 
@@ -319,9 +336,43 @@ static void compose_request(struct transport_ep *ep, const void *data, uint32_t 
 	put_request(&ep->handshake, request);
 }
 
+/* An attempt's stream is kept until the next has one. */
+static void replace_stream(struct transport_ep *ep, struct stream stream, uint16_t local_port)
+{
+	if (ep->stream.ops)
+		descriptor_close(ep->stream.socket);
+	shm_release(ep->stream.shm);
+	ep->stream = stream;
+	ep->handshake.local_port = local_port;
+	ep->handshake.error = 0;
+}
+
+static bool call_locally(struct transport_ep *ep)
+{
+	struct mpa_handshake *handshake = &ep->handshake;
+	struct sockaddr_in own = { .sin_family = AF_INET, .sin_addr = handshake->path.source };
+	struct sockaddr_in listener = handshake->peer;
+	struct iovec request = { handshake->buffer.bytes, handshake->buffer.size };
+	struct stream stream;
+
+	if (listener.sin_addr.s_addr == INADDR_ANY)
+		listener.sin_addr = own.sin_addr;
+	if (!ep->adapter->shares_memory || !handshake->path.is_local || handshake->lookup ||
+	    handshake->needs_tcp || !local_call(&own, &listener, &request, &stream))
+		return false;
+	replace_stream(ep, stream, ntohs(own.sin_port));
+	handshake->is_request_sent = true;
+	handshake->buffer.size = 0;
+	return true;
+}
+
 static int start_connect(struct transport_ep *ep)
 {
 	const struct sockaddr_in *peer = &ep->handshake.peer;
+
+	if (call_locally(ep))
+		return loop_watch_add(ep->adapter->loop, &ep->handshake.watch, ep->stream.socket,
+				      EPOLLIN, continue_connect);
 	int fd = socket_open(ep->adapter, &ep->handshake.path, 0);
 
 	if (fd < 0)
@@ -332,11 +383,7 @@ static int start_connect(struct transport_ep *ep)
 		descriptor_close(fd);
 		return error == EADDRNOTAVAIL ? EAGAIN : error; /* no port is left */
 	}
-	if (ep->handshake.retries)
-		descriptor_close(ep->stream.socket);
-	ep->stream = (struct stream){ &socket_ops, fd };
-	ep->handshake.local_port = socket_port(fd);
-	ep->handshake.error = 0;
+	replace_stream(ep, (struct stream){ .ops = &socket_ops, .socket = fd }, socket_port(fd));
 	if (!error || error == EINPROGRESS)
 		error = send_request(ep);
 	if (!error || error == EAGAIN)
@@ -499,6 +546,7 @@ static void turn_away(struct transport_caller *caller, const uint8_t *data, uint
 	/* A caller sends nothing until it is answered, so closing at once causes no reset. */
 	send_reply(caller, &reply);
 	descriptor_shut(caller->stream.socket);
+	shm_release(caller->stream.shm);
 	free(caller);
 }
 

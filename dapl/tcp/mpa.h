@@ -25,6 +25,7 @@ struct mpa_terms {
 	uint32_t reads_out;
 	enum confirmation confirmation;
 	bool uses_crc;
+	bool is_shared;  /* it runs in shared memory */
 	bool is_dapl_ng; /* the peer is this library, so it knows atomics and immediate data */
 	bool is_initiator;
 	bool peer_speaks_first; /* it will send no "ready to receive", and may not be ready yet */
@@ -43,6 +44,7 @@ struct mpa_handshake {
 	struct mpa_buffer buffer;
 	bool is_request_sent;
 	bool asks_peer_to_peer;
+	bool needs_tcp; /* the listener did not take a call in shared memory */
 	uint8_t probes;
 	uint8_t retries;
 	int error;               /* that ended the latest attempt, or 0 while one is under way */

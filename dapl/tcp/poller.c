@@ -13,9 +13,15 @@
 #define MOST_SWITCH (500 * NS_PER_US)
 
 enum {
-	/* Most polls try only the most recent connection. A sweep is due after 4 to 16 of them. */
-	IDLE_POLL_DEBT = 4,
-	SWEEP_DUE = 16,
+	/*
+	 * Most polls try only the most recent connection, and those in the polled list. Asking
+	 * epoll about the rest is due after 4 to 16 of them, or far more while it has only quiet
+	 * bells.
+	 */
+	SWEEP_DUE = 512,
+	IDLE_POLL_SHARE = 4,
+	SOCKET_SHARE = 32,
+	BUSY_POLLS = 16,  /* in a row on the most recent connection, before the list has a turn */
 	YIELD_EVERY = 64, /* idle polls: the peer may be waiting for this CPU */
 };
 
@@ -59,19 +65,30 @@ static bool serve_if_ours(struct transport_ep *ep, uint32_t events)
 	return true;
 }
 
+/* Another thread that holds the lock is serving it, or posting and soon to let go. */
+static bool try_if_ours(struct transport_ep *ep, uint32_t events)
+{
+	if (!poller_may_serve(ep) || !lock_try(&ep->lock, RANK_CONNECTION))
+		return false;
+	bool moved = conn_serve(ep, events);
+
+	lock_drop(&ep->lock);
+	return moved;
+}
+
 static bool sweep(const struct progress *progress)
 {
 	return conn_sweep(progress->epoll, serve_if_ours).served;
 }
 
 /* Where pollers outnumber CPUs, each passes the CPU on as soon as it finds nothing. */
-static void share_cpu(struct transport_cq *cq, bool moved)
+static bool is_yield_due(const struct transport_cq *cq)
 {
-	unsigned int idle_polls = moved ? 0 : load_hint(&cq->idle_polls) + 1;
+	return load_hint(&cq->shares_cpu) || (load_hint(&cq->idle_polls) + 1) % YIELD_EVERY == 0;
+}
 
-	store_hint(&cq->idle_polls, idle_polls);
-	if (moved || (!load_hint(&cq->shares_cpu) && idle_polls % YIELD_EVERY))
-		return;
+static void yield_cpu(struct transport_cq *cq)
+{
 	uint64_t began = clock_now();
 
 	sched_yield();
@@ -80,17 +97,28 @@ static void share_cpu(struct transport_cq *cq, bool moved)
 	store_hint(&cq->shares_cpu, away > LEAST_SWITCH && away < MOST_SWITCH);
 }
 
-/* A busy connection delays the sweep, but must not starve the others. */
-static bool serve_for(struct transport_cq *cq)
+static unsigned int debt_of_poll(const struct progress *progress, bool moved)
 {
-	struct transport_ep *recent = atomic_load_explicit(&cq->recent, memory_order_acquire);
-	bool moved = recent && conn_lock_and_serve(recent, EPOLLIN);
-	unsigned int debt = load_hint(&cq->sweep_debt) + (moved ? 1 : IDLE_POLL_DEBT);
+	bool has_only_bells = load_hint(&progress->polled_count) && !load_hint(&progress->sockets);
 
+	return (moved ? 1 : IDLE_POLL_SHARE) * (has_only_bells ? 1 : SOCKET_SHARE);
+}
+
+/* A busy connection delays the others, but must not starve them. */
+static bool serve_for(struct transport_cq *cq, bool will_yield)
+{
+	struct progress *progress = cq->progress;
+	struct transport_ep *recent = atomic_load_explicit(&cq->recent, memory_order_acquire);
+	bool moved = recent && conn_lock_and_serve(recent, EPOLLIN | EVENT_GUESSED);
+	unsigned int debt = load_hint(&cq->sweep_debt) + debt_of_poll(progress, moved);
+
+	if (!moved || debt % BUSY_POLLS == 0)
+		moved = polled_sweep(progress, recent, try_if_ours).served || moved;
 	/* Input that is left unread would keep waking a waiter that sleeps on the set. */
-	if (!recent || debt >= SWEEP_DUE || (!moved && load_hint(&cq->progress->is_lent))) {
+	if (!recent || debt >= SWEEP_DUE ||
+	    (!moved && (will_yield || load_hint(&progress->is_lent)))) {
 		debt = 0;
-		moved = sweep(cq->progress) || moved;
+		moved = sweep(progress) || moved;
 	}
 	store_hint(&cq->sweep_debt, debt);
 	return moved;
@@ -103,34 +131,62 @@ static void move_data(struct transport_cq *cq)
 	store_hint(&cq->poller, this_thread());
 	store_hint(&cq->polled_round, load_hint(&progress->round));
 	bool sent = progress_send_deferred(progress, false);
-	bool moved = serve_for(cq) || sent;
+	bool will_yield = is_yield_due(cq);
+	bool moved = serve_for(cq, will_yield) || sent;
 
 	/* The caller may have seen the last byte of a receive that another thread is completing. */
 	lock_await_holder(&cq->publishing, RANK_PUBLISHING);
 	progress_note_poll(progress, moved);
-	share_cpu(cq, moved);
+	store_hint(&cq->idle_polls, moved ? 0 : load_hint(&cq->idle_polls) + 1);
+	if (will_yield && !moved)
+		yield_cpu(cq);
 }
 
 /* Whoever moves data reports its completions at once, so none wait in the CQ. */
-void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
+OUT_OF_LINE void transport_cq_poll(struct transport_cq *cq, bool is_waiter)
 {
 	if (is_waiter)
 		core_run_unlocked(cq->owner, move_data);
 }
 
+static bool stop_if_ours(struct transport_ep *ep, uint32_t events)
+{
+	bool is_awaited = false;
+
+	for (size_t i = 0; i < 2; i++) {
+		const struct transport_cq *cq =
+			atomic_load_explicit(&ep->cq_hints[i], memory_order_acquire);
+
+		is_awaited |= cq && cq->has_sleeper;
+	}
+	return (is_awaited || poller_may_serve(ep)) && polled_stop(ep, events);
+}
+
+static void ask_for_bells(struct transport_cq *cq)
+{
+	polled_sweep(cq->progress, NULL, stop_if_ours);
+}
+
 /* One waiter at a time sleeps on the connections themselves, which spares it a second wake-up. */
 int transport_cq_arm(struct transport_cq *cq, bool is_waiter)
 {
-	if (is_waiter && !atomic_exchange(&cq->progress->is_lent, true))
-		return cq->progress->epoll;
-	progress_recall(cq->progress);
-	return -1;
+	struct progress *progress = cq->progress;
+
+	if (!is_waiter || atomic_exchange(&progress->is_lent, true)) {
+		progress_recall(progress);
+		return -1;
+	}
+	cq->has_sleeper = true;
+	if (progress->polled_count)
+		core_run_unlocked(cq->owner, ask_for_bells);
+	return progress->epoll;
 }
 
 void transport_cq_disarm(struct transport_cq *cq, bool was_readable)
 {
 	if (was_readable)
 		store_hint(&cq->sweep_debt, SWEEP_DUE);
+	cq->has_sleeper = false;
 	cq->progress->is_lent = false;
 }
 
@@ -139,10 +195,13 @@ void transport_idle(struct transport_adapter *adapter, bool will_sleep)
 	struct progress *progress = &adapter->progress;
 	bool sent = progress_send_deferred(progress, false);
 
-	if (will_sleep)
+	if (will_sleep) {
 		progress_recall(progress);
-	else
-		progress_note_poll(progress, sweep(progress) || sent);
+		return;
+	}
+	bool moved = polled_sweep(progress, NULL, try_if_ours).served || sweep(progress);
+
+	progress_note_poll(progress, moved || sent);
 }
 
 int transport_cq_create(struct transport_adapter *adapter, struct evd *owner, uint32_t length,

@@ -71,7 +71,8 @@ static bool may_batch(const struct transport_ep *ep, uint32_t length)
 {
 	const struct tx *tx = &ep->tx;
 
-	return tx->cursor.requests >= CONN_PROMPT_POSTS && length <= BATCHED_MAX_LENGTH &&
+	return !ep->stream.shm && tx->cursor.requests >= CONN_PROMPT_POSTS &&
+	       length <= BATCHED_MAX_LENGTH &&
 	       tx->requests.count - tx->cursor.requests < BATCH_POSTS &&
 	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP &&
 	       (tx->is_batching || clock_now() < tx->confirmed_at + PEER_AWAKE);
@@ -121,7 +122,7 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 	return 0;
 }
 
-int transport_post_request(struct transport_ep *ep, struct transport_request *request)
+OUT_OF_LINE int transport_post_request(struct transport_ep *ep, struct transport_request *request)
 {
 	lock_take(&ep->lock, RANK_CONNECTION);
 	int error = post(ep, request);

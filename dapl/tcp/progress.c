@@ -125,7 +125,7 @@ static bool send_batch(struct transport_ep *ep, uint32_t events)
 {
 	(void)events;
 	lock_take(&ep->lock, RANK_CONNECTION);
-	if (!conn_serve(ep, EPOLLIN))
+	if (!conn_serve(ep, EPOLLIN | EVENT_GUESSED))
 		tx_push(ep);
 	lock_drop(&ep->lock);
 	return true;
@@ -146,6 +146,7 @@ static void await_tick(struct progress *progress)
 static enum progress_state watch(struct progress *progress, bool is_holding,
 				 struct backoff *backoff)
 {
+	polled_sweep(progress, NULL, polled_stop);
 	await(progress, progress->epoll, is_holding ? LONGEST_HOLD : CLOCK_NEVER);
 	if (is_holding)
 		progress_send_deferred(progress, true);
@@ -165,6 +166,7 @@ static enum progress_state stand_by(struct progress *progress, struct backoff *b
 	unsigned int activity = atomic_exchange(&progress->activity, 0);
 	bool sent_posts = progress_send_deferred(progress, true);
 	struct sweep found = conn_sweep(progress->epoll, serve_if_free);
+	unsigned int left_waiting = found.served + polled_sweep(progress, NULL, polled_tick).served;
 
 	backoff->polled_rounds = 0;
 	/* In a large transfer, one poll can outlast a tick. */
@@ -172,7 +174,7 @@ static enum progress_state stand_by(struct progress *progress, struct backoff *b
 		backoff->patience = LEAST_PATIENCE;
 		return PROGRESS_STANDING_BY;
 	}
-	if (!sent_posts && !found.served)
+	if (!sent_posts && !left_waiting)
 		return activity ? PROGRESS_STANDING_BY : PROGRESS_WATCHING;
 	/* A program that polls now an EVD and now its memory would wait a tick in each round. */
 	backoff->patience = MIN(2 * backoff->patience, MOST_PATIENCE);
@@ -246,7 +248,8 @@ void progress_note_poll(struct progress *progress, bool moved)
 static bool take_all_input(struct transport_ep *ep, uint32_t events)
 {
 	lock_take(&ep->lock, RANK_CONNECTION);
-	uint64_t end = ep->rx.position + WIRE_LONGEST_FRAME;
+	/* In shared memory, one turn takes it all. */
+	uint64_t end = ep->stream.shm ? 0 : ep->rx.position + WIRE_LONGEST_FRAME;
 
 	if (ep->state == CONN_OPEN)
 		end += ep->stream.ops->unread(&ep->stream);
@@ -263,6 +266,7 @@ void transport_catch_up(struct transport_adapter *adapter)
 	struct progress *progress = &adapter->progress;
 
 	progress_send_deferred(progress, true);
+	polled_sweep(progress, NULL, conn_lock_and_serve);
 	/* epoll takes the ready ones in turn, so this reaches them all even if some stay ready. */
 	for (size_t seen = 0; seen < adapter->ep_count; seen += SWEEP_BATCH)
 		if (conn_sweep(progress->epoll, take_all_input).ready < SWEEP_BATCH)

@@ -13,6 +13,7 @@
 enum {
 	SWEEP_BATCH = 32,
 	CQ_ARRIVALS = 64,
+	MOST_POLLED = 256,
 };
 
 /* What the data thread is doing. progress.c has the transitions. */
@@ -38,6 +39,11 @@ struct progress {
 
 	struct transport_ep *_Atomic deferred; /* a stack of those that hold something back */
 	struct transport_cq *spare_cqs;        /* under the control lock */
+
+	atomic_uint sockets; /* how many in `epoll` are not in shared memory */
+	/* See polled.c. The list has gaps, and nothing at or after its end. */
+	atomic_uint polled_count, polled_end;
+	struct transport_ep *_Atomic polled[MOST_POLLED];
 };
 
 /* Like an endpoint, it is reused but not freed while the adapter is open. */
@@ -45,6 +51,7 @@ struct transport_cq {
 	struct evd *owner;
 	struct progress *progress;
 	struct transport_cq *next_spare;
+	atomic_bool has_sleeper; /* on the connections themselves */
 
 	/* Hints for whoever polls it. */
 	struct transport_ep *_Atomic recent; /* the last connection to have input */

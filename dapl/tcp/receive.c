@@ -48,8 +48,8 @@ static void move_oldest(struct ring *to, struct ring *from)
 	ring_pop(from);
 }
 
-int transport_post_receive(struct transport_ep *ep, transport_token token,
-			   const DAT_LMR_TRIPLET *segments, uint32_t count)
+OUT_OF_LINE int transport_post_receive(struct transport_ep *ep, transport_token token,
+				       const DAT_LMR_TRIPLET *segments, uint32_t count)
 {
 	int error = 0;
 

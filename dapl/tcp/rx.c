@@ -48,7 +48,7 @@ static uint32_t tail_start(const struct wire_header *header)
 	return header->length - MIN(header->length, PLACE_TAIL);
 }
 
-static enum admission admit(struct transport_ep *ep, const struct wire_header *header)
+enum admission rx_admit(struct transport_ep *ep, const struct wire_header *header)
 {
 	if (ep->rx.parked && wire_is_request(header->opcode))
 		return ADMISSION_WAITS;
@@ -59,7 +59,7 @@ static enum admission admit(struct transport_ep *ep, const struct wire_header *h
 static bool deliver(struct transport_ep *ep, const struct wire_header *header,
 		    const uint8_t *payload)
 {
-	enum admission admission = admit(ep, header);
+	enum admission admission = rx_admit(ep, header);
 
 	if (admission == ADMITTED)
 		deliver_finish(ep, header, 0, payload, ep->rx.position);
@@ -169,11 +169,25 @@ static void take_whole(struct transport_ep *ep, const struct wire_header *header
 	}
 }
 
+/* The peer can change shared memory, so all but the consumer's data is read from a copy. */
+static void take_shared(struct transport_ep *ep, const struct wire_header *header,
+			const uint8_t *payload)
+{
+	uint8_t copy[WIRE_MAX_CONTROL];
+
+	if (unlikely(stream_is_loan(&ep->stream)))
+		loan_take(ep, *header, payload);
+	else if (likely(wire_carries_data(header->opcode)))
+		take_whole(ep, header, payload);
+	else
+		take_whole(ep, header, memcpy(copy, payload, header->length));
+}
+
 static void take_begin(struct transport_ep *ep, const struct wire_header *header)
 {
 	struct rx *rx = &ep->rx;
 	bool can_stream = !ep->terms.uses_crc && wire_carries_data(header->opcode);
-	enum admission admission = can_stream ? admit(ep, header) : ADMISSION_WAITS;
+	enum admission admission = can_stream ? rx_admit(ep, header) : ADMISSION_WAITS;
 	struct span span;
 
 	if (admission == ADMISSION_WAITS) {
@@ -245,7 +259,10 @@ static void parse(struct transport_ep *ep, struct wire_bytes input)
 			return;
 		case WIRE_WHOLE:
 			count_frame(ep, &parser->header);
-			take_whole(ep, &parser->header, piece.start);
+			if (ep->stream.shm)
+				take_shared(ep, &parser->header, piece.start);
+			else
+				take_whole(ep, &parser->header, piece.start);
 			break;
 		case WIRE_BEGIN:
 			take_begin(ep, &parser->header);
@@ -378,5 +395,72 @@ bool rx_pull(struct transport_ep *ep)
 		moved = moved || pull != PULLED_NOTHING;
 	}
 	scratch_return(scratch);
+	return moved;
+}
+
+/* True if there was news. */
+static bool take_answers(struct transport_ep *ep, struct wire_ack ack)
+{
+	const struct tx *tx = &ep->tx;
+	bool is_settled = unlikely(tx->loan.is_out) && loan_settle(ep);
+
+	if (ack.placed <= tx->confirmed && ack.granted == tx->granted)
+		return is_settled;
+	deliver_ack(ep, NULL, &ack);
+	return true;
+}
+
+static bool take_latest_answers(struct transport_ep *ep)
+{
+	return (ep->tx.requests.count || ep->tx.loan.is_out) &&
+	       take_answers(ep, stream_latest_ack(&ep->stream));
+}
+
+/* False if there was none. */
+static bool take_shared_frame(struct transport_ep *ep)
+{
+	const uint8_t *bytes;
+	ssize_t size = stream_peek(&ep->stream, &bytes);
+
+	if (size == -EAGAIN)
+		return false;
+	if (likely(size > 0))
+		take_answers(ep, (struct wire_ack){ .placed = stream_carried_ack(&ep->stream),
+						    .granted = ep->tx.granted });
+	else
+		take_latest_answers(ep);
+	if (unlikely(size < 0)) {
+		conn_refuse_garbage(ep);
+	} else if (unlikely(!size)) {
+		ack_settle(ep);
+		take_end_of_input(ep, 0);
+	} else {
+		parse(ep, (struct wire_bytes){ bytes, size });
+		stream_consume(&ep->stream);
+	}
+	if (size >= STREAM_PAYLOAD)
+		ack_settle(ep); /* so that the peer can go on filling the ring */
+	if (unlikely(rx_is_stalled(ep)))
+		conn_refuse_frame(ep, WIRE_FAULT_NO_BUFFER, NULL, NULL, NULL);
+	return true;
+}
+
+bool rx_pull_shared(struct transport_ep *ep, bool is_guess)
+{
+	bool moved = stream_has_input(&ep->stream);
+
+	lock_assert_held(&ep->lock);
+	if (moved) {
+		/* The end of the stream takes a turn of its own. */
+		for (int frames = 0; frames <= STREAM_FRAMES && ep->state == CONN_OPEN; frames++)
+			if (!take_shared_frame(ep))
+				break;
+		ack_settle(ep);
+		confirm_note_reply(ep);
+	}
+	if (!is_guess || !confirm_awaits_reply(ep))
+		moved = take_latest_answers(ep) || moved;
+	if (moved)
+		rx_note_input(ep);
 	return moved;
 }

@@ -121,6 +121,34 @@ static int issue(const struct grant *grant, struct stag **issued)
 	return 0;
 }
 
+void stag_lend(struct stag_table *table, struct stag_loan *loan, const struct stag *stag,
+	       struct stream *stream)
+{
+	*loan = (struct stag_loan){ .stag = stag, .stream = stream };
+	lock_take(&table->loan_lock, RANK_TABLE);
+	list_append(&table->loans, &loan->link);
+	lock_drop(&table->loan_lock);
+}
+
+void stag_end_loan(struct stag_table *table, struct stag_loan *loan)
+{
+	lock_take(&table->loan_lock, RANK_TABLE);
+	list_remove(&loan->link);
+	lock_drop(&table->loan_lock);
+}
+
+static void recall_loans(struct stag_table *table, const struct stag *stag)
+{
+	lock_take(&table->loan_lock, RANK_TABLE);
+	list_for_each(node, &table->loans) {
+		const struct stag_loan *loan = container_of(node, struct stag_loan, link);
+
+		if (loan->stag == stag)
+			stream_recall(loan->stream);
+	}
+	lock_drop(&table->loan_lock);
+}
+
 static void withdraw(struct stag *stag)
 {
 	struct stag_table *table = stag->grant.pz->table;
@@ -131,10 +159,16 @@ static void withdraw(struct stag *stag)
 	for (unsigned int pins = stag->pins; pins != PINS_AWAITED; pins = stag->pins)
 		futex_sleep(&stag->pins, pins);
 	stag->pins &= ~(unsigned int)PINS_AWAITED;
+	recall_loans(table, stag);
 	slots->at[stag->issued_key & slots->mask] = NULL;
 	stag->next_spare = table->spare;
 	table->spare = stag;
 	table->count--;
+}
+
+void stag_table_init(struct stag_table *table)
+{
+	list_init(&table->loans);
 }
 
 void stag_table_destroy(struct stag_table *table)

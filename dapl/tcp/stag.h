@@ -7,8 +7,7 @@
 
 #include <sys/uio.h>
 
-#include "dapl/tcp/wire.h"
-#include "dapl/transport.h"
+#include "dapl/tcp/stream.h"
 
 enum {
 	STAG_MAX = 1 << 22,
@@ -20,13 +19,21 @@ enum {
 struct stag;
 struct stag_slots;
 
-/* Starts as zeroes. */
 struct stag_table {
 	struct stag_slots *_Atomic slots;
 	struct stag *spare;
 	uint32_t count;
 	uint32_t random_left;
 	uint32_t random[64];
+	struct lock loan_lock;
+	struct list loans;
+};
+
+/* Memory that a peer may be copying. Withdrawing its key recalls it. */
+struct stag_loan {
+	struct list link;
+	const struct stag *stag;
+	struct stream *stream;
 };
 
 struct transport_pz {
@@ -46,6 +53,8 @@ struct span {
 	struct stag *pins[TRANSPORT_MAX_SEGMENTS];
 };
 
+/* It must be zeroed. */
+void stag_table_init(struct stag_table *table);
 void stag_table_destroy(struct stag_table *table);
 
 /* These pin nothing if they fail. An empty range needs no key. */
@@ -57,6 +66,11 @@ bool span_pin_segments(struct span *span, const struct stag_user *user,
 		       uint32_t right);
 void span_unpin(struct span *span);
 void stag_unpin(struct stag *stag);
+
+/* The key is pinned for this call, but need not stay so. */
+void stag_lend(struct stag_table *table, struct stag_loan *loan, const struct stag *stag,
+	       struct stream *stream);
+void stag_end_loan(struct stag_table *table, struct stag_loan *loan);
 
 /* For a peer's Send with Invalidate: before it is placed, and once it has all come. */
 bool stag_may_invalidate(const struct stag_user *user, uint32_t key);

@@ -12,6 +12,7 @@
 
 enum {
 	BATCHES_A_TURN = 4,
+	FRAMES_A_TURN = 256,
 };
 
 static_assert(sizeof(struct batch) <= SCRATCH_SIZE, "a batch is made in a scratch buffer");
@@ -53,6 +54,12 @@ static void spill(struct transport_ep *ep, const struct batch *batch, size_t sta
 	}
 }
 
+void tx_drop_sent_responses(struct transport_ep *ep)
+{
+	for (; ep->tx.cursor.responses; ep->tx.cursor.responses--)
+		ring_pop(&ep->tx.responses);
+}
+
 /* Sends the batch, and moves the cursor past each frame of which the stream took any part. */
 static void transmit(struct transport_ep *ep, const struct batch *batch, bool cork)
 {
@@ -70,8 +77,7 @@ static void transmit(struct transport_ep *ep, const struct batch *batch, bool co
 		spill(ep, batch, sent, batch->frames[whole].end - sent);
 		tx->cursor = batch->frames[whole].cursor;
 	}
-	for (; tx->cursor.responses; tx->cursor.responses--)
-		ring_pop(&tx->responses);
+	tx_drop_sent_responses(ep);
 	tx->is_blocked = sent < batch->size;
 }
 
@@ -144,12 +150,8 @@ static bool can_send(const struct transport_ep *ep)
 	return ep->state == CONN_OPEN && !tx->is_blocked && !tx->is_held && !tx->is_shut;
 }
 
-void tx_push(struct transport_ep *ep)
+static void push_to_socket(struct transport_ep *ep)
 {
-	lock_assert_held(&ep->lock);
-	ep->tx.is_batching = false;
-	if (ep->state != CONN_OPEN)
-		return;
 	for (int batches = 0; can_send(ep) && (ep->tx.spill || frame_is_due(ep)); batches++) {
 		/* Wait for epoll, so that input and other connections get a turn. */
 		if (batches == BATCHES_A_TURN)
@@ -159,6 +161,39 @@ void tx_push(struct transport_ep *ep)
 		else
 			send_batch(ep);
 	}
+}
+
+static void push_to_memory(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+	enum wire_fault fault = WIRE_FAULT_NONE;
+
+	for (int frames = 1; can_send(ep) && !tx->loan.is_out && frame_is_due(ep); frames++) {
+		tx->is_full = !stream_has_room(&ep->stream);
+		if (tx->is_full)
+			return;
+		if (!frame_in_place(ep, &fault) && fault)
+			refuse_read(ep, fault);
+		if (!tx->loan.is_out)
+			tx_drop_sent_responses(ep);
+		conn_plan_trim(ep);
+		/* As above. The socket beside the memory always has room. */
+		tx->is_blocked = frames == FRAMES_A_TURN;
+	}
+	tx->is_full = false;
+	stream_rest(&ep->stream);
+}
+
+void tx_push(struct transport_ep *ep)
+{
+	lock_assert_held(&ep->lock);
+	ep->tx.is_batching = false;
+	if (ep->state != CONN_OPEN)
+		return;
+	if (ep->stream.shm)
+		push_to_memory(ep);
+	else
+		push_to_socket(ep);
 	fail_bad_memory(ep);
 	conn_review(ep);
 }

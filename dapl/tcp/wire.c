@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <isa-l/crc.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -53,7 +54,7 @@ static const struct {
 	[WIRE_SEND_INVALIDATE] = { WIRE_QUEUE_SEND, 0, UINT16_MAX },
 	[WIRE_SEND_SOLICITED] = { WIRE_QUEUE_SEND, 0, UINT16_MAX },
 	[WIRE_SEND_SOLICITED_INVALIDATE] = { WIRE_QUEUE_SEND, 0, UINT16_MAX },
-	[WIRE_TERMINATE] = { WIRE_QUEUE_TERMINATE, TERMINATE_SIZE, 256 },
+	[WIRE_TERMINATE] = { WIRE_QUEUE_TERMINATE, TERMINATE_SIZE, WIRE_MAX_CONTROL },
 	[WIRE_IMMEDIATE] = { WIRE_QUEUE_SEND, WIRE_IMMEDIATE_SIZE, WIRE_IMMEDIATE_SIZE },
 	[WIRE_IMMEDIATE_SOLICITED] = { WIRE_QUEUE_SEND, WIRE_IMMEDIATE_SIZE, WIRE_IMMEDIATE_SIZE },
 	[WIRE_ATOMIC_REQUEST] = { WIRE_QUEUE_REQUEST, WIRE_ATOMIC_SIZE, WIRE_ATOMIC_SIZE },
@@ -447,6 +448,18 @@ void wire_get_atomic_reply(const uint8_t *from, uint32_t *id, uint64_t *value)
 	*value = get64(from + 4);
 }
 
+size_t wire_put_loan(uint8_t *to, const struct wire_loan *loan)
+{
+	put64(to, loan->address);
+	put32(to + 8, loan->length);
+	return WIRE_LOAN_SIZE;
+}
+
+void wire_get_loan(const uint8_t *from, struct wire_loan *loan)
+{
+	*loan = (struct wire_loan){ .address = get64(from), .length = get32(from + 8) };
+}
+
 size_t wire_put_ack(uint8_t *to, const struct wire_ack *ack)
 {
 	put64(to, ack->placed);
@@ -578,11 +591,15 @@ static enum wire_event parse_header(struct wire_parser *parser, struct wire_byte
 {
 	const uint8_t *head = parser->bytes;
 
-	if (!parser->gathered && input->size >= WIRE_UNTAGGED_HEAD)
-		head = take(input, head_size(input->start)).start;
-	else if (!gather(parser, input, WIRE_TAGGED_HEAD) ||
-		 !gather(parser, input, head_size(head)))
+	/* Only a copy is looked at, because input in shared memory may be changing. */
+	if (!parser->gathered && input->size >= WIRE_UNTAGGED_HEAD) {
+		memcpy(parser->bytes, input->start, WIRE_UNTAGGED_HEAD);
+		atomic_signal_fence(memory_order_seq_cst);
+		take(input, head_size(head));
+	} else if (!gather(parser, input, WIRE_TAGGED_HEAD) ||
+		   !gather(parser, input, head_size(head))) {
 		return WIRE_NEED_INPUT;
+	}
 	parser->header_fault = get_header(head, &parser->header);
 	if (parser->header_fault && !note_bad_header(parser, head))
 		return WIRE_BAD;

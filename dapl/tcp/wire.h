@@ -102,10 +102,12 @@ enum {
 	WIRE_MAX_TRAILER = 7,
 	WIRE_LONGEST_FRAME = 2 + UINT16_MAX + WIRE_MAX_TRAILER, /* that a peer can send */
 	WIRE_MAX_PAYLOAD = 64704, /* that we send: whole cache lines, within MPA's 64,768 */
+	WIRE_MAX_CONTROL = 256,   /* the payload of a frame that carries no data */
 	WIRE_READ_SIZE = 28,
 	WIRE_ATOMIC_SIZE = 52,
 	WIRE_ATOMIC_REPLY_SIZE = 12,
 	WIRE_IMMEDIATE_SIZE = 8,
+	WIRE_LOAN_SIZE = 12,
 	WIRE_ACK_SIZE = 16,
 	WIRE_ACK_FRAME = WIRE_UNTAGGED_HEAD + WIRE_ACK_SIZE + 4,
 	WIRE_MAX_TERMINATE_FRAME = 2 * WIRE_UNTAGGED_HEAD + 4 + WIRE_READ_SIZE + WIRE_MAX_TRAILER,
@@ -178,6 +180,12 @@ struct wire_header {
 	bool last;
 };
 
+/* The payload of a loan: where the real one lies in the sender's process. */
+struct wire_loan {
+	uint64_t address;
+	uint32_t length;
+};
+
 struct wire_read {
 	uint64_t sink_offset;
 	uint64_t source_offset;
@@ -233,6 +241,8 @@ size_t wire_put_atomic(uint8_t *to, const struct wire_atomic *atomic);
 bool wire_get_atomic(const uint8_t *from, struct wire_atomic *atomic);
 size_t wire_put_atomic_reply(uint8_t *to, uint32_t id, uint64_t value);
 void wire_get_atomic_reply(const uint8_t *from, uint32_t *id, uint64_t *value);
+size_t wire_put_loan(uint8_t *to, const struct wire_loan *loan);
+void wire_get_loan(const uint8_t *from, struct wire_loan *loan);
 size_t wire_put_ack(uint8_t *to, const struct wire_ack *ack);
 void wire_get_ack(const uint8_t *from, struct wire_ack *ack);
 

@@ -19,8 +19,7 @@ static void *mapped;
 
 static void own_a_device(void)
 {
-	pthread_atfork(descriptors_before_fork, descriptors_after_fork_in_parent,
-		       descriptors_after_fork_in_child);
+	pthread_atfork(descriptors_lock, descriptors_unlock, descriptors_after_fork_in_child);
 	device = open("/dev/zero", O_RDONLY);
 	mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, device, 0);
 	ck_assert(mapped != MAP_FAILED);
