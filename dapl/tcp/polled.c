@@ -95,7 +95,7 @@ static bool await_bell(struct transport_ep *ep, bool has_rung)
 
 bool polled_serve(struct transport_ep *ep, uint32_t events)
 {
-	bool has_rung = events & ~(EPOLLOUT | EVENT_GUESSED);
+	bool has_rung = !(events & EVENT_GUESSED) && events != EPOLLOUT;
 	bool moved = move(ep, events & EVENT_GUESSED);
 
 	if (moved)
