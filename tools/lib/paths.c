@@ -9,19 +9,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the counting */
 static struct paths own, *counted = &own;
 
-static const char *query_path(DAT_EP_HANDLE ep)
-{
-	DAT_EP_PARAM found = { 0 };
-	const DAT_EP_ATTR *attributes = &found.ep_attr;
-
-	if (dat_ep_query(ep, DAT_EP_FIELD_EP_ATTR_ALL, &found) != DAT_SUCCESS)
-		return NULL;
-	for (DAT_COUNT i = 0; i < attributes->ep_transport_specific_count; i++)
-		if (strcmp(attributes->ep_transport_specific[i].name, "DAT_CONNECTION_PATH") == 0)
-			return attributes->ep_transport_specific[i].value;
-	return NULL;
-}
-
 /* NULL if the name is new and there is no room for it. */
 static struct path_tally *tally_for(const char *name)
 {
@@ -37,10 +24,8 @@ static struct path_tally *tally_for(const char *name)
 	return tally;
 }
 
-void paths_note(DAT_EP_HANDLE ep)
+void paths_note(const char *name)
 {
-	const char *name = query_path(ep);
-
 	if (!name)
 		return;
 	pthread_mutex_lock(&lock);

@@ -6,7 +6,8 @@
 #ifndef TOOLS_LIB_PATHS_H
 #define TOOLS_LIB_PATHS_H
 
-#include "tools/lib/client.h"
+#include <stddef.h>
+#include <stdint.h>
 
 enum {
 	MAX_PATHS = 8
@@ -21,8 +22,8 @@ struct paths {
 	} tallies[MAX_PATHS];
 };
 
-/* May be called from any thread. The others are for when no thread is connecting. */
-void paths_note(DAT_EP_HANDLE ep);
+/* Any thread may call it, and NULL is ignored. The others are for when none is connecting. */
+void paths_note(const char *name);
 
 /* Makes these the paths of this process, so that a child can count for its parent. */
 void paths_count_in(struct paths *paths);

@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* Between slices of this many seconds, a wait checks for Ctrl-C, a dead peer and the timeout. */
@@ -104,12 +105,25 @@ static int take_event(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 		       dat_evd_wait(evd, (DAT_TIMEOUT)(seconds * MICROSECONDS), 1, event, &more));
 }
 
+static const char *query_path(DAT_EP_HANDLE ep)
+{
+	DAT_EP_PARAM found = { 0 };
+	const DAT_EP_ATTR *attributes = &found.ep_attr;
+
+	if (dat_ep_query(ep, DAT_EP_FIELD_EP_ATTR_ALL, &found) != DAT_SUCCESS)
+		return NULL;
+	for (DAT_COUNT i = 0; i < attributes->ep_transport_specific_count; i++)
+		if (strcmp(attributes->ep_transport_specific[i].name, "DAT_CONNECTION_PATH") == 0)
+			return attributes->ep_transport_specific[i].value;
+	return NULL;
+}
+
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 {
 	int result = take_event(evd, seconds, event);
 
 	if (result > 0 && event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
-		paths_note(event->event_data.connect_event_data.ep_handle);
+		paths_note(query_path(event->event_data.connect_event_data.ep_handle));
 	return result;
 }
 
