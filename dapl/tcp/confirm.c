@@ -50,8 +50,6 @@ static void retire_some(struct tx *tx)
 		done[count++] = take_oldest(tx);
 	while (count < RETIRED_AT_ONCE && is_placed(tx, 0));
 	core_complete(ep->config.request_cq->owner, done, count);
-	if (!ep->stream.shm) /* where no post waits for a batch */
-		tx->confirmed_at = clock_now();
 }
 
 static void confirm_up_to(struct tx *tx, uint64_t position)

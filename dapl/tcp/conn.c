@@ -77,29 +77,19 @@ void transport_ep_destroy(struct transport_ep *ep)
 	ep->adapter->spare_eps = ep;
 }
 
-/* Changes the events that one of the data path's epoll sets has for this connection. */
-static bool set_interest(struct transport_ep *ep, int epoll, uint32_t *interest, uint32_t wanted)
-{
-	if (unlikely(wanted != *interest) &&
-	    !ep->stream.ops->watch(&ep->stream, epoll, *interest, wanted, ep))
-		return false;
-	*interest = wanted;
-	return true;
-}
-
-/* The data thread serves a batching connection even while it leaves the rest to pollers. */
-bool conn_watch(struct transport_ep *ep, uint32_t events, bool is_batching)
+bool conn_watch(struct transport_ep *ep, uint32_t events)
 {
 	struct progress *progress = &ep->adapter->progress;
-	bool was_watched = ep->interest;
 
 	if (!events)
 		polled_remove(ep);
-	set_interest(ep, progress->batching, &ep->batching_interest, is_batching ? EPOLLIN : 0);
-	if (!set_interest(ep, progress->epoll, &ep->interest, events))
+	if (likely(events == ep->interest))
+		return true;
+	if (!ep->stream.ops->watch(&ep->stream, progress->epoll, ep->interest, events, ep))
 		return false;
-	if (unlikely(was_watched == !events) && !ep->stream.shm)
+	if (!ep->stream.shm && !(events && ep->interest))
 		progress->sockets += events ? 1 : -1;
+	ep->interest = events;
 	return true;
 }
 
@@ -128,7 +118,7 @@ void conn_end(struct transport_ep *ep, enum transport_ending ending, const char 
 	va_end(arguments);
 	ep->state = CONN_ENDED;
 	ep->ending = ending;
-	conn_watch(ep, 0, false);
+	conn_watch(ep, 0);
 	loop_task_defer(ep->adapter->loop, &ep->news, report_ending);
 }
 
@@ -177,7 +167,7 @@ void conn_review(struct transport_ep *ep)
 	uint32_t interest =
 		EPOLLRDHUP | (rx_is_stalled(ep) ? 0 : EPOLLIN) | (ep->tx.is_blocked ? EPOLLOUT : 0);
 
-	if (!conn_watch(ep, interest, ep->tx.is_batching))
+	if (!conn_watch(ep, interest))
 		conn_break(ep, "the system cannot watch another socket");
 }
 
@@ -313,7 +303,7 @@ static void close_stream(struct transport_ep *ep)
 
 	wire_put_trailer(goodbye, wire_put_header(goodbye, &header) + header.length,
 			 ep->terms.uses_crc);
-	conn_watch(ep, 0, false);
+	conn_watch(ep, 0);
 	ep->stream.ops->close(&ep->stream, ep->adapter, final_bytes,
 			      can_send ? sizeof(final_bytes) / sizeof(*final_bytes) : 0);
 	shm_release(ep->stream.shm);

@@ -114,8 +114,7 @@ struct tx {
 	struct ring responses; /* made when the first is owed */
 	struct tx_cursor cursor;
 	uint64_t confirmed; /* the sends and writes up to this position have been placed */
-	uint64_t confirmed_at;
-	uint32_t granted; /* as in the peer's last ack */
+	uint32_t granted;   /* as in the peer's last ack */
 	uint32_t reads_answered;
 	/* See confirm_awaits_reply. */
 	uint64_t reply_due; /* 0 until a poll has found no reply */
@@ -132,6 +131,7 @@ struct tx {
 	struct loan loan;
 
 	uint32_t max_payload;
+	uint32_t batched; /* the bytes of the posts that are waiting, while it is batching */
 	bool is_held;     /* until another stack's caller has sent a whole frame */
 	bool is_blocked;  /* until the socket has room */
 	bool is_full;     /* until shared memory has room */
@@ -198,9 +198,7 @@ struct transport_ep {
 
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	struct stream stream;
-	/* Its events in the data path's two epoll sets; 0 where it is not in one. */
-	uint32_t interest;
-	uint32_t batching_interest;
+	uint32_t interest; /* its events in the data path's epoll set; 0 while it is not in it */
 	/* Its place in the list of polled connections, or NULL. */
 	struct transport_ep *_Atomic *polled_place;
 	uint32_t idle_ticks;
@@ -283,7 +281,7 @@ struct sweep {
 bool conn_lock_and_serve(struct transport_ep *ep, uint32_t events);
 struct sweep conn_sweep(int epoll, bool (*serve)(struct transport_ep *ep, uint32_t events));
 /* Sets its events in the data path's epoll set. */
-bool conn_watch(struct transport_ep *ep, uint32_t events, bool is_batching);
+bool conn_watch(struct transport_ep *ep, uint32_t events);
 /* After anything that changes what the connection waits for. */
 void conn_review(struct transport_ep *ep);
 /* Stops all traffic and has the core told. Only the first ending counts. */

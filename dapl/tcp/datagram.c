@@ -30,7 +30,7 @@ static uint32_t enlarge_buffer(int fd)
 
 int datagram_watch(struct transport_ep *ep)
 {
-	return conn_watch(ep, EPOLLIN | (ep->tx.is_blocked ? EPOLLOUT : 0), false) ? 0 : errno;
+	return conn_watch(ep, EPOLLIN | (ep->tx.is_blocked ? EPOLLOUT : 0)) ? 0 : errno;
 }
 
 int datagram_open(struct transport_ep *ep)

@@ -21,7 +21,8 @@ enum {
 	SWEEP_DUE = 512,
 	IDLE_POLL_SHARE = 4,
 	SOCKET_SHARE = 32,
-	BUSY_POLLS = 16,  /* in a row on the most recent connection, before the list has a turn */
+	BUSY_POLLS = 16, /* in a row on the most recent connection, before the list has a turn */
+	WORTH_A_POLL = 32 * 1024,
 	YIELD_EVERY = 64, /* idle polls: the peer may be waiting for this CPU */
 };
 
@@ -104,12 +105,25 @@ static unsigned int debt_of_poll(const struct progress *progress, bool moved)
 	return (moved ? 1 : IDLE_POLL_SHARE) * (has_only_bells ? 1 : SOCKET_SHARE);
 }
 
+/* Polls are few in a stream of large messages, so what each one moves counts too. */
+static unsigned int serve_recent(struct transport_ep *ep)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	uint64_t before = ep->tx.confirmed + ep->rx.position;
+	bool moved = conn_serve(ep, EPOLLIN | EVENT_GUESSED);
+	uint64_t bytes = ep->tx.confirmed + ep->rx.position - before;
+
+	lock_drop(&ep->lock);
+	return moved + bytes / WORTH_A_POLL;
+}
+
 /* A busy connection delays the others, but must not starve them. */
-static bool serve_for(struct transport_cq *cq, bool will_yield)
+static unsigned int serve_for(struct transport_cq *cq, bool will_yield)
 {
 	struct progress *progress = cq->progress;
 	struct transport_ep *recent = atomic_load_explicit(&cq->recent, memory_order_acquire);
-	bool moved = recent && conn_lock_and_serve(recent, EPOLLIN | EVENT_GUESSED);
+	unsigned int work = recent ? serve_recent(recent) : 0;
+	bool moved = work;
 	unsigned int debt = load_hint(&cq->sweep_debt) + debt_of_poll(progress, moved);
 
 	if (!moved || debt % BUSY_POLLS == 0)
@@ -121,7 +135,7 @@ static bool serve_for(struct transport_cq *cq, bool will_yield)
 		moved = sweep(progress) || moved;
 	}
 	store_hint(&cq->sweep_debt, debt);
-	return moved;
+	return MAX(work, moved);
 }
 
 static void move_data(struct transport_cq *cq)
@@ -132,13 +146,13 @@ static void move_data(struct transport_cq *cq)
 	store_hint(&cq->polled_round, load_hint(&progress->round));
 	bool sent = progress_send_deferred(progress, false);
 	bool will_yield = is_yield_due(cq);
-	bool moved = serve_for(cq, will_yield) || sent;
+	unsigned int work = serve_for(cq, will_yield) + sent;
 
 	/* The caller may have seen the last byte of a receive that another thread is completing. */
 	lock_await_holder(&cq->publishing, RANK_PUBLISHING);
-	progress_note_poll(progress, moved);
-	store_hint(&cq->idle_polls, moved ? 0 : load_hint(&cq->idle_polls) + 1);
-	if (will_yield && !moved)
+	progress_note_poll(progress, work);
+	store_hint(&cq->idle_polls, work ? 0 : load_hint(&cq->idle_polls) + 1);
+	if (will_yield && !work)
 		yield_cpu(cq);
 }
 

@@ -5,14 +5,10 @@
 
 #include "dapl/tcp/conn.h"
 #include "util/log.h"
-#include "util/thread.h"
-
-/* A peer that has confirmed nothing for so long may be asleep, and slow to confirm. */
-#define PEER_AWAKE (50 * NS_PER_US)
 
 enum {
 	BATCH_POSTS = 64,
-	BATCHED_MAX_LENGTH = 1024,
+	BATCH_BYTES = 60 * 1024,
 };
 
 static bool needs_dapl_ng(enum transport_operation operation)
@@ -64,7 +60,7 @@ static void enqueue(struct transport_ep *ep, const struct transport_request *pos
 }
 
 /*
- * DAT has no flag for "more follows". As in Nagle's rule, small posts gather behind those that are
+ * DAT has no flag for "more follows". As in Nagle's rule, posts gather behind those that are
  * unconfirmed, and go when the confirmation comes. TCP's own acknowledgement may be long delayed.
  */
 static bool may_batch(const struct transport_ep *ep, uint32_t length)
@@ -72,10 +68,19 @@ static bool may_batch(const struct transport_ep *ep, uint32_t length)
 	const struct tx *tx = &ep->tx;
 
 	return !ep->stream.shm && tx->cursor.requests >= CONN_PROMPT_POSTS &&
-	       length <= BATCHED_MAX_LENGTH &&
+	       length < BATCH_BYTES - tx->batched &&
 	       tx->requests.count - tx->cursor.requests < BATCH_POSTS &&
 	       !ring_is_full(&tx->requests) && ep->terms.confirmation != CONFIRM_BY_TCP &&
-	       (tx->is_batching || clock_now() < tx->confirmed_at + PEER_AWAKE);
+	       load_hint(&ep->adapter->progress.state) == PROGRESS_STANDING_BY;
+}
+
+static void add_to_batch(struct transport_ep *ep, uint32_t length)
+{
+	ep->tx.batched += length;
+	if (ep->tx.is_batching)
+		return;
+	ep->tx.is_batching = true;
+	progress_defer_batch(ep);
 }
 
 static int bind_window(struct transport_ep *ep, struct transport_request *posted)
@@ -109,16 +114,16 @@ static int post(struct transport_ep *ep, struct transport_request *posted)
 	}
 	if (unlikely(ring_is_full(&tx->requests)))
 		return ENOMEM;
+	/* A stream never finds its EVD empty, and so never polls, until the thread stands by. */
+	if (tx->requests.count)
+		progress_note_poll(&ep->adapter->progress, 0);
 	confirm_prepare_tcp(ep);
 	enqueue(ep, posted);
 	ack_note_post(ep);
-	if (!may_batch(ep, posted->length)) {
+	if (may_batch(ep, posted->length))
+		add_to_batch(ep, posted->length);
+	else
 		tx_push(ep);
-	} else if (!tx->is_batching) {
-		tx->is_batching = true;
-		conn_review(ep);
-		progress_defer(ep);
-	}
 	return 0;
 }
 

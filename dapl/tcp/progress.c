@@ -16,14 +16,17 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "dapl/tcp/conn.h"
 #include "dapl/tcp/io.h"
+#include "util/scheduling.h"
 #include "util/thread.h"
 
 #define TICK NS_PER_MS
 #define LONGEST_HOLD (50 * NS_PER_US) /* while nobody polls */
+#define LONGEST_BATCH (75 * NS_PER_US)
 
 enum {
 	KEEPING_UP = 5, /* the activity in one round that shows that callers need no help */
@@ -35,6 +38,7 @@ enum {
 struct backoff {
 	unsigned int polled_rounds;
 	unsigned int patience; /* how many of those it takes */
+	uint64_t polled_at;
 };
 
 /* Does nothing if another thread has changed the state first. */
@@ -75,6 +79,28 @@ void progress_defer(struct transport_ep *ep)
 	push_deferred(&ep->adapter->progress, ep);
 }
 
+/*
+ * A connection that sends batch after batch keeps putting the alarm off, so that the thread never
+ * wakes. Setting a timer is slow, so one that has half of its time left is good enough.
+ */
+void progress_defer_batch(struct transport_ep *ep)
+{
+	struct progress *progress = &ep->adapter->progress;
+	uint64_t longest = progress->longest_batch;
+
+	progress_defer(ep);
+	uint64_t now = clock_now(), due = progress->alarm_due;
+
+	if (due > now && progress->alarm_user != ep) {
+		progress->alarm_user = NULL;
+	} else if (due < now + longest / 2) {
+		progress->alarm_user = ep;
+		progress->alarm_due = now + longest;
+		timerfd_settime(progress->alarm, 0,
+				&(struct itimerspec){ .it_value = clock_timespec(longest) }, NULL);
+	}
+}
+
 static bool send_deferred(struct progress *progress, struct transport_ep *ep)
 {
 	lock_take(&ep->lock, RANK_CONNECTION);
@@ -108,39 +134,32 @@ bool progress_send_deferred(struct progress *progress, bool all)
 	return sent;
 }
 
-/* Sleeps until the bell rings, `time` passes, or the set `epoll` is ready. True for the last. */
+/* Sleeps until the bell rings, `time` passes, or the set `epoll` is ready. True for the alarm. */
 static bool await(struct progress *progress, int epoll, uint64_t time)
 {
-	struct pollfd fds[] = { { progress->bell, POLLIN, 0 }, { epoll, POLLIN, 0 } };
+	struct pollfd fds[] = { { progress->bell, POLLIN, 0 },
+				{ progress->alarm, POLLIN, 0 },
+				{ epoll, POLLIN, 0 } };
 	struct timespec limit = clock_timespec(time);
 
-	if (ppoll(fds, 2, time == CLOCK_NEVER ? NULL : &limit, NULL) <= 0)
+	if (ppoll(fds, 3, time == CLOCK_NEVER ? NULL : &limit, NULL) <= 0)
 		return false;
 	if (fds[0].revents)
 		bell_clear(progress->bell);
-	return !fds[0].revents;
+	if (fds[1].revents) {
+		bell_clear(progress->alarm);
+		progress_send_deferred(progress, true);
+	}
+	return !fds[0].revents && fds[1].revents;
 }
 
-static bool send_batch(struct transport_ep *ep, uint32_t events)
-{
-	(void)events;
-	lock_take(&ep->lock, RANK_CONNECTION);
-	if (!conn_serve(ep, EPOLLIN | EVENT_GUESSED))
-		tx_push(ep);
-	lock_drop(&ep->lock);
-	return true;
-}
-
-/* A program may post a batch between its polls, and then make no call for a long time. */
 static void await_tick(struct progress *progress)
 {
 	uint64_t now = clock_now();
 	uint64_t deadline = now + progress->tick;
 
-	while (now < deadline && await(progress, progress->batching, deadline - now)) {
-		conn_sweep(progress->batching, send_batch);
+	while (now < deadline && await(progress, -1, deadline - now))
 		now = clock_now();
-	}
 }
 
 static enum progress_state watch(struct progress *progress, bool is_holding,
@@ -151,11 +170,15 @@ static enum progress_state watch(struct progress *progress, bool is_holding,
 	if (is_holding)
 		progress_send_deferred(progress, true);
 	conn_sweep(progress->epoll, conn_lock_and_serve);
-	/* Even a busy poller misses a round now and then, so a miss does not clear the count. */
-	if (atomic_exchange(&progress->activity, 0))
+	/* Even a busy poller misses rounds, since it finds what this thread has completed. */
+	uint64_t now = clock_now();
+
+	if (now - backoff->polled_at > TICK)
+		backoff->polled_rounds = 0;
+	if (atomic_exchange(&progress->activity, 0)) {
 		backoff->polled_rounds++;
-	else
-		backoff->polled_rounds -= MIN(backoff->polled_rounds, 2);
+		backoff->polled_at = now;
+	}
 	return backoff->polled_rounds < backoff->patience ? PROGRESS_WATCHING
 							  : PROGRESS_STANDING_BY;
 }
@@ -187,6 +210,7 @@ static void *run(void *argument)
 	struct backoff backoff = { .patience = LEAST_PATIENCE };
 
 	thread_name_self("dapl-data");
+	scheduling_favour_wakeups();
 	for (enum progress_state state; (state = progress->state) != PROGRESS_STOPPED;) {
 		store_hint(&progress->round, load_hint(&progress->round) + 1);
 		change_state(progress, state,
@@ -201,7 +225,7 @@ static void *run(void *argument)
 
 static void close_descriptors(const struct progress *progress)
 {
-	const int fds[] = { progress->epoll, progress->batching, progress->bell };
+	const int fds[] = { progress->epoll, progress->alarm, progress->bell };
 
 	for (size_t i = 0; i < sizeof(fds) / sizeof(*fds); i++)
 		if (fds[i] >= 0)
@@ -212,8 +236,11 @@ int progress_start(struct progress *progress)
 {
 	progress->tick = TICK;
 	progress->epoll = epoll_create1(EPOLL_CLOEXEC);
-	progress->batching = progress->epoll < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
-	progress->bell = progress->batching < 0 ? -1 : bell_open();
+	progress->longest_batch = LONGEST_BATCH;
+	progress->alarm = progress->epoll < 0
+				  ? -1
+				  : timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	progress->bell = progress->alarm < 0 ? -1 : bell_open();
 	int error =
 		progress->bell < 0 ? errno : thread_start(&progress->thread, NULL, run, progress);
 
@@ -231,10 +258,10 @@ void progress_stop(struct progress *progress)
 	poller_free_cqs(progress);
 }
 
-void progress_note_poll(struct progress *progress, bool moved)
+void progress_note_poll(struct progress *progress, unsigned int work)
 {
 	unsigned int before = load_hint(&progress->activity);
-	unsigned int after = MIN(MAX(before, 1) + moved, KEEPING_UP);
+	unsigned int after = MIN(MAX(before, 1) + work, KEEPING_UP);
 
 	if (after == before)
 		return;

@@ -25,17 +25,21 @@ enum progress_state {
 };
 
 struct progress {
-	int epoll;    /* the established connections, level-triggered */
-	int batching; /* those whose posts wait for input: the thread always watches these */
+	int epoll; /* the established connections, level-triggered */
 	int bell;
 	pthread_t thread;
 	_Atomic uint64_t tick; /* how long the thread stands by between two looks */
 
 	_Atomic enum progress_state state;
 	atomic_uint round;    /* counts the thread's wake-ups */
-	atomic_uint activity; /* in this round: 0 if nobody polled, else 1 + the polls that moved
-				 data */
+	atomic_uint activity; /* in this round: 0 if nobody polled, else 1 + their work */
 	atomic_bool is_lent;  /* a waiter sleeps on `epoll` too */
+
+	/* A timerfd, which wakes the thread for posts that have been held for long enough. */
+	int alarm;
+	_Atomic uint64_t longest_batch;
+	_Atomic uint64_t alarm_due;
+	struct transport_ep *_Atomic alarm_user; /* NULL if several rely on it */
 
 	struct transport_ep *_Atomic deferred; /* a stack of those that hold something back */
 	struct transport_cq *spare_cqs;        /* under the control lock */
@@ -75,10 +79,13 @@ void progress_stop(struct progress *progress);
 
 /* Under the endpoint's lock. What it holds back will go at the next empty poll, or soon. */
 void progress_defer(struct transport_ep *ep);
+/* The same for a batch of posts, which cannot wait for a tick. */
+void progress_defer_batch(struct transport_ep *ep);
 /* Sends that, for all connections or for those that poller_may_serve. True if posts went. */
 bool progress_send_deferred(struct progress *progress, bool all);
 
-void progress_note_poll(struct progress *progress, bool moved);
+/* `work` is 0 if it moved nothing, and more than 1 if it moved much. */
+void progress_note_poll(struct progress *progress, unsigned int work);
 /* A caller stops polling, and what it waits for is now up to the thread. */
 void progress_recall(struct progress *progress);
 

@@ -188,6 +188,7 @@ void tx_push(struct transport_ep *ep)
 {
 	lock_assert_held(&ep->lock);
 	ep->tx.is_batching = false;
+	ep->tx.batched = 0;
 	if (ep->state != CONN_OPEN)
 		return;
 	if (ep->stream.shm)

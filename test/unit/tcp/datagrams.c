@@ -506,7 +506,7 @@ enum {
 static void set_reading(struct transport_ep *ep, bool is_on)
 {
 	lock_take(&ep->lock, RANK_CONNECTION);
-	ck_assert(conn_watch(ep, is_on ? EPOLLIN : 0, false));
+	ck_assert(conn_watch(ep, is_on ? EPOLLIN : 0));
 	lock_drop(&ep->lock);
 }
 

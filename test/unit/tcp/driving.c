@@ -44,12 +44,9 @@ static void stand_by_for_good(void)
 		 progress->state != PROGRESS_STANDING_BY);
 }
 
-/* As if the peer had confirmed something ever so recently. */
-static void allow_batches(struct transport_ep *ep)
+static void hold_batches_for_good(void)
 {
-	lock_take(&ep->lock, RANK_CONNECTION);
-	ep->tx.confirmed_at = CLOCK_NEVER - NS_PER_S;
-	lock_drop(&ep->lock);
+	rig.adapter->progress.longest_batch = 3600 * NS_PER_S;
 }
 
 static long context_switches(void)
@@ -134,7 +131,7 @@ LOOP_TEST(a_burst_arrives_whole_and_in_order, 0, 2)
 	peer_join(sender, PEER_TAKES_ACKS);
 	peer_expect(WIRE_ACK);
 	stand_by_for_good();
-	allow_batches(sender->transport);
+	hold_batches_for_good();
 	for (int i = 0; i < COUNT; i++) {
 		source->bytes[0] = i;
 		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
@@ -234,40 +231,40 @@ TEST(a_poller_leaves_alone_what_another_thread_polls_for)
 	ck_assert(poller_may_serve(b->transport));
 }
 
-/* Only the data thread's watch on the socket can send it. */
-TEST(a_batch_goes_when_the_confirmation_comes)
+static struct ep *post_a_batch(uint32_t size)
 {
 	struct ep *sender = rig_ep(NULL);
-	struct memory *source = rig_pattern(8);
+	struct memory *source = rig_pattern(size);
 
 	join(NULL);
 	peer_join(sender, PEER_TAKES_ACKS);
 	peer_expect(WIRE_ACK);
 	stand_by_for_good();
-	allow_batches(sender->transport);
 	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++)
-		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
+		rig_transfer(sender, TRANSPORT_WRITE, source, source);
 	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
-		peer_expect(WIRE_SEND);
-	ck_assert(!peer_has_input(peer.fd, 0));
-	ck_assert(sender->transport->batching_interest);
-	peer_ack(peer.heard, CONN_PROMPT_POSTS);
-	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
-		peer_expect(WIRE_SEND);
+		peer_expect(WIRE_WRITE);
+	return sender;
 }
 
-TEST(nothing_waits_for_a_peer_that_may_be_asleep)
+LOOP_TEST(a_batch_goes_when_the_confirmation_comes, 0, 2)
 {
-	struct ep *sender = rig_ep(NULL);
-	struct memory *source = rig_pattern(8);
+	hold_batches_for_good();
+	struct ep *sender = post_a_batch(_i ? 8 : 8192);
 
-	peer_join(sender, PEER_TAKES_ACKS);
-	peer_expect(WIRE_ACK);
-	for (int i = 0; i < 2 * CONN_PROMPT_POSTS; i++) {
-		rig_transfer(sender, TRANSPORT_SEND, source, NULL);
-		ck_assert(!sender->transport->tx.is_batching);
-		peer_expect(WIRE_SEND);
-	}
+	ck_assert(!peer_has_input(peer.fd, 0));
+	peer_ack(peer.heard, 0);
+	AWAIT((conn_lock_and_serve(sender->transport, EPOLLIN), peer_has_input(peer.fd, 0)));
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(WIRE_WRITE);
+}
+
+/* Only the alarm can send it. */
+TEST(a_batch_goes_with_no_confirmation_and_no_call)
+{
+	post_a_batch(8);
+	for (int i = 0; i < CONN_PROMPT_POSTS; i++)
+		peer_expect(WIRE_WRITE);
 }
 
 static bool peer_has_sent_all(void)
