@@ -16,4 +16,9 @@ test_unit_tcp_transport_SOURCES = \
 	test/unit/tcp/transfers.c \
 	test/unit/tcp/violations.c
 test_unit_tcp_transport_LDADD = libfakecore.la libunit.la libtcp.la libutil.la
+
+check_PROGRAMS += test/unit/tcp/shared
+TESTS += test/unit/tcp/shared
+test_unit_tcp_shared_SOURCES = test/unit/tcp/peer.c test/unit/tcp/rig.c test/unit/tcp/shared.c
+test_unit_tcp_shared_LDADD = $(test_unit_tcp_transport_LDADD)
 endif
