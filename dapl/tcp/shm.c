@@ -87,6 +87,13 @@ static void note_freed(struct shm *shm, uint32_t more)
 		shm->freed += more;
 }
 
+/* A label has only the count's low byte, so one that has waited long would seem to be newer. */
+static void note_carried_count(struct shm *shm)
+{
+	if (shm->written - shm->freed_when_drained <= UINT8_MAX)
+		note_freed(shm, (uint8_t)((shm->peeked >> SHM_CONSUMED_SHIFT) - shm->freed));
+}
+
 static void learn_what_is_freed(struct shm *shm)
 {
 	if (shm->freed != shm->written)
@@ -226,14 +233,16 @@ ssize_t stream_peek(struct stream *stream, const uint8_t **bytes)
 
 	if (unlikely(shm->is_ended))
 		return 0;
-	if (is_unwritten(shm, label))
+	if (is_unwritten(shm, label)) {
+		shm->freed_when_drained = shm->freed;
 		return shm->is_gone ? 0 : -EAGAIN;
+	}
 	HAPPENS_AFTER(segments);
 	shm->is_ended = label & SHM_LAST;
 	if (label >> 32 != shm->read + 1 || size > LONGEST_FRAME || (!size && !shm->is_ended))
 		return -EPROTO;
 	shm->peeked = (uint32_t)label;
-	note_freed(shm, (uint8_t)((shm->peeked >> SHM_CONSUMED_SHIFT) - shm->freed));
+	note_carried_count(shm);
 	if (shm->read != shm->reported)
 		for (uint32_t i = shm->read - shm->reported == 1 ? 1 : READ_AHEAD; i <= READ_AHEAD;
 		     i++)

@@ -100,6 +100,9 @@ struct shm {
 	bool has_used_bulk; /* since the last trim */
 	bool is_peer_known; /* to be the process `pid` */
 
+	/* `freed`, when we last found no input. No unread label has a lower count. */
+	uint32_t freed_when_drained;
+
 	/* Positions in the bulk area, which wrap around: the next frame's, and each slot's. */
 	uint32_t bulk_end;
 	uint32_t bulk_starts[SHM_SLOTS];

@@ -179,3 +179,21 @@ TEST(a_recall_ends_though_the_borrower_never_answers)
 	stream_recall(&near);
 	ck_assert_uint_eq(near.shm->own->loan, SHM_LOAN_RECALLED);
 }
+
+/* A frame says how much its writer had read, which may be long out of date when it is read. */
+TEST(an_old_frame_frees_no_room)
+{
+	uint32_t written = 0, taken = 0;
+
+	for (uint32_t age = 0; age < 600; age++) {
+		put(&far, age);
+		for (uint32_t until = taken + age; taken < until; take(&far, taken++))
+			while (stream_has_room(&near))
+				put(&near, written++);
+		take(&near, age);
+		REQUIRE(stream_peek(&near, &(const uint8_t *){ NULL }) == -EAGAIN);
+		while (stream_has_room(&near))
+			put(&near, written++);
+		REQUIRE(written - taken <= STREAM_FRAMES);
+	}
+}
