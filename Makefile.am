@@ -50,6 +50,7 @@ include test/system/consumers/local.mk
 include test/system/datinfo/local.mk
 include test/system/host/local.mk
 include test/system/rdmacm/local.mk
+include test/system/shm/local.mk
 include test/system/siw/local.mk
 include test/system/storm/local.mk
 include test/fuzz/local.mk

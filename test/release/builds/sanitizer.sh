@@ -60,7 +60,8 @@ build() {
 	cd "$scratch" || return
 	[ -f Makefile ] || "$top/configure" "$verbs" --enable-assertions --disable-dependency-tracking \
 		CC="${SANITIZER_CC:-gcc}" CFLAGS="-Og -g1 -fno-omit-frame-pointer $flags" || return
-	make -j "$(nproc)" libdapltcp.la dattest dapltest test/system/host/{hosttest,planted,reload} "$@"
+	make -j "$(nproc)" libdapltcp.la dattest dapltest test/system/host/{hosttest,planted,reload} \
+		test/system/shm/shmtest "$@"
 }
 
 # run_sanitized [MAKE_TARGET...]: ends in the scratch folder.
@@ -82,5 +83,6 @@ run_sanitized() {
 	mapfile -t cases < <(launch test/system/host/.libs/hosttest --list | grep -vE "$left_out")
 	check 'the host process' test/system/host/.libs/hosttest --timeout-scale 2 \
 		"${cases[@]/#/--filter=}" tcp-lo
+	check 'shared memory between processes' test/system/shm/.libs/shmtest --timeout-scale 2 tcp-lo
 	check 'dlclose and reload' test/system/host/reload tcp-lo
 }
