@@ -77,13 +77,14 @@ static void try_reading_nothing(void)
 	read_process(0, NULL, 0, NULL, 0);
 }
 
+/* A process can gain a filter but never lose one, so only a "no" is kept for later connections. */
 static bool may_read_processes(void)
 {
-	static atomic_int verdict;
+	static atomic_bool is_forbidden;
 
-	if (!verdict)
-		verdict = seccomp_spares(try_reading_nothing) ? 1 : -1;
-	return verdict > 0;
+	if (!is_forbidden && !seccomp_spares(try_reading_nothing))
+		is_forbidden = true;
+	return !is_forbidden;
 }
 
 /*

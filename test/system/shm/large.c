@@ -106,6 +106,19 @@ static void kill_for_copies(void)
 	forbid_copies(KILL_PROCESS);
 }
 
+/* What the library learnt from the first connection is no longer true for the second. */
+static void kill_for_later_copies(void)
+{
+	open_adapter();
+	struct pair pair = connected_pair();
+	struct buffer from = make_buffer(SIZE), to = make_buffer(SIZE);
+
+	OK(post_write(&pair.active, all_of(&from), remote_all(&to), 0));
+	expect_done(pair.active.request, 0, SIZE);
+	close_adapter(DAT_CLOSE_ABRUPT_FLAG);
+	kill_for_copies();
+}
+
 static const struct {
 	const char *name;
 	deed_fn *install;
@@ -113,6 +126,7 @@ static const struct {
 	{ "errno", fail_copies },
 	{ "trap", trap_copies },
 	{ "kill", kill_for_copies },
+	{ "kill_after_a_first_use", kill_for_later_copies },
 };
 
 BARE_TABLE_CASE(arrives_under_a_filter, filters)
