@@ -6,7 +6,8 @@ check_LTLIBRARIES += libfuzz.la libfuzzreplay.la
 libfuzz_la_SOURCES = test/fuzz/fuzz.c test/fuzz/fuzz.h
 libfuzzreplay_la_SOURCES = test/fuzz/replay.c
 
-FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plans test/fuzz/traces
+FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plans \
+	test/fuzz/shm test/fuzz/traces
 check_PROGRAMS += $(FUZZ_TARGETS)
 TESTS += $(FUZZ_TARGETS)
 
@@ -24,6 +25,9 @@ test_fuzz_messages_LDFLAGS = -Wl,--wrap=recv,--wrap=report_failure
 test_fuzz_plans_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
 test_fuzz_plans_LDADD = $(FUZZ_LIBS) libdapltest.la $(TOOL_LIBS)
 test_fuzz_plans_LDFLAGS = -Wl,--wrap=exit,--wrap=results_open
+
+test_fuzz_shm_LDADD = libfakecore.la $(FUZZ_LIBS) libtcp.la libutil.la
+test_fuzz_shm_LDFLAGS = -Wl,--wrap=random_fill,--wrap=clock_now,--wrap=thread_start
 
 test_fuzz_traces_SOURCES = test/fuzz/traces.c dapl/core/ep_state.c \
 	tools/datinfo/output.c tools/datinfo/record.c tools/datinfo/timeline.c tools/datinfo/trace.c
