@@ -25,6 +25,7 @@ enum {
 };
 
 static_assert(offsetof(struct shm_segment, sides[2]) <= 20480, "idle connections stay small");
+static_assert(offsetof(struct shm_segment, bulk) == SHM_LARGEST_PAGE, "its pages can be freed");
 
 static atomic_uint segments;
 
