@@ -10,12 +10,6 @@
 
 #define PROMPT (20 * NS_PER_US)
 
-enum {
-	LEAST_STREAK = 4, /* of prompt replies, before an ack is held */
-	MOST_MISSES = 10, /* each doubles that */
-	STREAK_TO_FORGIVE = 64,
-};
-
 void ack_note_placed(struct transport_ep *ep, uint64_t end)
 {
 	struct ack *ack = &ep->ack;
@@ -39,11 +33,6 @@ void ack_note_admitted(struct transport_ep *ep, uint32_t msn)
 	}
 }
 
-static uint32_t streak_needed(const struct ack *ack)
-{
-	return LEAST_STREAK << ack->misses;
-}
-
 static bool is_recent(const struct ack *ack)
 {
 	return clock_now() - ack->time < PROMPT;
@@ -53,8 +42,7 @@ static void note_no_reply(struct transport_ep *ep)
 {
 	struct ack *ack = &ep->ack;
 
-	ack->misses += ep->tx.is_corked && ack->misses < MOST_MISSES;
-	ack->streak = 0;
+	streak_break(&ack->streak, ep->tx.is_corked);
 	ack->time = 0;
 }
 
@@ -64,19 +52,17 @@ void ack_note_post(struct transport_ep *ep)
 
 	if (!ack->time)
 		return;
-	if (!is_recent(ack))
-		note_no_reply(ep);
-	else if (ack->streak < streak_needed(ack) + STREAK_TO_FORGIVE)
-		ack->streak++;
+	if (is_recent(ack))
+		streak_extend(&ack->streak);
 	else
-		ack->misses = 0;
+		note_no_reply(ep);
 	ack->time = 0;
 }
 
 /* We never hold an ack that the peer may need in order to send a batch or move its window. */
 static bool may_hold(const struct ack *ack)
 {
-	return ack->streak >= streak_needed(ack) && !ack->is_urgent &&
+	return streak_is_trusted(&ack->streak) && !ack->is_urgent &&
 	       ack->untold < CONN_PROMPT_POSTS && ack->placed - ack->told <= CONN_WINDOW / 4;
 }
 

@@ -3,13 +3,9 @@
  * and every way of learning that comes down to a position in our stream.
  */
 #include "dapl/tcp/conn.h"
-#include "util/thread.h"
-
-#define PROMPT_REPLY (3 * NS_PER_US)
 
 enum {
-	RETIRED_AT_ONCE = 32,
-	LEAST_PROMPT_REPLIES = 4, /* in a row */
+	RETIRED_AT_ONCE = 32
 };
 
 void confirm_failure(const struct transport_ep *ep, const struct request *request,
@@ -64,36 +60,6 @@ void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack)
 	lock_assert_held(&ep->lock);
 	ep->tx.granted = ack->granted;
 	confirm_up_to(&ep->tx, ack->placed);
-}
-
-/*
- * Polling for an ack takes its cache line from the peer, which must fetch it back before it can
- * reply. That doubles the latency. So while replies have been prompt, we let one bring the ack.
- */
-bool confirm_awaits_reply(struct transport_ep *ep)
-{
-	struct tx *tx = &ep->tx;
-
-	if (!tx->requests.count || tx->requests.count >= CONN_PROMPT_POSTS || tx->loan.is_out)
-		return false;
-	if (tx->reply_due && tx->prompt_replies < LEAST_PROMPT_REPLIES)
-		return false;
-	uint64_t now = clock_now();
-
-	if (!tx->reply_due)
-		tx->reply_due = now + PROMPT_REPLY;
-	else if (now > tx->reply_due)
-		tx->prompt_replies = 0;
-	return tx->prompt_replies == LEAST_PROMPT_REPLIES;
-}
-
-void confirm_note_reply(struct transport_ep *ep)
-{
-	struct tx *tx = &ep->tx;
-
-	if (tx->reply_due && tx->prompt_replies < LEAST_PROMPT_REPLIES)
-		tx->prompt_replies = clock_now() < tx->reply_due ? tx->prompt_replies + 1 : 0;
-	tx->reply_due = 0;
 }
 
 /* A read or an atomic will confirm those before it. */

@@ -13,6 +13,7 @@
 #include "dapl/tcp/mpa.h"
 #include "dapl/tcp/place.h"
 #include "dapl/tcp/ring.h"
+#include "dapl/tcp/streak.h"
 #include "dapl/tcp/stream.h"
 
 enum conn_state {
@@ -116,9 +117,6 @@ struct tx {
 	uint64_t confirmed; /* the sends and writes up to this position have been placed */
 	uint32_t granted;   /* as in the peer's last ack */
 	uint32_t reads_answered;
-	/* See confirm_awaits_reply. */
-	uint64_t reply_due; /* 0 until a poll has found no reply */
-	uint32_t prompt_replies;
 	/* See confirm_by_tcp. */
 	uint64_t round_end;
 	uint64_t round_confirms;
@@ -150,9 +148,16 @@ struct ack {
 	bool is_new;      /* the input just read needs an ack */
 	bool is_urgent;
 
-	uint64_t time;   /* of the last ack; 0 once a post has followed it, or is overdue */
-	uint32_t streak; /* prompt replies in a row */
-	uint32_t misses; /* acks that were held for a reply that did not come */
+	uint64_t time;        /* of the last ack; 0 once a post has followed it, or is overdue */
+	struct streak streak; /* of our program's replies */
+};
+
+/* See reply.c. */
+struct reply {
+	uint64_t answered; /* where our requests ended when the last reply came */
+	uint64_t due;      /* 0 until a poll has found no reply */
+	bool has_ack;
+	struct streak streak; /* of the peer's replies */
 };
 
 struct held_frame;
@@ -208,6 +213,7 @@ struct transport_ep {
 	struct tx tx;
 	struct rx rx;
 	struct ack ack;
+	struct reply reply;
 	struct datagram_port datagram;
 	struct list srq_link; /* under the SRQ's queue lock */
 
@@ -339,9 +345,6 @@ bool polled_tick(struct transport_ep *ep, uint32_t events);
 /* ---- confirm.c: completing our own requests ---- */
 
 void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
-/* In shared memory: whether a reply is likely to bring the next ack, and that one has come. */
-bool confirm_awaits_reply(struct transport_ep *ep);
-void confirm_note_reply(struct transport_ep *ep);
 /* These three do nothing unless TCP is what confirms. The first comes before a post. */
 void confirm_prepare_tcp(struct transport_ep *ep);
 void confirm_by_tcp(struct transport_ep *ep);
@@ -356,6 +359,13 @@ void confirm_answered(struct transport_ep *ep);
 void confirm_refusal(struct transport_ep *ep, const struct wire_terminate *terminate);
 void confirm_failure(const struct transport_ep *ep, const struct request *request,
 		     DAT_DTO_COMPLETION_STATUS status);
+
+/* ---- reply.c ---- */
+
+/* Whether a poller is to leave the peer's ack alone for now. */
+bool reply_is_awaited(struct transport_ep *ep);
+/* Frames have come. */
+void reply_note(struct transport_ep *ep);
 
 /* ---- ack.c: confirming the requests of a peer that takes acks ---- */
 

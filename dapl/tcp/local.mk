@@ -42,6 +42,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/progress.c \
 	dapl/tcp/progress.h \
 	dapl/tcp/receive.c \
+	dapl/tcp/reply.c \
 	dapl/tcp/ring.h \
 	dapl/tcp/rx.c \
 	dapl/tcp/shm.c \
@@ -52,6 +53,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/socket.h \
 	dapl/tcp/stag.c \
 	dapl/tcp/stag.h \
+	dapl/tcp/streak.h \
 	dapl/tcp/stream.h \
 	dapl/tcp/tx.c \
 	dapl/tcp/wire.c \

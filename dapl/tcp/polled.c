@@ -100,7 +100,8 @@ bool polled_serve(struct transport_ep *ep, uint32_t events)
 
 	if (moved)
 		ep->idle_ticks = 0;
-	if (moved && !ep->polled_place && ep->state == CONN_OPEN && may_be_polled(ep))
+	if (!ep->polled_place && (moved || ep->tx.requests.count) && ep->state == CONN_OPEN &&
+	    may_be_polled(ep))
 		begin_polling(ep);
 	if (likely(!has_rung) || ep->state != CONN_OPEN)
 		return moved;

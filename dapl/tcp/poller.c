@@ -11,6 +11,8 @@
 /* A yield that takes this long ran another poller; a longer one lost a time slice to real work. */
 #define LEAST_SWITCH (3 * NS_PER_US)
 #define MOST_SWITCH (500 * NS_PER_US)
+#define LEAST_SPIN NS_PER_US
+#define MOST_SPIN (128 * NS_PER_US)
 
 enum {
 	/*
@@ -23,7 +25,7 @@ enum {
 	SOCKET_SHARE = 32,
 	BUSY_POLLS = 16, /* in a row on the most recent connection, before the list has a turn */
 	WORTH_A_POLL = 32 * 1024,
-	YIELD_EVERY = 64, /* idle polls: the peer may be waiting for this CPU */
+	CLOCK_EVERY = 16, /* idle polls */
 };
 
 static uintptr_t this_thread(void)
@@ -82,20 +84,40 @@ static bool sweep(const struct progress *progress)
 	return conn_sweep(progress->epoll, serve_if_ours).served;
 }
 
-/* Where pollers outnumber CPUs, each passes the CPU on as soon as it finds nothing. */
-static bool is_yield_due(const struct transport_cq *cq)
+static bool is_yield_due(struct transport_cq *cq)
 {
-	return load_hint(&cq->shares_cpu) || (load_hint(&cq->idle_polls) + 1) % YIELD_EVERY == 0;
+	unsigned int idle_polls = load_hint(&cq->idle_polls);
+	uint64_t spin = load_hint(&cq->spin);
+
+	if (!spin || !idle_polls || idle_polls % CLOCK_EVERY)
+		return !spin;
+	uint64_t now = clock_now();
+
+	if (idle_polls == CLOCK_EVERY)
+		store_hint(&cq->idle_since, now);
+	return now - load_hint(&cq->idle_since) >= spin;
 }
 
+/*
+ * Where pollers outnumber CPUs, each passes the CPU on as soon as it finds nothing. Elsewhere a
+ * yield gains nothing, and on a loaded host it costs milliseconds, so the spin before it grows.
+ */
 static void yield_cpu(struct transport_cq *cq)
 {
+	uint64_t spin = load_hint(&cq->spin);
 	uint64_t began = clock_now();
 
+	cq->progress->yielders++;
 	sched_yield();
+	cq->progress->yielders--;
 	uint64_t away = clock_now() - began;
 
-	store_hint(&cq->shares_cpu, away > LEAST_SWITCH && away < MOST_SWITCH);
+	if (away <= LEAST_SWITCH)
+		spin = MIN(MAX(4 * spin, LEAST_SPIN), MOST_SPIN);
+	else
+		spin = away < MOST_SWITCH || spin < LEAST_SPIN ? 0 : spin / 2;
+	store_hint(&cq->spin, spin);
+	store_hint(&cq->idle_polls, 0);
 }
 
 static unsigned int debt_of_poll(const struct progress *progress, bool moved)

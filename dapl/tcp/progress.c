@@ -29,7 +29,8 @@
 #define LONGEST_BATCH (75 * NS_PER_US)
 
 enum {
-	KEEPING_UP = 5, /* the activity in one round that shows that callers need no help */
+	KEEPING_UP = 5,    /* the activity in one round that shows that callers need no help */
+	CROWDED_TICKS = 4, /* where processes outnumber CPUs, all their ticks add up */
 	LEAST_PATIENCE = 4,
 	MOST_PATIENCE = 1024,
 };
@@ -156,7 +157,7 @@ static bool await(struct progress *progress, int epoll, uint64_t time)
 static void await_tick(struct progress *progress)
 {
 	uint64_t now = clock_now();
-	uint64_t deadline = now + progress->tick;
+	uint64_t deadline = now + progress->tick * (progress->yielders ? CROWDED_TICKS : 1);
 
 	while (now < deadline && await(progress, -1, deadline - now))
 		now = clock_now();
@@ -175,7 +176,7 @@ static enum progress_state watch(struct progress *progress, bool is_holding,
 
 	if (now - backoff->polled_at > TICK)
 		backoff->polled_rounds = 0;
-	if (atomic_exchange(&progress->activity, 0)) {
+	if (atomic_exchange(&progress->activity, 0) || progress->yielders) {
 		backoff->polled_rounds++;
 		backoff->polled_at = now;
 	}
@@ -193,7 +194,7 @@ static enum progress_state stand_by(struct progress *progress, struct backoff *b
 
 	backoff->polled_rounds = 0;
 	/* In a large transfer, one poll can outlast a tick. */
-	if (activity >= KEEPING_UP || found.served < found.ready) {
+	if (activity >= KEEPING_UP || found.served < found.ready || progress->yielders) {
 		backoff->patience = LEAST_PATIENCE;
 		return PROGRESS_STANDING_BY;
 	}

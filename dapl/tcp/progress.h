@@ -33,6 +33,7 @@ struct progress {
 	_Atomic enum progress_state state;
 	atomic_uint round;    /* counts the thread's wake-ups */
 	atomic_uint activity; /* in this round: 0 if nobody polled, else 1 + their work */
+	atomic_uint yielders; /* pollers that are waiting for a CPU */
 	atomic_bool is_lent;  /* a waiter sleeps on `epoll` too */
 
 	/* A timerfd, which wakes the thread for posts that have been held for long enough. */
@@ -61,7 +62,8 @@ struct transport_cq {
 	struct transport_ep *_Atomic recent; /* the last connection to have input */
 	atomic_uint sweep_debt;              /* grows towards the next look at all connections */
 	atomic_uint idle_polls;
-	atomic_bool shares_cpu;  /* with other pollers */
+	_Atomic uint64_t idle_since;
+	_Atomic uint64_t spin;   /* how long it stays idle before it yields the CPU */
 	atomic_uintptr_t poller; /* the thread that polled it last */
 	atomic_uint polled_round;
 

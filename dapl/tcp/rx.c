@@ -456,9 +456,9 @@ bool rx_pull_shared(struct transport_ep *ep, bool is_guess)
 			if (!take_shared_frame(ep))
 				break;
 		ack_settle(ep);
-		confirm_note_reply(ep);
+		reply_note(ep);
 	}
-	if (!is_guess || !confirm_awaits_reply(ep))
+	if (!is_guess || !reply_is_awaited(ep))
 		moved = take_latest_answers(ep) || moved;
 	if (moved)
 		rx_note_input(ep);

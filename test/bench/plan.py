@@ -64,6 +64,7 @@ def host_trials():
     for name, measure in (("writes", "write-stream"), ("reads", "read-stream")):
         yield trial(f"{name} {MIB}", measure, RAW, PERFTEST, LIBFABRIC, size=MIB)
     yield trial("write latency", "write-latency", NO_SHM)
+    yield trial("unaided latency", "unaided-latency", NO_SHM, rounds=5)
     yield all_to_all("host", NO_SHM)
     yield trial("footprint", "footprint", NO_SHM, count=1000, rounds=1, milliseconds=300)
     yield trial("scale 1000", "scale", NO_SHM, count=1000)

@@ -67,10 +67,16 @@ static void send_and_repost(struct end *end)
 	stack_post_receive(end->link, &end->in);
 }
 
-static void write_flag(struct end *end)
+static void post_flag(struct end *end)
 {
 	end->out.bytes[end->out.size - 1] = ++end->sequence;
 	stack_write(end->link, &end->out, &end->target);
+	end->posted++;
+}
+
+static void write_flag(struct end *end)
+{
+	post_flag(end);
 	reap(end);
 }
 
@@ -81,6 +87,13 @@ static void await_flag(struct end *end)
 	while (*flag != (uint8_t)(end->sequence + settings.is_server))
 		continue;
 	atomic_thread_fence(memory_order_acquire);
+}
+
+static void await_flag_and_reap(struct end *end)
+{
+	await_flag(end);
+	while (end->sent < end->posted)
+		reap(end);
 }
 
 struct game {
@@ -141,15 +154,26 @@ static void send_latency(void)
 	figure("trips", MICROSECONDS / 2 / latency);
 }
 
-/* Each end reaps its own write, and then watches memory and makes no call. */
-static void write_latency(void)
+static void time_flags(const struct game *game)
 {
 	if (settings.size < 2)
 		give_up("the size must be at least 2");
 	struct end end = open_end(settings.size, settings.size);
 
 	exchange_targets(&end);
-	figure("latency", play(&end, &(struct game){ write_flag, await_flag }));
+	figure("latency", play(&end, game));
+}
+
+/* Each end reaps its own write, and then watches memory and makes no call. */
+static void write_latency(void)
+{
+	time_flags(&(struct game){ write_flag, await_flag });
+}
+
+/* Each end reaps its write only once it has the answer, so no call can bring the answer. */
+static void unaided_latency(void)
+{
+	time_flags(&(struct game){ post_flag, await_flag_and_reap });
 }
 
 uint64_t next_count(uint64_t count, double took)
@@ -364,6 +388,7 @@ static void threads(void)
 const struct measure transfer_measures[] = {
 	{ "send-latency", send_latency, false },
 	{ "write-latency", write_latency, false },
+	{ "unaided-latency", unaided_latency, false },
 	{ "send-stream", send_stream, false },
 	{ "write-stream", write_stream, false },
 	{ "read-stream", read_stream, false },

@@ -127,14 +127,14 @@ TEST(a_send_that_is_too_long_fails_at_both_ends)
 static void hold_the_next_ack(struct ep *ep)
 {
 	lock_take(&ep->transport->lock, RANK_CONNECTION);
-	ep->transport->ack.streak = UINT16_MAX;
+	ep->transport->ack.streak.length = UINT16_MAX;
 	lock_drop(&ep->transport->lock);
 }
 
 static bool has_missed(struct ep *ep)
 {
 	lock_take(&ep->transport->lock, RANK_CONNECTION);
-	bool has = ep->transport->ack.misses;
+	bool has = ep->transport->ack.streak.misses;
 
 	lock_drop(&ep->transport->lock);
 	return has;
