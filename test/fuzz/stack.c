@@ -1,6 +1,7 @@
 #include "test/fuzz/stack.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -270,6 +271,7 @@ static void bind_window(struct ep *owner)
 void stack_open(void)
 {
 	log_configure(LOG_ERROR | LOG_WARN | LOG_CM, 0);
+	setenv("DAPL_TCP_SHM", "0", 1); /* the sockets above stand in for TCP's alone */
 	rig_start("lo 0", true);
 	rig.on_call = answer;
 	rig.on_established = bind_window;

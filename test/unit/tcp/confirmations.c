@@ -143,6 +143,7 @@ static bool has_missed(struct ep *ep)
 /* The kernel would send the held ack in the end too. Only the counted miss shows that we did. */
 TEST(an_ack_that_no_reply_carries_goes_with_no_call)
 {
+	rig_reopen_with("DAPL_TCP_SHM", "0");
 	struct memory *memory = rig_pattern(8);
 
 	join(NULL);
