@@ -1,6 +1,6 @@
 if HAVE_CHECK
 check_PROGRAMS += test/unit/tcp/wire test/unit/tcp/transport
-TESTS += test/unit/tcp/wire test/unit/tcp/transport
+TESTS += test/unit/tcp/wire test/unit/tcp/transport test/unit/tcp/transport-over-tcp
 test_unit_tcp_wire_LDADD = libunit.la libtcp.la
 test_unit_tcp_transport_SOURCES = \
 	test/unit/tcp/confirmations.c \
@@ -22,3 +22,5 @@ TESTS += test/unit/tcp/shared
 test_unit_tcp_shared_SOURCES = test/unit/tcp/peer.c test/unit/tcp/rig.c test/unit/tcp/shared.c
 test_unit_tcp_shared_LDADD = $(test_unit_tcp_transport_LDADD)
 endif
+
+EXTRA_DIST += test/unit/tcp/transport-over-tcp

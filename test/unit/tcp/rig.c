@@ -75,9 +75,13 @@ static struct ep *make_ep(struct transport_srq *srq, bool is_datagram)
 
 void join(struct transport_srq *srq)
 {
+	const char *shares = getenv("DAPL_TCP_SHM");
+
 	a = rig_ep(NULL);
 	b = rig_ep(srq);
 	rig_join(a, b);
+	ck_assert_str_eq(transport_ep_path(a->transport),
+			 shares && !strcmp(shares, "0") ? "tcp" : "shm");
 }
 
 struct ep *rig_ep(struct transport_srq *srq)

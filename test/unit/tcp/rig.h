@@ -19,7 +19,9 @@ struct ep *rig_datagram_ep(struct transport_srq *srq);
 struct memory *rig_pattern(uint32_t size);
 bool rig_is_blank(const struct memory *memory);
 
-/* Makes `a` and `b`, and connects them. `b` takes its receives from the SRQ, unless that is NULL.
+/*
+ * Makes `a` and `b`, and connects them by the path that DAPL_TCP_SHM asks for. `b` takes its
+ * receives from the SRQ, unless that is NULL.
  */
 void join(struct transport_srq *srq);
 extern struct ep *a, *b;
