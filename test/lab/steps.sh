@@ -49,6 +49,22 @@ with_handshake() {
 	"${@:2}"
 }
 
+# with_path shm|tcp FUNCTION [ARGUMENT...]: runs a whole case with the TCP provider's shared memory
+# on or off, and checks that its connections took that path. Programs trace to $work/path.trace.
+with_path() {
+	path_variables=("DAPL_TRACE=$work/path.trace" DAPL_TCP_SHM=1)
+	[ "$1" = shm ] || path_variables[1]=DAPL_TCP_SHM=0
+	"${@:2}"
+	"$source_tree/test/tools/took-path" "$1" "$work/path.trace"
+}
+path_variables=()
+
+# add_on_both_paths NAME FUNCTION [ARGUMENT...]: declares a case on local for each path.
+add_on_both_paths() {
+	local path
+	for path in shm tcp; do add local "$1, over $path" with_path $path "${@:2}"; done
+}
+
 # lost_datagrams NAME: prints how many of the program's datagrams were lost on purpose.
 # NAME.lost has their numbers.
 lost_datagrams() {
@@ -57,8 +73,8 @@ lost_datagrams() {
 
 # start NAME a|b SIDE [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: does not wait for it.
 start() {
-	local name=$1 host=$2 binary=${3%@*} stack=${3#*@} word program conf environment=()
-	local preloads=$infiniband
+	local name=$1 host=$2 binary=${3%@*} stack=${3#*@} word program conf
+	local preloads=$infiniband environment=("${path_variables[@]}")
 	shift 3
 	((${#hosts[@]} == 2)) || host=a
 	[ "$stack" != system ] || stack=ours

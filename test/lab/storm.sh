@@ -6,7 +6,7 @@
 sized() { [ -n "${SOAK:-}" ] && echo "$2" || echo "$1"; }
 
 # by_place TCP ROCE: emulated hosts are given less to do.
-by_place() { [ "$place" = netns ] && echo "$1" || echo "$2"; }
+by_place() { [[ $place == @(netns|local) ]] && echo "$1" || echo "$2"; }
 
 # Each case has its own port, because the callers of the last case leave theirs in TIME_WAIT.
 storm_port() {

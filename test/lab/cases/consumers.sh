@@ -38,17 +38,23 @@ consumer_plays() {
 	expect main.out "^$2 passed through the API of DAT $1\$"
 }
 
+# add_consumer NAME FUNCTION [ARGUMENT...]
+add_consumer() {
+	add_on_both_paths "$@"
+	add rxe "$@"
+}
+
 for api in 1.2 2.0; do
-	add 'local rxe' "$api: MVAPICH2, 8 ranks on demand" consumer_plays "${api%.*}" mvapich
-	add 'local rxe' "$api: Open MPI, 8 ranks with two connections" consumer_plays "${api%.*}" openmpi
-	add 'local rxe' "$api: pscom, 8 ranks with rings" consumer_plays "${api%.*}" pscom
-	add local "$api: NetPIPE, each mode up to 8 MiB" consumer_plays "${api%.*}" netpipe
+	add_consumer "$api: MVAPICH2, 8 ranks on demand" consumer_plays "${api%.*}" mvapich
+	add_consumer "$api: Open MPI, 8 ranks with two connections" consumer_plays "${api%.*}" openmpi
+	add_consumer "$api: pscom, 8 ranks with rings" consumer_plays "${api%.*}" pscom
+	add_on_both_paths "$api: NetPIPE, each mode up to 8 MiB" consumer_plays "${api%.*}" netpipe
 	add rxe "$api: NetPIPE, each mode up to 64 KiB" consumer_plays "${api%.*}" netpipe 65536
-	add 'local rxe' "$api: NetPIPE, 50,000 messages queued" consumer_plays "${api%.*}" netpipe-stream
+	add_consumer "$api: NetPIPE, 50,000 messages queued" consumer_plays "${api%.*}" netpipe-stream
 done
 
-add 'local rxe' 'each call of 1.2' consumer_plays 1 calls
-add 'local rxe' "1.2's posts, dequeues and waits allocate nothing" consumer_plays 1 allocations
+add_consumer 'each call of 1.2' consumer_plays 1 calls
+add_consumer "1.2's posts, dequeues and waits allocate nothing" consumer_plays 1 allocations
 
 consumer_symbols() { nm -D "$@" | sed -nE 's/.* (dats?_\w+)@+DAT_1\.2$/\1/p' | sort; }
 
@@ -72,8 +78,8 @@ consumer_loads() {
 	consumer "$@"
 	consumer_both_passed
 }
-add 'local rxe' 'a closed MPI loads libdat2.so, then libdat.so' consumer_loads closed local libdat2.so libdat.so
-add 'local rxe' 'a closed MPI loads libdat.so, then libdat2.so' consumer_loads closed local libdat.so libdat2.so
+add_consumer 'a closed MPI loads libdat2.so, then libdat.so' consumer_loads closed local libdat2.so libdat.so
+add_consumer 'a closed MPI loads libdat.so, then libdat2.so' consumer_loads closed local libdat.so libdat2.so
 add local 'libdat2.so, then libdat.so, globally' consumer_loads closed global libdat2.so libdat.so
 add local 'libdat.so, then libdat2.so, globally' consumer_loads closed global libdat.so libdat2.so
 for scope in local global; do

@@ -9,13 +9,13 @@ trace_is_legal() {
 	note "$(<main.out)"
 }
 
-over_tcp() {
-	start suite a ours "DAPL_TRACE=$work/suite.trace" dattest tcp-lo
+on_loopback() {
+	start suite a ours dattest tcp-lo
 	tap suite
 	forbid suite.out '# SKIP'
-	trace_is_legal suite.trace
+	trace_is_legal path.trace
 }
-quick=yes limit=300 add local 'the conformance suite' over_tcp
+quick=yes limit=300 add_on_both_paths 'the conformance suite' on_loopback
 
 # Nobody has 192.0.2.77 on the lab's own link, and one attempt to resolve it shows that.
 over_verbs() {

@@ -29,14 +29,23 @@ expect_failed() {
 sweep_tcp() {
 	faults "$@" -- sweep
 	tap suite
-	expect_failed socket bind listen connect accept4 sendmsg
+	expect_failed socket bind listen connect accept4 'sendmsg or recvmsg'
 }
-limit=600 add local 'each call fails in turn' sweep_tcp
+
+sweep_shm() {
+	local function
+	sweep_tcp DAPL_TCP_SHM=1
+	for function in memfd_create ftruncate 'sendmsg$' 'recvmsg$'; do
+		expect suite.err "^call [0-9]+ failed: $function"
+	done
+}
+limit=600 add local 'each call fails in turn, over shm' sweep_shm
 
 sweep_with_conf() {
-	sweep_tcp "DAT_OVERRIDE=$stacks/tcp.conf"
+	sweep_tcp DAPL_TCP_SHM=0 "DAT_OVERRIDE=$stacks/tcp.conf"
+	forbid suite.err 'failed: sendmsg$'
 }
-limit=600 add local 'each call fails in turn, with a dat.conf' sweep_with_conf
+limit=600 add local 'each call fails in turn, over tcp and with a dat.conf' sweep_with_conf
 
 sweep_verbs() {
 	faults -- sweep/each_call_fails_in_turn
@@ -96,4 +105,4 @@ limits_tcp() {
 	faults -- limits memory
 	tap suite
 }
-limit=300 add local 'limits of the process' limits_tcp
+limit=300 add_on_both_paths 'limits of the process' limits_tcp

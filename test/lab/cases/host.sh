@@ -10,10 +10,12 @@ host_suite() {
 	fi
 	tap suite
 }
-limit=600 add 'local rxe' 'the host process' host_suite
+limit=600 add_on_both_paths 'the host process' host_suite
+limit=600 add rxe 'the host process' host_suite
 
-reloads() { run ours reload "$adapter"; }
+reloads() { run ours "$@" reload "$adapter"; }
 add 'local rxe' 'dlclose and reload' reloads
+add local 'dlclose and reload, with shared memory off' reloads DAPL_TCP_SHM=0
 
 if [ -n "${SOAK:-}" ]; then
 	for kind in {scm,ucm}{,' infiniband'}; do

@@ -140,7 +140,10 @@ own_addresses() {
 		done
 	done
 }
-add netns "each adapter reaches all of its host's own, with no link" own_addresses
+for path in shm tcp; do
+	add netns "each adapter reaches all of its host's own, with no link, over $path" \
+		with_path $path own_addresses
+done
 
 # crc_on_one_host SETTING COUNT_REGEX: counts the greetings with the flag. They begin with "MPA ",
 # after 32 bytes of TCP, and their flags come 16 bytes later.
@@ -149,7 +152,7 @@ crc_on_one_host() {
 	trap 'remove_interfaces; on a nft delete table ip greetings' EXIT
 	on a nft 'table ip greetings { chain input { type filter hook input priority 0
 		@th,256,32 0x4d504120 @th,385,1 1 counter; }; }'
-	environment+=("DAPL_TCP_CRC=$1")
+	environment+=(DAPL_TCP_SHM=0 "DAPL_TCP_CRC=$1")
 	adapter=tcp-eth0 server_address=$subnet.1
 	storm_server
 	start client a ours "${environment[@]}" storm -P tcp-eth1 -c "$count" -p "$(storm_port)" \

@@ -33,7 +33,7 @@ passes_by_itself() {
 	expect_junit 0 0
 	note "$(tail -n 1 main.out)"
 }
-quick=yes limit=30 add local 'the built-in plan' passes_by_itself
+quick=yes limit=30 add_on_both_paths 'the built-in plan' passes_by_itself
 
 # names_path PATH [VARIABLE]: the client has one connection for the case, and two for control.
 names_path() {
@@ -51,7 +51,7 @@ passes_the_full_plan() {
 	expect main.out '^[0-9]{4} passed, 0 failed'
 	note "$(tail -n 1 main.out)"
 }
-limit=900 add local 'the full plan' passes_the_full_plan
+limit=900 add_on_both_paths 'the full plan' passes_the_full_plan
 
 # passes SERVER_SIDE CLIENT_SIDE AT_LEAST SKIP_REGEX [OPTION...]: no skip has another reason.
 passes() {

@@ -11,7 +11,7 @@ if [ -n "${SOAK:-}" ]; then
 	limit=2400 add local 'for 30 minutes' stays_flat --seconds 1800
 	limit=900 add rxe 'for 5 minutes' stays_flat --seconds 300 --cpu 100 -c 12 -b 16384
 else
-	add local 'for 5 seconds' stays_flat --seconds 5 --cpu 100 -b 65536
+	add_on_both_paths 'for 5 seconds' stays_flat --seconds 5 --cpu 100 -b 65536
 fi
 
 notices_a_leak() {

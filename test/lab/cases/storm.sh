@@ -10,6 +10,12 @@ full_size() { by_place 10000 2000; }
 usual_size() { sized "$(by_place 1000 60)" "$(full_size)"; }
 limit=$(sized 240 1800)
 
+# add_storm 'WHERE...' NAME FUNCTION [ARGUMENT...]: netns has TCP, so one host adds shared memory.
+add_storm() {
+	add "$@"
+	add local "$2, over shm" with_path shm "${@:3}"
+}
+
 all_at_once() {
 	count=$(sized "$(by_place 10000 200)" "$(full_size)")
 	storm_server
@@ -18,7 +24,7 @@ all_at_once() {
 	expect_tally client "$count" rounds
 	note_times
 }
-add 'netns rxe,rxe' 'all connect at once' all_at_once
+add_storm 'netns rxe,rxe' 'all connect at once' all_at_once
 
 # ends FATE [OPTION...]
 ends() {
@@ -27,9 +33,9 @@ ends() {
 	storm_client --end "$@"
 	expect_clean_run
 }
-add 'netns rxe,rxe' 'both sides disconnect at once, with EVDs of 8' ends both --evd 8
-add netns 'the server disconnects, with EVDs of 8' ends server --evd 8
-add netns 'the client frees busy endpoints' ends free
+add_storm 'netns rxe,rxe' 'both sides disconnect at once, with EVDs of 8' ends both --evd 8
+add_storm netns 'the server disconnects, with EVDs of 8' ends server --evd 8
+add_storm netns 'the client frees busy endpoints' ends free
 
 # The listener's EVD is its backlog, so most callers are refused, but none is rejected.
 short_backlog() {
@@ -43,7 +49,7 @@ short_backlog() {
 	expect_tally server "$(tally client established)" disconnected
 	expect server 'its EVD of 8 is full'
 }
-add netns 'a listener with an EVD of 8 refuses the overflow' short_backlog
+add_storm netns 'a listener with an EVD of 8 refuses the overflow' short_backlog
 
 short_backlog_with_retries() {
 	count=$(sized "$(by_place 300 40)" "$(by_place 2000 200)")
@@ -51,7 +57,7 @@ short_backlog_with_retries() {
 	storm_client --retry --evd 8
 	expect_clean_run
 }
-add 'netns rxe,rxe' 'callers that try again all get past an EVD of 8' short_backlog_with_retries
+add_storm 'netns rxe,rxe' 'callers that try again all get past an EVD of 8' short_backlog_with_retries
 
 slow_server() {
 	count=$(sized 200 "$(full_size)")
@@ -59,7 +65,7 @@ slow_server() {
 	storm_client
 	expect_clean_run
 }
-add netns 'a slow server' slow_server
+add_storm netns 'a slow server' slow_server
 
 # The server is stopped for longer than a handshake may take, and must not blame the callers.
 stopped_server() {
@@ -73,7 +79,7 @@ stopped_server() {
 	signal server CONT
 	expect_clean_run
 }
-add netns 'a server that stops halfway, and goes on' stopped_server
+add_storm netns 'a server that stops halfway, and goes on' stopped_server
 
 server_never_answers() {
 	count=$(usual_size)
@@ -87,7 +93,7 @@ server_never_answers() {
 	finish_server
 	expect_tally server 0 established
 }
-add netns 'connects to a stopped server time out' server_never_answers
+add 'netns local' 'connects to a stopped server time out' server_never_answers
 
 server_dies_connecting() {
 	count=$(usual_size)
@@ -98,7 +104,7 @@ server_dies_connecting() {
 	expect_tally client "$count" disconnected broken refused unreachable
 	(($(tally client established) >= count / 2)) || fail 'too few were established'
 }
-add 'netns rxe,rxe' 'the server is killed halfway through the connects' server_dies_connecting
+add_storm 'netns rxe,rxe' 'the server is killed halfway through the connects' server_dies_connecting
 
 client_dies_connecting() {
 	count=$(usual_size)
@@ -109,7 +115,7 @@ client_dies_connecting() {
 	expect_tally server "$(tally server begun)" disconnected broken abandoned
 	(($(tally server begun) >= count / 2)) || fail 'too few were accepted'
 }
-add 'netns rxe,rxe' 'the client is killed halfway through the connects' client_dies_connecting
+add_storm 'netns rxe,rxe' 'the client is killed halfway through the connects' client_dies_connecting
 
 # dies_in_traffic VICTIM SURVIVOR
 dies_in_traffic() {
@@ -123,8 +129,8 @@ dies_in_traffic() {
 	finish "$2"
 	expect_tally "$2" "$count" disconnected broken
 }
-add netns 'the server is killed in traffic' dies_in_traffic server client
-add netns 'the client is killed in traffic' dies_in_traffic client server
+add_storm netns 'the server is killed in traffic' dies_in_traffic server client
+add_storm netns 'the client is killed in traffic' dies_in_traffic client server
 
 # The client has fewer local ports than it makes connects.
 no_port_left() {
@@ -140,4 +146,5 @@ no_port_left() {
 }
 add netns 'a connect with no port left fails at once' no_port_left
 
-add local "the TCP provider's limits hold, and one more is refused" run ours test/system/storm/limits
+add_on_both_paths "the TCP provider's limits hold, and one more is refused" \
+	run ours test/system/storm/limits

@@ -34,6 +34,11 @@ FALLIBLE(ssize_t, recv, (int fd, void *bytes, size_t size, int flags), (fd, byte
 	 ENOMEM, -1)
 FALLIBLE(ssize_t, send, (int fd, const void *bytes, size_t size, int flags),
 	 (fd, bytes, size, flags), ENOMEM, -1)
+FALLIBLE(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags),
+	 ENOMEM, -1)
+FALLIBLE(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
+	 ENOMEM, -1)
+FALLIBLE(int, ftruncate, (int fd, off_t size), (fd, size), ENOSPC, -1)
 FALLIBLE(FILE *, fopen, (const char *path, const char *mode), (path, mode), EMFILE, NULL)
 FALLIBLE(DIR *, opendir, (const char *path), (path), EMFILE, NULL)
 FALLIBLE(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare),
@@ -93,6 +98,8 @@ INTERPOSE(long, syscall, (long number, ...))
 	va_list rest;
 
 	if (moves_bytes(number) && STRIKES(sendmsg or recvmsg, ENOMEM))
+		return -1;
+	if (number == SYS_memfd_create && STRIKES(memfd_create, EMFILE))
 		return -1;
 	va_start(rest, number);
 	for (int i = 0; i < 6; i++)
