@@ -64,9 +64,19 @@ build() {
 		test/system/shm/shmtest "$@"
 }
 
+# check_on_path shm|tcp TITLE PROGRAM [ARGUMENT...]
+check_on_path() {
+	local shares=1 trace=$scratch/path.trace
+	[ "$1" = shm ] || shares=0
+	: >"$trace"
+	DAPL_TCP_SHM=$shares DAPL_TRACE=$trace check "$2, over $1" "${@:3}"
+	"$top/test/tools/took-path" "$1" "$trace" | comment
+	result $? "$2 took $1"
+}
+
 # run_sanitized [MAKE_TARGET...]: ends in the scratch folder.
 run_sanitized() {
-	local cases
+	local cases path
 	if ! can_sanitize >"$scratch/build.log" 2>&1; then
 		comment <"$scratch/build.log"
 		[ "${CI:-}" = true ] || { echo "ok - $name # SKIP gcc cannot run $flags here" && exit 0; }
@@ -78,11 +88,14 @@ run_sanitized() {
 		result 1 'the build'
 		exit 1
 	fi
-	check 'the conformance suite' .libs/dattest --timeout-scale 2 tcp-lo
-	check 'the matrix' .libs/dapltest -T M --self --timeout 60
 	mapfile -t cases < <(launch test/system/host/.libs/hosttest --list | grep -vE "$left_out")
-	check 'the host process' test/system/host/.libs/hosttest --timeout-scale 2 \
-		"${cases[@]/#/--filter=}" tcp-lo
+	for path in shm tcp; do
+		check_on_path $path 'the conformance suite' .libs/dattest --timeout-scale 2 tcp-lo
+		check_on_path $path 'the matrix' .libs/dapltest -T M --self --timeout 60
+		check_on_path $path 'the host process' test/system/host/.libs/hosttest --timeout-scale 2 \
+			"${cases[@]/#/--filter=}" tcp-lo
+	done
 	check 'shared memory between processes' test/system/shm/.libs/shmtest --timeout-scale 2 tcp-lo
 	check 'dlclose and reload' test/system/host/reload tcp-lo
+	DAPL_TCP_SHM=0 check 'dlclose and reload, with shared memory off' test/system/host/reload tcp-lo
 }
