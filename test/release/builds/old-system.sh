@@ -28,11 +28,11 @@ passes() {
 	run "${old_side[@]}" dattest -t 5 "${@/#/--filter=}" "$adapter"
 	expect main.out '^# [1-9][0-9]* passed, 0 failed'
 }
-add local 'handles, memory and transfers work on glibc 2.17' passes handle lmr transfer
+add_on_both_paths 'handles, memory and transfers work on glibc 2.17' passes handle lmr transfer
 add rxe "without rdma_reject_ece, a refusal is still not a consumer's reject" \
 	passes listen/full_evd_refuses_the_caller connect/reject_is_the_peers
 
-add local 'an old server and a new client' dtest_pair "$old" ours -b 4099 -B 20
+add_on_both_paths 'an old server and a new client' dtest_pair "$old" ours -b 4099 -B 20
 
 reads_and_writes_json() {
 	run "${old_side[@]}" DAPL_TRACE=run.trace dtest --self -P "$adapter" -b 4099 -B 20

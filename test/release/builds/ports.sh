@@ -17,11 +17,26 @@ pair() {
 
 # both_ways MACHINE CRC 'TOOL OPTION...'
 both_ways() {
-	add local "server $1, client native, CRC $2: $3" pair "$3" "$1" native "$2"
-	add local "server native, client $1, CRC $2: $3" pair "$3" native "$1" "$2"
+	add local "server $1, client native, CRC $2: $3" with_path tcp pair "$3" "$1" native "$2"
+	add local "server native, client $1, CRC $2: $3" with_path tcp pair "$3" native "$1" "$2"
 }
 
+# with_shm_on PATH ARGUMENT...: a pair that may share memory, and takes that path.
+with_shm_on() {
+	pair "${@:2}" 2
+	expect client.out "^Connection path: $1\$"
+}
+
+# Processes share memory only if they have one byte order.
+declare -A path_to_native=([aarch64]=shm [s390x]=tcp)
+
 for machine in $MACHINES; do
+	for run in 'dtest -b 4099 -B 20' 'dtest -D -b 200003 -B 4'; do
+		path=${path_to_native[$machine]}
+		add local "both $machine, by default: $run" with_shm_on shm "$run" "$machine" "$machine"
+		add local "server $machine, by default: $run" with_shm_on "$path" "$run" "$machine" native
+		add local "client $machine, by default: $run" with_shm_on "$path" "$run" native "$machine"
+	done
 	for crc in 0 1; do
 		both_ways "$machine" "$crc" 'dtest -b 4099 -B 20'
 		both_ways "$machine" "$crc" 'dtest -D -b 200003 -B 4'
