@@ -30,8 +30,6 @@ libutil_la_SOURCES = \
 	util/resolve.h \
 	util/route.c \
 	util/route.h \
-	util/scheduling.c \
-	util/scheduling.h \
 	util/seccomp.c \
 	util/seccomp.h \
 	util/setting.c \

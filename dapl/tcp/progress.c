@@ -21,12 +21,11 @@
 
 #include "dapl/tcp/conn.h"
 #include "dapl/tcp/io.h"
-#include "util/scheduling.h"
 #include "util/thread.h"
 
 #define TICK NS_PER_MS
 #define LONGEST_HOLD (50 * NS_PER_US) /* while nobody polls */
-#define LONGEST_BATCH (75 * NS_PER_US)
+#define LONGEST_BATCH (50 * NS_PER_US)
 
 enum {
 	KEEPING_UP = 5,    /* the activity in one round that shows that callers need no help */
@@ -211,7 +210,6 @@ static void *run(void *argument)
 	struct backoff backoff = { .patience = LEAST_PATIENCE };
 
 	thread_name_self("dapl-data");
-	scheduling_favour_wakeups();
 	for (enum progress_state state; (state = progress->state) != PROGRESS_STOPPED;) {
 		store_hint(&progress->round, load_hint(&progress->round) + 1);
 		change_state(progress, state,
