@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -45,11 +46,16 @@ static void expect_no_bulk(void)
 	ck_assert_int_eq(count_bulk_pages(), 0);
 }
 
-static void expect_one_copy(void)
+static void need_reach(void)
 {
 	on_both(note_reach);
 	if (!caller->can_read_other || !callee->can_read_other)
 		unavailable("the system lets no process read another");
+}
+
+static void expect_one_copy(void)
+{
+	need_reach();
 	transfer_every_way();
 	on(caller, expect_no_bulk);
 	dismiss_both();
@@ -185,6 +191,11 @@ BARE_TABLE_CASE(arrives_from_a_peer_that_cannot_be_read, moments)
 
 /* ---- The rules ---- */
 
+static void expect_no_success(void)
+{
+	expect_failure(me->end.request, 0);
+}
+
 static void expect_no_completion(void)
 {
 	expect_quiet(me->end.request);
@@ -237,6 +248,24 @@ BARE_CASE(the_last_byte_lands_last_and_once)
 	dismiss_both();
 }
 
+static void protect_second_half(void)
+{
+	ck_assert_int_eq(mprotect(me->buffer.bytes + MIB / 2, MIB / 2, PROT_NONE), 0);
+}
+
+/* The watcher above needs a CPU of its own to see the middle of a copy. This stops one there. */
+BARE_CASE(a_copy_that_falls_short_leaves_the_last_byte)
+{
+	join_for(WRITE, SIZE);
+	need_reach();
+	on(source, protect_second_half);
+	on(source, operation->post);
+	on(source, expect_no_success);
+	on_both(expect_broken);
+	on(sink, expect_last_byte_unchanged);
+	dismiss_both();
+}
+
 static void register_again(size_t size, DAT_PZ_HANDLE pz, DAT_MEM_PRIV_FLAGS rights)
 {
 	me->buffer = register_memory(me->buffer.bytes, size, pz, rights);
@@ -274,11 +303,6 @@ static void receive_too_little(void)
 static void expect_no_access(void)
 {
 	expect_status(me->end.request, 0, DAT_DTO_ERR_REMOTE_ACCESS);
-}
-
-static void expect_no_success(void)
-{
-	expect_failure(me->end.request, 0);
 }
 
 static const struct {
