@@ -136,7 +136,7 @@ static void lose_name_to_stranger(void)
 static const struct {
 	const char *name;
 	struct side **side;
-	deed_fn *need, *before_opening, *before_calling, *afterwards;
+	deed_fn *need, *before_opening, *before_calling, *once_connected;
 } obstacles[] = {
 	{ "caller_turns_it_off", &caller, .before_opening = turn_off },
 	{ "callee_turns_it_off", &callee, .before_opening = turn_off },
@@ -175,8 +175,8 @@ BARE_TABLE_CASE(tcp_takes_over, obstacles)
 	open_sides();
 	on(side, obstacles[row].before_calling);
 	connect_sides("tcp");
+	on(side, obstacles[row].once_connected);
 	transfer_every_way();
-	on(side, obstacles[row].afterwards);
 	on_both(expect_no_segment);
 	dismiss_both();
 }
