@@ -25,7 +25,7 @@
 
 #define TICK NS_PER_MS
 #define LONGEST_HOLD (50 * NS_PER_US) /* while nobody polls */
-#define LONGEST_BATCH (50 * NS_PER_US)
+#define LONGEST_BATCH (60 * NS_PER_US)
 
 enum {
 	KEEPING_UP = 5,    /* the activity in one round that shows that callers need no help */
@@ -81,7 +81,7 @@ void progress_defer(struct transport_ep *ep)
 
 /*
  * A connection that sends batch after batch keeps putting the alarm off, so that the thread never
- * wakes. Setting a timer is slow, so one that has half of its time left is good enough.
+ * wakes. Setting a timer is slow, so one that has a third of its time left is good enough.
  */
 void progress_defer_batch(struct transport_ep *ep)
 {
@@ -93,7 +93,7 @@ void progress_defer_batch(struct transport_ep *ep)
 
 	if (due > now && progress->alarm_user != ep) {
 		progress->alarm_user = NULL;
-	} else if (due < now + longest / 2) {
+	} else if (due < now + longest / 3) {
 		progress->alarm_user = ep;
 		progress->alarm_due = now + longest;
 		timerfd_settime(progress->alarm, 0,
