@@ -222,6 +222,9 @@ interface_faults() {
 	program=dtestx info 0 -q -P card
 	expect main.out 'DAT_IB_PORT_STATUS.*DOWN'
 	stage="$linked; ip link set lo down"
+	info 0 --check card
+	expect main.out 'Connection path: shm'
+	stage+='; export DAPL_TCP_SHM=0'
 	diagnosed card 'no connection to itself' 'lo is up' --timeout 2
 	stage=$linked
 	info 0 --check card
