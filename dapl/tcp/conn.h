@@ -30,8 +30,8 @@ enum {
 	CONN_WINDOW = 128 * 1024,
 	/* With so many requests unconfirmed, a sender may batch, so their ack is never delayed. */
 	CONN_PROMPT_POSTS = 4,
-	/* In shared memory, a payload of so many bytes is lent and not copied. */
-	LOAN_LEAST = 64 * 1024,
+	/* In shared memory, a payload that would not fit in the ring is lent and not copied. */
+	LOAN_LEAST = 256 * 1024,
 	LOAN_MOST = 4 * 1024 * 1024,
 };
 
