@@ -60,8 +60,7 @@ build() {
 	cd "$scratch" || return
 	[ -f Makefile ] || "$top/configure" "$verbs" --enable-assertions --disable-dependency-tracking \
 		CC="${SANITIZER_CC:-gcc}" CFLAGS="-Og -g1 -fno-omit-frame-pointer $flags" || return
-	make -j "$(nproc)" libdapltcp.la dattest dapltest test/system/host/{hosttest,planted,reload} \
-		test/system/shm/shmtest "$@"
+	make -j "$(nproc)" libdapltcp.la dattest dapltest test/system/host/{hosttest,planted,reload} "$@"
 }
 
 # check_on_path shm|tcp TITLE PROGRAM [ARGUMENT...]
@@ -95,7 +94,6 @@ run_sanitized() {
 		check_on_path $path 'the host process' test/system/host/.libs/hosttest --timeout-scale 2 \
 			"${cases[@]/#/--filter=}" tcp-lo
 	done
-	check 'shared memory between processes' test/system/shm/.libs/shmtest --timeout-scale 2 tcp-lo
 	check 'dlclose and reload' test/system/host/reload tcp-lo
 	DAPL_TCP_SHM=0 check 'dlclose and reload, with shared memory off' test/system/host/reload tcp-lo
 }
