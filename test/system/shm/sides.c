@@ -311,7 +311,8 @@ void expect_path(const struct end *end, const char *path)
 
 static void add_filter(long call, uint32_t answer, bool for_any_size)
 {
-	size_t size_at = offsetof(struct seccomp_data, args[1]) + (BYTE_ORDER == BIG_ENDIAN) * 4;
+	size_t size_at =
+		offsetof(struct seccomp_data, args[1]) + (BYTE_ORDER == BIG_ENDIAN ? 4 : 0);
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
