@@ -204,9 +204,9 @@ struct transport_ep {
 	enum conn_state state; /* leaves CONN_CLOSED and CONN_NEW only under the control lock */
 	struct stream stream;
 	uint32_t interest; /* its events in the data path's epoll set; 0 while it is not in it */
+	uint32_t idle_ticks;
 	/* Its place in the list of polled connections, or NULL. */
 	struct transport_ep *_Atomic *polled_place;
-	uint32_t idle_ticks;
 	struct transport_ep_config config;
 	struct stag_user user;
 	struct mpa_terms terms;
