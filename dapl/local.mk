@@ -75,4 +75,5 @@ noinst_LTLIBRARIES += libip.la
 libip_la_CFLAGS = $(PROVIDER_CFLAGS)
 libip_la_SOURCES = dapl/ip.c dapl/ip.h dapl/ip_port.c
 
-dist_doc_DATA += docs/adapters.md docs/architecture.md docs/handshakes.md docs/datagrams.md docs/tcp.md
+dist_doc_DATA += docs/adapters.md docs/architecture.md docs/handshakes.md docs/datagrams.md
+dist_doc_DATA += docs/tcp.md docs/shared-memory.md

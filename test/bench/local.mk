@@ -32,6 +32,6 @@ bench-programs: $(lib_LTLIBRARIES) $(BENCH_CONTENDERS) $(BENCH_PEERS) $(BENCH_SH
 bench: bench-programs
 	$(top_srcdir)/test/bench/run --build . $(BENCH_FLAGS)
 
-dist_doc_DATA += docs/performance.md docs/performance.svg
+dist_doc_DATA += docs/performance.md docs/performance.svg docs/performance-verbs.svg
 EXTRA_DIST += test/bench/run test/bench/contenders.py test/bench/plan.py test/bench/report.py \
 	test/bench/places.py test/bench/tables.py test/bench/namespaces

@@ -98,6 +98,8 @@ HOST_ROWS = (
     host_bulk_row("reads", {UCX: "sends"}),
     Row("Write latency, polling memory, µs", "host/write latency", "latency",
         (Target(NO_SHM, at_most=1),)),
+    Row("The same, reaping only after the answer, µs", "host/unaided latency", "latency",
+        (Target(NO_SHM, at_most=1),)),
     Row("8 processes, all to all, 1 KiB, µs a round", "host/all-to-all", "round", (faster(NO_SHM, 3),)),
     Row("1,000 idle connections: KiB each", "host/footprint", "memory", (Target(None, at_most=32),)),
     Row("Descriptors each", "host/footprint", "descriptors", (Target(None, at_most=2),)),

@@ -267,6 +267,46 @@ TEST(a_batch_goes_with_no_confirmation_and_no_call)
 		peer_expect(WIRE_WRITE);
 }
 
+static void trade_a_write(struct ep *from, struct ep *to, struct memory *memory)
+{
+	rig_transfer(from, TRANSPORT_WRITE, memory, rig_memory(8, RIG_RIGHTS));
+	rig_drive(to->cq);
+}
+
+/* After so many answers, both paths hold a confirmation back for the next one. */
+TEST(a_write_that_is_not_answered_still_completes)
+{
+	struct memory *memory = rig_pattern(8);
+
+	join(NULL);
+	stand_by_for_good();
+	for (int i = 0; i < 4 * LEAST_STREAK; i++) {
+		trade_a_write(a, b, memory);
+		trade_a_write(b, a, memory);
+	}
+	trade_a_write(a, b, memory);
+	for (int i = 0; i <= 4 * LEAST_STREAK; i++)
+		drive_until_done(a, &a->requests);
+}
+
+/* The most recent connection is not the only one that it looks at. */
+TEST(a_poller_that_shares_its_cpu_finds_all_input_before_it_yields)
+{
+	struct memory *memory = rig_memory(8, RIG_RIGHTS);
+
+	join(NULL);
+	stand_by_for_good();
+	rig_receive(a, memory);
+	rig_transfer(b, TRANSPORT_SEND, rig_pattern(8), NULL);
+	AWAIT(a->transport->polled_place ||
+	      a->transport->stream.ops->poll(&a->transport->stream, EPOLLIN));
+	b->cq->spin = 0;
+	b->cq->sweep_debt = 0;
+	a->cq->poller = 0;
+	rig_drive(b->cq);
+	ck_assert_uint_eq(a->receives.added - a->receives.taken, 1);
+}
+
 static bool peer_has_sent_all(void)
 {
 	int unsent;
