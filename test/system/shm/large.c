@@ -15,7 +15,7 @@
 
 enum {
 	SIZE = MIB + 3,
-	SEVERAL_LOANS = 4 * MIB + 100 * KIB + 3,
+	SEVERAL_LOANS = 5 * MIB + 3,
 	ROUNDS = 50,
 };
 
