@@ -69,7 +69,10 @@ static bool may_hold(const struct ack *ack)
 /* A posted receive is never taken back, nor is one that has left a shared queue. */
 static struct wire_ack next_ack(struct transport_ep *ep)
 {
-	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + ep->rx.receives.count;
+	/* A grant lifts the sender's window, so it waits while sends are kept parked. */
+	uint32_t receives = ep->rx.retry_at ? 0 : ep->rx.receives.count;
+
+	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + receives;
 	return (struct wire_ack){ .placed = ep->ack.placed, .granted = ep->ack.granted };
 }
 

@@ -400,6 +400,20 @@ static void take_honest_seeds(seed_fn *take)
 	end_seed(take, false);
 }
 
+/* The first send stays parked for a while after its receive is posted, and an ack leaves then. */
+static void take_pause_seed(seed_fn *take)
+{
+	add_post(0, 0, 8);
+	add_move(SERVE, 1);
+	add_move(RECEIVE, 1);
+	add_post(1, 2, AREA);
+	for (int turn = 0; turn < 32; turn++) {
+		add_move(SERVE, turn % 2);
+		add_post(0, 1, 2 * STREAM_PAYLOAD);
+	}
+	end_seed(take, false);
+}
+
 void target_seeds(seed_fn *take)
 {
 	static const struct {
@@ -419,6 +433,7 @@ void target_seeds(seed_fn *take)
 	uint64_t source = (uintptr_t)ends[0].arena + SOURCE;
 
 	take_honest_seeds(take);
+	take_pause_seed(take);
 	for (size_t i = 0; i < sizeof(scribbles) / sizeof(*scribbles); i++) {
 		add_post(0, 1, scribbles[i].length);
 		add_scribble(scribbles[i].move, scribbles[i].end, scribbles[i].offset,
