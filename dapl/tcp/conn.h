@@ -103,6 +103,7 @@ struct tx_cursor {
 /* The last frame that lent its payload. See loan.c. */
 struct loan {
 	struct stag_loan lent;
+	struct iovec source;
 	uint32_t offset; /* in its message */
 	bool is_response;
 	bool is_out;
@@ -324,7 +325,7 @@ void tx_drop_sent_responses(struct transport_ep *ep);
 
 bool loan_is_welcome(const struct transport_ep *ep);
 /* Comes before its frame is made, while the source is pinned. */
-void loan_begin(struct transport_ep *ep, struct stag *source, bool is_response);
+void loan_begin(struct transport_ep *ep, const struct span *source, bool is_response);
 /* While one is out. False if it has no answer yet. */
 bool loan_settle(struct transport_ep *ep);
 void loan_recall(struct transport_ep *ep);

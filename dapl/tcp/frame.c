@@ -69,7 +69,7 @@ static void add_loan(struct framer *framer, struct wire_header header, const str
 {
 	uint8_t bytes[WIRE_LOAN_SIZE];
 
-	loan_begin(framer->ep, payload->pins[0], header.opcode == WIRE_READ_RESPONSE);
+	loan_begin(framer->ep, payload, header.opcode == WIRE_READ_RESPONSE);
 	header.length =
 		wire_put_loan(bytes, &(struct wire_loan){ (uintptr_t)payload->pieces[0].iov_base,
 							  header.length });

@@ -6,6 +6,7 @@
  * wound back, and its bytes go through the ring.
  */
 #include "dapl/tcp/conn.h"
+#include "dapl/tcp/mapping.h"
 
 /* ---- The lender ---- */
 
@@ -17,17 +18,18 @@ bool loan_is_welcome(const struct transport_ep *ep)
 	       !(tx->loan.was_declined && msn_is_after(tx->cursor.sends, tx->granted));
 }
 
-void loan_begin(struct transport_ep *ep, struct stag *source, bool is_response)
+void loan_begin(struct transport_ep *ep, const struct span *source, bool is_response)
 {
 	const struct tx_cursor *cursor = &ep->tx.cursor;
 
 	ep->tx.loan = (struct loan){
+		.source = source->pieces[0],
 		.is_out = true,
 		.is_response = is_response,
 		.offset = is_response ? cursor->response_offset : cursor->request_offset,
 	};
 	stream_lend(&ep->stream);
-	stag_lend(&ep->adapter->stags, &ep->tx.loan.lent, source, &ep->stream);
+	stag_lend(&ep->adapter->stags, &ep->tx.loan.lent, source->pins[0], &ep->stream);
 }
 
 /* The frame ended its message if the cursor is no longer inside one. */
@@ -67,7 +69,10 @@ bool loan_settle(struct transport_ep *ep)
 	loan->was_declined = answer == LOAN_DECLINED;
 	loan->is_refused = answer == LOAN_REFUSED;
 	if (answer == LOAN_FELL_SHORT)
-		conn_break(ep, "registered memory is not mapped, here or at the peer");
+		conn_break(ep, "the peer's registered memory is not mapped");
+	else if (loan->is_refused &&
+		 !mapping_is_usable(loan->source.iov_base, loan->source.iov_len, false))
+		conn_break(ep, "registered memory is not mapped");
 	else if (answer == LOAN_GARBLED)
 		conn_refuse_garbage(ep);
 	else if (answer != LOAN_TAKEN)
@@ -130,7 +135,7 @@ void loan_take(struct transport_ep *ep, struct wire_header header, const uint8_t
 	if (answer == LOAN_TAKEN)
 		deliver_finish(ep, &header, loan.length - PLACE_TAIL, ep->rx.tail, ep->rx.position);
 	else if (answer == LOAN_FELL_SHORT)
-		conn_break(ep, "registered memory is not mapped, here or at the peer");
+		conn_break(ep, "registered memory is not mapped");
 	else
 		ep->rx.in_request |= wire_is_request(header.opcode);
 	ep->ack.is_new = true; /* which wakes the lender */

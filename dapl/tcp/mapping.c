@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "util/maps.h"
+#include "util/thread.h"
 
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
@@ -155,7 +156,10 @@ bool mapping_is_usable(const void *address, size_t length, bool for_writing)
 		return false;
 	if (length <= LONGEST_POPULATED && can_populate())
 		return populate(range.start, range.end - range.start, for_writing);
+	int cancellation = cancellation_disable(); /* a poll may come here */
 	enum verdict verdict = check_mappings(&range);
+	bool is_usable = verdict == UNSURE ? seems_usable(&range) : verdict == USABLE;
 
-	return verdict == UNSURE ? seems_usable(&range) : verdict == USABLE;
+	cancellation_restore(cancellation);
+	return is_usable;
 }

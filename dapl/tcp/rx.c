@@ -459,6 +459,13 @@ bool rx_pull_shared(struct transport_ep *ep, bool is_guess)
 {
 	bool moved = stream_has_input(&ep->stream);
 
+	/* Going round the poll again would take longer than the reply. */
+	if (!moved && is_guess && reply_is_awaited(ep)) {
+		moved = stream_has_input_soon(&ep->stream);
+		if (!moved)
+			return false;
+	}
+
 	lock_assert_held(&ep->lock);
 	if (moved) {
 		/* The end of the stream takes a turn of its own. */

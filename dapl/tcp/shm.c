@@ -21,6 +21,7 @@
 
 enum {
 	BULK_ALIGNMENT = 64,
+	LOOKS = 400,
 	BURST = 2,
 	WRITE_AHEAD = 3,
 	READ_AHEAD = 4,
@@ -222,6 +223,14 @@ bool stream_has_input(const struct stream *stream)
 	const struct shm *shm = stream->shm;
 
 	return !is_unwritten(shm, next_label(shm)) || shm->is_gone || shm->is_ended;
+}
+
+bool stream_has_input_soon(const struct stream *stream)
+{
+	for (int i = 0; i < LOOKS; i++)
+		if (stream_has_input(stream))
+			return true;
+	return false;
 }
 
 ssize_t stream_peek(struct stream *stream, const uint8_t **bytes)

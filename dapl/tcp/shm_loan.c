@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "dapl/tcp/io.h"
+#include "dapl/tcp/mapping.h"
 #include "dapl/tcp/shm.h"
 #include "util/log.h"
 #include "util/seccomp.h"
@@ -117,6 +118,14 @@ static bool can_read_peer(struct shm *shm)
 	return shm->is_peer_known;
 }
 
+static bool are_writable(const struct iovec *pieces, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!mapping_is_usable(pieces[i].iov_base, pieces[i].iov_len, true))
+			return false;
+	return true;
+}
+
 static enum stream_loan copy(struct shm *shm, const struct wire_loan *loan,
 			     const struct iovec *pieces, size_t count)
 {
@@ -126,8 +135,10 @@ static enum stream_loan copy(struct shm *shm, const struct wire_loan *loan,
 
 	if (size == (long)loan->length)
 		return LOAN_TAKEN;
-	if (size >= 0)
+	if (size >= 0 && !are_writable(pieces, count))
 		return LOAN_FELL_SHORT;
+	if (size >= 0) /* other processes cannot read some memory, such as a device's */
+		errno = EFAULT;
 	log_line(LOG_CM, "cannot read process %d (%m), so its large transfers are copied twice",
 		 (int)shm->pid);
 	return LOAN_REFUSED;

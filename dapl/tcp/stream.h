@@ -73,6 +73,8 @@ uint8_t *stream_claim(struct stream *stream, uint32_t size);
 void stream_commit(struct stream *stream, uint32_t size);
 
 bool stream_has_input(const struct stream *stream);
+/* The same, after looking for a fraction of a microsecond. */
+bool stream_has_input_soon(const struct stream *stream);
 /* Returns as `receive` does, or -EPROTO for garbage. The bytes may change as they are read. */
 ssize_t stream_peek(struct stream *stream, const uint8_t **bytes);
 void stream_consume(struct stream *stream);
@@ -97,9 +99,9 @@ bool stream_may_trim(const struct stream *stream);
 enum stream_loan {
 	LOAN_UNANSWERED,
 	LOAN_TAKEN,
-	LOAN_DECLINED, /* it has no receive yet, or the lender took it back */
-	LOAN_REFUSED,  /* the kernel does not let the peer read our memory */
-	LOAN_FELL_SHORT,
+	LOAN_DECLINED,   /* it has no receive yet, or the lender took it back */
+	LOAN_REFUSED,    /* the kernel does not let the peer read our memory */
+	LOAN_FELL_SHORT, /* the peer's own memory is not mapped */
 	LOAN_GARBLED,
 };
 

@@ -284,9 +284,28 @@ TEST(a_write_that_is_not_answered_still_completes)
 		trade_a_write(a, b, memory);
 		trade_a_write(b, a, memory);
 	}
+	for (int i = 0; i < 1000; i++) /* long enough to answer any bell */
+		rig_drive(a->cq);
 	trade_a_write(a, b, memory);
 	for (int i = 0; i <= 4 * LEAST_STREAK; i++)
 		drive_until_done(a, &a->requests);
+}
+
+/* A later write would wait for the grant, and no ack need come to bring it. */
+TEST(a_send_that_a_reply_confirms_counts_as_granted)
+{
+	struct memory *memory = rig_pattern(8);
+	const struct tx *tx;
+
+	join(NULL);
+	stand_by_for_good();
+	rig_receive(b, memory);
+	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
+	drive_until_done(b, &b->receives);
+	rig_transfer(b, TRANSPORT_WRITE, memory, rig_pattern(8));
+	drive_until_done(a, &a->requests);
+	tx = &a->transport->tx;
+	ck_assert_uint_ge(tx->granted, tx->cursor.sends);
 }
 
 /* The most recent connection is not the only one that it looks at. */
