@@ -55,10 +55,17 @@ static void confirm_up_to(struct tx *tx, uint64_t position)
 		retire_some(tx);
 }
 
+/* In shared memory, a frame's grant can be newer than the one in the peer's last ack. */
+void confirm_grant(struct transport_ep *ep, uint32_t granted)
+{
+	if (msn_is_after(granted, ep->tx.granted))
+		ep->tx.granted = granted;
+}
+
 void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack)
 {
 	lock_assert_held(&ep->lock);
-	ep->tx.granted = ack->granted;
+	confirm_grant(ep, ack->granted);
 	confirm_up_to(&ep->tx, ack->placed);
 }
 

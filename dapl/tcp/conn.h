@@ -116,7 +116,7 @@ struct tx {
 	struct ring responses; /* made when the first is owed */
 	struct tx_cursor cursor;
 	uint64_t confirmed; /* the sends and writes up to this position have been placed */
-	uint32_t granted;   /* as in the peer's last ack */
+	uint32_t granted;   /* the last send that is sure of a receive */
 	uint32_t reads_answered;
 	/* See confirm_by_tcp. */
 	uint64_t round_end;
@@ -136,7 +136,7 @@ struct tx {
 	bool is_full;     /* until shared memory has room */
 	bool is_shut;     /* the peer has gone: only input remains */
 	bool is_corked;   /* the stream holds an ack that it is not to send yet */
-	bool is_batching; /* posts are waiting for the next confirmation */
+	bool is_batching; /* posts are gathering: see post.c */
 	int error;
 };
 
@@ -337,7 +337,7 @@ void loan_take(struct transport_ep *ep, struct wire_header header, const uint8_t
 /* As conn_serve. */
 bool polled_serve(struct transport_ep *ep, uint32_t events);
 void polled_remove(struct transport_ep *ep);
-/* These need no lock. The sweep gives `serve` each polled connection, and the others suit it. */
+/* These need no lock. A sweep gives each polled connection to `serve`, such as the last two. */
 struct sweep polled_sweep(struct progress *progress, const struct transport_ep *except,
 			  bool (*serve)(struct transport_ep *ep, uint32_t events));
 bool polled_stop(struct transport_ep *ep, uint32_t events);
@@ -345,6 +345,7 @@ bool polled_tick(struct transport_ep *ep, uint32_t events);
 
 /* ---- confirm.c: completing our own requests ---- */
 
+void confirm_grant(struct transport_ep *ep, uint32_t granted);
 void confirm_by_ack(struct transport_ep *ep, const struct wire_ack *ack);
 /* These three do nothing unless TCP is what confirms. The first comes before a post. */
 void confirm_prepare_tcp(struct transport_ep *ep);

@@ -76,8 +76,8 @@ static bool move(struct transport_ep *ep, bool is_guess)
 }
 
 /*
- * What came before the peer was asked has no bell, so it is taken here. Meanwhile only the buffer
- * shows transport_catch_up that there may be input.
+ * What came before the peer was asked has no bell, so it is taken here. Meanwhile it is neither
+ * polled nor ready, so it holds an input buffer, which makes transport_catch_up wait for it.
  */
 static bool await_bell(struct transport_ep *ep, bool has_rung)
 {

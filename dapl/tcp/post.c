@@ -61,7 +61,8 @@ static void enqueue(struct transport_ep *ep, const struct transport_request *pos
 
 /*
  * DAT has no flag for "more follows". As in Nagle's rule, posts gather behind those that are
- * unconfirmed, and go when the confirmation comes. TCP's own acknowledgement may be long delayed.
+ * unconfirmed, until the next poll or the data thread's alarm. Only a thread that has been resting
+ * is sure to get the CPU for that. TCP's own acknowledgement may be long delayed.
  */
 static bool may_batch(const struct transport_ep *ep, uint32_t length)
 {

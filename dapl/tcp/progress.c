@@ -79,6 +79,12 @@ void progress_defer(struct transport_ep *ep)
 	push_deferred(&ep->adapter->progress, ep);
 }
 
+static void set_alarm(const struct progress *progress, uint64_t delay)
+{
+	timerfd_settime(progress->alarm, 0,
+			&(struct itimerspec){ .it_value = clock_timespec(delay) }, NULL);
+}
+
 /*
  * A connection that sends batch after batch keeps putting the alarm off, so that the thread never
  * wakes. Setting a timer is slow, so one that has a third of its time left is good enough.
@@ -96,8 +102,7 @@ void progress_defer_batch(struct transport_ep *ep)
 	} else if (due < now + longest / 3) {
 		progress->alarm_user = ep;
 		progress->alarm_due = now + longest;
-		timerfd_settime(progress->alarm, 0,
-				&(struct itimerspec){ .it_value = clock_timespec(longest) }, NULL);
+		set_alarm(progress, longest);
 	}
 }
 
@@ -123,6 +128,8 @@ bool progress_send_deferred(struct progress *progress, bool all)
 
 	if (!load_hint(&progress->deferred))
 		return false;
+	unsigned int alarms = progress->alarms;
+
 	for (struct transport_ep *ep = atomic_exchange(&progress->deferred, NULL), *next; ep;
 	     ep = next) {
 		next = ep->next_deferred;
@@ -131,10 +138,14 @@ bool progress_send_deferred(struct progress *progress, bool all)
 		else
 			push_deferred(progress, ep);
 	}
+	/* The thread may have missed those that were put back. */
+	if (unlikely(progress->alarms != alarms))
+		set_alarm(progress, 1);
 	return sent;
 }
 
-/* Sleeps until the bell rings, `time` passes, or the set `epoll` is ready. True for the alarm. */
+/* Sleeps until the bell rings, `time` passes, or the set `epoll` is ready, or the alarm goes. True
+ * if it was the alarm and not the bell. */
 static bool await(struct progress *progress, int epoll, uint64_t time)
 {
 	struct pollfd fds[] = { { progress->bell, POLLIN, 0 },
@@ -148,6 +159,7 @@ static bool await(struct progress *progress, int epoll, uint64_t time)
 		bell_clear(progress->bell);
 	if (fds[1].revents) {
 		bell_clear(progress->alarm);
+		progress->alarms++;
 		progress_send_deferred(progress, true);
 	}
 	return !fds[0].revents && fds[1].revents;

@@ -38,6 +38,7 @@ struct progress {
 
 	/* A timerfd, which wakes the thread for posts that have been held for long enough. */
 	int alarm;
+	atomic_uint alarms; /* that have gone off */
 	_Atomic uint64_t longest_batch;
 	_Atomic uint64_t alarm_due;
 	struct transport_ep *_Atomic alarm_user; /* NULL if several rely on it */

@@ -404,7 +404,7 @@ static bool take_answers(struct transport_ep *ep, struct wire_ack ack)
 	const struct tx *tx = &ep->tx;
 	bool is_settled = unlikely(tx->loan.is_out) && loan_settle(ep);
 
-	if (ack.placed <= tx->confirmed && ack.granted == tx->granted)
+	if (ack.placed <= tx->confirmed && !msn_is_after(ack.granted, tx->granted))
 		return is_settled;
 	deliver_ack(ep, NULL, &ack);
 	return true;
@@ -416,17 +416,6 @@ static bool take_latest_answers(struct transport_ep *ep)
 	       take_answers(ep, stream_latest_ack(&ep->stream));
 }
 
-/* It has no grant, and with no request left we look for none. But each placed send had one. */
-static void take_carried_ack(struct transport_ep *ep)
-{
-	struct tx *tx = &ep->tx;
-
-	take_answers(ep, (struct wire_ack){ .placed = stream_carried_ack(&ep->stream),
-					    .granted = tx->granted });
-	if (!tx->requests.count && msn_is_after(tx->cursor.sends, tx->granted))
-		tx->granted = tx->cursor.sends;
-}
-
 /* False if there was none. */
 static bool take_shared_frame(struct transport_ep *ep)
 {
@@ -436,7 +425,8 @@ static bool take_shared_frame(struct transport_ep *ep)
 	if (size == -EAGAIN)
 		return false;
 	if (likely(size > 0))
-		take_carried_ack(ep);
+		take_answers(ep, (struct wire_ack){ .placed = stream_carried_ack(&ep->stream),
+						    .granted = ep->tx.granted });
 	else
 		take_latest_answers(ep);
 	if (unlikely(size < 0)) {

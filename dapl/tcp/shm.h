@@ -75,12 +75,12 @@ enum shm_role {
 
 struct shm_segment {
 	uint64_t magic;
-	uint64_t nonce;
 	atomic_uint is_announced; /* the listener's program may know of the call */
 	struct shm_side sides[2];
 	/* Not alignas, which would claim more of the whole than mmap gives. */
 	uint8_t padding[SHM_LARGEST_PAGE - SHM_LINE - 2 * sizeof(struct shm_side)];
 	uint8_t bulk[2][SHM_BULK];
+	uint64_t nonce; /* in a page of its own: see stream_recall */
 };
 
 struct shm {

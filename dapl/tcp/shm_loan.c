@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -57,7 +58,9 @@ void stream_recall(struct stream *stream)
 	       !(stream->ops->poll(stream, EPOLLRDHUP) & EPOLLRDHUP))
 		syscall(SYS_futex, loan, FUTEX_WAIT_BITSET, SHM_LOAN_AWAITED, &until, NULL,
 			FUTEX_BITSET_MATCH_ANY);
-	change(loan, SHM_LOAN_AWAITED, SHM_LOAN_RECALLED);
+	/* Its copy begins with the nonce, so when it runs again it reads nothing. */
+	if (change(loan, SHM_LOAN_AWAITED, SHM_LOAN_RECALLED))
+		mprotect(&stream->shm->segment->nonce, sizeof(uint64_t), PROT_NONE);
 }
 
 /* ---- The borrower ---- */
@@ -164,5 +167,12 @@ enum stream_loan stream_borrow(struct stream *stream, const struct wire_loan *lo
 	bool is_wanted =
 		change(&stream->shm->peer->loan, SHM_LOAN_OFFERED, SHM_LOAN_COPYING) && count;
 
-	return answer(stream, is_wanted ? copy(stream->shm, loan, pieces, count) : LOAN_DECLINED);
+	enum stream_loan outcome =
+		is_wanted ? copy(stream->shm, loan, pieces, count) : LOAN_DECLINED;
+	enum stream_loan given = answer(stream, outcome);
+
+	/* The memory may have had another use by the end of so slow a copy. */
+	for (size_t i = 0; i < count && outcome == LOAN_TAKEN && given != outcome; i++)
+		memset(pieces[i].iov_base, 0, pieces[i].iov_len);
+	return given;
 }

@@ -26,6 +26,7 @@ enum {
 
 static_assert(offsetof(struct shm_segment, sides[2]) <= 20480, "idle connections stay small");
 static_assert(offsetof(struct shm_segment, bulk) == SHM_LARGEST_PAGE, "its pages can be freed");
+static_assert(offsetof(struct shm_segment, nonce) % SHM_LARGEST_PAGE == 0, "it can be hidden");
 
 static atomic_uint segments;
 

@@ -3,7 +3,7 @@
  * a socket's stream. If it has brought shared memory, that kind takes over in conn_establish.
  *
  * The calls are made under the connection's lock or, outside its open state, the control lock. None
- * blocks, and none but `close` is a cancellation point.
+ * blocks, and none but `close` is a cancellation point. stream_recall has rules of its own.
  */
 #ifndef DAPL_TCP_STREAM_H
 #define DAPL_TCP_STREAM_H

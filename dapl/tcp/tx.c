@@ -163,12 +163,25 @@ static void push_to_socket(struct transport_ep *ep)
 	}
 }
 
+/* A grant that came while no request was outstanding has not been read, and rings no more. */
+static bool is_due_in_memory(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+
+	if (likely(frame_is_due(ep)))
+		return true;
+	if (likely(tx->cursor.requests == tx->requests.count))
+		return false;
+	confirm_grant(ep, stream_latest_ack(&ep->stream).granted);
+	return frame_is_due(ep);
+}
+
 static void push_to_memory(struct transport_ep *ep)
 {
 	struct tx *tx = &ep->tx;
 	enum wire_fault fault = WIRE_FAULT_NONE;
 
-	for (int frames = 1; can_send(ep) && !tx->loan.is_out && frame_is_due(ep); frames++) {
+	for (int frames = 1; can_send(ep) && !tx->loan.is_out && is_due_in_memory(ep); frames++) {
 		tx->is_full = !stream_has_room(&ep->stream);
 		if (tx->is_full)
 			return;

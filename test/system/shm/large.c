@@ -11,6 +11,7 @@
 #include <sys/utsname.h>
 
 #define KILL_PROCESS 0x80000000U /* older headers lack its name */
+#define MEMFD_SECRET 447         /* and this call's, which is the same everywhere */
 #define SECRET "for the next use of this memory"
 
 enum {
@@ -186,6 +187,31 @@ BARE_TABLE_CASE(arrives_from_a_peer_that_cannot_be_read, moments)
 	ck_assert(!caller->can_read_other && !callee->can_read_other);
 	transfer_every_way();
 	on_both(show); /* for a leak check */
+	dismiss_both();
+}
+
+static void make_buffer_secret(void)
+{
+	int fd = (int)syscall(MEMFD_SECRET, 0);
+
+	ck_assert_int_eq(ftruncate(fd, MIB), 0);
+	ck_assert_ptr_eq(
+		mmap(me->buffer.bytes, MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0),
+		me->buffer.bytes);
+	close(fd);
+}
+
+/* Like a device's memory, it can be read only by its own process. */
+BARE_CASE(arrives_from_secret_memory)
+{
+	int fd = (int)syscall(MEMFD_SECRET, 0);
+
+	if (fd < 0)
+		skip_case("this kernel has no secret memory");
+	close(fd);
+	join_sides(SIZE);
+	on(caller, make_buffer_secret);
+	transfer_every_way();
 	dismiss_both();
 }
 

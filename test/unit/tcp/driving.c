@@ -291,21 +291,47 @@ TEST(a_write_that_is_not_answered_still_completes)
 		drive_until_done(a, &a->requests);
 }
 
-/* A later write would wait for the grant, and no ack need come to bring it. */
-TEST(a_send_that_a_reply_confirms_counts_as_granted)
+/* It needs the grant that `b` has already given, since `a` makes no further call. */
+static void send_more_than_the_window(void)
 {
-	struct memory *memory = rig_pattern(8);
-	const struct tx *tx;
+	rig_transfer(a, TRANSPORT_SEND, rig_pattern(CONN_WINDOW + 1), NULL);
+	drive_until_done(b, &b->receives);
+}
+
+TEST(a_grant_counts_though_a_reply_brought_its_ack)
+{
+	struct memory *memory = rig_memory(CONN_WINDOW + 1, RIG_RIGHTS);
 
 	join(NULL);
 	stand_by_for_good();
 	rig_receive(b, memory);
+	rig_receive(b, memory);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
 	drive_until_done(b, &b->receives);
-	rig_transfer(b, TRANSPORT_WRITE, memory, rig_pattern(8));
+	rig_transfer(b, TRANSPORT_WRITE, rig_pattern(8), rig_pattern(8));
 	drive_until_done(a, &a->requests);
-	tx = &a->transport->tx;
-	ck_assert_uint_ge(tx->granted, tx->cursor.sends);
+	send_more_than_the_window();
+}
+
+static uint32_t granted_once_polled(struct ep *ep)
+{
+	conn_lock_and_serve(ep->transport, EPOLLIN);
+	return ep->transport->tx.granted - ep->transport->tx.cursor.sends;
+}
+
+/* As a caller's first frame does, for the receives that it posted before it connected. */
+TEST(a_grant_that_a_probe_brought_is_not_lost)
+{
+	join(NULL);
+	stand_by_for_good();
+	rig_receive(b, rig_memory(CONN_WINDOW + 1, RIG_RIGHTS));
+	lock_take(&b->transport->lock, RANK_CONNECTION);
+	tx_probe(b->transport);
+	lock_drop(&b->transport->lock);
+	AWAIT(granted_once_polled(a) == 1);
+	rig_transfer(a, TRANSPORT_WRITE, rig_pattern(8), rig_pattern(8));
+	ck_assert_uint_eq(granted_once_polled(a), 1);
+	send_more_than_the_window();
 }
 
 /* The most recent connection is not the only one that it looks at. */

@@ -180,6 +180,20 @@ TEST(a_recall_ends_though_the_borrower_never_answers)
 	ck_assert_uint_eq(near.shm->own->loan, SHM_LOAN_RECALLED);
 }
 
+TEST(a_borrower_that_was_too_slow_reads_nothing)
+{
+	char source[] = "for the memory's next use", sink[sizeof(source)] = "";
+	struct wire_loan loan = { (uintptr_t)source, sizeof(source) };
+
+	far.shm->is_peer_known = true;
+	near.shm->own->loan = SHM_LOAN_COPYING;
+	stream_recall(&near);
+	near.shm->own->loan = SHM_LOAN_OFFERED; /* to run the borrower's copy now */
+	ck_assert_int_eq(stream_borrow(&far, &loan, &(struct iovec){ sink, sizeof(sink) }, 1),
+			 LOAN_REFUSED);
+	ck_assert_str_eq(sink, "");
+}
+
 /* A frame says how much its writer had read, which may be long out of date when it is read. */
 TEST(an_old_frame_frees_no_room)
 {
