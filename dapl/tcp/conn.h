@@ -384,12 +384,16 @@ bool ack_release(struct transport_ep *ep);
 struct wire_header ack_compose(struct transport_ep *ep, uint8_t *payload, uint32_t acks,
 			       bool is_goodbye);
 
-/* ---- rx.c ---- */
+/* ---- rx.c and rx_shared.c ---- */
 
 /* Reads and delivers a bounded amount. True if there was any. */
 bool rx_pull(struct transport_ep *ep);
 /* The same in shared memory, where that is all that had come. */
 bool rx_pull_shared(struct transport_ep *ep, bool is_guess);
+/* Delivers or parks the frames in the next bytes of the stream. */
+void rx_parse(struct transport_ep *ep, struct wire_bytes input);
+/* The stream has ended, with that errno value or 0. */
+void rx_take_end(struct transport_ep *ep, int error);
 /* Has the pollers of its CQs try it first. */
 void rx_note_input(struct transport_ep *ep);
 /* A receive may have become available. */

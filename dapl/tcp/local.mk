@@ -45,6 +45,7 @@ libtcp_la_SOURCES = \
 	dapl/tcp/reply.c \
 	dapl/tcp/ring.h \
 	dapl/tcp/rx.c \
+	dapl/tcp/rx_shared.c \
 	dapl/tcp/shm.c \
 	dapl/tcp/shm.h \
 	dapl/tcp/shm_loan.c \

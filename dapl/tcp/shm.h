@@ -81,6 +81,7 @@ struct shm_segment {
 	uint8_t padding[SHM_LARGEST_PAGE - SHM_LINE - 2 * sizeof(struct shm_side)];
 	uint8_t bulk[2][SHM_BULK];
 	uint64_t nonce; /* in a page of its own: see stream_recall */
+	uint8_t rest_of_line[SHM_LINE - sizeof(uint64_t)];
 };
 
 struct shm {
