@@ -4,7 +4,14 @@
 
 #include <stdbool.h>
 
-/* Whether this thread would survive `call`, which makes one harmless system call. */
-bool seccomp_spares(void (*call)(void));
+enum seccomp_call {
+	SECCOMP_MEMFD_CREATE,
+	SECCOMP_PROCESS_VM_READV,
+	SECCOMP_CALLS
+};
+
+/* Whether this thread would survive the call. A filter may be added at any time, so ask each time.
+ */
+bool seccomp_spares(enum seccomp_call call);
 
 #endif

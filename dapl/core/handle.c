@@ -13,6 +13,7 @@
 
 #include "util/libc.h"
 #include "util/list.h"
+#include "util/seccomp.h"
 #include "util/thread.h"
 
 enum {
@@ -82,7 +83,7 @@ static bool repeat_pattern(int fd, char *start)
 static bool map_arena(struct arena *arena, const struct handle *dead)
 {
 	int cancellation = cancellation_disable();
-	int fd = memory_file_open("dapl-handles");
+	int fd = seccomp_spares(SECCOMP_MEMFD_CREATE) ? memory_file_open("dapl-handles") : -1;
 	char *start = mmap(NULL, HANDLE_ARENA_SIZE, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 

@@ -70,27 +70,6 @@ bool stream_is_loan(const struct stream *stream)
 	return stream->shm->peeked & SHM_LOAN;
 }
 
-static long read_process(pid_t pid, const struct iovec *to, size_t to_count,
-			 const struct iovec *from, size_t from_count)
-{
-	return syscall(SYS_process_vm_readv, pid, to, to_count, from, from_count, 0);
-}
-
-static void try_reading_nothing(void)
-{
-	read_process(0, NULL, 0, NULL, 0);
-}
-
-/* A process can gain a filter but never lose one, so only a "no" is kept for later connections. */
-static bool may_read_processes(void)
-{
-	static atomic_bool is_forbidden;
-
-	if (!is_forbidden && !seccomp_spares(try_reading_nothing))
-		is_forbidden = true;
-	return !is_forbidden;
-}
-
 /*
  * Every read begins with the nonce, through the peer's own mapping. So it fails before it copies
  * anything if the peer has closed, or if its process number now belongs to another.
@@ -105,7 +84,7 @@ static long read_after_nonce(const struct shm *shm, const struct iovec *pieces, 
 
 	if (count)
 		memcpy(to + 1, pieces, count * sizeof(*pieces));
-	long size = read_process(shm->pid, to, count + 1, from, 2);
+	long size = syscall(SYS_process_vm_readv, shm->pid, to, count + 1, from, 2UL, 0UL);
 
 	if (size >= 0 && nonce != shm->nonce)
 		errno = ESRCH;
@@ -116,7 +95,9 @@ static long read_after_nonce(const struct shm *shm, const struct iovec *pieces, 
 static bool can_read_peer(struct shm *shm)
 {
 	errno = EPERM;
-	if (!shm->is_peer_known && shm->pid && may_read_processes())
+	if (!shm->pid || !seccomp_spares(SECCOMP_PROCESS_VM_READV))
+		return false;
+	if (!shm->is_peer_known)
 		shm->is_peer_known = !read_after_nonce(shm, NULL, 0, (struct iovec){ 0 });
 	return shm->is_peer_known;
 }

@@ -10,6 +10,7 @@
 
 #include "dapl/tcp/shm.h"
 #include "util/libc.h"
+#include "util/seccomp.h"
 
 /* Older C libraries lack these names. */
 enum {
@@ -83,6 +84,8 @@ struct shm *shm_create(pid_t peer, int *fd)
 {
 	uint64_t nonce;
 
+	if (!seccomp_spares(SECCOMP_MEMFD_CREATE))
+		return NULL;
 	*fd = (int)syscall(SYS_memfd_create, "dapl-ng", MEMFD_CLOEXEC_AND_SEALABLE);
 	if (*fd < 0)
 		return NULL;

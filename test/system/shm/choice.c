@@ -54,6 +54,11 @@ static void forbid_memfd(void)
 	forbid(SYS_memfd_create, SECCOMP_RET_ERRNO | ENOSYS);
 }
 
+static void kill_for_memfd(void)
+{
+	forbid(SYS_memfd_create, SECCOMP_RET_KILL);
+}
+
 static void forbid_mapping(void)
 {
 	forbid_for_segments(SYS_mmap2, SECCOMP_RET_ERRNO | ENOMEM);
@@ -146,6 +151,8 @@ static const struct {
 	{ "callee_becomes_another_user", &callee, need_another_user, NULL, become_stranger,
 	  become_root },
 	{ "no_memfd", &caller, need_seccomp, .before_calling = forbid_memfd },
+	{ "memfd_kills", &caller, need_seccomp, .before_opening = kill_for_memfd },
+	{ "memfd_kills_once_open", &caller, need_seccomp, .before_calling = kill_for_memfd },
 	{ "caller_cannot_map", &caller, need_seccomp, .before_calling = forbid_mapping },
 	{ "callee_cannot_map", &callee, need_seccomp, .before_calling = forbid_mapping },
 	{ "a_child_would_inherit_it", &callee, need_seccomp, .before_calling = forbid_advice },

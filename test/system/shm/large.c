@@ -147,6 +147,22 @@ BARE_TABLE_CASE(arrives_under_a_filter, filters)
 	dismiss_both();
 }
 
+static const struct {
+	const char *name;
+	deed_fn *install;
+} earlier_filters[] = { { "as_the_first", NULL }, { "after_another", forbid_something_else } };
+
+BARE_TABLE_CASE(arrives_once_a_killing_filter_is_added, earlier_filters)
+{
+	need_seccomp();
+	join_sides(SIZE);
+	on(callee, earlier_filters[row].install);
+	transfer_every_way();
+	on(callee, kill_for_copies);
+	transfer_every_way();
+	dismiss_both();
+}
+
 /* Capabilities belong to a thread, so this comes before the adapter has any. */
 static void give_up_tracing(void)
 {

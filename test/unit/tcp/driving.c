@@ -291,11 +291,19 @@ TEST(a_write_that_is_not_answered_still_completes)
 		drive_until_done(a, &a->requests);
 }
 
+/* A poll would serve the other end too. */
+static void serve_until_done(struct ep *ep, struct inbox *inbox)
+{
+	while (inbox->added == inbox->taken)
+		conn_lock_and_serve(ep->transport, EPOLLIN);
+	rig_expect(inbox, DAT_DTO_SUCCESS);
+}
+
 /* It needs the grant that `b` has already given, since `a` makes no further call. */
 static void send_more_than_the_window(void)
 {
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(CONN_WINDOW + 1), NULL);
-	drive_until_done(b, &b->receives);
+	serve_until_done(b, &b->receives);
 }
 
 TEST(a_grant_counts_though_a_reply_brought_its_ack)
@@ -307,9 +315,9 @@ TEST(a_grant_counts_though_a_reply_brought_its_ack)
 	rig_receive(b, memory);
 	rig_receive(b, memory);
 	rig_transfer(a, TRANSPORT_SEND, rig_pattern(8), NULL);
-	drive_until_done(b, &b->receives);
+	serve_until_done(b, &b->receives);
 	rig_transfer(b, TRANSPORT_WRITE, rig_pattern(8), rig_pattern(8));
-	drive_until_done(a, &a->requests);
+	serve_until_done(a, &a->requests);
 	send_more_than_the_window();
 }
 
