@@ -308,7 +308,7 @@ static void conclude(const struct matrix_run *run)
 	matrix_count(run, counts);
 	if (plan.count > 0 && counts[VERDICT_SKIPPED] == plan.count)
 		fail("every case was skipped");
-	junit_finish(run);
+	matrix_junit_finish(run);
 	if (!counts[VERDICT_FAILED])
 		return;
 	while (run->results[first].verdict != VERDICT_FAILED)
@@ -330,7 +330,7 @@ void matrix_run(bool usage_is_good)
 	}
 
 	struct matrix_run run = { &plan, shared->results, shared->adapter, shared->peer, 0 };
-	bool ready = (!settings.junit || junit_open(settings.junit)) && usage_is_good &&
+	bool ready = (!settings.junit || matrix_junit_open(settings.junit)) && usage_is_good &&
 		     plan_read(&plan, settings.plan, settings.filter);
 
 	for (size_t i = 0; ready && settings.list && i < plan.count; i++)

@@ -17,8 +17,8 @@ void matrix_count(const struct matrix_run *run, size_t counts[VERDICTS]);
 void matrix_print(const struct matrix_run *run);
 
 /* Replaces the file at once with one that says "unfinished", as a killed run should leave it. */
-bool junit_open(const char *path);
+bool matrix_junit_open(const char *path);
 /* A failure that has been reported by now is the run's own, and is written as an error. */
-bool junit_finish(const struct matrix_run *run);
+bool matrix_junit_finish(const struct matrix_run *run);
 
 #endif

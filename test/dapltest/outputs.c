@@ -1,22 +1,8 @@
 #include "test/dapltest/outputs.h"
 
 #include "test/dapltest/script.h"
+#include "tools/lib/outfile.h"
 #include "tools/lib/report.h"
-
-#include <string.h>
-#include <sys/stat.h>
-
-bool is_same_file(const char *one, const char *other)
-{
-	struct stat first, second;
-
-	if (strcmp(one, "-") == 0 || strcmp(other, "-") == 0)
-		return false;
-	if (stat(one, &first) != 0 || stat(other, &second) != 0)
-		return strcmp(one, other) == 0;
-	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 /* The value of the option's next use, or NULL. */
 static const char *next_value(const char ***words, const char *option)

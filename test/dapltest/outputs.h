@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-/* Whether writing to the one would destroy the other. "-" is no file. */
-bool is_same_file(const char *one, const char *other);
-
 /*
  * Reports bad usage if an --OPTION names the script (which may be NULL) or a --plan. It reads the
  * raw words, because reports are written even when the command line does not parse.

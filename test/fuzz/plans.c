@@ -111,7 +111,7 @@ static void check_junit(const struct plan *plan)
 {
 	static const struct case_result results[FEW_CASES];
 
-	REQUIRE(junit_finish(&(struct matrix_run){ plan, results, "", "", 0 }));
+	REQUIRE(matrix_junit_finish(&(struct matrix_run){ plan, results, "", "", 0 }));
 	xmlDoc *document = xmlReadFile(junit_path, NULL, XML_PARSE_NONET);
 
 	REQUIRE(document);
@@ -234,7 +234,7 @@ void target_begin(void)
 	report_begin("dapltest");
 	report_capture(cause, sizeof(cause));
 	junit_path = fuzz_file(JUNIT_FILE, "", 0);
-	REQUIRE(junit_open(junit_path));
+	REQUIRE(matrix_junit_open(junit_path));
 }
 
 void target_run(const uint8_t *data, size_t size)

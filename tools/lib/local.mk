@@ -11,6 +11,7 @@ libtools_la_SOURCES = \
 	tools/lib/number.h \
 	tools/lib/objects.c tools/lib/objects.h \
 	tools/lib/options.c tools/lib/options.h \
+	tools/lib/outfile.c tools/lib/outfile.h \
 	tools/lib/paths.c tools/lib/paths.h \
 	tools/lib/pattern.c tools/lib/pattern.h \
 	tools/lib/report.c tools/lib/report.h \
@@ -24,3 +25,9 @@ libtools_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
 libtools_la_LIBADD = $(POPT_LIBS) $(JSON_LIBS) -lm
 
 TOOL_LIBS = libtools.la libdat2.la
+
+# Apart, so that only the tools that write JUnit need libxml2. It goes before $(TOOL_LIBS).
+noinst_LTLIBRARIES += libjunit.la
+libjunit_la_SOURCES = tools/lib/junit.c tools/lib/junit.h
+libjunit_la_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
+libjunit_la_LIBADD = $(XML_LIBS)

@@ -29,7 +29,7 @@ static FILE *file;
 static const char *file_name;
 static bool rewritable;
 
-static json_object *new_text(const char *text)
+json_object *results_text(const char *text)
 {
 	char *clean = text && text[0] ? strdup(text) : NULL;
 
@@ -44,7 +44,7 @@ static json_object *new_text(const char *text)
 }
 
 /* JSON has no infinity, and a count should not read as 100.0. */
-static json_object *new_number(double value)
+json_object *results_number(double value)
 {
 	char digits[32];
 
@@ -71,11 +71,11 @@ void results_begin(void)
 	began = clock_now();
 	strftime(stamp, sizeof(stamp), "%FT%TZ", gmtime_r(&now, &utc));
 	document = json_object_new_object();
-	put(document, "schema", new_text("dapl-ng-results"));
-	put(document, "schema_version", new_number(SCHEMA_VERSION));
-	put(document, "tool", new_text(report_tool()));
-	put(document, "tool_version", new_text(PACKAGE_VERSION));
-	put(document, "verdict", new_text("unfinished"));
+	put(document, "schema", results_text("dapl-ng-results"));
+	put(document, "schema_version", results_number(SCHEMA_VERSION));
+	put(document, "tool", results_text(report_tool()));
+	put(document, "tool_version", results_text(PACKAGE_VERSION));
+	put(document, "verdict", results_text("unfinished"));
 	put(document, "exit_status", NULL);
 	put(document, "error", NULL);
 	put(document, "role", NULL);
@@ -83,7 +83,7 @@ void results_begin(void)
 	put(document, "peer", NULL);
 	put(document, "connection_path", NULL);
 	put(document, "connections_by_path", json_object_new_object());
-	put(document, "started", new_text(stamp));
+	put(document, "started", results_text(stamp));
 	put(document, "elapsed_s", NULL);
 	settings = put(document, "settings", json_object_new_object());
 	attributes = put(document, "attributes", json_object_new_object());
@@ -94,7 +94,12 @@ void results_begin(void)
 
 void results_identify(const char *key, const char *text)
 {
-	put(document, key, new_text(text));
+	put(document, key, results_text(text));
+}
+
+void results_put(const char *key, json_object *value)
+{
+	put(document, key, value);
 }
 
 void results_setting_flag(const char *key, bool value)
@@ -109,12 +114,12 @@ void results_setting_number(const char *key, uint64_t value)
 
 void results_setting_seconds(const char *key, double seconds)
 {
-	put(settings, key, new_number(seconds));
+	put(settings, key, results_number(seconds));
 }
 
 void results_setting_text(const char *key, const char *text)
 {
-	put(settings, key, new_text(text));
+	put(settings, key, results_text(text));
 }
 
 void results_attribute(const char *key, const char *text)
@@ -123,7 +128,7 @@ void results_attribute(const char *key, const char *text)
 
 	snprintf(clean, sizeof(clean), "%s", key);
 	text_clean(clean, true);
-	put(attributes, clean, new_text(text));
+	put(attributes, clean, results_text(text));
 }
 
 void results_figure(const char *name, const struct quantity *quantities)
@@ -133,9 +138,9 @@ void results_figure(const char *name, const struct quantity *quantities)
 
 	json_object *figure = json_object_new_object();
 
-	put(figure, "name", new_text(name));
+	put(figure, "name", results_text(name));
 	for (; quantities->name; quantities++)
-		put(figure, quantities->name, new_number(quantities->value));
+		put(figure, quantities->name, results_number(quantities->value));
 	pthread_mutex_lock(&lock);
 	json_object_array_add(figures, figure);
 	pthread_mutex_unlock(&lock);
@@ -148,10 +153,10 @@ void results_case(const char *name, const char *verdict, const char *message, do
 
 	json_object *entry = json_object_new_object();
 
-	put(entry, "name", new_text(name));
-	put(entry, "verdict", new_text(verdict));
-	put(entry, "message", new_text(message));
-	put(entry, "elapsed_s", new_number(seconds));
+	put(entry, "name", results_text(name));
+	put(entry, "verdict", results_text(verdict));
+	put(entry, "message", results_text(message));
+	put(entry, "elapsed_s", results_number(seconds));
 	pthread_mutex_lock(&lock);
 	json_object_array_add(cases, entry);
 	pthread_mutex_unlock(&lock);
@@ -200,11 +205,11 @@ static void put_timings(void)
 		struct timing_summary summary = timing_summary(label);
 		json_object *timing = put(timings, label, json_object_new_object());
 
-		put(timing, "count", new_number((double)summary.count));
-		put(timing, "total_us", new_number(summary.total_us));
-		put(timing, "median_us", new_number(summary.median_us));
-		put(timing, "p99_us", new_number(summary.p99_us));
-		put(timing, "max_us", new_number(summary.max_us));
+		put(timing, "count", results_number((double)summary.count));
+		put(timing, "total_us", results_number(summary.total_us));
+		put(timing, "median_us", results_number(summary.median_us));
+		put(timing, "p99_us", results_number(summary.p99_us));
+		put(timing, "max_us", results_number(summary.max_us));
 	}
 }
 
@@ -212,7 +217,7 @@ static void put_paths(const struct paths *paths)
 {
 	json_object *counts = put(document, "connections_by_path", json_object_new_object());
 
-	put(document, "connection_path", new_text(paths_name(paths)));
+	put(document, "connection_path", results_text(paths_name(paths)));
 	for (size_t i = 0; i < paths->count; i++)
 		put(counts, paths->tallies[i].name,
 		    new_whole_number(paths->tallies[i].connections));
@@ -224,16 +229,16 @@ static void put_verdict(const struct failure *failure)
 	enum exit_status status = failure ? failure->status : STATUS_PASSED;
 
 	put(document, "verdict",
-	    new_text(failure && failure->interrupted ? "interrupted" : verdicts[status]));
-	put(document, "exit_status", new_number(status));
+	    results_text(failure && failure->interrupted ? "interrupted" : verdicts[status]));
+	put(document, "exit_status", results_number(status));
 	if (!failure)
 		return;
 
 	json_object *error = put(document, "error", json_object_new_object());
 
-	put(error, "step", new_text(failure->step));
-	put(error, "peer", new_text(failure->peer));
-	put(error, "message", new_text(failure->message));
+	put(error, "step", results_text(failure->step));
+	put(error, "peer", results_text(failure->peer));
+	put(error, "message", results_text(failure->message));
 }
 
 bool results_write(void)
@@ -241,7 +246,7 @@ bool results_write(void)
 	if (!file)
 		return true;
 	put_verdict(report_failure());
-	put(document, "elapsed_s", new_number(clock_now() - began));
+	put(document, "elapsed_s", results_number(clock_now() - began));
 	put_timings();
 	put_paths(paths_counted());
 	if (print_document())

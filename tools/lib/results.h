@@ -33,6 +33,13 @@ void results_case(const char *name, const char *verdict, const char *message, do
 /* Adds a member to "attributes": what an adapter says of itself. */
 void results_attribute(const char *key, const char *text);
 
+/* Adds or replaces a top-level member, and takes the value over. NULL is null. */
+struct json_object;
+void results_put(const char *key, struct json_object *value);
+/* For building such a member. Text that is NULL or empty gives null, and so does NAN. */
+struct json_object *results_text(const char *text);
+struct json_object *results_number(double value);
+
 /* For the rest of this library. */
 void results_begin(void);
 void results_setting_seconds(const char *key, double seconds);
