@@ -42,6 +42,7 @@ endif
 # The tools, and the tests that may use their code.
 if HAVE_TOOLS
 include tools/lib/local.mk
+include tools/measure/local.mk
 include tools/datinfo/local.mk
 include tools/dattest/local.mk
 include test/dtest/local.mk

@@ -2,6 +2,10 @@
  * The measures of one connection, for datperf, datcluster and the benchmark. Both ends make the
  * same calls in the same order, with equal trials, and both get the client's figures. All that
  * the ends say to each other goes over the connection itself, in network byte order.
+ *
+ * A measure leaves no receive posted and no completion unreaped. The client speaks first, so its
+ * first message can come before the server has a receive for it. InfiniBand and TCP then try
+ * again, but an iWARP device ends the connection. To rule that out, hold the link: see talk.h.
  */
 #ifndef TOOLS_MEASURE_MEASURE_H
 #define TOOLS_MEASURE_MEASURE_H
@@ -13,13 +17,22 @@
 
 struct link; /* one end of a connection: see stack.h */
 
+/* How give_up's message begins when wrong bytes have arrived. */
+#define MEASURE_CORRUPT "the data is corrupt"
+
+enum {
+	USUAL_WINDOW = 64,
+	MAX_WINDOW = 256,
+	MAX_RECEIVES = 512, /* that a measure has posted at once */
+};
+
 enum operation {
 	OPERATION_SEND,
 	OPERATION_WRITE,
 	OPERATION_READ,
 };
 
-/* Which way the data moves. */
+/* Which way the data moves. So in a stream of reads TO_CLIENT, it is the client that reads. */
 enum direction {
 	TO_SERVER,
 	TO_CLIENT,
@@ -30,10 +43,15 @@ struct trial {
 	enum operation operation;
 	enum direction direction; /* of a stream */
 	uint32_t size;
-	uint64_t warm_up; /* operations that come first, and are not timed */
-	uint64_t count;   /* 0 to go on for the seconds instead */
+	/* Operations that come first, and are not timed. A fifth of the seconds also ends them. */
+	uint64_t warm_up;
+	uint64_t count; /* 0 to go on for the seconds instead */
 	double seconds;
-	bool checks; /* the data */
+	uint32_t window; /* requests in flight in a stream, up to MAX_WINDOW; 0 for USUAL_WINDOW */
+	bool checks;     /* the data. A latency then includes the checks. */
+	bool mean_only;  /* a latency reads the clock seldom, so only its mean is exact */
+	bool reaps_late; /* a write's latency: each end reaps its write only once it has the answer
+			  */
 };
 
 /* In microseconds: half a round trip, or the whole of a read. */
