@@ -3,9 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <limits.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +13,7 @@
 #include "util/log.h"
 #include "util/setting.h"
 #include "util/shortage.h"
+#include "util/utf16.h"
 
 #define FIRST_CAPACITY 16384
 
@@ -82,31 +81,6 @@ static int read_all(int fd, struct text *text)
 	return 0;
 }
 
-static bool is_utf16(const struct text *text)
-{
-	return text->size >= 2 &&
-	       (memcmp(text->bytes, "\xff\xfe", 2) == 0 || memcmp(text->bytes, "\xfe\xff", 2) == 0);
-}
-
-/* Returns 0 or an errno value. */
-static int convert_utf16(struct text *text)
-{
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	size_t unread = text->size, room = 2 * text->size;
-	char *in = text->bytes, *converted, *out;
-	int error = 0;
-
-	if ((intptr_t)converter == -1)
-		return errno;
-	converted = out = malloc(room);
-	if (!converted || iconv(converter, &in, &unread, &out, &room) == (size_t)-1)
-		error = converted ? EILSEQ : ENOMEM;
-	iconv_close(converter);
-	free(text->bytes);
-	*text = (struct text){ converted, out - converted };
-	return error;
-}
-
 static bool load(const char *path, struct text *text)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -119,8 +93,8 @@ static bool load(const char *path, struct text *text)
 			 CONF_MAX_FILE_SIZE >> 20);
 	} else if (error) {
 		log_line(LOG_ERROR, "%s: cannot read it: %s", path, strerror(error));
-	} else if (is_utf16(text)) {
-		error = convert_utf16(text);
+	} else {
+		error = utf16_decode(&text->bytes, &text->size);
 		if (error)
 			log_line(LOG_ERROR, "%s: cannot read it as UTF-16: %s", path,
 				 strerror(error));

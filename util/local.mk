@@ -42,4 +42,6 @@ libutil_la_SOURCES = \
 	util/thread.c \
 	util/thread.h \
 	util/ucma.c \
-	util/ucma.h
+	util/ucma.h \
+	util/utf16.c \
+	util/utf16.h

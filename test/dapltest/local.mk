@@ -38,7 +38,6 @@ libdapltest_la_SOURCES = \
 	test/dapltest/server.c \
 	test/dapltest/settings.c test/dapltest/settings.h \
 	test/dapltest/tests.h \
-	test/dapltest/text_file.c test/dapltest/text_file.h \
 	test/dapltest/transaction.c
 libdapltest_la_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 libdapltest_la_LIBADD = libjunit.la $(JSON_LIBS) -ldl

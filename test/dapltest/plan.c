@@ -1,8 +1,8 @@
 #include "test/dapltest/plan.h"
 
 #include "test/dapltest/plan_json.h"
-#include "test/dapltest/text_file.h"
 #include "tools/lib/report.h"
+#include "tools/lib/text_file.h"
 
 #include <regex.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 #include "test/dapltest/script.h"
 
-#include "test/dapltest/text_file.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
+#include "tools/lib/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

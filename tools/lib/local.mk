@@ -17,10 +17,11 @@ libtools_la_SOURCES = \
 	tools/lib/report.c tools/lib/report.h \
 	tools/lib/results.c tools/lib/results.h \
 	tools/lib/self.c tools/lib/self.h \
+	tools/lib/text_file.c tools/lib/text_file.h \
 	tools/lib/timing.c tools/lib/timing.h \
 	tools/lib/usage.h \
 	tools/lib/wait.c tools/lib/wait.h \
-	util/libc.c util/route.c
+	util/libc.c util/route.c util/utf16.c
 libtools_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
 libtools_la_LIBADD = $(POPT_LIBS) $(JSON_LIBS) -lm
 

@@ -349,7 +349,7 @@ reads_scripts() {
 	ends 2 'empty names no test' -f empty
 	ends 2 'cannot read absent' -f absent
 	ends 2 'larger than the limit' -f /dev/zero
-	echo '-T Q' | iconv -t UTF-16 >wide
+	echo '-T Q' | iconv -t UTF-16LE >wide
 	ends 2 'save it as UTF-8' -f wide
 }
 add local 'script files' reads_scripts

@@ -1,6 +1,7 @@
-#include "test/dapltest/text_file.h"
+#include "tools/lib/text_file.h"
 
 #include "tools/lib/report.h"
+#include "util/utf16.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -14,18 +15,22 @@ enum {
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 /* The text has room for one byte past the limit, and starts as zeros. */
-static bool read_whole(const char *path, FILE *file, char *text)
+static bool read_whole(const char *path, FILE *file, char **text)
 {
-	size_t size = fread(text, 1, MAX_BYTES + 1, file), mark = strlen(BYTE_ORDER_MARK);
+	size_t size = fread(*text, 1, MAX_BYTES + 1, file), mark = strlen(BYTE_ORDER_MARK);
 
 	if (ferror(file))
 		return fail_usage("cannot read %s: %s", path, strerror(errno));
 	if (size > MAX_BYTES)
 		return fail_usage("%s is larger than the limit of 1 MiB", path);
-	if (strlen(text) < size)
-		return fail_usage("%s holds a NUL byte, as UTF-16 does; save it as UTF-8", path);
-	if (strncmp(text, BYTE_ORDER_MARK, mark) == 0)
-		memmove(text, text + mark, size - mark + 1);
+	int error = utf16_decode(text, &size);
+
+	if (error)
+		return fail_usage("cannot read %s as UTF-16: %s", path, strerror(error));
+	if (strlen(*text) < size)
+		return fail_usage("%s holds a NUL byte, so it is not text; save it as UTF-8", path);
+	if (strncmp(*text, BYTE_ORDER_MARK, mark) == 0)
+		memmove(*text, *text + mark, size - mark + 1);
 	return true;
 }
 
@@ -39,7 +44,7 @@ char *text_file_read(const char *path)
 	}
 
 	char *text = calloc(MAX_BYTES + 1, 1);
-	bool ok = text ? read_whole(path, file, text) : fail("out of memory");
+	bool ok = text ? read_whole(path, file, &text) : fail("out of memory");
 
 	fclose(file);
 	if (ok)
