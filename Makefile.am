@@ -43,6 +43,7 @@ endif
 if HAVE_TOOLS
 include tools/lib/local.mk
 include tools/measure/local.mk
+include tools/datcluster/local.mk
 include tools/datinfo/local.mk
 include tools/dattest/local.mk
 include test/dtest/local.mk

@@ -7,7 +7,7 @@ libfuzz_la_SOURCES = test/fuzz/fuzz.c test/fuzz/fuzz.h
 libfuzzreplay_la_SOURCES = test/fuzz/replay.c
 
 FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plans \
-	test/fuzz/shm test/fuzz/traces
+	test/fuzz/shm test/fuzz/traces test/fuzz/hosts
 check_PROGRAMS += $(FUZZ_TARGETS)
 TESTS += $(FUZZ_TARGETS)
 
@@ -18,6 +18,9 @@ test_fuzz_frames_LDADD = libfakecore.la $(FUZZ_LIBS) libtcp.la libutil.la
 test_fuzz_frames_LDFLAGS = -Wl,--wrap=socket,--wrap=bind,--wrap=connect,--wrap=listen \
 	-Wl,--wrap=accept4,--wrap=setsockopt,--wrap=random_fill,--wrap=clock_now,--wrap=thread_start \
 	-Wl,--wrap=pthread_join
+
+test_fuzz_hosts_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
+test_fuzz_hosts_LDADD = $(FUZZ_LIBS) libdatcluster.la $(TOOL_LIBS)
 
 test_fuzz_messages_LDADD = $(FUZZ_LIBS) libdapltest.la libdtest.la $(TOOL_LIBS)
 test_fuzz_messages_LDFLAGS = -Wl,--wrap=recv,--wrap=report_failure

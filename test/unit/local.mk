@@ -31,6 +31,18 @@ if HAVE_TOOLS
 UNIT_TESTS += test/unit/tools/number
 test_unit_tools_number_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 test_unit_tools_number_LDADD = libunit.la $(JSON_LIBS)
+
+UNIT_TESTS += test/unit/tools/hostlist
+test_unit_tools_hostlist_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS)
+
+UNIT_TESTS += test/unit/tools/launch
+test_unit_tools_launch_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) -DBUILD_FOLDER='"$(abs_top_builddir)"'
+test_unit_tools_launch_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS)
+
+# Without libdat2 it needs no wrapper script, and so starts quickly.
+check_PROGRAMS += test/unit/tools/echo_agent
+test_unit_tools_echo_agent_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS)
+test_unit_tools_echo_agent_LDADD = libdatcluster.la libtools.la
 endif
 
 UNIT_TESTS += test/unit/util/loop

@@ -1,0 +1,152 @@
+/* Starts an agent on each host, through a launcher such as ssh. */
+#include "tools/datcluster/links.h"
+#include "tools/lib/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <popt.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+	SPARE_DESCRIPTORS = 32
+};
+
+struct launch {
+	const char **launcher; /* its words, in one block */
+	const char **words;    /* those, the host and the command */
+	int host_word;
+	char *input;
+	struct rlimit usual_files;
+};
+
+static bool raise_file_limit(size_t hosts, struct rlimit *usual)
+{
+	rlim_t needed = hosts * DESCRIPTORS_PER_LINK + SPARE_DESCRIPTORS;
+
+	if (getrlimit(RLIMIT_NOFILE, usual) != 0)
+		return fail("cannot read the limit on open files: %m");
+	if (usual->rlim_max < needed)
+		return fail("%zu hosts need %ju open files, and the limit (ulimit -Hn) is %ju",
+			    hosts, (uintmax_t)needed, (uintmax_t)usual->rlim_max);
+	return setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual->rlim_max, usual->rlim_max }) ==
+		       0 ||
+	       usual->rlim_cur >= needed || fail("cannot raise the limit on open files: %m");
+}
+
+static bool is_plain_word(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-";
+
+	return text[0] != '-' && text[strspn(text, plain)] == '\0';
+}
+
+/* The caller frees it. */
+static char *script_for(const char *command)
+{
+	char *script = malloc(4 * strlen(command) + sizeof("exec '' --agent\n"));
+
+	if (!script)
+		return NULL;
+	char *end = stpcpy(script, "exec '");
+
+	for (; *command; command++)
+		end = *command == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, command, 1);
+	stpcpy(end, "' --agent\n");
+	return script;
+}
+
+/*
+ * ssh gives its words to a shell, and "ip netns exec" does not, so no quoting suits both. A path
+ * that would need any goes to the input of /bin/sh instead.
+ */
+static bool compose(struct launch *launch, const char *launcher, const char *command)
+{
+	int error = poptParseArgvString(launcher, &launch->host_word, &launch->launcher);
+	bool is_plain = is_plain_word(command);
+
+	if (error == POPT_ERROR_NOARG || !*command)
+		return fail_usage("%s is empty", *command ? "--launch" : "--command");
+	if (error)
+		return fail_usage("--launch \"%s\": %s", launcher, poptStrerror(error));
+	launch->words = calloc(launch->host_word + 4, sizeof(*launch->words));
+	launch->input = is_plain ? strdup("") : script_for(command);
+	if (!launch->words || !launch->input)
+		return fail("out of memory");
+	memcpy(launch->words, launch->launcher, launch->host_word * sizeof(*launch->words));
+	launch->words[launch->host_word + 1] = is_plain ? command : "/bin/sh";
+	launch->words[launch->host_word + 2] = is_plain ? "--agent" : NULL;
+	return true;
+}
+
+static _Noreturn void run_launcher(const struct launch *launch, int error_pipe)
+{
+	signal(SIGPIPE, SIG_DFL);
+	setrlimit(RLIMIT_NOFILE, &launch->usual_files);
+	/* With no terminal, ssh would ask for each password in a window. */
+	setenv("SSH_ASKPASS", "/bin/false", 1);
+	execvp(launch->words[0], (char *const *)launch->words);
+	int error = errno;
+
+	_exit(write(error_pipe, &error, sizeof(error)) < 0 ? STATUS_FAILED : STATUS_CANNOT_START);
+}
+
+static bool start_agent(struct launch *launch, size_t index, const char *host)
+{
+	int ends[2], error = 0;
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return fail("cannot start the agent for %s: %m", host);
+	launch->words[launch->host_word] = host;
+	pid_t child = links_fork(index, launch->input);
+
+	if (child == 0)
+		run_launcher(launch, ends[1]);
+	close(ends[1]);
+	bool has_failed = TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof(error))) > 0;
+
+	close(ends[0]);
+	if (has_failed)
+		return fail("cannot run the launcher %s: %s", launch->words[0], strerror(error));
+	return child > 0;
+}
+
+static bool start_agents(struct agents *agents, char *const *hosts, size_t count,
+			 struct launch *launch)
+{
+	static char name[64];
+
+	snprintf(name, sizeof(name), "%s", basename(launch->words[0]));
+	bool ok = links_open(agents, count, name);
+
+	for (size_t i = 0; i < agents->count; i++)
+		agents->each[i].name = hosts[i];
+	/* After Ctrl-C, the first exchange fails. */
+	for (size_t i = 0; ok && i < count && !report_interrupted(); i++) {
+		ok = start_agent(launch, i, hosts[i]);
+		report_progress(i + 1, count);
+	}
+	if (!ok)
+		agents->dismiss(agents);
+	return ok;
+}
+
+bool launch_agents(struct agents *agents, char *const *hosts, size_t count, const char *launcher,
+		   const char *command)
+{
+	struct launch launch = { 0 };
+	bool ok = compose(&launch, launcher, command) &&
+		  raise_file_limit(count, &launch.usual_files) &&
+		  start_agents(agents, hosts, count, &launch);
+
+	free(launch.launcher);
+	free(launch.words);
+	free(launch.input);
+	return ok;
+}
