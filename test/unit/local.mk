@@ -35,6 +35,12 @@ test_unit_tools_number_LDADD = libunit.la $(JSON_LIBS)
 UNIT_TESTS += test/unit/tools/hostlist
 test_unit_tools_hostlist_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS)
 
+UNIT_TESTS += test/unit/tools/output
+test_unit_tools_output_SOURCES = test/unit/tools/output.c \
+	test/unit/tools/made_up.c test/unit/tools/made_up.h
+test_unit_tools_output_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS) $(XML_CFLAGS)
+test_unit_tools_output_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS) -ldl
+
 UNIT_TESTS += test/unit/tools/launch
 test_unit_tools_launch_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) -DBUILD_FOLDER='"$(abs_top_builddir)"'
 test_unit_tools_launch_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS)

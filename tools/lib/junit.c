@@ -29,16 +29,7 @@ static struct entry *entries, **tail = &entries;
 static bool is_incomplete;
 static xmlTextWriterPtr writer;
 
-/* XML has no way to write most control characters, U+FFFE or U+FFFF. */
-static void clean(char *text)
-{
-	text_clean(text, false);
-	for (char *at = text; (at = strstr(at, "\xef\xbf")); at++)
-		if ((unsigned char)at[2] >= 0xbe)
-			memset(at, '?', 3);
-}
-
-static void record(struct entry head, const char *name, const char *text)
+static void record(const struct entry *head, const char *name, const char *text)
 {
 	size_t name_size = name ? strlen(name) + 1 : 1, text_size = text ? strlen(text) + 1 : 1;
 	struct entry *entry = malloc(sizeof(*entry) + name_size + text_size);
@@ -47,11 +38,11 @@ static void record(struct entry head, const char *name, const char *text)
 		is_incomplete = true;
 		return;
 	}
-	*entry = head;
+	*entry = *head;
 	memcpy(entry->name, name ? name : "", name_size);
 	entry->text = memcpy(entry->name + name_size, text ? text : "", text_size);
-	clean(entry->name);
-	clean(entry->text);
+	text_clean_for_xml(entry->name);
+	text_clean_for_xml(entry->text);
 	*tail = entry;
 	tail = &entry->next;
 }
@@ -68,21 +59,21 @@ static void forget(void)
 
 void junit_suite(const char *name, double seconds)
 {
-	record((struct entry){ .element = SUITE, .seconds = seconds }, name, NULL);
+	record(&(struct entry){ .element = SUITE, .seconds = seconds }, name, NULL);
 }
 
 void junit_property(const char *name, const char *value)
 {
 	if (!entries)
 		junit_suite(class_of_cases, 0);
-	record((struct entry){ .element = PROPERTY }, name, value);
+	record(&(struct entry){ .element = PROPERTY }, name, value);
 }
 
 void junit_case(const char *name, double seconds, enum junit_outcome outcome, const char *message)
 {
 	if (!entries)
 		junit_suite(class_of_cases, 0);
-	record((struct entry){ .element = CASE, .outcome = outcome, .seconds = seconds }, name,
+	record(&(struct entry){ .element = CASE, .outcome = outcome, .seconds = seconds }, name,
 	       message);
 }
 

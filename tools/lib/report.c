@@ -113,6 +113,14 @@ void text_clean(char *text, bool keep_controls)
 	uselocale(previous);
 }
 
+void text_clean_for_xml(char *text)
+{
+	text_clean(text, false);
+	for (char *at = text; (at = strstr(at, "\xef\xbf")); at++)
+		if ((unsigned char)at[2] >= 0xbe)
+			memset(at, '?', 3);
+}
+
 __attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments)
 {
 	erase_progress();

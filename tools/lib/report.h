@@ -78,5 +78,7 @@ bool report_may_go_on(void);
 
 /* Replaces bytes that are not UTF-8 with '?', and control characters too unless they are kept. */
 void text_clean(char *text, bool keep_controls);
+/* XML has no way to write most control characters, U+FFFE or U+FFFF, so it replaces those too. */
+void text_clean_for_xml(char *text);
 
 #endif
