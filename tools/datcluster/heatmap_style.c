@@ -18,6 +18,8 @@ const char HEATMAP_STYLE[] =
 	".legend{display:flex;flex-wrap:wrap;gap:2px 12px;font-size:12px;margin:6px 0;padding:0;"
 	"list-style:none;contain:inline-size}\n"
 	".legend svg{vertical-align:-3px;margin-right:4px}\n"
+	"@media print{.maps{flex-wrap:nowrap;gap:8px}figure{min-width:0}.legend{font-size:9px}"
+	".l6{stroke:#8a0d15;stroke-dasharray:2 2}}\n" /* thin lines lose a pattern in a PDF */
 	"#tip{position:fixed;background:#222;color:#fff;padding:4px 8px;border-radius:4px;"
 	"pointer-events:none;white-space:pre;font-size:13px}\n";
 

@@ -2,6 +2,7 @@
 #include "tools/datcluster/output.h"
 
 #include "test/unit/tools/made_up.h"
+#include "tools/lib/junit.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -256,6 +257,22 @@ TEST(a_symptom_that_no_finding_explains_fails_nothing)
 	parse("page.html");
 	expect_xml("//h1", "No findings");
 	expect_xml("count(//*[@class='map']//*[@class='corner'])", "0");
+}
+
+TEST(each_suite_has_its_own_counts_and_properties)
+{
+	ck_assert(junit_open("junit.xml", "tool"));
+	junit_suite("first", 1);
+	junit_case("a", NAN, JUNIT_FAILED, "why");
+	junit_suite("second", 2);
+	junit_case("b", 0, JUNIT_PASSED, NULL);
+	junit_property("late", NULL);
+	junit_case("c", 0, JUNIT_SKIPPED, NULL);
+	ck_assert(junit_write(NULL));
+	parse("junit.xml");
+	expect_xml("concat(//testsuite[1]/@tests, ' ', //testsuite[2]/@tests)", "1 2");
+	expect_xml("//testsuite[@failures=1]/testcase/@time", "0.000");
+	expect_xml("//testsuite[*[1]/property/@name='late']/@name", "second");
 }
 
 GROUP("html", set_up, NULL);
