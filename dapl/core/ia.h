@@ -11,7 +11,7 @@
 #include "dapl/transport.h"
 
 enum {
-	IA_NAMED_ATTRIBUTES = 16, /* at most */
+	IA_NAMED_ATTRIBUTES = 17, /* at most */
 	IA_PORT_COUNTERS = DCNT_IA_ALL_COUNTERS - DCNT_IA_LNK_ERR_RCV,
 };
 

@@ -1,4 +1,6 @@
 /* What an adapter reports about itself, and enforcing the limits on objects that it reports. */
+#include "config.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -57,6 +59,7 @@ static void name_attributes(struct ia_description *text, const struct transport_
 		{ DAT_IB_ATTR_UD, info->has_datagrams ? "TRUE" : NULL },
 		{ DAT_ATTR_COUNTERS, "TRUE" },
 		{ "DAT_TRANSPORT", info->transport_name },
+		{ "DAT_LIBRARY", PACKAGE_STRING },
 	};
 
 	for (size_t i = 0; i < IA_NAMED_ATTRIBUTES; i++)
