@@ -26,3 +26,31 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/output_html.c tools/datcluster/output_json.c \
 	tools/datcluster/output_junit.c tools/datcluster/output_summary.c
 libdatcluster_la_LIBADD += libjunit.la
+
+# The coordinator's part, which the tests also run on made-up clusters.
+libdatcluster_la_SOURCES += \
+	tools/datcluster/protocol.c tools/datcluster/protocol.h \
+	tools/datcluster/survey/blame.c tools/datcluster/survey/blame.h \
+	tools/datcluster/survey/census.c tools/datcluster/survey/census.h \
+	tools/datcluster/survey/findings.c tools/datcluster/survey/findings.h \
+	tools/datcluster/survey/memory.c tools/datcluster/survey/memory.h \
+	tools/datcluster/survey/orders.c tools/datcluster/survey/orders.h \
+	tools/datcluster/survey/pairs.c tools/datcluster/survey/pairs.h \
+	tools/datcluster/survey/retest.c tools/datcluster/survey/retest.h \
+	tools/datcluster/survey/speed.c tools/datcluster/survey/speed.h \
+	tools/datcluster/survey/survey.c tools/datcluster/survey/survey.h \
+	tools/datcluster/survey/suspects.c tools/datcluster/survey/suspects.h
+
+bin_PROGRAMS += datcluster
+datcluster_SOURCES = \
+	tools/datcluster/main.c tools/datcluster/pmix_absent.c \
+	tools/datcluster/agent/agent.c tools/datcluster/agent/agent.h \
+	tools/datcluster/agent/checkup.c tools/datcluster/agent/checkup.h \
+	tools/datcluster/agent/child.c tools/datcluster/agent/child.h \
+	tools/datcluster/agent/end.c tools/datcluster/agent/end.h \
+	tools/datcluster/agent/losses.c tools/datcluster/agent/losses.h \
+	tools/datcluster/agent/meeting.c tools/datcluster/agent/meeting.h \
+	tools/datcluster/agent/port.c tools/datcluster/agent/port.h \
+	tools/datcluster/agent/worker.c tools/datcluster/agent/worker.h
+datcluster_CFLAGS = $(libdatcluster_la_CFLAGS)
+datcluster_LDADD = libdatcluster.la $(MEASURE_LIBS)

@@ -1,0 +1,186 @@
+#include "tools/datcluster/agent/worker.h"
+
+#include "tools/datcluster/agent/child.h"
+#include "tools/datcluster/agent/end.h"
+#include "tools/datcluster/agent/meeting.h"
+#include "tools/datcluster/agent/port.h"
+#include "tools/lib/address.h"
+#include "tools/lib/options.h"
+#include "tools/lib/paths.h"
+#include "tools/measure/measure.h"
+#include "tools/measure/on_dat.h"
+
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	SMALL = 8,
+	CHECKED_SIZE = 16384,
+	STREAM_SIZE = 65536,
+	WARM_UP = 4,
+	/* A check of the adapter registers what a test will. */
+	REGISTERED = 1 << 20,
+};
+
+static const double LATENCY_SECONDS = 0.02, STREAM_SECONDS = 0.05;
+
+/* Each is a little under a usual MTU of InfiniBand or of Ethernet, and the last is over them all.
+ */
+static const uint32_t PROBES[] = { SMALL, 200, 400, 900, 1400, 1900, 3900, 8900, 65536 };
+
+#define SET_TEXT(member, ...) \
+	snprintf(test_end.reply->member, sizeof(test_end.reply->member), __VA_ARGS__)
+
+static void open_adapter(void)
+{
+	const char *name = test_end.order.adapter[0] ? test_end.order.adapter : NULL;
+
+	SET_TEXT(adapter, "%s", test_end.order.adapter);
+	bool is_open = adapter_open(&test_end.adapter, name);
+
+	if (!is_open && !name)
+		end_with(KIND_NO_ADAPTER,
+			 "no RDMA adapter works here, and datinfo --check says why; "
+			 "to test TCP, give an adapter such as --adapter tcp-eth0");
+	end_require(is_open);
+	SET_TEXT(adapter, "%s", test_end.adapter.name);
+	const char *status = adapter_attribute(&test_end.adapter, "DAT_IB_PORT_STATUS");
+
+	if (status && strcmp(status, "ACTIVE") != 0)
+		end_with(KIND_NO_ADAPTER, "the port of %s is %s", test_end.adapter.name, status);
+	test_end.objects.adapter = &test_end.adapter;
+	on_dat_use(&test_end.objects, test_end.order.waits);
+}
+
+/* OFA DAPL does not give its version, but no two of them have the same size. */
+static int name_provider(struct dl_phdr_info *library, size_t size, void *unused)
+{
+	const char *name = basename(library->dlpi_name);
+	struct stat file;
+
+	(void)size, (void)unused;
+	if (strncmp(name, "libdapl", strlen("libdapl")) == 0 &&
+	    stat(library->dlpi_name, &file) == 0)
+		SET_TEXT(library, "another library (%s, of %jd bytes)", name,
+			 (intmax_t)file.st_size);
+	return 0;
+}
+
+static void describe(void)
+{
+	const char *library = adapter_attribute(&test_end.adapter, "DAT_LIBRARY");
+	const union address own = address_of(&test_end.adapter);
+	struct reply *reply = test_end.reply;
+	struct buffer buffer;
+
+	end_require(make_buffer(&test_end.objects, REGISTERED, DAT_MEM_PRIV_ALL_FLAG, &buffer));
+	SET_TEXT(address, "%s", address_text(&own));
+	SET_TEXT(library, "%s", library ? library : "another library");
+	if (!library)
+		dl_iterate_phdr(name_provider, NULL);
+	read_line("/proc/sys/kernel/random/boot_id", reply->kernel, sizeof(reply->kernel));
+	reply->mtu = port_mtu(&test_end.adapter);
+}
+
+static void begin(enum step step)
+{
+	end_step(step);
+	test_end.losses = losses_read(&test_end.adapter);
+}
+
+static struct latency ping_pong(struct link *link, struct trial trial)
+{
+	trial.operation = OPERATION_SEND;
+	return measure_latency(link, test_end.order.is_server, &trial);
+}
+
+static void probe(struct link *link)
+{
+	for (size_t i = 0; i < sizeof(PROBES) / sizeof(*PROBES); i++) {
+		begin(STEP_PROBE);
+		test_end.probe = PROBES[i];
+		ping_pong(link, (struct trial){ .size = PROBES[i], .count = 1, .checks = true });
+		test_end.arrived = PROBES[i];
+	}
+}
+
+static void check_data(struct link *link)
+{
+	const struct trial trial = { .size = CHECKED_SIZE,
+				     .seconds = test_end.order.checked_seconds,
+				     .checks = true };
+
+	begin(STEP_CHECK);
+	const uint64_t count = ping_pong(link, trial).count;
+	const struct losses after = losses_read(&test_end.adapter);
+
+	test_end.reply->traffic = losses_between(&test_end.losses, &after, count, trial.size);
+}
+
+static struct stream stream(struct link *link, enum direction direction)
+{
+	const struct trial trial = { .operation = OPERATION_SEND,
+				     .direction = direction,
+				     .size = STREAM_SIZE,
+				     .seconds = STREAM_SECONDS };
+
+	begin(STEP_MEASURE);
+	return measure_stream(link, test_end.order.is_server, &trial);
+}
+
+static void measure(struct link *link)
+{
+	struct reply *reply = test_end.reply;
+
+	begin(STEP_MEASURE);
+	const struct latency latency = ping_pong(
+		link,
+		(struct trial){ .size = SMALL, .warm_up = WARM_UP, .seconds = LATENCY_SECONDS });
+
+	reply->latency_us = latency.median;
+	reply->least_latency_us = latency.min;
+	reply->to_server = stream(link, TO_SERVER).to_server.mb_per_second;
+	reply->to_client = stream(link, TO_CLIENT).to_client.mb_per_second;
+}
+
+static void test(void)
+{
+	meeting_listen();
+	end_tell(WORKER_LISTENING);
+	if (recv(CHILD_CHANNEL, &test_end.order, sizeof(test_end.order), MSG_WAITALL) !=
+	    sizeof(test_end.order))
+		_exit(STATUS_FAILED);
+	struct link *link = meeting_hold();
+	const char *path = paths_name(paths_counted());
+
+	SET_TEXT(path, "%s", path ? path : "");
+	probe(link);
+	check_data(link);
+	measure(link);
+	begin(STEP_DISCONNECT);
+	if (test_end.order.is_server)
+		on_dat_await_disconnect(link);
+	else
+		test_end.reply->disconnect_us = on_dat_disconnect(link);
+}
+
+void worker_run(const struct order *order, struct reply *reply)
+{
+	test_end = (struct test_end){ .order = *order, .reply = reply };
+	common_options.timeout = order->patience;
+	report_begin("datcluster"); /* for a verdict of its own */
+	report_capture(test_end.trouble, sizeof(test_end.trouble));
+	open_adapter();
+	if (order->task == TASK_DESCRIBE)
+		describe();
+	else
+		test();
+	end_step(STEP_CLOSE);
+	reply->close_us = on_dat_close();
+	end_tell(WORKER_DONE);
+	_exit(STATUS_PASSED);
+}

@@ -1,0 +1,160 @@
+#include "tools/datcluster/survey/retest.h"
+
+#include "tools/datcluster/survey/findings.h"
+#include "tools/datcluster/survey/memory.h"
+#include "tools/datcluster/survey/pairs.h"
+#include "tools/datcluster/survey/speed.h"
+#include "util/libc.h"
+
+#include <math.h>
+
+/* How often a symptom must show, with no pass between. Noise can imitate the mild ones. */
+static const unsigned int SIGHTINGS[KINDS] = {
+	[KIND_UNREACHABLE] = 1, [KIND_NO_ADAPTER] = 2, [KIND_BLOCKED] = 1, [KIND_CORRUPT] = 1,
+	[KIND_MTU] = 1,         [KIND_LOSS] = 3,       [KIND_SLOW] = 6,
+};
+
+static const double LEAST_LOSS_PERCENT = 0.01;
+
+struct hearing {
+	struct survey *survey;
+	struct controls *controls;
+	uint32_t suspect, peer;
+	struct pair best; /* of each figure so far */
+	size_t losses[3]; /* the retests that had some */
+	unsigned int sightings[KINDS];
+};
+
+/* NULL if the test could not be finished. Valid until the next. */
+static struct pair *test_alone(struct survey *survey, uint32_t first, uint32_t second,
+			       enum effort effort)
+{
+	struct cluster *cluster = &survey->cluster;
+	struct pair pair = pair_between(first, second, 0);
+
+	if (survey->members[first].is_out || survey->members[second].is_out ||
+	    !pairs_test(survey, &pair, 1, effort))
+		return NULL;
+	cluster->retests =
+		allocated(array_resize(cluster->retests, cluster->retest_count + 1, sizeof(pair)));
+	cluster->retests[cluster->retest_count++] = pair;
+	return pair.finding ? NULL : &cluster->retests[cluster->retest_count - 1];
+}
+
+static bool may_be_control(const struct hearing *hearing, const struct pair *pair)
+{
+	for (int end = 0; end < 2; end++) {
+		const struct member *member = &hearing->survey->members[pair->hosts[end]];
+
+		if (member->finding || member->odd_mtu)
+			return false;
+	}
+	return pair->symptom == KIND_NONE && pair->path == hearing->best.path &&
+	       !pair_has(pair, hearing->suspect);
+}
+
+/* Each is another pair, so that one which is unusually fast or slow does not set the norm. */
+static void run_control(struct hearing *hearing)
+{
+	const struct cluster *cluster = &hearing->survey->cluster;
+	struct controls *controls = hearing->controls;
+	size_t start = controls->count * cluster->pair_count / KEPT_CONTROLS;
+
+	for (size_t i = 0; i < cluster->pair_count; i++) {
+		const struct pair *pair = &cluster->pairs[(start + i) % cluster->pair_count];
+
+		if (!may_be_control(hearing, pair))
+			continue;
+		pair = test_alone(hearing->survey, pair->hosts[0], pair->hosts[1], EFFORT_ALONE);
+		if (pair)
+			controls->kept[controls->count++ % KEPT_CONTROLS] = *pair;
+		return;
+	}
+}
+
+static struct norm control_norm(const struct hearing *hearing)
+{
+	return speed_norm(hearing->controls->kept, KEPT_CONTROLS, hearing->best.path,
+			  STANDARD_MEDIAN);
+}
+
+/* Noise only ever makes a pair slower, so its best figures are held against fresh controls. */
+static bool is_slow(struct hearing *hearing, const struct pair *latest)
+{
+	struct pair *best = &hearing->best;
+
+	best->path = latest->path;
+	best->least_latency_us = fmin(best->least_latency_us, latest->least_latency_us);
+	for (int end = 0; end < 2; end++)
+		best->mb_per_s[end] = fmax(best->mb_per_s[end], latest->mb_per_s[end]);
+	struct norm norm = control_norm(hearing);
+
+	if (!isnan(norm.mb_per_s) && speed_shortfall(hearing->survey, best, norm) <= 1)
+		return false;
+	run_control(hearing);
+	return speed_shortfall(hearing->survey, best, control_norm(hearing)) > 1;
+}
+
+static double loss_of(const struct pair *pair)
+{
+	return fmax(pair->loss_percent[0], pair->loss_percent[1]);
+}
+
+/* The middle one of the three. */
+static const struct pair *typical_loss(const struct hearing *hearing)
+{
+	const struct pair *retests = hearing->survey->cluster.retests;
+	const struct pair *a = &retests[hearing->losses[0]], *b = &retests[hearing->losses[1]];
+	const struct pair *c = &retests[hearing->losses[2]];
+
+	if ((loss_of(a) < loss_of(b)) != (loss_of(a) < loss_of(c)))
+		return a;
+	return (loss_of(b) < loss_of(a)) != (loss_of(b) < loss_of(c)) ? b : c;
+}
+
+static char *words_for(const struct hearing *hearing, enum kind kind)
+{
+	const struct cluster *cluster = &hearing->survey->cluster;
+
+	if (kind == KIND_SLOW)
+		return speed_words(hearing->survey, &hearing->best, control_norm(hearing),
+				   hearing->suspect);
+	const struct pair *evidence = kind == KIND_LOSS
+					      ? typical_loss(hearing)
+					      : &cluster->retests[cluster->retest_count - 1];
+
+	return text_of("%s", evidence->message);
+}
+
+static enum kind hear_once(struct hearing *hearing, enum kind symptom)
+{
+	struct survey *survey = hearing->survey;
+	bool is_thorough = symptom == KIND_LOSS || symptom == KIND_CORRUPT;
+	const struct pair *latest = test_alone(survey, hearing->suspect, hearing->peer,
+					       is_thorough ? EFFORT_THOROUGH : EFFORT_ALONE);
+
+	if (!latest)
+		return KIND_NONE;
+	if (latest->symptom == KIND_LOSS && loss_of(latest) >= LEAST_LOSS_PERCENT) {
+		hearing->losses[hearing->sightings[KIND_LOSS]] = survey->cluster.retest_count - 1;
+		return KIND_LOSS;
+	}
+	if (latest->symptom != KIND_NONE && !kind_is_mild(latest->symptom))
+		return latest->symptom;
+	return is_slow(hearing, latest) && !survey->cluster.is_interrupted ? KIND_SLOW : KIND_NONE;
+}
+
+struct verdict retest(struct survey *survey, struct controls *controls, uint32_t suspect,
+		      uint32_t peer, enum kind symptom)
+{
+	struct hearing hearing = { .survey = survey,
+				   .controls = controls,
+				   .suspect = suspect,
+				   .peer = peer,
+				   .best = pair_between(suspect, peer, 0) };
+
+	while ((symptom = hear_once(&hearing, symptom)) != KIND_NONE)
+		if (++hearing.sightings[symptom] == SIGHTINGS[symptom])
+			return (struct verdict){ symptom, words_for(&hearing, symptom) };
+	return (struct verdict){ KIND_NONE, NULL };
+}

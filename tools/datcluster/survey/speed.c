@@ -1,0 +1,107 @@
+#include "tools/datcluster/survey/speed.h"
+
+#include "tools/datcluster/survey/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A link that came up at half its rate must count. */
+static const double LEAST_SHARE = 0.6;
+/* More switches on the way can triple a latency, and waking from sleep adds to it. */
+static const double LATENCY_FACTOR = 4, POLLING_SLACK_US = 5, WAITING_SLACK_US = 100;
+
+struct sample {
+	double *values;
+	size_t count;
+};
+
+static int compare_values(const void *a, const void *b)
+{
+	double first = *(const double *)a, second = *(const double *)b;
+
+	return (first > second) - (first < second);
+}
+
+static void add(struct sample *sample, double value)
+{
+	if (!isnan(value))
+		sample->values[sample->count++] = value;
+}
+
+/* Frees the sample. */
+static double quantile(struct sample *sample, double share)
+{
+	qsort(sample->values, sample->count, sizeof(double), compare_values);
+	double value =
+		sample->count ? sample->values[(size_t)(share * (double)sample->count)] : NAN;
+
+	free(sample->values);
+	return value;
+}
+
+struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
+		       enum standard standard)
+{
+	const double share = standard == STANDARD_MEDIAN ? 0.5 : 0.9;
+	struct sample rates = { allocated(calloc(2 * count + 1, sizeof(double))), 0 };
+	struct sample latencies = { allocated(calloc(count + 1, sizeof(double))), 0 };
+
+	for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
+		if (pair->path != path || pair->symptom != KIND_NONE)
+			continue;
+		add(&rates, pair->mb_per_s[0]);
+		add(&rates, pair->mb_per_s[1]);
+		add(&latencies, pair->least_latency_us);
+	}
+	return (struct norm){ quantile(&rates, share), quantile(&latencies, 1 - share),
+			      standard == STANDARD_MEDIAN ? "the median is" : "fast pairs have" };
+}
+
+static double rate_shortfall(const struct pair *pair, struct norm norm, int sender)
+{
+	return LEAST_SHARE * norm.mb_per_s / pair->mb_per_s[sender];
+}
+
+static double latency_shortfall(const struct survey *survey, const struct pair *pair,
+				struct norm norm)
+{
+	double slack = survey->waits ? WAITING_SLACK_US : POLLING_SLACK_US;
+
+	return pair->least_latency_us / (LATENCY_FACTOR * norm.latency_us + slack);
+}
+
+double speed_shortfall(const struct survey *survey, const struct pair *pair, struct norm norm)
+{
+	return fmax(fmax(rate_shortfall(pair, norm, 0), rate_shortfall(pair, norm, 1)),
+		    fmax(latency_shortfall(survey, pair, norm), 0));
+}
+
+static int decimals(double value)
+{
+	return value < 1 ? 2 : value < 10;
+}
+
+static char *rate_words(const struct pair *pair, struct norm norm, int end)
+{
+	double out = pair->mb_per_s[end], in = pair->mb_per_s[!end], usual = norm.mb_per_s;
+	bool sends_slowly = rate_shortfall(pair, norm, end) > 1;
+	double rate = sends_slowly ? out : in;
+
+	if (sends_slowly && rate_shortfall(pair, norm, !end) > 1)
+		return text_of("sends %.*f MB/s and receives %.*f; %s %.*f", decimals(out), out,
+			       decimals(in), in, norm.words, decimals(usual), usual);
+	return text_of("%s %.*f MB/s; %s %.*f", sends_slowly ? "sends" : "receives", decimals(rate),
+		       rate, norm.words, decimals(usual), usual);
+}
+
+char *speed_words(const struct survey *survey, const struct pair *pair, struct norm norm,
+		  uint32_t host)
+{
+	double latency = pair->least_latency_us;
+
+	/* A long delay lowers the rate too, so it is the better clue. */
+	if (latency_shortfall(survey, pair, norm) > 1)
+		return text_of("has a latency of %.*f us at best; %s %.*f", decimals(latency),
+			       latency, norm.words, decimals(norm.latency_us), norm.latency_us);
+	return rate_words(pair, norm, pair->hosts[1] == host);
+}

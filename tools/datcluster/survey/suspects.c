@@ -1,0 +1,157 @@
+#include "tools/datcluster/survey/suspects.h"
+
+#include "tools/datcluster/survey/findings.h"
+#include "tools/datcluster/survey/memory.h"
+#include "tools/datcluster/survey/speed.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double PRIME_GUILT = 0.75;
+
+/* Such a host is slower as a matter of course, and its small packets pass any black hole. */
+static bool has_odd_mtu(const struct survey *survey, const struct pair *pair)
+{
+	return survey->members[pair->hosts[0]].odd_mtu || survey->members[pair->hosts[1]].odd_mtu;
+}
+
+/* The median will not do, since slow hosts can be in most pairs of a small cluster. */
+static void mark_slow_pairs(struct suspects *suspects, const char *path)
+{
+	const struct survey *survey = suspects->survey;
+	const struct cluster *cluster = &survey->cluster;
+	const struct norm norm =
+		speed_norm(cluster->pairs, cluster->pair_count, path, STANDARD_FAST);
+
+	for (size_t i = 0; i < cluster->pair_count; i++) {
+		struct pair *pair = &cluster->pairs[i];
+
+		if (pair->path != path)
+			continue;
+		suspects->shortfalls[i] = speed_shortfall(survey, pair, norm);
+		if (pair->symptom != KIND_NONE || suspects->shortfalls[i] <= 1 ||
+		    has_odd_mtu(survey, pair))
+			continue;
+		char *words = speed_words(survey, pair, norm, pair->hosts[0]);
+
+		pair->symptom = KIND_SLOW;
+		pair->message = text_of("%s %s", cluster->hosts[pair->hosts[0]].name, words);
+		free(words);
+	}
+}
+
+struct suspects suspects_open(struct survey *survey)
+{
+	const struct cluster *cluster = &survey->cluster;
+	struct suspects suspects = {
+		.survey = survey,
+		.records = allocated(calloc(cluster->host_count, sizeof(struct record))),
+		.shortfalls = allocated(calloc(cluster->pair_count, sizeof(double))),
+	};
+
+	for (size_t i = 0; i < cluster->pair_count; i++)
+		suspects.shortfalls[i] = cluster->pairs[i].path ? NAN : 0;
+	for (size_t i = 0; i < cluster->pair_count; i++)
+		if (isnan(suspects.shortfalls[i]))
+			mark_slow_pairs(&suspects, cluster->pairs[i].path);
+	suspects_recount(&suspects);
+	return suspects;
+}
+
+void suspects_close(struct suspects *suspects)
+{
+	free(suspects->records);
+	free(suspects->shortfalls);
+}
+
+static bool is_pass(const struct survey *survey, const struct pair *pair)
+{
+	return pair->symptom == KIND_NONE && !has_odd_mtu(survey, pair);
+}
+
+void suspects_recount(struct suspects *suspects)
+{
+	const struct cluster *cluster = &suspects->survey->cluster;
+
+	for (size_t i = 0; i < cluster->host_count; i++)
+		suspects->records[i] = (struct record){ .is_tried = suspects->records[i].is_tried };
+	for (size_t i = 0; i < 2 * cluster->pair_count; i++) {
+		const struct pair *pair = &cluster->pairs[i / 2];
+		struct record *record = &suspects->records[pair->hosts[i % 2]];
+
+		record->passed += is_pass(suspects->survey, pair);
+		if (!pair_is_unexplained(pair))
+			continue;
+		record->failed++;
+		record->corrupt += pair->symptom == KIND_CORRUPT;
+		if (record->worst == KIND_NONE || pair->symptom < record->worst)
+			record->worst = pair->symptom;
+	}
+}
+
+double suspects_guilt(const struct suspects *suspects, uint32_t host)
+{
+	const struct record *record = &suspects->records[host];
+
+	return record->failed ? (double)record->failed / (record->failed + record->passed) : 0;
+}
+
+/* A wrong byte is rare even on a host that makes them, so two count for more than any share. */
+static double weight(const struct suspects *suspects, uint32_t host)
+{
+	const struct record *record = &suspects->records[host];
+	double guilt = record->failed > 1 ? suspects_guilt(suspects, host) : 0;
+
+	if (record->is_tried || suspects->survey->members[host].finding)
+		return 0;
+	return guilt + (record->corrupt > 1 ? record->corrupt : 0);
+}
+
+uint32_t suspects_prime(const struct suspects *suspects, uint32_t *worst)
+{
+	uint32_t count = 0;
+
+	*worst = 0;
+	for (uint32_t i = 0; i < suspects->survey->cluster.host_count; i++) {
+		count += weight(suspects, i) >= PRIME_GUILT;
+		if (weight(suspects, i) > weight(suspects, *worst))
+			*worst = i;
+	}
+	return count;
+}
+
+/* It must have passed with some host other than the suspect. */
+static bool may_testify(const struct suspects *suspects, uint32_t witness, uint32_t host,
+			bool passed_with_it)
+{
+	const struct member *member = &suspects->survey->members[witness];
+
+	return witness != host && !member->finding && !member->odd_mtu &&
+	       suspects->records[witness].passed > passed_with_it &&
+	       suspects_guilt(suspects, witness) <= suspects_guilt(suspects, host);
+}
+
+static uint32_t cleaner(const struct suspects *suspects, uint32_t best, uint32_t other)
+{
+	return best == NO_HOST || suspects_guilt(suspects, other) < suspects_guilt(suspects, best)
+		       ? other
+		       : best;
+}
+
+/* One that passed with it comes first, so that a split network is not laid on one side's hosts. */
+uint32_t suspects_witness(const struct suspects *suspects, uint32_t host, uint32_t barred)
+{
+	const struct cluster *cluster = &suspects->survey->cluster;
+	bool *passed = allocated(calloc(cluster->host_count, sizeof(*passed)));
+	uint32_t best[2] = { NO_HOST, NO_HOST };
+
+	for (const struct pair *pair = cluster->pairs; pair < cluster->pairs + cluster->pair_count;
+	     pair++)
+		if (pair_has(pair, host) && is_pass(suspects->survey, pair))
+			passed[pair_other(pair, host)] = true;
+	for (uint32_t i = 0; i < cluster->host_count; i++)
+		if (i != barred && may_testify(suspects, i, host, passed[i]))
+			best[passed[i]] = cleaner(suspects, best[passed[i]], i);
+	free(passed);
+	return best[best[1] != NO_HOST];
+}

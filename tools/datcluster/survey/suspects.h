@@ -1,0 +1,37 @@
+/* What the rounds say for and against each host. Pairs that a finding explains do not count. */
+#ifndef TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
+#define TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
+
+#include "tools/datcluster/survey/survey.h"
+
+#define NO_HOST UINT32_MAX
+
+struct record {
+	uint32_t passed, failed, corrupt;
+	enum kind worst;
+	bool is_tried;
+};
+
+struct suspects {
+	struct survey *survey;
+	struct record *records; /* as the hosts */
+	double *shortfalls;     /* as the pairs: see speed.h */
+};
+
+/* Gives `slow` as its symptom to each pair that is. */
+struct suspects suspects_open(struct survey *survey);
+void suspects_close(struct suspects *suspects);
+
+/* Call it after each new finding. */
+void suspects_recount(struct suspects *suspects);
+
+/* The share of its pairs that failed. */
+double suspects_guilt(const struct suspects *suspects, uint32_t host);
+
+/* Counts the hosts whose own pairs point at them, and that are not yet tried. Gives the worst. */
+uint32_t suspects_prime(const struct suspects *suspects, uint32_t *worst);
+
+/* The healthy peer with which a host has the best chance, other than `barred`. Or NO_HOST. */
+uint32_t suspects_witness(const struct suspects *suspects, uint32_t host, uint32_t barred);
+
+#endif
