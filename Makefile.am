@@ -48,6 +48,7 @@ include tools/datinfo/local.mk
 include tools/dattest/local.mk
 include test/dtest/local.mk
 include test/dapltest/local.mk
+include test/system/cluster/local.mk
 include test/system/consumers/local.mk
 include test/system/datinfo/local.mk
 include test/system/host/local.mk

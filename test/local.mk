@@ -54,6 +54,6 @@ dist_doc_DATA += docs/reliability.md docs/testing.md
 EXTRA_DIST += docs scripts test/tap.sh test/tools test/release/builds \
 	test/release/abi/baseline test/release/abi/macros.c test/release/abi/run test/release/abi/stable \
 	test/lab/agent test/lab/cases test/lab/dapltest.sh test/lab/hosts.sh test/lab/quick \
-	test/lab/disguise \
+	test/lab/cluster test/lab/disguise \
 	test/lab/races.sh test/lab/run test/lab/spoil test/lab/steps.sh test/lab/storm.sh \
 	test/lab/tools.sh test/lab/watch-siw
