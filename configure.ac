@@ -71,6 +71,17 @@ AS_IF([test "$with_tools" != no], [
 AC_SUBST([with_tools])
 AM_CONDITIONAL([HAVE_TOOLS], [test "$with_tools" != no])
 
+AC_ARG_WITH([pmix],
+	[AS_HELP_STRING([--without-pmix], [build datcluster without libpmix, which srun and mpirun need])])
+have_pmix=no
+AS_IF([test "$with_tools" != no && test "$with_pmix" != no], [
+	have_pmix=yes advice='Or configure with --without-pmix.'
+	DAPL_FIND([PMIX], [pmix], [3.2], [PMIx 3.2],
+		[have_pmix=no pmix_fault=$fault
+		AS_IF([test "$with_pmix" = yes], [DAPL_FAIL])])])
+AS_IF([test "$have_pmix" = yes], [AC_DEFINE([HAVE_PMIX], [1], [Whether datcluster has libpmix.])])
+AM_CONDITIONAL([HAVE_PMIX], [test "$have_pmix" = yes])
+
 have_check=yes
 DAPL_FIND([CHECK], [check], [0.11], [check 0.11], [have_check=no check_fault=$fault])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
@@ -100,3 +111,5 @@ AC_OUTPUT
 
 AS_IF([test "$with_tools" != no && test "$have_check" = no],
 	[AC_MSG_WARN([dattest will not be built: $check_fault])])
+AS_IF([test -n "$pmix_fault"],
+	[AC_MSG_WARN([datcluster will not run under srun or mpirun: $pmix_fault])])

@@ -283,19 +283,30 @@ static void give_order(struct link *link)
 		send_order(link);
 }
 
-static bool exchange(struct agents *agents)
+void links_send(void)
 {
-	double checked = now;
-
 	for (size_t i = 0; i < link_count; i++)
 		give_order(&links[i]);
-	while (awaited && !report_interrupted()) {
+}
+
+bool links_listen(double seconds)
+{
+	double end = now + seconds, checked = now;
+
+	while (awaited && now < end && !report_interrupted()) {
 		listen_once();
 		if (now - checked >= TICK_MILLISECONDS / 1e3) {
 			check_links();
 			checked = now;
 		}
 	}
+	return !awaited;
+}
+
+static bool exchange(struct agents *agents)
+{
+	links_send();
+	links_listen(INFINITY);
 	for (size_t i = 0; i < link_count; i++) {
 		stop_awaiting(&links[i]);
 		json_object_put(agents->each[i].order);

@@ -19,4 +19,8 @@ bool links_open(struct agents *agents, size_t count, const char *child);
 /* As fork. The child's standard streams are that agent's link, and the input comes first. */
 pid_t links_fork(size_t index, const char *input);
 
+/* An exchange in two steps. The second is true once no reply is awaited, and may be repeated. */
+void links_send(void);
+bool links_listen(double seconds);
+
 #endif

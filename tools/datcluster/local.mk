@@ -9,7 +9,8 @@ libdatcluster_la_SOURCES = \
 	tools/datcluster/launch.c \
 	tools/datcluster/launched.c \
 	tools/datcluster/line.c tools/datcluster/line.h \
-	tools/datcluster/links.c tools/datcluster/links.h
+	tools/datcluster/links.c tools/datcluster/links.h \
+	tools/datcluster/pmix.c
 libdatcluster_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
 libdatcluster_la_LIBADD = -lrt
 
@@ -43,7 +44,7 @@ libdatcluster_la_SOURCES += \
 
 bin_PROGRAMS += datcluster
 datcluster_SOURCES = \
-	tools/datcluster/main.c tools/datcluster/pmix_absent.c \
+	tools/datcluster/main.c \
 	tools/datcluster/agent/agent.c tools/datcluster/agent/agent.h \
 	tools/datcluster/agent/checkup.c tools/datcluster/agent/checkup.h \
 	tools/datcluster/agent/child.c tools/datcluster/agent/child.h \
@@ -54,3 +55,9 @@ datcluster_SOURCES = \
 	tools/datcluster/agent/worker.c tools/datcluster/agent/worker.h
 datcluster_CFLAGS = $(libdatcluster_la_CFLAGS)
 datcluster_LDADD = libdatcluster.la $(MEASURE_LIBS)
+
+if HAVE_PMIX
+libdatcluster_la_SOURCES += tools/datcluster/job.c tools/datcluster/job.h
+libdatcluster_la_CFLAGS += $(PMIX_CFLAGS)
+libdatcluster_la_LIBADD += $(PMIX_LIBS)
+endif
