@@ -331,6 +331,11 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
  * False if the transport cannot see inside a message.
  */
 bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved);
+/*
+ * Under the control lock. True if the device stopped the endpoint because a request of the
+ * transport's own had no answer. The core then sees nothing but flushes.
+ */
+bool transport_gave_up_on_peer(const struct transport_ep *ep);
 
 /* ---- Connections. Private data and addresses are copied before a call returns. ---- */
 

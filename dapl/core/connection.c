@@ -397,6 +397,16 @@ static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
 	}
 }
 
+/* A flush is only an effect. Its cause may still be in the request CQ, or be a keepalive. */
+static const char *explain_failure(struct ep *ep)
+{
+	if (ep->first_failure == DAT_DTO_ERR_FLUSHED)
+		core_reap_requests(ep);
+	if (ep->first_failure == DAT_DTO_ERR_FLUSHED && transport_gave_up_on_peer(ep->transport))
+		return failure_in_words(DAT_DTO_ERR_TRANSPORT);
+	return failure_in_words(ep->first_failure);
+}
+
 /* Data can overtake the handshake's last message. If so, it proves that the peer is connected. */
 static void establish_if_data_came(struct ep *ep)
 {
@@ -428,7 +438,7 @@ static void handle_alerts(struct loop_task *task)
 	unsigned int alerts = ep->alerts;
 
 	if (alerts & ALERT_FAILURE)
-		end_and_log(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+		end_and_log(ep, EP_BROKEN, explain_failure(ep), NULL, 0);
 	else if (alerts & ALERT_HARD_WATERMARK)
 		end_and_log(ep, EP_BROKEN, "the endpoint passed its hard watermark", NULL, 0);
 	else if (alerts & ALERT_DRAINED)
@@ -464,7 +474,7 @@ void core_ended(struct ep *owner, enum transport_ending ending, const char *caus
 	ep_unlock(ep);
 	establish_if_data_came(ep);
 	if (ending == TRANSPORT_CLOSED && (ep->alerts & ALERT_FAILURE))
-		end_and_log(ep, EP_BROKEN, failure_in_words(ep->first_failure), NULL, 0);
+		end_and_log(ep, EP_BROKEN, explain_failure(ep), NULL, 0);
 	else
 		end_and_log(ep, connection_input_of(ending), cause, data, size);
 }

@@ -103,3 +103,10 @@ void keepalive_watch(struct transport_ep *ep)
 		MAX(MS_PER_S, MIN(allowed / RETRANSMIT_SHARE, LONGEST_INTERVAL_S * MS_PER_S)));
 	loop_timer_start(ep->adapter->loop, &ep->keepalive, allowed * NS_PER_MS, check);
 }
+
+/* A probe that has no answer ends the connection with its own cause. */
+bool transport_gave_up_on_peer(const struct transport_ep *ep)
+{
+	(void)ep;
+	return false;
+}

@@ -86,6 +86,11 @@ bool keepalive_is_unreported(const struct transport_ep *ep)
 	return ep->keepalive.probe != PROBE_NONE && *result_of_probe(ep) == PROBE_UNREPORTED;
 }
 
+bool transport_gave_up_on_peer(const struct transport_ep *ep)
+{
+	return ep->keepalive.probe != PROBE_NONE && *result_of_probe(ep) == PROBE_UNANSWERED;
+}
+
 void keepalive_stop(struct transport_ep *ep)
 {
 	loop_timer_stop(ep->adapter->loop, &ep->keepalive.timer);

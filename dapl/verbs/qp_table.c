@@ -83,12 +83,19 @@ struct ep *qp_table_find(const struct transport_adapter *adapter, uint32_t numbe
 	return entry->number == number ? owner : NULL;
 }
 
+static enum probe_result result_of(enum ibv_wc_status status)
+{
+	if (status == IBV_WC_SUCCESS)
+		return PROBE_ANSWERED;
+	return status == IBV_WC_RETRY_EXC_ERR ? PROBE_UNANSWERED : PROBE_FAILED;
+}
+
 void qp_table_note_probe(const struct transport_adapter *adapter, const struct ibv_wc *done)
 {
 	struct qp_entry *entry = find(adapter, done->qp_num);
 
 	if (entry)
-		entry->probe = done->status == IBV_WC_SUCCESS ? PROBE_ANSWERED : PROBE_FAILED;
+		entry->probe = result_of(done->status);
 }
 
 _Atomic enum probe_result *qp_table_probe(const struct transport_adapter *adapter, uint32_t number)

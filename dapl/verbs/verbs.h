@@ -142,6 +142,7 @@ enum probe_state {
 enum probe_result {
 	PROBE_UNREPORTED,
 	PROBE_ANSWERED,
+	PROBE_UNANSWERED, /* the device's retries ran out */
 	PROBE_FAILED,
 };
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154,SC2034,SC2119
 # DAPL_KEEPALIVE_MS on RDMA devices, between two hosts.
 
 # shellcheck source=test/lab/storm.sh
@@ -40,3 +40,19 @@ vanished_peer_is_noticed() {
 	expect client 'did not answer within DAPL_KEEPALIVE_MS'
 }
 add 'rxe,rxe siw,siw' 'a vanished peer is noticed' vanished_peer_is_noticed
+
+# The device's retries run out long before the next probe, and the program sees only flushes.
+device_gives_up_first() {
+	count=4
+	storm_server
+	environment=(DAPL_KEEPALIVE_MS=6000 DAPL_ACK_TIMER=15)
+	storm_client --hold
+	await_established
+	signal server KILL
+	finish client
+	expect_tally client "$count" broken
+	expect client.err 'the peer stopped answering'
+	forbid client.err 'bad request'
+}
+add rxe,rxe 'a probe that the device gives up on is logged as silence' \
+	with_handshake ucm device_gives_up_first

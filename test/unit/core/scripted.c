@@ -314,6 +314,12 @@ bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 	return !script.reports_when_polled;
 }
 
+bool transport_gave_up_on_peer(const struct transport_ep *ep)
+{
+	(void)ep;
+	return false;
+}
+
 int transport_listen(struct transport_adapter *adapter, DAT_CONN_QUAL qualifier,
 		     struct service_point *owner, struct transport_listener **listener)
 {
