@@ -129,3 +129,49 @@ scripted() {
 	((memory < 476)) || fail "the coordinator took $memory MiB"
 }
 limit=60 add local '4,096 scripted hosts' scripted
+
+# check_devices STATUS STACK [OPTION...]: host b's agent runs on that stack, behind a socket.
+check_devices() {
+	local program
+	program=$(built_program datcluster)
+	cat >launcher <<-END
+		#!/bin/sh
+		[ "\$1" = a ] || exec busybox nc $client_address 7000
+		shift
+		exec "\$@"
+	END
+	chmod +x launcher
+	start agent b "system@$2" busybox nc -l -p 7000 -e "$program" --agent
+	await_port agent 7000
+	start main a ours datcluster --hosts a,b --launch "$work/launcher" --adapter "$adapter" \
+		--timeout 60 --json found.json "${@:3}"
+	finish main "$1"
+	finish agent
+}
+
+healthy_devices() {
+	check_devices 0 "$1"
+	expect main.out '^Healthy: a, b'
+	[ "$(query "r['pairs'][-1]['path'], min((r['pairs'] + r['retests'])[-1]['mb_per_s']) > 0")" = 'rdma True' ]
+	[ "$(query "r['hosts'][0]['mtu'] == r['hosts'][1]['mtu'] >= 1024")" = True ]
+	if [ "$1" = ref ]; then
+		expect main.out 'another library \(libdapl|dapl-ng [0-9]'
+		[ "$(query "[h['library'].split()[0] for h in r['hosts']], sum(h['differs'] for h in r['hosts'])")" = "['dapl-ng', 'another'] 1" ]
+	fi
+}
+limit=240
+add 'rxe,rxe siw,siw' 'two RDMA hosts' healthy_devices ours
+add rxe,rxe 'one host on the reference' healthy_devices ref
+add rxe,rxe 'scm, with one host on the reference' with_handshake scm healthy_devices ref
+add rxe,rxe 'ucm, with one host on the reference' with_handshake 'ucm infiniband' healthy_devices ref
+add rxe,rxe 'ucm on RoCE' with_handshake ucm healthy_devices ours
+
+lossy_devices() {
+	change b 'tc qdisc add dev ib0 root netem loss 3%' 'tc qdisc delete dev ib0 root'
+	check_devices 1 ours
+	expect_findings 'a,b loss'
+	expect main.out "$1"
+	note "$(grep ' loss ' main.out)"
+}
+add rxe,rxe "loss, by the port's counters" lossy_devices 'packets from . to . were lost, .*completer_retry_err'
+add siw,siw "loss, by the kernel's counters" lossy_devices 'segments from b to a were sent again'

@@ -11,6 +11,7 @@
 #include "tools/measure/on_dat.h"
 
 #include <link.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -20,13 +21,15 @@
 enum {
 	SMALL = 8,
 	CHECKED_SIZE = 16384,
+	/* Fewer would miss a rare loss, so a slow link gets up to CHECKED_SECONDS to carry them. */
+	LEAST_CHECKED = 1000,
 	STREAM_SIZE = 65536,
 	WARM_UP = 4,
 	/* A check of the adapter registers what a test will. */
 	REGISTERED = 1 << 20,
 };
 
-static const double LATENCY_SECONDS = 0.02, STREAM_SECONDS = 0.05;
+static const double CHECKED_SECONDS = 0.5, LATENCY_SECONDS = 0.02, STREAM_SECONDS = 0.05;
 
 /* Each is a little under a usual MTU of InfiniBand or of Ethernet, and the last is over them all.
  */
@@ -108,14 +111,21 @@ static void probe(struct link *link)
 	}
 }
 
+/* Both ends get the same figures, and so stop together. */
 static void check_data(struct link *link)
 {
 	const struct trial trial = { .size = CHECKED_SIZE,
 				     .seconds = test_end.order.checked_seconds,
 				     .checks = true };
+	uint64_t count = 0;
 
 	begin(STEP_CHECK);
-	const uint64_t count = ping_pong(link, trial).count;
+	for (double seconds = 0; count < LEAST_CHECKED && seconds < CHECKED_SECONDS;) {
+		const struct latency done = ping_pong(link, trial);
+
+		count += done.count;
+		seconds += fmax(2 * done.mean * (double)done.count / MICROSECONDS, trial.seconds);
+	}
 	const struct losses after = losses_read(&test_end.adapter);
 
 	test_end.reply->traffic = losses_between(&test_end.losses, &after, count, trial.size);
