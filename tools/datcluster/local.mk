@@ -43,6 +43,7 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/survey/suspects.c tools/datcluster/survey/suspects.h
 
 bin_PROGRAMS += datcluster
+dist_man_MANS += man/datcluster.1
 datcluster_SOURCES = \
 	tools/datcluster/main.c \
 	tools/datcluster/agent/agent.c tools/datcluster/agent/agent.h \

@@ -166,6 +166,14 @@ add rxe,rxe 'scm, with one host on the reference' with_handshake scm healthy_dev
 add rxe,rxe 'ucm, with one host on the reference' with_handshake 'ucm infiniband' healthy_devices ref
 add rxe,rxe 'ucm on RoCE' with_handshake ucm healthy_devices ours
 
+unequal_devices() {
+	change b 'ip link set ib0 mtu 1500' 'ip link set ib0 mtu 4200'
+	check_devices 1 ours
+	expect_findings 'b mtu'
+	expect main.out '1500; another host has 4200'
+}
+add rxe,rxe 'unequal MTUs' unequal_devices
+
 lossy_devices() {
 	change b 'tc qdisc add dev ib0 root netem loss 3%' 'tc qdisc delete dev ib0 root'
 	check_devices 1 ours

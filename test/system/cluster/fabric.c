@@ -49,7 +49,8 @@ static enum kind worst_flaw(const struct fabric *fabric, uint32_t host, const st
 
 		if ((joins(flaw, host, peer) || joins(flaw, peer, host)) && flaw->kind < worst &&
 		    chance(fabric, order, 3 + i) < flaw->percent &&
-		    !(flaw->kind == KIND_MTU && has_small_packets))
+		    !(flaw->kind == KIND_MTU && has_small_packets &&
+		      flaw->first + 1 != fabric->odd_mtu_host))
 			worst = flaw->kind;
 	}
 	return worst == KINDS ? KIND_NONE : worst;
@@ -72,7 +73,7 @@ static void test(const struct fabric *fabric, uint32_t host, const struct order 
 
 	if (kind == KIND_NONE)
 		kind = noise(fabric, order);
-	if (kind != KIND_NONE && kind < KIND_LOSS) {
+	if (kind != KIND_NONE && (kind < KIND_LOSS || (kind == KIND_LOSS && fabric->loss_stalls))) {
 		reply->kind = kind;
 		reply->step = kind < KIND_CORRUPT ? STEP_CALL : STEP_PROBE;
 		snprintf(reply->message, sizeof(reply->message), "planted");

@@ -17,6 +17,7 @@ struct fabric {
 	const struct flaw *flaws;
 	size_t flaw_count;
 	uint32_t odd_mtu_host; /* counted from 1; 0 for none */
+	bool loss_stalls;      /* so that a lossy test ends with no figures */
 	uint32_t seed;
 	/* The tests in the rounds that noise makes slow, lossy or late. */
 	uint32_t noise_percent;

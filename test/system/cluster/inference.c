@@ -228,6 +228,25 @@ TEST(two_hosts_share_the_blame)
 }
 END_TEST
 
+TEST(loss_that_stops_the_data_is_still_loss)
+{
+	fabric.loss_stalls = true;
+	plant(flaw_of_host(KIND_LOSS, 1));
+	run(8, 0);
+	expect_planted();
+}
+END_TEST
+
+LOOP_TEST(an_mtu_that_also_stops_data_is_one_finding, 2, 6)
+{
+	fabric.odd_mtu_host = 2;
+	plant(flaw_of_host(KIND_MTU, 1));
+	run(_i, 0);
+	ck_assert_contains(expect_finding(KIND_MTU, 1, 1, 1)->message, " 9000; planted");
+	ck_assert_uint_eq(count_findings(), 1);
+}
+END_TEST
+
 LOOP_TEST(most_hosts_can_be_bad, KIND_UNREACHABLE, KINDS)
 {
 	for (uint32_t host = 0; host < 5; host++)

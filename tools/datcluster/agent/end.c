@@ -1,6 +1,7 @@
 #include "tools/datcluster/agent/end.h"
 
 #include "tools/datcluster/agent/child.h"
+#include "tools/measure/await.h"
 #include "tools/measure/measure.h"
 
 #include <stdarg.h>
@@ -20,6 +21,20 @@ void end_step(enum step step)
 {
 	test_end.reply->step = step;
 	end_tell(WORKER_ALIVE);
+}
+
+static bool (*is_peer_gone)(struct link *link);
+
+static bool show_life(struct link *link)
+{
+	end_tell(WORKER_ALIVE);
+	return is_peer_gone(link);
+}
+
+void end_show_life_in_waits(void)
+{
+	is_peer_gone = waiting.is_gone;
+	waiting.is_gone = show_life;
 }
 
 bool end_library_said(const char *text)

@@ -23,6 +23,8 @@ extern struct test_end test_end;
 void end_tell(enum worker_news news);
 /* Also shows the agent that we live. */
 void end_step(enum step step);
+/* So that a measure which crawls over a bad link is not taken for a call that hangs. */
+void end_show_life_in_waits(void);
 
 /* Whether the library has written this on stderr. */
 bool end_library_said(const char *text);

@@ -159,6 +159,7 @@ static void measure(struct link *link)
 
 static void test(void)
 {
+	end_show_life_in_waits();
 	meeting_listen();
 	end_tell(WORKER_LISTENING);
 	if (recv(CHILD_CHANNEL, &test_end.order, sizeof(test_end.order), MSG_WAITALL) !=

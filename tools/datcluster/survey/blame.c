@@ -113,6 +113,18 @@ static bool is_explained_by_a_host(const struct inquiry *inquiry, struct pair *p
 	return pair->finding;
 }
 
+/* With no healthy peer to show it, a host's own MTU is still the likely cause. */
+static void blame_odd_mtu(struct inquiry *inquiry, const struct pair *pair, const char *cause)
+{
+	for (int end = 0; end < 2; end++) {
+		const struct member *member = &inquiry->survey->members[pair->hosts[end]];
+
+		if (member->odd_mtu && !member->finding && !pair->finding)
+			findings_blame(inquiry->survey, pair->hosts[end], KIND_MTU,
+				       text_of("%s", cause));
+	}
+}
+
 /* Has a message only if the path is at fault. */
 static struct verdict try_pair(struct inquiry *inquiry, struct pair *pair)
 {
@@ -133,6 +145,8 @@ static struct verdict try_pair(struct inquiry *inquiry, struct pair *pair)
 		try_host(inquiry, first, second);
 	if (!is_explained_by_a_host(inquiry, pair, verdict.kind))
 		try_host(inquiry, second, first);
+	if (verdict.kind == KIND_MTU)
+		blame_odd_mtu(inquiry, pair, cause);
 	if (is_explained_by_a_host(inquiry, pair, verdict.kind) || inquiry->cluster->is_interrupted)
 		verdict.message = NULL;
 	else if (verdict.kind == KIND_SLOW)

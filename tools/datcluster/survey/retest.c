@@ -100,6 +100,13 @@ static double loss_of(const struct pair *pair)
 	return fmax(pair->loss_percent[0], pair->loss_percent[1]);
 }
 
+/* A test that loss brought to a halt has no disconnect, and may have no percentage. */
+static bool is_lossy(const struct pair *pair)
+{
+	return pair->symptom == KIND_LOSS &&
+	       (isnan(pair->disconnect_us) || loss_of(pair) >= LEAST_LOSS_PERCENT);
+}
+
 /* The middle one of the three. */
 static const struct pair *typical_loss(const struct hearing *hearing)
 {
@@ -135,7 +142,7 @@ static enum kind hear_once(struct hearing *hearing, enum kind symptom)
 
 	if (!latest)
 		return KIND_NONE;
-	if (latest->symptom == KIND_LOSS && loss_of(latest) >= LEAST_LOSS_PERCENT) {
+	if (is_lossy(latest)) {
 		hearing->losses[hearing->sightings[KIND_LOSS]] = survey->cluster.retest_count - 1;
 		return KIND_LOSS;
 	}
