@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += libdatcluster.la
 libdatcluster_la_SOURCES = \
-	tools/datcluster/agents.h \
+	tools/datcluster/agents.h tools/datcluster/cluster.h \
 	tools/datcluster/children.c tools/datcluster/children.h \
 	tools/datcluster/hostfile.c \
 	tools/datcluster/hostfold.c \
