@@ -2,15 +2,14 @@
 #ifndef TEST_BENCH_BENCH_H
 #define TEST_BENCH_BENCH_H
 
-#include <stdnoreturn.h>
-
-#include "test/bench/stack.h"
-#include "tools/lib/report.h"
-#include "tools/lib/timing.h"
+#include "test/bench/contender.h"
+#include "tools/measure/await.h"
+#include "tools/measure/measure.h"
+#include "tools/measure/memory.h"
 
 enum {
 	MAX_PAIRS = 128, /* of processes */
-	WINDOW = 64,     /* requests in flight in a stream */
+	WINDOW = USUAL_WINDOW,
 	MAX_GATHERED = 1024,
 };
 
@@ -25,8 +24,6 @@ struct settings {
 	struct sockaddr_in server; /* with the port on which the stack listens */
 	union name listener;       /* stack_listen sets it, and stack_connect calls it */
 	bool is_server;
-	bool waits;     /* sleeps for completions instead of polling */
-	bool yields;    /* after an empty poll */
 	bool reads;     /* so its links must allow a window of reads */
 	uint64_t pairs; /* of processes */
 	uint64_t size;
@@ -42,11 +39,10 @@ struct measure {
 
 extern struct settings settings;
 extern const struct measure transfer_measures[], scale_measures[], object_measures[],
-	counted_measures[], pattern_measures[];
+	counted_measures[], pattern_measures[], thread_measures[];
 /* The contender's own choice of those, up to a NULL. */
 extern const struct measure *const stack_measures[];
 
-noreturn void give_up(const char *format, ...) PRINTF_LIKE(1);
 void *allocate(size_t count, size_t size);
 void figure(const char *name, double value);
 void rest(double seconds);
@@ -68,27 +64,24 @@ void begin(unsigned int links, unsigned int depth);
 /* All at once. */
 void connect_links(struct link **links, unsigned int count);
 struct link *await_news(enum news wanted, unsigned int lane);
-struct memory registered_memory(size_t size);
-enum outcome next_outcome(unsigned int lane);
-
-/* ---- transfers.c ---- */
+/* Begins, and makes one link. */
+struct link *connect_one(unsigned int depth);
 
 /* One end of a connection, with one buffer for each direction. */
 struct end {
 	struct link *link;
 	unsigned int lane;
 	struct memory out, in;
-	struct target target;
 	uint64_t posted, sent, received;
-	uint8_t sequence;
 };
 
-struct end open_end(size_t out_size, size_t in_size);
+struct end make_end(struct link *link, unsigned int lane);
 void reap(struct end *end);
 void send_message(struct end *end);
-/* How many to try after `count` took that long, or 0 if it was long enough. */
-uint64_t next_count(uint64_t count, double took);
-/* Half the mean round trip, in microseconds, at the client. */
+
+/* ---- transfers.c ---- */
+
+/* Half the mean round trip, in microseconds. */
 double time_ping_pong(struct link *link);
 
 #endif

@@ -68,7 +68,7 @@ static void count_calls(void)
 	struct link *second = await_news(NEWS_ESTABLISHED, 1);
 
 	callee = first == caller ? second : first;
-	memory = registered_memory(settings.size);
+	memory = memory_make(settings.size);
 	for (uint64_t i = 0; i < settings.count; i++) {
 		round_of(BACKLOG, counted_dequeue);
 		round_of(1, counted_lone_dequeue);

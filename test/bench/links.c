@@ -1,9 +1,4 @@
 /* The steps that most measures begin with. */
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "test/bench/bench.h"
 
 void begin(unsigned int links, unsigned int depth)
@@ -41,25 +36,33 @@ void connect_links(struct link **links, unsigned int count)
 		links[i] = await_news(NEWS_ESTABLISHED, 0);
 }
 
-struct memory registered_memory(size_t size)
+struct link *connect_one(unsigned int depth)
 {
-	struct memory memory = { .size = size };
+	struct link *link;
 
-	if (posix_memalign((void **)&memory.bytes, getpagesize(), size))
-		give_up("out of memory");
-	memset(memory.bytes, 0, size);
-	stack_register(&memory);
-	return memory;
+	begin(1, depth);
+	connect_links(&link, 1);
+	return link;
 }
 
-enum outcome next_outcome(unsigned int lane)
+struct end make_end(struct link *link, unsigned int lane)
 {
-	for (;;) {
-		enum outcome outcome = settings.waits ? stack_wait(lane) : stack_poll(lane);
+	return (struct end){ .link = link,
+			     .lane = lane,
+			     .out = memory_make(settings.size),
+			     .in = memory_make(settings.size) };
+}
 
-		if (outcome != NOTHING_YET)
-			return outcome;
-		if (settings.yields)
-			sched_yield();
-	}
+void reap(struct end *end)
+{
+	if (next_outcome(end->lane) == SENT)
+		end->sent++;
+	else
+		end->received++;
+}
+
+void send_message(struct end *end)
+{
+	stack_send(end->link, &end->out);
+	end->posted++;
 }

@@ -1,12 +1,13 @@
 # The benchmark: the same measures, linked with each contender. See docs/performance.md.
 BENCH_CONTENDERS = test/bench/on-dat test/bench/on-sockets
 check_LTLIBRARIES += libbench.la
-libbench_la_SOURCES = test/bench/bench.h test/bench/links.c test/bench/main.c \
-	test/bench/patterns.c test/bench/scale.c test/bench/stack.h test/bench/transfers.c
-BENCH_LIBS = libbench.la $(TOOL_LIBS)
+libbench_la_SOURCES = test/bench/bench.h test/bench/contender.h test/bench/links.c \
+	test/bench/main.c test/bench/patterns.c test/bench/scale.c test/bench/threads.c \
+	test/bench/transfers.c
+BENCH_LIBS = libbench.la libmeasure.la $(TOOL_LIBS)
 
 test_bench_on_dat_SOURCES = test/bench/counted.c test/bench/objects.c test/bench/on_dat.c
-test_bench_on_dat_LDADD = $(BENCH_LIBS)
+test_bench_on_dat_LDADD = libbench.la $(MEASURE_LIBS)
 test_bench_on_sockets_SOURCES = test/bench/on_sockets.c
 test_bench_on_sockets_LDADD = $(BENCH_LIBS)
 

@@ -21,6 +21,7 @@ struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1, .pairs 
 
 static const char *host = "127.0.0.1";
 static uint64_t port = 20000, milliseconds = 300;
+static bool yields;
 static int channel = -1;
 static unsigned int own_pair;
 
@@ -43,10 +44,10 @@ static const struct option_spec options[] = {
 	  .max = 100000 },
 	{ 't', "time", "MS", "how long to measure", .number = &milliseconds, .min = 1,
 	  .max = 60000 },
-	{ 'w', "wait", NULL, "sleep for completions", .flag = &settings.waits },
+	{ 'w', "wait", NULL, "sleep for completions", .flag = &waiting.sleeps },
 	{ 0, "processes", "N", "pairs at once", .number = &settings.pairs, .min = 1,
 	  .max = MAX_PAIRS },
-	{ 0, "yield", NULL, "yield the CPU after an empty poll", .flag = &settings.yields },
+	{ 0, "yield", NULL, "yield the CPU after an empty poll", .flag = &yields },
 	{ 0 },
 };
 
@@ -216,6 +217,7 @@ int main(int argc, const char **argv)
 	const struct measure *measure = find_measure(operands ? operands[0] : NULL);
 
 	settings.seconds = (double)milliseconds / 1000;
+	waiting.yields = yields ? YIELD_ALWAYS : YIELD_NEVER;
 	prepare_crowd();
 	if (settings.pairs == 1)
 		run(measure, port);

@@ -104,6 +104,12 @@ void stack_register(struct memory *memory)
 	MUST(fi_mr_reg, domain, memory->bytes, memory->size, FI_REMOTE_READ | FI_REMOTE_WRITE, 0,
 	     ++next_key, 0, &region, NULL);
 	memory->remote_key = fi_mr_key(region);
+	memory->region = region;
+}
+
+void stack_deregister(struct memory *memory)
+{
+	MUST(fi_close, &((struct fid_mr *)memory->region)->fid);
 }
 
 void peer_progress(void)
@@ -121,7 +127,7 @@ void peer_progress(void)
 static void make_room(void)
 {
 	peer_progress();
-	if (settings.yields)
+	if (waiting.yields == YIELD_ALWAYS)
 		sched_yield();
 }
 

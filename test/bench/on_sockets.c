@@ -27,8 +27,9 @@ static int listener = -1;
 static unsigned int unreaped_sends;
 static struct {
 	int fd;
-	struct memory memory;
-	size_t filled;
+	struct memory receives[2 * MAX_RECEIVES]; /* a ring */
+	unsigned int posted, done;
+	size_t filled; /* of the oldest */
 } inbox;
 
 static long must(const char *what, long result)
@@ -113,10 +114,15 @@ void stack_register(struct memory *memory)
 	memory->remote_key = getpid();
 }
 
+void stack_deregister(struct memory *memory)
+{
+	(void)memory;
+}
+
 void stack_post_receive(struct link *link, const struct memory *memory)
 {
 	inbox.fd = link->fd;
-	inbox.memory = *memory;
+	inbox.receives[inbox.posted++ % (2 * MAX_RECEIVES)] = *memory;
 }
 
 void stack_send(struct link *link, const struct memory *memory)
@@ -157,14 +163,16 @@ static enum outcome take(int flags)
 		unreaped_sends--;
 		return SENT;
 	}
-	ssize_t size = recv(inbox.fd, inbox.memory.bytes + inbox.filled,
-			    inbox.memory.size - inbox.filled, flags);
+	const struct memory *oldest = &inbox.receives[inbox.done % (2 * MAX_RECEIVES)];
+	ssize_t size =
+		recv(inbox.fd, oldest->bytes + inbox.filled, oldest->size - inbox.filled, flags);
 
 	if (size < 0 && errno == EAGAIN)
 		return NOTHING_YET;
 	if (must("recv", size) == 0)
 		give_up("the peer has gone");
-	inbox.filled = (inbox.filled + size) % inbox.memory.size;
+	inbox.filled = (inbox.filled + size) % oldest->size;
+	inbox.done += !inbox.filled;
 	return inbox.filled ? NOTHING_YET : RECEIVED;
 }
 

@@ -68,6 +68,11 @@ void stack_register(struct memory *memory)
 	memory->region = NULL;
 }
 
+void stack_deregister(struct memory *memory)
+{
+	(void)memory;
+}
+
 static void on_sent(void *request, ucs_status_t status, void *unused)
 {
 	(void)unused;

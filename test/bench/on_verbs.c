@@ -16,7 +16,7 @@ enum {
 };
 
 const struct measure *const stack_measures[] = { transfer_measures, scale_measures, object_measures,
-						 NULL };
+						 thread_measures, NULL };
 const bool stack_is_connectionless = false;
 
 static struct rdma_event_channel *channel;

@@ -85,6 +85,16 @@ static double time_rounds(struct mesh *mesh, uint64_t count)
 	return took;
 }
 
+/* How many to try after `count` took that long, or 0 if it was long enough. */
+static uint64_t next_count(uint64_t count, double took)
+{
+	if (took >= settings.seconds)
+		return 0;
+	if (took < settings.seconds / 20)
+		return 8 * count;
+	return (uint64_t)(1.3 * settings.seconds * (double)count / took) + 1;
+}
+
 static void all_to_all(void)
 {
 	struct mesh mesh = { .peers = 2 * settings.pairs - 1 };
@@ -93,8 +103,8 @@ static void all_to_all(void)
 	stack_open();
 	stack_prepare(mesh.peers, WINDOW);
 	connect_mesh(&mesh);
-	mesh.totals.out = registered_memory(settings.size);
-	mesh.totals.in = registered_memory(settings.size);
+	mesh.totals.out = memory_make(settings.size);
+	mesh.totals.in = memory_make(settings.size);
 	for (int i = 0; i < ROUNDS_AHEAD; i++)
 		post_receives(&mesh);
 	time_rounds(&mesh, 2); /* some stacks connect at the first send */
@@ -167,7 +177,7 @@ static int compare_delays(const void *a, const void *b)
 /* After each burst the sender computes, and makes no call that could push a held post out. */
 static void bursts(void)
 {
-	struct end end = open_end(settings.size, settings.size);
+	struct end end = make_end(connect_one(2 * WINDOW), 0);
 	double *times = allocate(settings.count * WINDOW, sizeof(*times));
 	double *delays = allocate(settings.count, sizeof(*delays));
 

@@ -89,7 +89,7 @@ static void connect_many(void)
 /* Both ends fill their queues of receives, and report the greater cost. */
 static void weigh(struct link **links, double bytes_before, double descriptors_before)
 {
-	struct memory memory = registered_memory(settings.size);
+	struct memory memory = memory_make(settings.size);
 	double mine[2], theirs[2];
 
 	for (uint64_t i = 0; i < settings.count * DEPTH; i++)

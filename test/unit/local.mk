@@ -32,6 +32,9 @@ UNIT_TESTS += test/unit/tools/number
 test_unit_tools_number_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 test_unit_tools_number_LDADD = libunit.la $(JSON_LIBS)
 
+UNIT_TESTS += test/unit/tools/histogram
+test_unit_tools_histogram_LDADD = libunit.la libmeasure.la -lm
+
 UNIT_TESTS += test/unit/tools/hostlist
 test_unit_tools_hostlist_LDADD = libunit.la libdatcluster.la $(TOOL_LIBS)
 

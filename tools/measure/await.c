@@ -22,12 +22,17 @@ struct vigil {
 	bool is_gone;
 };
 
+void check_interruption(void)
+{
+	if (report_interrupted())
+		give_up("interrupted");
+}
+
 void check_patience(double seconds_waited, const char *what)
 {
 	double limit = common_options.timeout + waiting.extra_seconds;
 
-	if (report_interrupted())
-		give_up("interrupted");
+	check_interruption();
 	if (common_options.self && report_failure())
 		give_up("the other end failed");
 	if (seconds_waited > limit)

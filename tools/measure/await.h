@@ -32,7 +32,9 @@ enum outcome next_outcome(unsigned int lane);
 /* Spins, with no call to the stack, until the peer writes another value there. Returns that. */
 uint8_t next_value(const volatile uint8_t *byte, uint8_t old);
 
-/* For other loops. Gives up if the tool must stop, or if it has waited for too long. */
+/* For a loop that may be too busy ever to wait. Gives up after Ctrl-C. */
+void check_interruption(void);
+/* For other waits. Gives up if the tool must stop, or if it has waited for too long. */
 void check_patience(double seconds_waited, const char *what);
 
 #endif

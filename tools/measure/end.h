@@ -4,6 +4,7 @@
 
 #include "tools/measure/await.h"
 #include "tools/measure/measure.h"
+#include "tools/measure/memory.h"
 #include "tools/measure/talk.h"
 
 /* The first word of a measure's question. */
@@ -19,6 +20,7 @@ struct end {
 	struct link *link;
 	bool is_server;
 	bool is_held_by_caller;
+	bool expects_nudge;
 	uint32_t in_flight; /* requests */
 	uint64_t arrived;   /* messages that were reaped, and that nobody has yet taken */
 	struct memory notes, note_out, note_in; /* the first contains the others, and the signal */
@@ -60,8 +62,6 @@ static inline void send_message(const struct memory *message)
 
 /* ---- talk.c: the parts of asking and answering, for when other receives come between ---- */
 
-struct memory memory_make(uint32_t size);
-void memory_free(struct memory *memory);
 void expect_note(void);
 void send_note(struct note note);
 struct note take_note(void);

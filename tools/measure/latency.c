@@ -95,6 +95,7 @@ static void return_strokes(struct rally *rally)
 		}
 		strike(rally, flag);
 		post_receives(rally, rally->trip + 1);
+		check_interruption();
 	}
 	reap_requests();
 }
@@ -182,8 +183,7 @@ static struct note lead(struct rally *rally)
 		if (++watch.lap_trips < SELDOM && trial->mean_only && rally->trip < rally->trips)
 			continue;
 		end_lap(&watch, rally);
-		if (report_interrupted())
-			give_up("interrupted");
+		check_interruption();
 		if (watch.lap_began - watch.last_spoke > own.longest_silence)
 			show_life(&watch, trial);
 	}

@@ -7,6 +7,7 @@ libmeasure_la_SOURCES = \
 	tools/measure/histogram.c tools/measure/histogram.h \
 	tools/measure/latency.c \
 	tools/measure/measure.h \
+	tools/measure/memory.c tools/measure/memory.h \
 	tools/measure/stack.h \
 	tools/measure/stream.c \
 	tools/measure/talk.c tools/measure/talk.h \

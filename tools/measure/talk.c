@@ -1,8 +1,6 @@
 #include "tools/measure/end.h"
 
 #include <endian.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 /* As it is sent. The sum tells damage from a peer that is out of step. */
 struct sealed_note {
@@ -10,28 +8,9 @@ struct sealed_note {
 	uint64_t sum;
 };
 
+static const double NUDGE_AFTER = 0.5;
+
 struct end own;
-
-struct memory memory_make(uint32_t size)
-{
-	struct memory memory = { .size = size };
-
-	if (posix_memalign((void **)&memory.bytes, (size_t)getpagesize(), size))
-		give_up("cannot allocate %u bytes", size);
-	memset(memory.bytes, 0, size);
-	stack_register(&memory);
-	return memory;
-}
-
-void memory_free(struct memory *memory)
-{
-	struct memory freed = *memory;
-
-	*memory = (struct memory){ 0 };
-	if (freed.bytes)
-		stack_deregister(&freed);
-	free(freed.bytes);
-}
 
 static struct memory part_of_notes(size_t index, uint32_t size)
 {
@@ -81,7 +60,7 @@ void send_note(struct note note)
 {
 	struct sealed_note sealed = { .sum = htobe64(sum_of(&note)) };
 
-	check_patience(0, "");
+	check_interruption();
 	for (int i = 0; i < NOTE_WORDS; i++)
 		sealed.words[i] = htobe64(note.words[i]);
 	memcpy(own.note_out.bytes, &sealed, sizeof(sealed));
@@ -119,4 +98,24 @@ void talk_answer(struct note answer)
 {
 	expect_note();
 	send_note(answer);
+	if (own.expects_nudge)
+		take_message();
+	own.expects_nudge = false;
+}
+
+void talk_expect_nudge(void)
+{
+	stack_post_receive(own.link, &own.signal);
+	own.expects_nudge = true;
+}
+
+struct note talk_ask_and_nudge(struct note question)
+{
+	expect_note();
+	send_note(question);
+	for (double end = clock_now() + NUDGE_AFTER; !own.arrived && clock_now() < end;)
+		own.arrived += stack_wait(0) == RECEIVED;
+	send_message(&own.signal);
+	reap_requests();
+	return take_note();
 }

@@ -36,6 +36,14 @@ struct note talk_ask(struct note question);
 struct note talk_hear(void);
 void talk_answer(struct note answer);
 
+/*
+ * The kernel's siw can overlook a message that comes just after the accept, until more data comes.
+ * So a client may follow its first question with a nudge, which goes when the answer has come or
+ * is late. Its server must then call talk_expect_nudge right after talk_hold.
+ */
+struct note talk_ask_and_nudge(struct note question);
+void talk_expect_nudge(void);
+
 static inline uint64_t word_of(double number)
 {
 	uint64_t word;
