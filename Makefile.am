@@ -45,12 +45,14 @@ include tools/lib/local.mk
 include tools/measure/local.mk
 include tools/datcluster/local.mk
 include tools/datinfo/local.mk
+include tools/datperf/local.mk
 include tools/dattest/local.mk
 include test/dtest/local.mk
 include test/dapltest/local.mk
 include test/system/cluster/local.mk
 include test/system/consumers/local.mk
 include test/system/datinfo/local.mk
+include test/system/datperf/local.mk
 include test/system/host/local.mk
 include test/system/rdmacm/local.mk
 include test/system/shm/local.mk

@@ -11,6 +11,12 @@ FUZZ_TARGETS = test/fuzz/conf test/fuzz/frames test/fuzz/messages test/fuzz/plan
 check_PROGRAMS += $(FUZZ_TARGETS)
 TESTS += $(FUZZ_TARGETS)
 
+FUZZ_TARGETS += test/fuzz/baselines
+test_fuzz_baselines_SOURCES = test/fuzz/baselines.c \
+	tools/datperf/baseline.c tools/datperf/plan.c tools/datperf/settings.c
+test_fuzz_baselines_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
+test_fuzz_baselines_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS)
+
 test_fuzz_conf_LDADD = $(FUZZ_LIBS) libregistry.la
 
 test_fuzz_frames_SOURCES = test/fuzz/frames.c test/fuzz/stack.c test/fuzz/stack.h

@@ -65,6 +65,18 @@ dtestsrq_pair() {
 	forbid server 'Error|ERR'
 }
 
+# Only the client gets the options.
+datperf_pair() {
+	local server_side client_side
+	read -ra server_side <<<"$1"
+	read -ra client_side <<<"$2"
+	server "${server_side[@]}" datperf -P "$adapter"
+	await_text server '^Listening on'
+	client "${client_side[@]}" datperf -P "$adapter" "$server_address" "${@:3}"
+	finish client
+	finish server
+}
+
 # The options are those of a transaction test, or a performance test.
 dapltest_pair() { dapltest_run T 'Total WQE *: *[0-9.]*[1-9]' "$@"; }
 dapltest_performance_pair() { dapltest_run P '^raw: ' "$@"; }

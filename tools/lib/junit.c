@@ -2,8 +2,8 @@
 
 #include "tools/lib/outfile.h"
 #include "tools/lib/report.h"
+#include "tools/lib/xml.h"
 
-#include <libxml/xmlwriter.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,24 +168,14 @@ static void put_suite(const struct entry *suite)
 	end();
 }
 
-/* The stream remembers a failure. If libxml2 knew of it, it would print a message of its own. */
-static int pass_on(void *stream, const char *bytes, int size)
-{
-	fwrite(bytes, 1, (size_t)size, stream);
-	return size;
-}
-
 static void print_document(FILE *stream, const void *first)
 {
-	writer = xmlNewTextWriter(xmlOutputBufferCreateIO(pass_on, NULL, stream, NULL));
-	xmlTextWriterSetIndent(writer, 1);
-	xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL);
+	writer = xml_begin(stream);
 	begin("testsuites");
 	for (const struct entry *entry = first; entry; entry = entry->next)
 		if (entry->element == SUITE)
 			put_suite(entry);
-	is_incomplete |= xmlTextWriterEndDocument(writer) < 0;
-	xmlFreeTextWriter(writer);
+	is_incomplete |= !xml_end(writer);
 }
 
 bool junit_write(const char *error)

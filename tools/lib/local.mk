@@ -29,6 +29,6 @@ TOOL_LIBS = libtools.la libdat2.la
 
 # Apart, so that only the tools that write JUnit need libxml2. It goes before $(TOOL_LIBS).
 noinst_LTLIBRARIES += libjunit.la
-libjunit_la_SOURCES = tools/lib/junit.c tools/lib/junit.h
+libjunit_la_SOURCES = tools/lib/junit.c tools/lib/junit.h tools/lib/xml.c tools/lib/xml.h
 libjunit_la_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
 libjunit_la_LIBADD = $(XML_LIBS)

@@ -216,7 +216,9 @@ bool options_parse(int argc, const char **argv, const char *synopsis,
 		remark("see %s --help", report_tool());
 	results_setting_flag("self", common_options.self);
 	results_setting_seconds("timeout", common_options.timeout);
-	return (!common_options.json || results_open(common_options.json)) && ok;
+	if (!common_options.json || common_options.tool_opens_json)
+		return ok;
+	return results_open(common_options.json) && ok;
 }
 
 void options_forget(void)

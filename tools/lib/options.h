@@ -34,6 +34,7 @@ struct common_options {
 	bool timeout_given; /* only then does a server limit its wait for a first client */
 	bool self;
 	const char *json;
+	bool tool_opens_json; /* so options_parse leaves the file alone */
 };
 
 extern struct common_options common_options;

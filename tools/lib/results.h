@@ -14,6 +14,7 @@ void results_identify(const char *key, const char *text);
 /* Members of "settings". options_record() fills them in from an option table. */
 void results_setting_flag(const char *key, bool value);
 void results_setting_number(const char *key, uint64_t value);
+void results_setting_seconds(const char *key, double seconds);
 void results_setting_text(const char *key, const char *text);
 
 /* One number of a figure. Its name ends in its unit: "total_us", "mb_per_s", "bytes". */
@@ -40,10 +41,11 @@ void results_put(const char *key, struct json_object *value);
 struct json_object *results_text(const char *text);
 struct json_object *results_number(double value);
 
+/* options_parse calls it, unless tool_opens_json is set. */
+bool results_open(const char *path);
+
 /* For the rest of this library. */
 void results_begin(void);
-void results_setting_seconds(const char *key, double seconds);
-bool results_open(const char *path);
 bool results_write(void);
 
 #endif

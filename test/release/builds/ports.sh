@@ -44,5 +44,6 @@ for machine in $MACHINES; do
 	both_ways "$machine" 1 'dtestcm -c 4 -b 2'
 	both_ways "$machine" 1 'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024'
 	both_ways "$machine" 1 dtestx
+	both_ways "$machine" 1 'datperf -n 5 -s 4099 -b -e --check'
 	both_ways "$machine" 1 'dapltest -i 10 -V client SR 1001 2 server RW 4099 1 client RR 4099 1 server SR 64'
 done

@@ -1,0 +1,111 @@
+/* datperf: latency, bandwidth and connection times of one link. */
+#include "tools/datperf/baseline.h"
+#include "tools/datperf/client.h"
+#include "tools/datperf/connection.h"
+#include "tools/datperf/output.h"
+#include "tools/datperf/server.h"
+#include "tools/lib/options.h"
+#include "tools/lib/paths.h"
+#include "tools/lib/results.h"
+#include "tools/lib/self.h"
+#include "tools/lib/wait.h"
+
+#include <math.h>
+
+/* In seconds, before repeats. Noise comes in spells, so each pause is twice the last. */
+static const double FIRST_PAUSE = 0.25, LONGEST_PAUSE = 4;
+
+static void run_job(const struct job *job, void (*add)(struct figure *, const struct reading *))
+{
+	struct reading readings[MAX_JOB_FIGURES];
+	double began = clock_now();
+
+	client_measure(job, readings);
+	for (size_t i = 0; i < job->figure_count; i++) {
+		add(&job->figures[i], &readings[i]);
+		job->figures[i].seconds += (clock_now() - began) / (double)job->figure_count;
+	}
+}
+
+static void run_round(uint64_t round)
+{
+	for (size_t i = 0; i < plan.job_count; i++) {
+		const struct job *job = &plan.jobs[i];
+
+		report_step("measuring");
+		report_progress(round * plan.job_count + i, settings.rounds * plan.job_count);
+		run_job(job, figure_add_round);
+		for (size_t j = 0; j < job->figure_count && round + 1 == settings.rounds; j++)
+			table_add(&job->figures[j]);
+	}
+}
+
+static bool is_suspect(const struct job *job)
+{
+	for (size_t i = 0; i < job->figure_count; i++)
+		if (figure_is_worse(&job->figures[i]))
+			return true;
+	return false;
+}
+
+static void repeat_suspects(void)
+{
+	for (uint64_t repeat = 0; repeat < settings.repeats; repeat++) {
+		size_t suspects = 0;
+
+		for (size_t i = 0; i < plan.job_count; i++)
+			suspects += is_suspect(&plan.jobs[i]);
+		if (!suspects)
+			return;
+		say("%sSlower than the baseline: %zu of %zu measures. Trying those again, %ju of %ju",
+		    repeat ? "" : "\n", suspects, plan.job_count, (uintmax_t)repeat + 1,
+		    (uintmax_t)settings.repeats);
+		if (!wait_seconds(fmin(ldexp(FIRST_PAUSE, (int)repeat), LONGEST_PAUSE)))
+			give_up("interrupted");
+		for (size_t i = 0; i < plan.job_count; i++)
+			if (is_suspect(&plan.jobs[i]))
+				run_job(&plan.jobs[i], figure_add_repeat);
+	}
+}
+
+static void run_plan(void)
+{
+	for (uint64_t round = 0; round < settings.rounds; round++)
+		run_round(round);
+	paths_say();
+	repeat_suspects();
+	plan.is_complete = true;
+	client_quit();
+}
+
+static void run(void)
+{
+	bool serves = is_server();
+	int channel = -1;
+
+	results_identify("role", serves ? "server" : "client");
+	if (!serves)
+		plan_make();
+	if (!output_open_reports() || (settings.baseline && !baseline_read(settings.baseline)) ||
+	    (common_options.self && !self_fork(&serves, &channel)))
+		return;
+	if (serves) {
+		server_run(channel);
+	} else {
+		if (client_open(channel) && baseline_suits_adapter(client_adapter()))
+			attempt(run_plan);
+		client_close();
+	}
+	self_join();
+}
+
+int main(int argc, const char **argv)
+{
+	report_begin("datperf");
+
+	bool is_usage_good = settings_read(argc, argv);
+
+	if (output_open_results(is_usage_good, argv) && is_usage_good)
+		run();
+	return output_finish();
+}
