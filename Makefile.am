@@ -2,7 +2,7 @@
 # Libraries are named at the top level so that all of them land in one folder,
 # as they do once installed: libdat2 looks for providers beside itself.
 
-# The unit tests add check's folder to AM_CPPFLAGS. The registry must not find GNU libiconv there.
+# The unit tests add check's folder to AM_CPPFLAGS. libutf16 must not find GNU libiconv there.
 BASE_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/dat/include $(ASSERTION_CPPFLAGS)
 AM_CPPFLAGS = $(BASE_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)

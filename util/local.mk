@@ -42,6 +42,11 @@ libutil_la_SOURCES = \
 	util/thread.c \
 	util/thread.h \
 	util/ucma.c \
-	util/ucma.h \
-	util/utf16.c \
-	util/utf16.h
+	util/ucma.h
+libutil_la_LIBADD = libutf16.la
+
+# It is built with no other library's include folder, where it could find GNU libiconv.
+noinst_LTLIBRARIES += libutf16.la
+libutf16_la_CPPFLAGS = $(BASE_CPPFLAGS)
+libutf16_la_CFLAGS = $(libutil_la_CFLAGS)
+libutf16_la_SOURCES = util/utf16.c util/utf16.h

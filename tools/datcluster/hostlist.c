@@ -177,11 +177,12 @@ bool host_reader_add(struct host_reader *reader)
 	const char *at = reader->text;
 
 	for (;;) {
-		struct word word = { .reader = reader, .start = at + strspn(at, SPACES) };
+		at += strspn(at, SPACES);
+		struct word word = { .reader = reader, .start = at, .end = at };
 
-		if (*word.start == ',' || !*word.start)
-			return host_reader_refuse(reader, word.start, "a host's name is empty");
-		if (!expand(&word, word.start, 0))
+		if (*at == ',' || !*at)
+			return host_reader_refuse(reader, at, "a host's name is empty");
+		if (!expand(&word, at, 0))
 			return false;
 		at = word.end + strspn(word.end, SPACES);
 		if (!*at)

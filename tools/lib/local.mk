@@ -21,9 +21,9 @@ libtools_la_SOURCES = \
 	tools/lib/timing.c tools/lib/timing.h \
 	tools/lib/usage.h \
 	tools/lib/wait.c tools/lib/wait.h \
-	util/libc.c util/route.c util/utf16.c
+	util/libc.c util/route.c
 libtools_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
-libtools_la_LIBADD = $(POPT_LIBS) $(JSON_LIBS) -lm
+libtools_la_LIBADD = libutf16.la $(POPT_LIBS) $(JSON_LIBS) -lm
 
 TOOL_LIBS = libtools.la libdat2.la
 
