@@ -85,6 +85,7 @@ static bool compose(struct launch *launch, const char *launcher, const char *com
 	return true;
 }
 
+/* If it cannot, it writes errno to the pipe, or with none gives the reason as a launcher would. */
 static _Noreturn void run_launcher(const struct launch *launch, int error_pipe)
 {
 	signal(SIGPIPE, SIG_DFL);
@@ -94,27 +95,35 @@ static _Noreturn void run_launcher(const struct launch *launch, int error_pipe)
 	execvp(launch->words[0], (char *const *)launch->words);
 	int error = errno;
 
-	_exit(write(error_pipe, &error, sizeof(error)) < 0 ? STATUS_FAILED : STATUS_CANNOT_START);
+	if (error_pipe < 0 || write(error_pipe, &error, sizeof(error)) < 0)
+		dprintf(STDERR_FILENO, "%s\n", strerror(error));
+	_exit(STATUS_CANNOT_START);
 }
 
-static bool start_agent(struct launch *launch, size_t index, const char *host)
+static bool start_agent(struct launch *launch, size_t index, const char *host, int error_pipe)
 {
-	int ends[2], error = 0;
-
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return fail("cannot start the agent for %s: %m", host);
 	launch->words[launch->host_word] = host;
 	pid_t child = links_fork(index, launch->input);
 
 	if (child == 0)
-		run_launcher(launch, ends[1]);
-	close(ends[1]);
-	bool has_failed = TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof(error))) > 0;
-
-	close(ends[0]);
-	if (has_failed)
-		return fail("cannot run the launcher %s: %s", launch->words[0], strerror(error));
+		run_launcher(launch, error_pipe);
 	return child > 0;
+}
+
+/* Only the first launcher is seen to start. On a busy host, a wait for each would take minutes. */
+static bool start_first_agent(struct launch *launch, const char *host)
+{
+	int ends[2], error = 0;
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return fail("cannot make a pipe: %m");
+	bool ok = start_agent(launch, 0, host, ends[1]);
+
+	close(ends[1]);
+	if (TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof(error))) > 0)
+		ok = fail("cannot run the launcher %s: %s", launch->words[0], strerror(error));
+	close(ends[0]);
+	return ok;
 }
 
 static bool start_agents(struct agents *agents, char *const *hosts, size_t count,
@@ -129,7 +138,7 @@ static bool start_agents(struct agents *agents, char *const *hosts, size_t count
 		agents->each[i].name = hosts[i];
 	/* After Ctrl-C, the first exchange fails. */
 	for (size_t i = 0; ok && i < count && !report_interrupted(); i++) {
-		ok = start_agent(launch, i, hosts[i]);
+		ok = i ? start_agent(launch, i, hosts[i], -1) : start_first_agent(launch, hosts[i]);
 		report_progress(i + 1, count);
 	}
 	if (!ok)
