@@ -55,7 +55,7 @@ struct host {
 /* A figure is NAN if it was not measured. Of two, the first is what hosts[0] sent. */
 struct pair {
 	uint32_t hosts[2];
-	uint32_t round;   /* from 1; 0 for a test alone */
+	uint32_t round;   /* from 1; 0 for a retest */
 	const char *path; /* "tcp", "shm" or "rdma" */
 	double latency_us, least_latency_us, mb_per_s[2], loss_percent[2];
 	double connect_us, disconnect_us, close_us;
@@ -71,7 +71,7 @@ struct cluster {
 	size_t host_count;
 	struct pair *pairs; /* of the rounds */
 	size_t pair_count;
-	struct pair *retests; /* alone, in order */
+	struct pair *retests; /* of suspects, in order */
 	size_t retest_count;
 	struct finding *findings; /* in the order of their first hosts */
 	uint32_t rounds;

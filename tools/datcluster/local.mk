@@ -38,6 +38,7 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/survey/orders.c tools/datcluster/survey/orders.h \
 	tools/datcluster/survey/pairs.c tools/datcluster/survey/pairs.h \
 	tools/datcluster/survey/retest.c tools/datcluster/survey/retest.h \
+	tools/datcluster/survey/sift.c tools/datcluster/survey/sift.h \
 	tools/datcluster/survey/speed.c tools/datcluster/survey/speed.h \
 	tools/datcluster/survey/survey.c tools/datcluster/survey/survey.h \
 	tools/datcluster/survey/suspects.c tools/datcluster/survey/suspects.h

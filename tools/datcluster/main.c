@@ -5,6 +5,7 @@
 #include "tools/datcluster/survey/survey.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
+#include "util/libc.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -102,6 +103,7 @@ static void coordinate(struct agents *agents)
 				 .port = (uint16_t)port,
 				 .rounds = (uint32_t)rounds };
 
+	random_fill(&survey.ticket, sizeof(survey.ticket));
 	report_started();
 	survey_run(&survey);
 	agents->dismiss(agents);

@@ -46,6 +46,7 @@ static const struct field reply_fields[] = {
 	FIELD(reply, library),
 	FIELD(reply, version),
 	FIELD(reply, kernel),
+	FIELD(reply, network),
 	FIELD(reply, mtu),
 	FIELD(reply, place.address),
 	FIELD(reply, place.lid),

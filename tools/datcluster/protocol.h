@@ -42,7 +42,6 @@ struct order {
 	double checked_seconds;
 };
 
-/* Of two ends' failures, the earlier step's is the cause and the other its echo. */
 enum step {
 	STEP_OPEN,
 	STEP_CALL,
@@ -69,6 +68,7 @@ struct reply {
 
 	char adapter[NAME_SIZE], address[WORD_SIZE], library[NAME_SIZE], version[WORD_SIZE];
 	char kernel[WORD_SIZE]; /* differs for each running kernel */
+	uint32_t network;       /* and this for each of its network namespaces */
 	uint32_t mtu;
 
 	struct place place;

@@ -9,7 +9,7 @@ write_faults() {
 		set -e
 		PATH=$PATH:/usr/sbin:/sbin
 		filter() { ip netns exec "$1" nft "table ip faults { chain $2 { type filter hook $2 priority 0; $3; }; }"; }
-		lossy() { filter "$1" input 'numgen random mod 100 < 5 drop'; }
+		lossy() { filter "$1" "${2:-input}" 'numgen random mod 100 < 5 drop'; }
 		slow() { tc -netns "$1" qdisc add dev eth0 root tbf rate 200mbit burst 64k latency 50ms; }
 		small_mtu() { ip -netns "$1" link set eth0 mtu 1500; }
 		black_hole() { filter "$1" input 'ip length > 1500 drop'; }
@@ -21,6 +21,7 @@ write_faults() {
 		corrupting() { filter "$1" input 'ip length > 3000 @th,8000,32 set 0x12345678'; }
 		unplugged() { ip link set "$1" nomaster; }
 		no_address() { ip -netns "$1" address flush dev eth0; }
+		twin() { no_address "$1" && ip -netns "$1" address add "198.18.0.${2#n}/16" dev eth0; }
 		dead() { ip netns delete "$1"; }
 	END
 	printf '%s\n' "$@" 'exec "$@"' >>faults.sh
@@ -56,7 +57,8 @@ planted() {
 	note "$(grep -E "$3" main.out) ($took s)"
 }
 add_planted() { limit=90 add local "$1" planted "${@:2}"; }
-add_planted 'a lossy host' 'lossy n3' 'n3 loss' '% of the segments from n. to n3 were sent again'
+add_planted 'a lossy host' 'lossy n3' 'n3 loss' 'from n. to n3 were sent again|packets (are|were) lost'
+add_planted 'a host that drops its own packets' 'lossy n3 output' 'n3 loss' 'from n3 to n. were sent again|packets (are|were) lost'
 add_planted 'a slow host' 'slow n7' 'n7 slow' 'sends 2[0-9] MB/s'
 add_planted 'a wrong MTU' 'small_mtu n5' 'n5 mtu' '1500; the others have 9000'
 add_planted 'an MTU black hole' 'black_hole n8' 'n8 mtu' '1400 bytes arrive and 1900 never do'
@@ -65,6 +67,7 @@ add_planted 'a firewall that refuses' 'firewall n1 "reject with tcp reset"' 'n1 
 	'62000 are refused on the way \(from n. to n1\), with all 7 peers'
 add_planted 'a host that damages data' 'corrupting n4' 'n4 corrupt' 'bad CRC'
 add_planted 'an unplugged host' 'unplugged n2' 'n2 unreachable' 'nothing answers ARP'
+add_planted 'two hosts with one address' 'twin n2 n3' 'n2,n3 unreachable' 'the same address, 198.18.0.3$'
 add_planted 'a host with no address' 'no_address n6' 'n6 no_adapter' 'tcp-eth0: .*IPv4 address.*ip address add'
 
 damage_without_crc() {

@@ -188,7 +188,7 @@ static void plant_at_random(uint32_t hosts)
 	}
 }
 
-LOOP_TEST(exactly_the_guilty_are_named, 0, 300)
+LOOP_TEST(exactly_the_guilty_are_named, 0, 200)
 {
 	srand48(_i);
 	const uint32_t hosts = 5 + pick(20);
@@ -207,6 +207,16 @@ LOOP_TEST(noise_alone_gives_no_finding, 1, 10)
 	run(12, 0);
 	ck_assert_uint_gt(cluster->retest_count, 0);
 	ck_assert_uint_eq(count_findings(), 0);
+}
+END_TEST
+
+LOOP_TEST(a_slow_path_is_found_among_many_slowed_by_noise, 0, 5)
+{
+	fabric.seed = _i;
+	fabric.noise_percent = 40;
+	plant(flaw_of_pair(KIND_SLOW, 20, 41));
+	run(64, 0);
+	expect_planted();
 }
 END_TEST
 

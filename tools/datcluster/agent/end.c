@@ -25,9 +25,30 @@ void end_step(enum step step)
 
 static bool (*is_peer_gone)(struct link *link);
 
+static bool has_lost_packets(void)
+{
+	const struct losses now = losses_read(&test_end.adapter);
+	const struct traffic lost = losses_between(&test_end.losses, &now, 0, 0);
+
+	return lost.lost_in || lost.lost_out;
+}
+
+/* Heavy loss would drag a test out for minutes, and its figures would add nothing. */
+static void stop_if_crawling(void)
+{
+	const struct reply *reply = test_end.reply;
+	const double allowed = test_end.order.patience + test_end.order.checked_seconds + 1;
+
+	if (reply->step >= STEP_CHECK && clock_now() - test_end.connected_at > allowed &&
+	    (reply->step == STEP_CHECK ? has_lost_packets()
+				       : reply->traffic.lost_in || reply->traffic.lost_out))
+		end_with(KIND_LOSS, "so many packets are lost that data hardly moves");
+}
+
 static bool show_life(struct link *link)
 {
 	end_tell(WORKER_ALIVE);
+	stop_if_crawling();
 	return is_peer_gone(link);
 }
 
@@ -76,15 +97,12 @@ static bool is_black_hole(void)
 
 static noreturn void end_stalled(const char *cause)
 {
-	const struct losses now = losses_read(&test_end.adapter);
-	const struct traffic lost = losses_between(&test_end.losses, &now, 0, 0);
-
 	if (is_black_hole())
 		end_with(KIND_MTU, "%u bytes arrive and %u never do", test_end.arrived,
 			 test_end.probe);
 	if (!test_end.arrived)
 		end_with(KIND_BLOCKED, "it connects, but no data arrives: %s", cause);
-	if (lost.lost_in || lost.lost_out)
+	if (has_lost_packets())
 		end_with(KIND_LOSS, "packets were lost until the data stopped: %s", cause);
 	end_with(KIND_BLOCKED, "the connection failed after it had carried data: %s", cause);
 }

@@ -15,7 +15,8 @@ struct test_end {
 
 	char trouble[TEXT_SIZE]; /* what a call of tools/lib reported */
 	uint32_t arrived, probe; /* the sizes of the last probe that came back, and of the next */
-	struct losses losses;    /* as the step began */
+	double connected_at;
+	struct losses losses; /* as the step began */
 };
 
 extern struct test_end test_end;

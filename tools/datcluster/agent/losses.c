@@ -14,7 +14,10 @@
 union socket_counters {
 	struct tcp_info info;
 	struct {
-		uint8_t before[216];
+		uint64_t unused[15];
+		int64_t bytes_acked;
+		uint64_t also_unused[9];
+		int64_t bytes_sent, bytes_retrans;
 		uint32_t dsack_dups; /* segments that the peer got twice */
 	} later;
 };
@@ -37,16 +40,27 @@ static const struct {
 	{ "../../hw_counters/ip4RetransSegs", false },
 };
 
+/* TCP sends again what this host itself refuses, but counts it only as more bytes sent. */
+static int64_t segments_refused(const union socket_counters *counters)
+{
+	const int64_t size = MAX(counters->info.tcpi_snd_mss, 1);
+	int64_t bytes = counters->later.bytes_sent - counters->later.bytes_retrans -
+			counters->later.bytes_acked;
+
+	return MAX(bytes / size - counters->info.tcpi_unacked, 0);
+}
+
 static void read_socket(int fd, struct losses *losses)
 {
-	union socket_counters counters = { .later = { { 0 }, 0 } };
+	union socket_counters counters = { .later = { .dsack_dups = 0 } };
 	socklen_t size = sizeof(counters);
 
 	if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &counters, &size) ||
 	    counters.info.tcpi_state != TCP_ESTABLISHED)
 		return;
 	losses->packet_size = counters.info.tcpi_snd_mss;
-	losses->resent += (int64_t)counters.info.tcpi_total_retrans - counters.later.dsack_dups;
+	losses->resent += (int64_t)counters.info.tcpi_total_retrans - counters.later.dsack_dups +
+			  segments_refused(&counters);
 }
 
 /* Our own socket's counters leave out whatever else the host is doing. */

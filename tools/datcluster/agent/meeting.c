@@ -144,9 +144,6 @@ static void answer(struct meeting *meeting, DAT_CR_HANDLE request)
 	DAT_CR_PARAM found;
 
 	end_require(CALL(dat_cr_query, request, DAT_CR_FIELD_ALL, &found));
-	if (resembles(found.private_data, found.private_data_size, !expected))
-		end_with(KIND_UNREACHABLE, "two hosts have the address %s",
-			 address_text(&meeting->peer));
 	bool is_peer = !meeting->callee &&
 		       resembles(found.private_data, found.private_data_size, expected);
 

@@ -79,6 +79,7 @@ static void describe(void)
 	const union address own = address_of(&test_end.adapter);
 	struct reply *reply = test_end.reply;
 	struct buffer buffer;
+	struct stat network;
 
 	end_require(make_buffer(&test_end.objects, REGISTERED, DAT_MEM_PRIV_ALL_FLAG, &buffer));
 	SET_TEXT(address, "%s", address_text(&own));
@@ -86,6 +87,8 @@ static void describe(void)
 	if (!library)
 		dl_iterate_phdr(name_provider, NULL);
 	read_line("/proc/sys/kernel/random/boot_id", reply->kernel, sizeof(reply->kernel));
+	if (stat("/proc/self/ns/net", &network) == 0)
+		reply->network = (uint32_t)network.st_ino;
 	reply->mtu = port_mtu(&test_end.adapter);
 }
 
@@ -169,6 +172,7 @@ static void test(void)
 	const char *path = paths_name(paths_counted());
 
 	SET_TEXT(path, "%s", path ? path : "");
+	test_end.connected_at = clock_now();
 	probe(link);
 	check_data(link);
 	measure(link);

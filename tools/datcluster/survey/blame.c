@@ -8,7 +8,7 @@
 #include "tools/datcluster/survey/findings.h"
 #include "tools/datcluster/survey/memory.h"
 #include "tools/datcluster/survey/retest.h"
-#include "tools/datcluster/survey/suspects.h"
+#include "tools/datcluster/survey/sift.h"
 
 #include <stdlib.h>
 
@@ -16,8 +16,6 @@ enum {
 	/* Of a web of failed pairs. If these fail again, the rest are taken to be the same fault.
 	 */
 	SAMPLES = 3,
-	/* Of the slowest pairs, in a row. The rest were then slowed by each other, and no more. */
-	ENOUGH_PASSES = 16,
 };
 
 struct inquiry {
@@ -78,7 +76,7 @@ static struct verdict hear_host(struct inquiry *inquiry, uint32_t host, uint32_t
 		witness = suspects_witness(&inquiry->suspects, host, barred);
 		if (witness != NO_HOST)
 			verdict = retest(inquiry->survey, &inquiry->controls, host, witness,
-					 inquiry->suspects.records[host].worst);
+					 inquiry->suspects.records[host].symptom);
 	} while (witness != NO_HOST && members[witness].is_out && !verdict.message);
 	suspects_recount(&inquiry->suspects);
 	if (verdict.kind == KIND_NONE && !members[host].is_out)
@@ -168,8 +166,10 @@ static int compare_pairs(const void *a, const void *b, void *context)
 {
 	const struct inquiry *inquiry = context;
 	const struct pair *first = *(struct pair *const *)a, *second = *(struct pair *const *)b;
-	double one = inquiry->suspects.shortfalls[first - inquiry->cluster->pairs];
-	double other = inquiry->suspects.shortfalls[second - inquiry->cluster->pairs];
+	double one =
+		speed_shortfall(inquiry->survey, first, suspects_norm(&inquiry->suspects, first));
+	double other =
+		speed_shortfall(inquiry->survey, second, suspects_norm(&inquiry->suspects, second));
 
 	return one != other ? (one < other) - (one > other) : (first > second) - (first < second);
 }
@@ -233,7 +233,7 @@ static void try_as_one(struct inquiry *inquiry, const struct web *web)
 
 static void try_one_by_one(struct inquiry *inquiry, const struct web *web)
 {
-	for (size_t i = 0, passes = 0; i < web->pair_count && passes < ENOUGH_PASSES; i++) {
+	for (size_t i = 0; i < web->pair_count; i++) {
 		struct pair *pair = web->pairs[i];
 
 		if (pair->finding || inquiry->cluster->is_interrupted)
@@ -244,7 +244,6 @@ static void try_one_by_one(struct inquiry *inquiry, const struct web *web)
 		if (verdict.message)
 			pair->finding = findings_add(inquiry->cluster, verdict.kind, pair->hosts, 2,
 						     verdict.message);
-		passes = verdict.kind == KIND_NONE && pair->symptom == KIND_SLOW ? passes + 1 : 0;
 	}
 }
 
@@ -252,9 +251,11 @@ static void try_pairs(struct inquiry *inquiry, enum kind symptom)
 {
 	struct web web = web_of(inquiry, symptom);
 
-	report_step("testing %s pairs alone", kind_name(symptom));
+	report_step("testing %s pairs again", kind_name(symptom));
 	if (web.pair_count >= web.host_count && web.pair_count)
 		try_as_one(inquiry, &web);
+	if (symptom == KIND_SLOW)
+		web.pair_count = sift(&inquiry->suspects, web.pairs, web.pair_count);
 	try_one_by_one(inquiry, &web);
 	web_free(&web);
 	suspects_recount(&inquiry->suspects);

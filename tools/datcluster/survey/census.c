@@ -107,6 +107,56 @@ static void compare_mtus(struct survey *survey)
 	poll_close(&poll);
 }
 
+static int compare_addresses(const void *a, const void *b, void *hosts)
+{
+	const uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+	int order = strcmp(((struct host *)hosts)[first].address,
+			   ((struct host *)hosts)[second].address);
+
+	return order ? order : (first > second) - (first < second);
+}
+
+/* These hosts have one address. That is right only for agents on one host. */
+static void judge_sharers(struct survey *survey, const uint32_t *hosts, size_t count)
+{
+	struct member *members = survey->members;
+	bool is_one_host = true;
+
+	for (size_t i = 1; i < count; i++)
+		is_one_host &= strcmp(members[hosts[0]].network, members[hosts[i]].network) == 0;
+	if (is_one_host)
+		return;
+	struct finding *finding = findings_add(
+		&survey->cluster, KIND_UNREACHABLE, hosts, count,
+		text_of("they have the same address, %s", survey->cluster.hosts[hosts[0]].address));
+
+	for (size_t i = 0; i < count; i++) {
+		members[hosts[i]].finding = finding;
+		members[hosts[i]].is_out = true;
+	}
+}
+
+/* Otherwise whichever answers ARP first would pass, and its peers would get the blame. */
+static void find_shared_addresses(struct survey *survey)
+{
+	struct host *hosts = survey->cluster.hosts;
+	uint32_t *sorted = allocated(calloc(survey->cluster.host_count, sizeof(*sorted)));
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < survey->cluster.host_count; i++)
+		if (hosts[i].address)
+			sorted[count++] = i;
+	qsort_r(sorted, count, sizeof(*sorted), compare_addresses, hosts);
+	for (size_t first = 0, next = 1; next <= count; next++) {
+		if (next < count &&
+		    strcmp(hosts[sorted[first]].address, hosts[sorted[next]].address) == 0)
+			continue;
+		judge_sharers(survey, &sorted[first], next - first);
+		first = next;
+	}
+	free(sorted);
+}
+
 static void note_reply(struct survey *survey, uint32_t index, struct poll *kernels)
 {
 	const struct reply reply = orders_reply(survey, index);
@@ -121,6 +171,7 @@ static void note_reply(struct survey *survey, uint32_t index, struct poll *kerne
 	host->address = copy(reply.address);
 	host->library = copy(reply.library);
 	host->mtu = reply.mtu;
+	survey->members[index].network = text_of("%s %u", reply.kernel, reply.network);
 	kernels->words[kernels->count++] = text_of("%s", reply.kernel);
 }
 
@@ -144,6 +195,7 @@ void census_take(struct survey *survey)
 	/* Agents that share processors would starve each other if they polled. */
 	survey->waits = poll_winner(&kernels, &busiest) > 1;
 	poll_close(&kernels);
+	find_shared_addresses(survey);
 	compare_software(cluster);
 	compare_mtus(survey);
 }

@@ -4,7 +4,9 @@
 #include "tools/datcluster/survey/memory.h"
 #include "tools/datcluster/survey/orders.h"
 #include "tools/lib/timing.h"
+#include "util/libc.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,13 +50,17 @@ static const char *name_of(const struct survey *survey, const struct pair *pair,
 	return survey->cluster.hosts[pair->hosts[end]].name;
 }
 
-/* Wrong data ends a connection at any step, and so is the cause wherever the other end was. */
+/* The lower is the cause, and the other its echo. Once connected, the ends' steps may differ by
+ * one. */
 static int precedence(const struct reply *reply)
 {
 	if (reply->kind == KIND_NONE)
-		return STEPS;
-	return reply->kind == KIND_CORRUPT || reply->kind == KIND_NO_ADAPTER ? -1
-									     : (int)reply->step;
+		return INT_MAX;
+	if (reply->kind == KIND_CORRUPT || reply->kind == KIND_NO_ADAPTER)
+		return -1;
+	if (reply->step < STEP_PROBE)
+		return (int)reply->step;
+	return STEP_PROBE + (int)(reply->kind == KIND_BLOCKED ? KINDS : reply->kind);
 }
 
 static void note_failure(const struct survey *survey, struct pair *pair, const struct reply ends[2])
@@ -206,4 +212,20 @@ bool pairs_test(struct survey *survey, struct pair *pairs, size_t count, enum ef
 		}
 	}
 	return is_done;
+}
+
+struct pair *pairs_retest(struct survey *survey, const struct pair *pairs, size_t count,
+			  enum effort effort)
+{
+	struct cluster *cluster = &survey->cluster;
+
+	cluster->retests = allocated(
+		array_resize(cluster->retests, cluster->retest_count + count, sizeof(*pairs)));
+	struct pair *added =
+		memcpy(cluster->retests + cluster->retest_count, pairs, count * sizeof(*pairs));
+
+	if (!pairs_test(survey, added, count, effort))
+		return NULL;
+	cluster->retest_count += count;
+	return added;
 }

@@ -19,4 +19,8 @@ struct pair pair_between(uint32_t first, uint32_t second, uint32_t round);
  */
 bool pairs_test(struct survey *survey, struct pair *pairs, size_t count, enum effort effort);
 
+/* The same, and they are added to the retests. Returns those until the next call, or NULL. */
+struct pair *pairs_retest(struct survey *survey, const struct pair *pairs, size_t count,
+			  enum effort effort);
+
 #endif

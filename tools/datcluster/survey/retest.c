@@ -4,7 +4,6 @@
 #include "tools/datcluster/survey/memory.h"
 #include "tools/datcluster/survey/pairs.h"
 #include "tools/datcluster/survey/speed.h"
-#include "util/libc.h"
 
 #include <math.h>
 
@@ -29,16 +28,13 @@ struct hearing {
 static struct pair *test_alone(struct survey *survey, uint32_t first, uint32_t second,
 			       enum effort effort)
 {
-	struct cluster *cluster = &survey->cluster;
-	struct pair pair = pair_between(first, second, 0);
+	const struct pair pair = pair_between(first, second, 0);
 
-	if (survey->members[first].is_out || survey->members[second].is_out ||
-	    !pairs_test(survey, &pair, 1, effort))
+	if (survey->members[first].is_out || survey->members[second].is_out)
 		return NULL;
-	cluster->retests =
-		allocated(array_resize(cluster->retests, cluster->retest_count + 1, sizeof(pair)));
-	cluster->retests[cluster->retest_count++] = pair;
-	return pair.finding ? NULL : &cluster->retests[cluster->retest_count - 1];
+	struct pair *done = pairs_retest(survey, &pair, 1, effort);
+
+	return done && !done->finding ? done : NULL;
 }
 
 static bool may_be_control(const struct hearing *hearing, const struct pair *pair)
@@ -160,8 +156,13 @@ struct verdict retest(struct survey *survey, struct controls *controls, uint32_t
 				   .peer = peer,
 				   .best = pair_between(suspect, peer, 0) };
 
-	while ((symptom = hear_once(&hearing, symptom)) != KIND_NONE)
-		if (++hearing.sightings[symptom] == SIGHTINGS[symptom])
-			return (struct verdict){ symptom, words_for(&hearing, symptom) };
+	for (enum kind seen = symptom; (seen = hear_once(&hearing, seen)) != KIND_NONE;) {
+		/* Heavy loss can stop a connect or a probe by chance. */
+		bool is_surprise =
+			kind_is_mild(symptom) && !kind_is_mild(seen) && seen != KIND_CORRUPT;
+
+		if (++hearing.sightings[seen] == SIGHTINGS[seen] + is_surprise)
+			return (struct verdict){ seen, words_for(&hearing, seen) };
+	}
 	return (struct verdict){ KIND_NONE, NULL };
 }

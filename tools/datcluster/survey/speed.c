@@ -42,7 +42,10 @@ static double quantile(struct sample *sample, double share)
 struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
 		       enum standard standard)
 {
-	const double share = standard == STANDARD_MEDIAN ? 0.5 : 0.9;
+	static const double shares[] = {
+		[STANDARD_MEDIAN] = 0.5, [STANDARD_QUARTILE] = 0.75, [STANDARD_DECILE] = 0.9
+	};
+	const double share = shares[standard];
 	struct sample rates = { allocated(calloc(2 * count + 1, sizeof(double))), 0 };
 	struct sample latencies = { allocated(calloc(count + 1, sizeof(double))), 0 };
 
@@ -84,10 +87,10 @@ static int decimals(double value)
 static char *rate_words(const struct pair *pair, struct norm norm, int end)
 {
 	double out = pair->mb_per_s[end], in = pair->mb_per_s[!end], usual = norm.mb_per_s;
-	bool sends_slowly = rate_shortfall(pair, norm, end) > 1;
-	double rate = sends_slowly ? out : in;
+	bool sends_slowly = out <= in;
+	double rate = fmin(out, in);
 
-	if (sends_slowly && rate_shortfall(pair, norm, !end) > 1)
+	if (fmax(out, in) < fmin(2 * rate, LEAST_SHARE * usual))
 		return text_of("sends %.*f MB/s and receives %.*f; %s %.*f", decimals(out), out,
 			       decimals(in), in, norm.words, decimals(usual), usual);
 	return text_of("%s %.*f MB/s; %s %.*f", sends_slowly ? "sends" : "receives", decimals(rate),

@@ -12,7 +12,8 @@ struct norm {
 
 enum standard {
 	STANDARD_MEDIAN,
-	STANDARD_FAST, /* what a tenth of the pairs beat */
+	STANDARD_QUARTILE, /* what a quarter of the pairs beat */
+	STANDARD_DECILE,   /* or a tenth */
 };
 
 /* Of the pairs on that path that have no symptom. */

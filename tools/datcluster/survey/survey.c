@@ -6,8 +6,8 @@
 #include "tools/datcluster/survey/memory.h"
 #include "tools/datcluster/survey/pairs.h"
 #include "tools/lib/timing.h"
-#include "util/libc.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* A round-robin tournament. With an odd number of hosts, one sits out each round. */
@@ -101,7 +101,6 @@ void survey_run(struct survey *survey)
 	survey->members = allocated(calloc(cluster->host_count, sizeof(*survey->members)));
 	for (size_t i = 0; i < cluster->host_count; i++)
 		cluster->hosts[i].name = survey->agents->each[i].name;
-	random_fill(&survey->ticket, sizeof(survey->ticket));
 	census_take(survey);
 
 	const struct schedule schedule = plan(survey);
@@ -131,6 +130,7 @@ void survey_free(struct survey *survey)
 		free(cluster->hosts[i].address);
 		free(cluster->hosts[i].library);
 		free(cluster->hosts[i].agent);
+		free(survey->members[i].network);
 	}
 	free_pairs(cluster->pairs, cluster->pair_count);
 	free_pairs(cluster->retests, cluster->retest_count);

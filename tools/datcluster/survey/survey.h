@@ -13,6 +13,7 @@ enum {
 struct member {
 	struct finding *finding; /* that names it alone, other than for its MTU setting */
 	struct finding *odd_mtu;
+	char *network;    /* the same for agents that share their interfaces */
 	uint32_t strikes; /* tests in a row in which its own adapter failed */
 	bool is_out;      /* it takes no further part */
 };
@@ -22,11 +23,11 @@ struct survey {
 	const char *adapter; /* NULL lets each host choose */
 	uint16_t port;
 	uint32_t rounds; /* 0 for as many as MAX_PAIRS allows */
+	uint32_t ticket; /* of the last test. A random start tells this run from others */
 
 	struct cluster cluster;
 	struct member *members; /* as cluster.hosts */
 	bool waits;
-	uint32_t ticket;
 };
 
 /* Does it all, and fills in the cluster. After Ctrl-C, that holds what was known. */

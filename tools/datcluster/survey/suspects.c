@@ -2,10 +2,18 @@
 
 #include "tools/datcluster/survey/findings.h"
 #include "tools/datcluster/survey/memory.h"
-#include "tools/datcluster/survey/speed.h"
 
-#include <math.h>
 #include <stdlib.h>
+
+enum {
+	SMALL_CLUSTER = 16
+};
+
+/* Which of a host's symptoms to look into. Loss can bring about all those below it. */
+static const int RANKS[KINDS] = {
+	[KIND_CORRUPT] = 7, [KIND_LOSS] = 6, [KIND_UNREACHABLE] = 5, [KIND_NO_ADAPTER] = 4,
+	[KIND_BLOCKED] = 3, [KIND_MTU] = 2,  [KIND_SLOW] = 1
+};
 
 static const double PRIME_GUILT = 0.75;
 
@@ -15,21 +23,22 @@ static bool has_odd_mtu(const struct survey *survey, const struct pair *pair)
 	return survey->members[pair->hosts[0]].odd_mtu || survey->members[pair->hosts[1]].odd_mtu;
 }
 
-/* The median will not do, since slow hosts can be in most pairs of a small cluster. */
+/* The median will not do, since a few slow hosts are in most pairs of a small cluster. */
 static void mark_slow_pairs(struct suspects *suspects, const char *path)
 {
 	const struct survey *survey = suspects->survey;
 	const struct cluster *cluster = &survey->cluster;
-	const struct norm norm =
-		speed_norm(cluster->pairs, cluster->pair_count, path, STANDARD_FAST);
+	const struct norm norm = speed_norm(cluster->pairs, cluster->pair_count, path,
+					    cluster->host_count > SMALL_CLUSTER ? STANDARD_QUARTILE
+										: STANDARD_DECILE);
 
 	for (size_t i = 0; i < cluster->pair_count; i++) {
 		struct pair *pair = &cluster->pairs[i];
 
 		if (pair->path != path)
 			continue;
-		suspects->shortfalls[i] = speed_shortfall(survey, pair, norm);
-		if (pair->symptom != KIND_NONE || suspects->shortfalls[i] <= 1 ||
+		suspects->norms[i] = norm;
+		if (pair->symptom != KIND_NONE || speed_shortfall(survey, pair, norm) <= 1 ||
 		    has_odd_mtu(survey, pair))
 			continue;
 		char *words = speed_words(survey, pair, norm, pair->hosts[0]);
@@ -46,13 +55,11 @@ struct suspects suspects_open(struct survey *survey)
 	struct suspects suspects = {
 		.survey = survey,
 		.records = allocated(calloc(cluster->host_count, sizeof(struct record))),
-		.shortfalls = allocated(calloc(cluster->pair_count, sizeof(double))),
+		.norms = allocated(calloc(cluster->pair_count, sizeof(struct norm))),
 	};
 
 	for (size_t i = 0; i < cluster->pair_count; i++)
-		suspects.shortfalls[i] = cluster->pairs[i].path ? NAN : 0;
-	for (size_t i = 0; i < cluster->pair_count; i++)
-		if (isnan(suspects.shortfalls[i]))
+		if (!suspects.norms[i].words)
 			mark_slow_pairs(&suspects, cluster->pairs[i].path);
 	suspects_recount(&suspects);
 	return suspects;
@@ -61,7 +68,7 @@ struct suspects suspects_open(struct survey *survey)
 void suspects_close(struct suspects *suspects)
 {
 	free(suspects->records);
-	free(suspects->shortfalls);
+	free(suspects->norms);
 }
 
 static bool is_pass(const struct survey *survey, const struct pair *pair)
@@ -84,8 +91,8 @@ void suspects_recount(struct suspects *suspects)
 			continue;
 		record->failed++;
 		record->corrupt += pair->symptom == KIND_CORRUPT;
-		if (record->worst == KIND_NONE || pair->symptom < record->worst)
-			record->worst = pair->symptom;
+		if (RANKS[pair->symptom] > RANKS[record->symptom])
+			record->symptom = pair->symptom;
 	}
 }
 

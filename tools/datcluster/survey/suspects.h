@@ -2,25 +2,31 @@
 #ifndef TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
 #define TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
 
-#include "tools/datcluster/survey/survey.h"
+#include "tools/datcluster/survey/speed.h"
 
 #define NO_HOST UINT32_MAX
 
 struct record {
 	uint32_t passed, failed, corrupt;
-	enum kind worst;
+	enum kind symptom; /* the most telling */
 	bool is_tried;
 };
 
 struct suspects {
 	struct survey *survey;
 	struct record *records; /* as the hosts */
-	double *shortfalls;     /* as the pairs: see speed.h */
+	struct norm *norms;     /* as the pairs */
 };
 
 /* Gives `slow` as its symptom to each pair that is. */
 struct suspects suspects_open(struct survey *survey);
 void suspects_close(struct suspects *suspects);
+
+/* What a pair of the rounds was held against. */
+static inline struct norm suspects_norm(const struct suspects *suspects, const struct pair *pair)
+{
+	return suspects->norms[pair - suspects->survey->cluster.pairs];
+}
 
 /* Call it after each new finding. */
 void suspects_recount(struct suspects *suspects);
