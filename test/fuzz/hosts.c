@@ -8,7 +8,7 @@
 
 #include "test/fuzz/fuzz.h"
 #include "tools/datcluster/hostlist.h"
-#include "tools/datcluster/line.h"
+#include "tools/datcluster/launch/line.h"
 #include "tools/lib/report.h"
 
 static char cause[512];

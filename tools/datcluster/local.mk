@@ -1,31 +1,31 @@
 noinst_LTLIBRARIES += libdatcluster.la
 libdatcluster_la_SOURCES = \
 	tools/datcluster/agents.h tools/datcluster/cluster.h \
-	tools/datcluster/children.c tools/datcluster/children.h \
+	tools/datcluster/launch/children.c tools/datcluster/launch/children.h \
 	tools/datcluster/hostfile.c \
 	tools/datcluster/hostfold.c \
 	tools/datcluster/hostlist.c tools/datcluster/hostlist.h \
 	tools/datcluster/hostrange.h \
-	tools/datcluster/launch.c \
-	tools/datcluster/launched.c \
-	tools/datcluster/line.c tools/datcluster/line.h \
-	tools/datcluster/links.c tools/datcluster/links.h \
-	tools/datcluster/pmix.c
+	tools/datcluster/launch/launch.c \
+	tools/datcluster/launch/launched.c \
+	tools/datcluster/launch/line.c tools/datcluster/launch/line.h \
+	tools/datcluster/launch/links.c tools/datcluster/launch/links.h \
+	tools/datcluster/launch/pmix.c
 libdatcluster_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
 libdatcluster_la_LIBADD = -lrt
 
 # The summary and the reports.
 libdatcluster_la_SOURCES += \
-	tools/datcluster/digest.c tools/datcluster/digest.h \
-	tools/datcluster/formats.h \
-	tools/datcluster/grid.c tools/datcluster/grid.h \
-	tools/datcluster/heatmap.c tools/datcluster/heatmap.h \
-	tools/datcluster/heatmap_style.c \
-	tools/datcluster/html.c tools/datcluster/html.h \
-	tools/datcluster/map.h tools/datcluster/map_labels.c \
-	tools/datcluster/output.c tools/datcluster/output.h \
-	tools/datcluster/output_html.c tools/datcluster/output_json.c \
-	tools/datcluster/output_junit.c tools/datcluster/output_summary.c
+	tools/datcluster/report/digest.c tools/datcluster/report/digest.h \
+	tools/datcluster/report/formats.h \
+	tools/datcluster/report/grid.c tools/datcluster/report/grid.h \
+	tools/datcluster/report/heatmap.c tools/datcluster/report/heatmap.h \
+	tools/datcluster/report/heatmap_style.c \
+	tools/datcluster/report/html.c tools/datcluster/report/html.h \
+	tools/datcluster/report/map.h tools/datcluster/report/map_labels.c \
+	tools/datcluster/report/output.c tools/datcluster/report/output.h \
+	tools/datcluster/report/output_html.c tools/datcluster/report/output_json.c \
+	tools/datcluster/report/output_junit.c tools/datcluster/report/output_summary.c
 libdatcluster_la_LIBADD += libjunit.la
 
 # The coordinator's part, which the tests also run on made-up clusters.
@@ -59,7 +59,7 @@ datcluster_CFLAGS = $(libdatcluster_la_CFLAGS)
 datcluster_LDADD = libdatcluster.la $(MEASURE_LIBS)
 
 if HAVE_PMIX
-libdatcluster_la_SOURCES += tools/datcluster/job.c tools/datcluster/job.h
+libdatcluster_la_SOURCES += tools/datcluster/launch/job.c tools/datcluster/launch/job.h
 libdatcluster_la_CFLAGS += $(PMIX_CFLAGS)
 libdatcluster_la_LIBADD += $(PMIX_LIBS)
 endif

@@ -1,7 +1,7 @@
 /* datcluster: tests every pair of hosts in a cluster, and names those at fault. */
 #include "tools/datcluster/agent/agent.h"
 #include "tools/datcluster/hostlist.h"
-#include "tools/datcluster/output.h"
+#include "tools/datcluster/report/output.h"
 #include "tools/datcluster/survey/survey.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"

@@ -1,5 +1,5 @@
 /* datcluster's outputs, each parsed back. */
-#include "tools/datcluster/output.h"
+#include "tools/datcluster/report/output.h"
 
 #include "test/unit/tools/made_up.h"
 #include "tools/lib/junit.h"

@@ -1,7 +1,7 @@
-#include "tools/datcluster/links.h"
+#include "tools/datcluster/launch/links.h"
 
-#include "tools/datcluster/children.h"
-#include "tools/datcluster/line.h"
+#include "tools/datcluster/launch/children.h"
+#include "tools/datcluster/launch/line.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"

@@ -3,8 +3,8 @@
  * JSON value; once all have, any rank may read any other's. It is built on PMIx's fence, since
  * Slurm has no messages from one rank to another.
  */
-#ifndef TOOLS_DATCLUSTER_JOB_H
-#define TOOLS_DATCLUSTER_JOB_H
+#ifndef TOOLS_DATCLUSTER_LAUNCH_JOB_H
+#define TOOLS_DATCLUSTER_LAUNCH_JOB_H
 
 #include <json.h>
 #include <stdbool.h>

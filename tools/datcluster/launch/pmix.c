@@ -10,9 +10,9 @@
 #include "config.h"
 
 #include "tools/datcluster/hostlist.h"
-#include "tools/datcluster/job.h"
-#include "tools/datcluster/line.h"
-#include "tools/datcluster/links.h"
+#include "tools/datcluster/launch/job.h"
+#include "tools/datcluster/launch/line.h"
+#include "tools/datcluster/launch/links.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 

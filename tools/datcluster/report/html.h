@@ -1,6 +1,6 @@
 /* The one way that a name or a message gets into the page. */
-#ifndef TOOLS_DATCLUSTER_HTML_H
-#define TOOLS_DATCLUSTER_HTML_H
+#ifndef TOOLS_DATCLUSTER_REPORT_HTML_H
+#define TOOLS_DATCLUSTER_REPORT_HTML_H
 
 #include <stdio.h>
 

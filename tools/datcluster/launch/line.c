@@ -1,4 +1,4 @@
-#include "tools/datcluster/line.h"
+#include "tools/datcluster/launch/line.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The lines on stdout. */
-#include "tools/datcluster/formats.h"
+#include "tools/datcluster/report/formats.h"
 #include "tools/lib/report.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* The page's heat maps, as SVG. They need no script, except for the values under the pointer. */
-#ifndef TOOLS_DATCLUSTER_HEATMAP_H
-#define TOOLS_DATCLUSTER_HEATMAP_H
+#ifndef TOOLS_DATCLUSTER_REPORT_HEATMAP_H
+#define TOOLS_DATCLUSTER_REPORT_HEATMAP_H
 
-#include "tools/datcluster/digest.h"
+#include "tools/datcluster/report/digest.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* The --html page: the findings, the heat maps and the hosts. It is well-formed XML too. */
 #include "config.h"
 
-#include "tools/datcluster/formats.h"
-#include "tools/datcluster/heatmap.h"
-#include "tools/datcluster/html.h"
+#include "tools/datcluster/report/formats.h"
+#include "tools/datcluster/report/heatmap.h"
+#include "tools/datcluster/report/html.h"
 
 #include <math.h>
 #include <stdlib.h>

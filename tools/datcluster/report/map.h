@@ -1,8 +1,8 @@
 /* One heat map, while it is drawn. Lengths are in pixels, from the corner of its first cell. */
-#ifndef TOOLS_DATCLUSTER_MAP_H
-#define TOOLS_DATCLUSTER_MAP_H
+#ifndef TOOLS_DATCLUSTER_REPORT_MAP_H
+#define TOOLS_DATCLUSTER_REPORT_MAP_H
 
-#include "tools/datcluster/grid.h"
+#include "tools/datcluster/report/grid.h"
 
 #include <stdio.h>
 

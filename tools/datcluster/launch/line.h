@@ -8,8 +8,8 @@
  * The last is an agent's greeting, and its sign of life. Any line without the marker is noise.
  * Each way has its own marker, so that a terminal's echo is noise too.
  */
-#ifndef TOOLS_DATCLUSTER_LINE_H
-#define TOOLS_DATCLUSTER_LINE_H
+#ifndef TOOLS_DATCLUSTER_LAUNCH_LINE_H
+#define TOOLS_DATCLUSTER_LAUNCH_LINE_H
 
 #include "tools/datcluster/agents.h"
 

@@ -1,6 +1,6 @@
 /* The coordinator's end of the lines to agents that are its children, or are started by them. */
-#ifndef TOOLS_DATCLUSTER_LINKS_H
-#define TOOLS_DATCLUSTER_LINKS_H
+#ifndef TOOLS_DATCLUSTER_LAUNCH_LINKS_H
+#define TOOLS_DATCLUSTER_LAUNCH_LINKS_H
 
 #include "tools/datcluster/agents.h"
 

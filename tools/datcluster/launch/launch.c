@@ -1,5 +1,5 @@
 /* Starts an agent on each host, through a launcher such as ssh. */
-#include "tools/datcluster/links.h"
+#include "tools/datcluster/launch/links.h"
 #include "tools/lib/report.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-#include "tools/datcluster/html.h"
-#include "tools/datcluster/map.h"
+#include "tools/datcluster/report/html.h"
+#include "tools/datcluster/report/map.h"
 
 #include <ctype.h>
 #include <string.h>

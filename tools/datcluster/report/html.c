@@ -1,4 +1,4 @@
-#include "tools/datcluster/html.h"
+#include "tools/datcluster/report/html.h"
 
 #include "tools/lib/report.h"
 

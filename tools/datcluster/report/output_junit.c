@@ -1,5 +1,5 @@
 /* The JUnit cases: every host, every finding about a path, and every pair that a finding fails. */
-#include "tools/datcluster/formats.h"
+#include "tools/datcluster/report/formats.h"
 #include "tools/lib/junit.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tools/datcluster/digest.h"
+#include "tools/datcluster/report/digest.h"
 
 #include "tools/datcluster/hostlist.h"
 #include "tools/lib/report.h"

@@ -1,5 +1,5 @@
 /* The agent's end of its lines to the coordinator. */
-#include "tools/datcluster/line.h"
+#include "tools/datcluster/launch/line.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 

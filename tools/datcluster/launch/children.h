@@ -3,8 +3,8 @@
  * terminal to prompt on or to take, and what it starts is killed with it. The process may have no
  * other children, and must make these before it has threads.
  */
-#ifndef TOOLS_DATCLUSTER_CHILDREN_H
-#define TOOLS_DATCLUSTER_CHILDREN_H
+#ifndef TOOLS_DATCLUSTER_LAUNCH_CHILDREN_H
+#define TOOLS_DATCLUSTER_LAUNCH_CHILDREN_H
 
 #include <stdbool.h>
 #include <stddef.h>

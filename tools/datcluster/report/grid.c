@@ -1,4 +1,4 @@
-#include "tools/datcluster/grid.h"
+#include "tools/datcluster/report/grid.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Tells people and programs what a run found. */
-#ifndef TOOLS_DATCLUSTER_OUTPUT_H
-#define TOOLS_DATCLUSTER_OUTPUT_H
+#ifndef TOOLS_DATCLUSTER_REPORT_OUTPUT_H
+#define TOOLS_DATCLUSTER_REPORT_OUTPUT_H
 
 #include "tools/datcluster/cluster.h"
 

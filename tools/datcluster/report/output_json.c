@@ -1,5 +1,5 @@
 /* The members that datcluster adds to the --json results. docs/results.md describes them. */
-#include "tools/datcluster/formats.h"
+#include "tools/datcluster/report/formats.h"
 #include "tools/lib/results.h"
 
 #include <json.h>

@@ -2,7 +2,7 @@
  * PMIx cannot delete a key, and each commit and fence carries all that a rank has ever put. So
  * there are only two keys, which take turns: a rank may be one beat ahead of its readers.
  */
-#include "tools/datcluster/job.h"
+#include "tools/datcluster/launch/job.h"
 
 #include "tools/lib/report.h"
 

@@ -1,7 +1,7 @@
-#include "tools/datcluster/heatmap.h"
+#include "tools/datcluster/report/heatmap.h"
 
-#include "tools/datcluster/html.h"
-#include "tools/datcluster/map.h"
+#include "tools/datcluster/report/html.h"
+#include "tools/datcluster/report/map.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The cells of a heat map. In a large cluster, each row and column is a bin of several hosts. */
-#ifndef TOOLS_DATCLUSTER_GRID_H
-#define TOOLS_DATCLUSTER_GRID_H
+#ifndef TOOLS_DATCLUSTER_REPORT_GRID_H
+#define TOOLS_DATCLUSTER_REPORT_GRID_H
 
-#include "tools/datcluster/digest.h"
+#include "tools/datcluster/report/digest.h"
 
 /* The worst of the pairs that it covers. A failed pair is worse than any other. */
 struct cell {

@@ -1,6 +1,6 @@
-#include "tools/datcluster/output.h"
+#include "tools/datcluster/report/output.h"
 
-#include "tools/datcluster/formats.h"
+#include "tools/datcluster/report/formats.h"
 #include "tools/lib/junit.h"
 #include "tools/lib/options.h"
 #include "tools/lib/outfile.h"

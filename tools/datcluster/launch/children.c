@@ -1,4 +1,4 @@
-#include "tools/datcluster/children.h"
+#include "tools/datcluster/launch/children.h"
 
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"

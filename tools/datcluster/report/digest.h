@@ -1,6 +1,6 @@
 /* What the outputs work out from a cluster, and the words that they share. */
-#ifndef TOOLS_DATCLUSTER_DIGEST_H
-#define TOOLS_DATCLUSTER_DIGEST_H
+#ifndef TOOLS_DATCLUSTER_REPORT_DIGEST_H
+#define TOOLS_DATCLUSTER_REPORT_DIGEST_H
 
 #include "tools/datcluster/cluster.h"
 

@@ -1,9 +1,9 @@
 /* One file for each output. Those that return false have run out of memory, and reported nothing.
  */
-#ifndef TOOLS_DATCLUSTER_FORMATS_H
-#define TOOLS_DATCLUSTER_FORMATS_H
+#ifndef TOOLS_DATCLUSTER_REPORT_FORMATS_H
+#define TOOLS_DATCLUSTER_REPORT_FORMATS_H
 
-#include "tools/datcluster/digest.h"
+#include "tools/datcluster/report/digest.h"
 
 #include <stdio.h>
 

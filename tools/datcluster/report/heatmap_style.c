@@ -1,5 +1,5 @@
 /* The heat maps' style sheet and script. */
-#include "tools/datcluster/heatmap.h"
+#include "tools/datcluster/report/heatmap.h"
 
 /* The shades differ in lightness, and a failure has a pattern, so none depends on colour vision. */
 const char HEATMAP_STYLE[] =
