@@ -15,6 +15,9 @@ enum {
 	USUAL_PORT = 62000, /* above those that Linux gives to outgoing connections */
 };
 
+/* With no terminal, plain ssh tries empty passwords, which can lock an account. */
+static const char USUAL_LAUNCHER[] = "ssh -o BatchMode=yes";
+
 static const char *hosts_text, *hostfile, *launcher, *command, *adapter, *junit, *html;
 static uint64_t port = USUAL_PORT, rounds;
 static bool is_agent;
@@ -76,8 +79,9 @@ static bool launch(struct agents *agents, const struct hostlist *list)
 	if (!self && !command)
 		return fail("cannot find this program's path, so give --command: %s",
 			    strerror(errno));
-	bool is_launched = launch_agents(agents, list->names, list->count,
-					 launcher ? launcher : "ssh", command ? command : self);
+	bool is_launched =
+		launch_agents(agents, list->names, list->count,
+			      launcher ? launcher : USUAL_LAUNCHER, command ? command : self);
 
 	free(self);
 	return is_launched;

@@ -205,6 +205,7 @@ through_sshd() {
 	over_ssh 'n[1-5]' 1
 	expect_json found.json 'len(findings) == 2'
 	expect main.out '^n4 +unreachable +ssh exited with status 255: .*Permission denied'
+	if grep -q 'Failed \(none\|password\)' n4.log; then fail 'ssh tried a password'; fi
 	expect main.out '^n5 +unreachable +ssh exited with status 255: .*Connection refused'
 }
 add local 'through sshd, and hosts that refuse the login' through_sshd bin refusals

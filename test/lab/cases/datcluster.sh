@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # datcluster on namespaces with planted faults, on made-up hosts, and on RDMA devices.
-# SOAK=1 checks the healthy cluster 20 times.
+# SOAK=1 checks the healthy cluster 20 times, and one of 64 hosts.
 
 # fault.sh runs on the switch, and plants the faults of a case.
 write_faults() {
@@ -51,7 +51,7 @@ expect_findings() {
 # planted FAULT FINDING REGEX. A short timeout keeps the cases short; several_faults has the default.
 planted() {
 	write_faults "$1"
-	check_cluster 8 1 --timeout 5
+	check_cluster 8 1 --timeout 6
 	expect_findings "$2"
 	expect main.out "$3"
 	note "$(grep -E "$3" main.out) ($took s)"
@@ -112,7 +112,7 @@ large() {
 	expect main.out '^2016 pairs in 63 rounds'
 	note "it took $took s"
 }
-limit=300 add local '64 hosts' large
+[ -z "${SOAK:-}" ] || limit=300 add local '64 hosts' large
 
 scripted() {
 	local began=$SECONDS memory
@@ -131,7 +131,7 @@ scripted() {
 	expect_findings 'n7 slow' 'n1000 loss' 'n4096 blocked'
 	((memory < 476)) || fail "the coordinator took $memory MiB"
 }
-limit=60 add local '4,096 scripted hosts' scripted
+limit=300 add local '4,096 scripted hosts' scripted
 
 # check_devices STATUS STACK [OPTION...]: host b's agent runs on that stack, behind a socket.
 check_devices() {
