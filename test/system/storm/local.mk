@@ -12,6 +12,7 @@ test_system_storm_storm_LDADD = $(TOOL_LIBS)
 
 # The long form of every test that has one.
 soak: test-programs
-	SOAK=1 $(top_srcdir)/test/lab/run -b . -t faults -t storm -t network -t profiles -t soak
+	SOAK=1 $(top_srcdir)/test/lab/run -b . -t faults -t storm -t network -t profiles -t soak \
+		-t datcluster
 	$(MAKE) $(AM_MAKEFLAGS) soak-simulation $(SOAK_UCM)
 	$(MAKE) $(AM_MAKEFLAGS) soak-fuzz
