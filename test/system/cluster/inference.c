@@ -149,6 +149,12 @@ TEST(a_sample_has_the_rounds_asked_for)
 	ck_assert_uint_eq(cluster->pair_count, 250);
 	ck_assert(cluster->is_sample);
 	expect_disjoint_and_distinct(100);
+	unsigned int fifths = 0;
+
+	for (size_t i = 0; i < cluster->pair_count; i++)
+		if (cluster->pairs[i].hosts[0] == 0)
+			fifths |= 1U << (cluster->pairs[i].hosts[1] + 1) % 100 / 20;
+	ck_assert_uint_eq(fifths, 0x1f);
 }
 END_TEST
 

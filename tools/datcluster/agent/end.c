@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static const double LOSSY_SECONDS = 2.5; /* for the figures of a link whose loss is known */
+
 struct test_end test_end;
 
 void end_tell(enum worker_news news)
@@ -34,21 +36,22 @@ static bool has_lost_packets(void)
 }
 
 /* Heavy loss would drag a test out for minutes, and its figures would add nothing. */
-static void stop_if_crawling(void)
+static bool is_crawling(void)
 {
 	const struct reply *reply = test_end.reply;
-	const double allowed = test_end.order.patience + test_end.order.checked_seconds + 1;
+	const double overtime =
+		clock_now() - test_end.connected_at - test_end.order.checked_seconds;
 
-	if (reply->step >= STEP_CHECK && clock_now() - test_end.connected_at > allowed &&
-	    (reply->step == STEP_CHECK ? has_lost_packets()
-				       : reply->traffic.lost_in || reply->traffic.lost_out))
-		end_with(KIND_LOSS, "so many packets are lost that data hardly moves");
+	if (reply->step == STEP_CHECK)
+		return overtime > test_end.order.patience && has_lost_packets();
+	return overtime > LOSSY_SECONDS && (reply->traffic.lost_in || reply->traffic.lost_out);
 }
 
 static bool show_life(struct link *link)
 {
 	end_tell(WORKER_ALIVE);
-	stop_if_crawling();
+	if (is_crawling())
+		end_with(KIND_LOSS, "so many packets are lost that data hardly moves");
 	return is_peer_gone(link);
 }
 

@@ -49,6 +49,17 @@ static size_t seat_pairs(const struct survey *survey, const struct schedule *sch
 	return count;
 }
 
+/*
+ * The seats of a turn's pairs add up to twice the turn. A sample spreads those sums evenly, so that
+ * each host gets peers from all over the list.
+ */
+static uint32_t turn_of(const struct schedule *schedule, uint32_t round, uint32_t rounds)
+{
+	const uint32_t sum = round * schedule->all_rounds / rounds;
+
+	return (sum % 2 ? sum + schedule->all_rounds : sum) / 2;
+}
+
 static void play_rounds(struct survey *survey, const struct schedule *schedule)
 {
 	struct cluster *cluster = &survey->cluster;
@@ -61,8 +72,7 @@ static void play_rounds(struct survey *survey, const struct schedule *schedule)
 	cluster->pairs = allocated(calloc((size_t)rounds * each, sizeof(*cluster->pairs)));
 	report_step("round");
 	for (; cluster->rounds < rounds; cluster->rounds++) {
-		/* A sample is spread out, so that it has near peers and far ones. */
-		uint32_t turn = cluster->rounds * schedule->all_rounds / rounds;
+		uint32_t turn = turn_of(schedule, cluster->rounds, rounds);
 		struct pair *pairs = cluster->pairs + cluster->pair_count;
 		size_t count = seat_pairs(survey, schedule, turn, pairs);
 
