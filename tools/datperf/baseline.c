@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* In percent. One very slow round of the baseline must not excuse everything. */
 static const double MAX_SPREAD = 100;
@@ -78,7 +79,7 @@ static bool check_origin(json_object *document)
 		return fail_usage("the baseline %s is from \"%.40s\", not from datperf", file_name,
 				  text_in(document, "tool"));
 	if (number_in(document, "schema_version") != 1)
-		return refuse("has a schema_version other than 1");
+		return refuse("has a schema_version that is not the number 1");
 	if (strcmp(text_in(document, "verdict"), "passed") != 0)
 		return fail_usage("the baseline %s is of a run that did not pass: its verdict is "
 				  "\"%.40s\"",
@@ -210,6 +211,17 @@ const char *regression_words(const struct figure *figure)
 	return words;
 }
 
+/* Repeats cannot outlast a load that stays. */
+static void mention_load(void)
+{
+	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	double load;
+
+	if (getloadavg(&load, 1) == 1 && load > (double)cpus + 1)
+		remark("this host is busy, which may be the cause: its load is %.1f, on %ld CPUs",
+		       load, cpus);
+}
+
 void baseline_judge(void)
 {
 	const struct figure *first = NULL;
@@ -223,9 +235,11 @@ void baseline_judge(void)
 			first = &plan.figures[i];
 	}
 	report_step("comparing with the baseline");
-	if (first)
-		fail("%zu of %zu figures regressed, the first being %s", count, plan.figure_count,
-		     first->title);
-	else
+	if (!first) {
 		say("\nNo figure has regressed from the baseline.");
+		return;
+	}
+	mention_load();
+	fail("%zu of %zu figures regressed, the first being %s", count, plan.figure_count,
+	     first->title);
 }

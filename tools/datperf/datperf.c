@@ -10,10 +10,12 @@
 #include "tools/lib/self.h"
 #include "tools/lib/wait.h"
 
-#include <math.h>
+enum {
+	LEAST_REPEATS = 3 /* however long they take */
+};
 
-/* In seconds, before repeats. Noise comes in spells, so each pause is twice the last. */
-static const double FIRST_PAUSE = 0.25, LONGEST_PAUSE = 4;
+/* In seconds. Noise comes in spells, so the repeats are spread out. */
+static const double PAUSE = 0.2, REPEATING = 15;
 
 static void run_job(const struct job *job, void (*add)(struct figure *, const struct reading *))
 {
@@ -48,19 +50,26 @@ static bool is_suspect(const struct job *job)
 	return false;
 }
 
+static size_t count_suspects(void)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan.job_count; i++)
+		count += is_suspect(&plan.jobs[i]);
+	return count;
+}
+
 static void repeat_suspects(void)
 {
-	for (uint64_t repeat = 0; repeat < settings.repeats; repeat++) {
-		size_t suspects = 0;
+	double deadline = clock_now() + REPEATING;
 
-		for (size_t i = 0; i < plan.job_count; i++)
-			suspects += is_suspect(&plan.jobs[i]);
-		if (!suspects)
+	for (uint64_t done = 0; done < settings.repeats && count_suspects(); done++) {
+		if (done == 0)
+			say("\nRepeating what was slower than the baseline: %zu of %zu measures",
+			    count_suspects(), plan.job_count);
+		if (done >= LEAST_REPEATS && clock_now() > deadline)
 			return;
-		say("%sSlower than the baseline: %zu of %zu measures. Trying those again, %ju of %ju",
-		    repeat ? "" : "\n", suspects, plan.job_count, (uintmax_t)repeat + 1,
-		    (uintmax_t)settings.repeats);
-		if (!wait_seconds(fmin(ldexp(FIRST_PAUSE, (int)repeat), LONGEST_PAUSE)))
+		if (!wait_seconds(PAUSE))
 			give_up("interrupted");
 		for (size_t i = 0; i < plan.job_count; i++)
 			if (is_suspect(&plan.jobs[i]))

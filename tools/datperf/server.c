@@ -20,7 +20,7 @@ enum {
 };
 
 /* In seconds. A caller has little time for its first order, because others are waiting. */
-static const double FIRST_ORDER = 3, LONGEST_PAUSE = 5, SLICE = 0.1;
+static const double FIRST_ORDER = 3, LONGEST_PAUSE = 1, SLICE = 0.1;
 
 static struct adapter adapter;
 static DAT_EVD_HANDLE requests;

@@ -21,7 +21,7 @@ static const double USUAL_SECONDS = 0.1, MAX_SECONDS = 86400, MAX_TOLERANCE = 10
 static const uint64_t NOT_GIVEN = UINT64_MAX;
 
 struct settings settings = {
-	.port = 18516, .warm_up = UINT64_MAX, .window = USUAL_WINDOW, .repeats = 5
+	.port = 18516, .warm_up = UINT64_MAX, .window = USUAL_WINDOW, .repeats = 50
 };
 
 static const char *operations = "send,write,read,connect", *measures = "latency,bandwidth";
@@ -63,7 +63,7 @@ static const struct option_spec recorded[] = {
 	{ 0, "svg", "FILE", "draw the figures against size", .text = &settings.svg },
 	{ 0, "baseline", "FILE", "fail if a figure is worse than in this earlier --json file",
 	  .text = &settings.baseline },
-	{ 0, "repeats", "N", "further tries for a figure that seems worse (5)",
+	{ 0, "repeats", "N", "the most further tries for a figure that seems worse (50)",
 	  .number = &settings.repeats, .max = MAX_REPEATS },
 	{ 0 },
 };

@@ -355,7 +355,7 @@ perf_forgives_noise() {
 	finish client
 	perf_edit taken.json base.json 'f["median_us"] = 20000'
 	perf_shape
-	perf_join ours "${options[@]}" --baseline base.json --repeats 10 --json out.json
+	perf_join ours "${options[@]}" --baseline base.json --json out.json
 	await_text client '^send_latency'
 	undo
 	finish client

@@ -41,3 +41,12 @@ reads_and_writes_json() {
 	expect main.out '"problems": *0\b'
 }
 add local 'datinfo reads a trace with json-c 0.13' reads_and_writes_json
+
+reads_baseline() {
+	local words=(datperf --self -P "$adapter" -n 5 -s 8 --operations send)
+	run "${old_side[@]}" "${words[@]}" --json base.json
+	start main a "${old_side[@]}" "${words[@]}" --baseline base.json --repeats 0 --json out.json
+	finish main '0|1'
+	expect_json out.json 'len(comparisons) == 2'
+}
+add local 'datperf reads a baseline with json-c 0.13' reads_baseline
