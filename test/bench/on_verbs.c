@@ -11,7 +11,7 @@
 enum {
 	RESOLVE_MS = 60000,
 	INLINE_SIZE = 64,
-	CQ_SIZE = 1023,
+	CQ_SIZE = 2047,
 	BACKLOG = 16384,
 };
 

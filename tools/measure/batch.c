@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 enum {
-	CREDIT = MAX_RECEIVES / 4,
+	CREDIT = MAX_RECEIVES - MAX_WINDOW, /* few, because each costs a packet and its ack */
 	CREDITS_AHEAD = 8,
 };
 

@@ -23,7 +23,7 @@ struct link; /* one end of a connection: see stack.h */
 enum {
 	USUAL_WINDOW = 64,
 	MAX_WINDOW = 256,
-	MAX_RECEIVES = 512, /* that a measure has posted at once */
+	MAX_RECEIVES = 1000, /* that a measure has posted at once */
 };
 
 enum operation {

@@ -6,7 +6,7 @@
 #include "tools/measure/talk.h"
 
 enum {
-	LANE_LENGTH = 1023,
+	LANE_LENGTH = 2047,
 	CONNECTION_EVENTS = 64,
 	SLICE_US = 100000, /* of a wait */
 };

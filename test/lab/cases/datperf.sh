@@ -60,13 +60,13 @@ add local 'datperf --self needs no option' perf_has_defaults
 
 # The count is past the receives that are posted at first, so sends must be paced.
 perf_runs_every_way() {
-	local stream=(--measures bandwidth -n 1500 --sizes '1,777' --json out.json)
+	local stream=(--measures bandwidth -n 2500 --sizes '1,777' --json out.json)
 	perf_self 0 "${stream[@]}" --check -e
-	perf_figures out.json "$perf_usual" 1500
+	perf_figures out.json "$perf_usual" 2500
 	perf_self 0 "${stream[@]}" --check --reversed -t 256
-	perf_figures out.json "$perf_reversed" 1500
+	perf_figures out.json "$perf_reversed" 2500
 	perf_self 0 "${stream[@]}" --check -b
-	perf_figures out.json "$perf_usual $perf_reversed" 1500
+	perf_figures out.json "$perf_usual $perf_reversed" 2500
 	perf_self 0 -n 1 --warm-up 0 -t 1 --sizes 5M,1,3:20,1 --check --json out.json
 	perf_figures out.json "$perf_latencies $perf_usual" 1
 	expect_json out.json '[f["bytes"] for f in figures[:6]] == [1, 3, 6, 12, 20, 5 << 20]'
@@ -89,7 +89,7 @@ perf_paces_sends() {
 	local way
 	perf_serve ours --forever
 	for way in -e --reversed -b; do
-		perf_join ours --operations send --measures bandwidth -n 1500 -s 8 -t 256 -e "$way"
+		perf_join ours --operations send --measures bandwidth -n 2500 -s 8 -t 256 -e "$way"
 		finish client
 	done
 }
