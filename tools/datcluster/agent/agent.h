@@ -5,6 +5,6 @@
 #include "tools/datcluster/agents.h"
 
 /* Carries out orders until there are no more. */
-void agent_serve(const struct coordinator *coordinator);
+void agent_serve(const struct coordinator *given);
 
 #endif
