@@ -6,7 +6,7 @@
 run_topic() {
 	local entry
 	mkdir -p "$scratch/main"
-	for entry in "$main"/{.libs,config.status,d*test*}; do ln -sfn "$entry" "$scratch/main/"; done
+	for entry in "$main"/{.libs,config.status,datperf,d*test*}; do ln -sfn "$entry" "$scratch/main/"; done
 	"$top/test/lab/run" -b "$scratch/main" -t "$top/test/release/builds/$1" \
 		>"$work/cases" || failed=1
 	while IFS= read -r entry; do
