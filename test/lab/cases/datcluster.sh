@@ -82,7 +82,8 @@ several_faults() {
 	check_cluster 8 1 --junit found.xml --html found.html
 	expect_findings "${@:2}"
 	expect main.out 'suspects were tested again alone'
-	grep -q '<failure' found.xml && grep -q 'n3' found.html
+	grep -q '<failure' found.xml
+	grep -q '5 findings' found.html
 	note "it took $took s"
 }
 limit=90 add local 'five faults at once' several_faults \
@@ -101,7 +102,8 @@ healthy() {
 		expect main.out '^28 pairs in 7 rounds'
 		expect main.out '^Healthy: n\[1-8\]'
 		[ ! -s main.err ] || fail 'a healthy run wrote on stderr'
-		[ "$(query "sum(min(p['mb_per_s']) > 0 and p['latency_us'] > 0 and p['close_us'] > 0 for p in r['pairs'])")" -ge 26 ]
+		[ "$(query "len({tuple(p['hosts']) for p in r['pairs'] + r['retests']
+			if all(p['mb_per_s']) and p['latency_us'] and p['disconnect_us'] and p['close_us']})")" = 28 ]
 		((run > 1)) || start load a system sh -c "for _ in \$(seq $(nproc)); do timeout 900 sh -c 'while :; do :; done' & done; wait"
 	done
 }
@@ -155,10 +157,10 @@ check_devices() {
 healthy_devices() {
 	check_devices 0 "$1"
 	expect main.out '^Healthy: a, b'
-	[ "$(query "r['pairs'][-1]['path'], min((r['pairs'] + r['retests'])[-1]['mb_per_s']) > 0")" = 'rdma True' ]
+	[ "$(query "any(p['path'] == 'rdma' and all(p['mb_per_s']) for p in r['pairs'] + r['retests'])")" = True ]
 	[ "$(query "r['hosts'][0]['mtu'] == r['hosts'][1]['mtu'] >= 1024")" = True ]
 	if [ "$1" = ref ]; then
-		expect main.out 'another library \(libdapl|dapl-ng [0-9]'
+		expect main.out '^Different version on b: another library \(libdapl'
 		[ "$(query "[h['library'].split()[0] for h in r['hosts']], sum(h['differs'] for h in r['hosts'])")" = "['dapl-ng', 'another'] 1" ]
 	fi
 }

@@ -157,6 +157,7 @@ static void answer(struct meeting *meeting, DAT_CR_HANDLE request)
 	write_greeting(greeting, ACCEPTANCE);
 	meeting->callee = on_dat_endpoint();
 	talk_hold(meeting->callee, true);
+	talk_expect_nudge();
 	/* It fails if the caller has given up, which the caller reports. */
 	dat_cr_accept(request, meeting->callee, PRIVATE_SIZE, greeting);
 }

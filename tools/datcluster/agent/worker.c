@@ -9,6 +9,7 @@
 #include "tools/lib/paths.h"
 #include "tools/measure/measure.h"
 #include "tools/measure/on_dat.h"
+#include "tools/measure/talk.h"
 
 #include <link.h>
 #include <math.h>
@@ -106,6 +107,11 @@ static struct latency ping_pong(struct link *link, struct trial trial)
 
 static void probe(struct link *link)
 {
+	begin(STEP_PROBE);
+	if (test_end.order.is_server)
+		talk_answer(talk_hear());
+	else
+		talk_ask_and_nudge((struct note){ { 0 } });
 	for (size_t i = 0; i < sizeof(PROBES) / sizeof(*PROBES); i++) {
 		begin(STEP_PROBE);
 		test_end.probe = PROBES[i];
