@@ -33,6 +33,7 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/protocol.c tools/datcluster/protocol.h \
 	tools/datcluster/survey/blame.c tools/datcluster/survey/blame.h \
 	tools/datcluster/survey/census.c tools/datcluster/survey/census.h \
+	tools/datcluster/survey/corruption.c tools/datcluster/survey/corruption.h \
 	tools/datcluster/survey/findings.c tools/datcluster/survey/findings.h \
 	tools/datcluster/survey/memory.c tools/datcluster/survey/memory.h \
 	tools/datcluster/survey/orders.c tools/datcluster/survey/orders.h \
@@ -41,7 +42,8 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/survey/sift.c tools/datcluster/survey/sift.h \
 	tools/datcluster/survey/speed.c tools/datcluster/survey/speed.h \
 	tools/datcluster/survey/survey.c tools/datcluster/survey/survey.h \
-	tools/datcluster/survey/suspects.c tools/datcluster/survey/suspects.h
+	tools/datcluster/survey/suspects.c tools/datcluster/survey/suspects.h \
+	tools/datcluster/survey/web.c tools/datcluster/survey/web.h
 
 bin_PROGRAMS += datcluster
 dist_man_MANS += man/datcluster.1

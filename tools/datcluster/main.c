@@ -121,8 +121,7 @@ static void run_on_hosts(void)
 	static struct agents agents;
 	static struct hostlist list;
 
-	if (output_open(junit, html) &&
-	    (hosts_text ? hostlist_parse(&list, hosts_text) : hostlist_read(&list, hostfile)) &&
+	if ((hosts_text ? hostlist_parse(&list, hosts_text) : hostlist_read(&list, hostfile)) &&
 	    check_size(list.count) && launch(&agents, &list))
 		coordinate(&agents);
 }
@@ -150,11 +149,14 @@ int main(int argc, const char **argv)
 	bool is_parsed = options_parse(argc, argv, "--hosts LIST [OPTION...]", tables, NULL);
 
 	options_record(options);
-	if (is_parsed && is_agent)
+	/* The reports are opened after bad usage too, so that no earlier verdict stays in them. */
+	bool is_ready = output_open(junit, html) && is_parsed;
+
+	if (is_ready && is_agent)
 		agent_serve(launched_coordinator());
-	else if (is_parsed && check_options(is_in_job) && !is_in_job)
+	else if (is_ready && check_options(is_in_job) && !is_in_job)
 		run_on_hosts();
-	else if (!report_failure() && output_open(junit, html) && check_size(job.count))
+	else if (!report_failure() && check_size(job.count))
 		coordinate(&job);
 	else if (is_in_job)
 		job.dismiss(&job);

@@ -8,6 +8,8 @@ enum {
 	PROTOCOL_VERSION = 1
 };
 
+static const double LARGEST_FIGURE = 1e12;
+
 enum type {
 	FLAG,
 	WHOLE,
@@ -115,7 +117,7 @@ static void decode_field(const struct field *field, json_object *given, void *va
 		*(uint32_t *)value = (uint32_t)json_object_get_int64(given);
 		break;
 	case REAL:
-		*(double *)value = isfinite(real) && real >= 0 ? real : NAN;
+		*(double *)value = real >= 0 && real <= LARGEST_FIGURE ? real : NAN;
 		break;
 	case TEXT:
 		snprintf(value, field->size, "%s", given ? json_object_get_string(given) : "");

@@ -61,7 +61,7 @@ add_planted 'a lossy host' 'lossy n3' 'n3 loss' 'from n. to n3 were sent again|p
 add_planted 'a host that drops its own packets' 'lossy n3 output' 'n3 loss' 'from n3 to n. were sent again|packets (are|were) lost'
 add_planted 'a slow host' 'slow n7' 'n7 slow' 'sends 2[0-9] MB/s'
 add_planted 'a wrong MTU' 'small_mtu n5' 'n5 mtu' '1500; the others have 9000'
-add_planted 'an MTU black hole' 'black_hole n8' 'n8 mtu' '1400 bytes arrive and 1900 never do'
+add_planted 'an MTU black hole' 'black_hole n8' 'n8 mtu' '1300 bytes arrive and 1900 never do'
 add_planted 'a blocked pair' 'blocked_pair n2 n6' 'n2,n6 blocked' 'no TCP handshake on port 62000$'
 add_planted 'a firewall that refuses' 'firewall n1 "reject with tcp reset"' 'n1 blocked' \
 	'62000 are refused on the way \(from n. to n1\), with all 7 peers'
@@ -92,6 +92,17 @@ limit=90 add local 'five faults at once' several_faults \
 limit=90 add local 'five other faults at once' several_faults \
 	'dead n1; corrupting n3; no_address n4; firewall n6; unplugged n8' \
 	'n1 unreachable' 'n3 corrupt' 'n4 no_adapter' 'n6 blocked' 'n8 unreachable'
+
+stale_reports() {
+	local mistake
+	for mistake in --rounds=0 --bogus --self --hostfile=x; do
+		echo 'an earlier pass' | tee old.xml >old.html
+		start main a ours datcluster --hosts 'n[1-2]' --launch false $mistake --junit old.xml --html old.html
+		finish main 2
+		if grep -q 'earlier pass' old.xml old.html; then fail "$mistake left a report"; fi
+	done
+}
+quick=yes add local 'bad usage leaves no earlier report' stale_reports
 
 # The second and later runs have a busy loop on each processor.
 healthy() {

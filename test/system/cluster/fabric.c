@@ -27,7 +27,7 @@ static uint32_t chance(const struct fabric *fabric, const struct order *order, u
 	uint32_t number;
 
 	pattern_fill((uint8_t *)&number, 0, sizeof(number),
-		     (uint64_t)(fabric->seed * 256 + purpose) << 32 | order->ticket);
+		     (fabric->seed * 256 + purpose) * 2654435761U ^ order->ticket);
 	return number % 100;
 }
 
@@ -84,7 +84,9 @@ static void test(const struct fabric *fabric, uint32_t host, const struct order 
 	reply->traffic = (struct traffic){ .packets = PACKETS,
 					   .lost_out = kind == KIND_LOSS ? PACKETS / 20 : 0 };
 	reply->to_server = reply->to_client =
-		(USUAL_RATE + chance(fabric, order, 2)) * (kind == KIND_NONE ? 1 : 0.25);
+		(USUAL_RATE + chance(fabric, order, 2)) * (kind == KIND_NONE ? 1 : 0.1);
+	if (kind == KIND_SLOW && fabric->is_slow_one_way)
+		reply->to_client = USUAL_RATE;
 	reply->latency_us = reply->least_latency_us = 10;
 	reply->connect_us = reply->disconnect_us = reply->close_us = 100;
 }

@@ -18,6 +18,7 @@ struct fabric {
 	size_t flaw_count;
 	uint32_t odd_mtu_host; /* counted from 1; 0 for none */
 	bool loss_stalls;      /* so that a lossy test ends with no figures */
+	bool is_slow_one_way;  /* from the pair's first host */
 	uint32_t seed;
 	/* The tests in the rounds that noise makes slow, lossy or late. */
 	uint32_t noise_percent;

@@ -158,11 +158,11 @@ TEST(a_sample_has_the_rounds_asked_for)
 }
 END_TEST
 
-TEST(a_host_that_sat_out_is_not_called_healthy)
+LOOP_TEST(no_host_sits_out_a_whole_sample, 0, 5)
 {
-	run(3, 1);
-	ck_assert_int_eq(cluster->hosts[0].standing, HOST_UNTESTED);
-	ck_assert_int_eq(cluster->hosts[1].standing, HOST_HEALTHY);
+	plant(flaw_of_host(KIND_BLOCKED, _i));
+	run(5, 1);
+	expect_planted();
 }
 END_TEST
 
@@ -291,6 +291,21 @@ LOOP_TEST(a_split_network_is_one_finding, KIND_BLOCKED, KINDS)
 }
 END_TEST
 
+/* It is one finding, or one for each host of a small side, and never one for each pair. */
+LOOP_TEST(an_uneven_split_takes_few_retests, 0, 200)
+{
+	const uint32_t side = 1 + _i % 10, hosts = 2 * side + 1 + _i / 10 * 2;
+
+	plant((struct flaw){ KIND_BLOCKED, 0, side - 1, side, hosts, 100 });
+	run(hosts, 0);
+	if (count_findings() == side)
+		expect_finding(KIND_BLOCKED, side - 1, side - 1, 1);
+	else
+		expect_finding(KIND_BLOCKED, 0, hosts - 1, hosts);
+	ck_assert_uint_le(cluster->retest_count, 20);
+}
+END_TEST
+
 TEST(a_firewall_on_every_host_is_one_finding)
 {
 	plant((struct flaw){ KIND_BLOCKED, 0, 7, 0, 7, 100 });
@@ -310,19 +325,85 @@ TEST(a_slow_host_does_not_hide_its_blocked_path)
 }
 END_TEST
 
-LOOP_TEST(rare_corruption_is_never_dismissed, 0, 20)
+static size_t count_corrupt(const struct pair *pairs, size_t count)
 {
-	fabric.seed = _i;
-	plant(flaw_of_host(KIND_CORRUPT, 3));
-	flaws[0].percent = 20;
-	run(30, 0);
 	size_t seen = 0;
 
-	for (size_t i = 0; i < cluster->pair_count; i++)
-		seen += cluster->pairs[i].symptom == KIND_CORRUPT;
-	ck_assert_uint_eq(count_findings(), seen > 0);
-	if (seen > 1)
-		expect_planted();
+	for (size_t i = 0; i < count; i++)
+		seen += pairs[i].symptom == KIND_CORRUPT;
+	return seen;
+}
+
+/* Beside other faults and noise, so that it also shows in controls and with witnesses. */
+LOOP_TEST(rare_corruption_is_neither_dismissed_nor_laid_on_another, 0, 100)
+{
+	const uint32_t culprit = _i % 2 ? 0 : 6;
+	size_t findings = 0;
+
+	fabric.seed = _i;
+	fabric.noise_percent = _i % 3 ? 0 : 20;
+	plant(flaw_of_host(KIND_LOSS, 6));
+	plant(flaw_of_host(KIND_SLOW, 4));
+	plant(flaw_of_host(KIND_CORRUPT, culprit));
+	flaws[2].percent = 8;
+	run(_i % 3 ? 8 : 32, 0);
+	for (const struct finding *finding = cluster->findings; finding; finding = finding->next) {
+		if (finding->kind != KIND_CORRUPT)
+			continue;
+		ck_assert(finding->hosts[0] == culprit ||
+			  finding->hosts[finding->count - 1] == culprit);
+		findings++;
+	}
+	ck_assert_uint_eq(findings,
+			  count_corrupt(cluster->pairs, cluster->pair_count) +
+					  count_corrupt(cluster->retests, cluster->retest_count) >
+				  0);
+	expect_finding(KIND_SLOW, 4, 4, 1);
+}
+END_TEST
+
+LOOP_TEST(slow_hosts_are_found_with_no_healthy_pair_to_compare, 2, 6)
+{
+	fabric.is_slow_one_way = true;
+	for (int host = 0; host < _i - 1; host++)
+		plant(flaw_of_host(KIND_SLOW, host));
+	run(_i, 0);
+	ck_assert_contains(expect_finding(KIND_SLOW, 0, _i - 1, _i)->message, "the highest is");
+}
+END_TEST
+
+LOOP_TEST(a_wrong_mtu_hides_no_other_fault, 0, 4)
+{
+	fabric.odd_mtu_host = 1;
+	fabric.is_slow_one_way = true;
+	plant(flaw_of_host(_i % 2 ? KIND_SLOW : KIND_BLOCKED, _i / 2));
+	run(3, 0);
+	expect_planted();
+}
+END_TEST
+
+LOOP_TEST(a_split_takes_in_no_other_fault_and_no_noise, 0, 20)
+{
+	const enum kind kind = _i % 2 ? KIND_SLOW : KIND_BLOCKED;
+
+	fabric.seed = _i;
+	fabric.noise_percent = 5;
+	plant((struct flaw){ kind, 0, 3, 4, 7, 100 });
+	plant(flaw_of_pair(kind, 10, 11));
+	run(12, 0);
+	expect_finding(kind, 0, 7, 8);
+	expect_finding(kind, 10, 11, 2);
+	ck_assert_uint_eq(count_findings(), 2);
+}
+END_TEST
+
+LOOP_TEST(a_bad_path_among_three_hosts_is_not_laid_on_one, 0, 20)
+{
+	fabric.seed = _i;
+	fabric.noise_percent = 40;
+	plant(flaw_of_pair(KIND_LOSS, 0, 1));
+	run(3, 0);
+	expect_planted();
 }
 END_TEST
 

@@ -91,11 +91,16 @@ void end_require(bool succeeded)
 		give_up("%s", test_end.trouble);
 }
 
-/* Once a whole packet has passed, the size of a message is not what stops it. */
+/* The size of a message is not what stops it if a whole packet has passed, or a smaller one was
+ * lost. */
 static bool is_black_hole(void)
 {
+	const struct traffic earlier =
+		losses_between(&test_end.first_losses, &test_end.losses, 0, 0);
+
 	return test_end.reply->step == STEP_PROBE && test_end.arrived &&
-	       test_end.arrived < test_end.losses.packet_size;
+	       test_end.arrived < test_end.losses.packet_size && !earlier.lost_in &&
+	       !earlier.lost_out;
 }
 
 static noreturn void end_stalled(const char *cause)

@@ -16,7 +16,8 @@ struct test_end {
 	char trouble[TEXT_SIZE]; /* what a call of tools/lib reported */
 	uint32_t arrived, probe; /* the sizes of the last probe that came back, and of the next */
 	double connected_at;
-	struct losses losses; /* as the step began */
+	struct losses first_losses; /* at that time */
+	struct losses losses;       /* as the step began */
 };
 
 extern struct test_end test_end;

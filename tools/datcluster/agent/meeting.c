@@ -219,6 +219,10 @@ static noreturn void explain_call(const struct meeting *meeting)
 			 address_text(&meeting->peer));
 	if (meeting->outcome == DAT_CONNECTION_EVENT_NON_PEER_REJECTED || stage == STAGE_BARRED)
 		end_with(KIND_BLOCKED, "connects to port %u are refused on the way", port);
+	if (test_end.order.peer.port != test_end.order.port)
+		end_with(KIND_BLOCKED,
+			 "%s on port %u, which stands in for %u because that is in use", words.name,
+			 port, port_on_wire(test_end.order.port));
 	end_with(KIND_BLOCKED, "%s on port %u", words.name, port);
 }
 

@@ -34,7 +34,7 @@ static const double CHECKED_SECONDS = 0.5, LATENCY_SECONDS = 0.02, STREAM_SECOND
 
 /* Each is a little under a usual MTU of InfiniBand or of Ethernet, and the last is over them all.
  */
-static const uint32_t PROBES[] = { SMALL, 200, 400, 900, 1400, 1900, 3900, 8900, 65536 };
+static const uint32_t PROBES[] = { SMALL, 200, 400, 900, 1300, 1900, 3900, 8900, 65536 };
 
 #define SET_TEXT(member, ...) \
 	snprintf(test_end.reply->member, sizeof(test_end.reply->member), __VA_ARGS__)
@@ -179,6 +179,7 @@ static void test(void)
 
 	SET_TEXT(path, "%s", path ? path : "");
 	test_end.connected_at = clock_now();
+	test_end.first_losses = losses_read(&test_end.adapter);
 	probe(link);
 	check_data(link);
 	measure(link);

@@ -5,17 +5,19 @@
  */
 #include "tools/datcluster/survey/blame.h"
 
+#include "tools/datcluster/survey/corruption.h"
 #include "tools/datcluster/survey/findings.h"
 #include "tools/datcluster/survey/memory.h"
 #include "tools/datcluster/survey/retest.h"
 #include "tools/datcluster/survey/sift.h"
+#include "tools/datcluster/survey/web.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
-	/* Of a web of failed pairs. If these fail again, the rest are taken to be the same fault.
-	 */
-	SAMPLES = 3,
+	SAMPLES = 3,   /* of a tangle. If these fail again, the rest have the same fault */
+	FEW_PEERS = 3, /* one bad path and some noise can fail this many of a host's pairs */
 };
 
 struct inquiry {
@@ -33,8 +35,8 @@ static const char *name_of(const struct inquiry *inquiry, uint32_t host)
 /* Frees the cause. */
 static char *with_peers(const struct record *record, enum kind kind, char *cause)
 {
-	uint32_t failed = kind == KIND_CORRUPT ? record->corrupt : record->failed;
-	uint32_t all = record->failed + record->passed;
+	uint32_t failed = kind == KIND_CORRUPT ? record->corrupt : record->peers - record->passed;
+	uint32_t all = record->peers;
 	char *message;
 
 	if (kind == KIND_SLOW || failed < 2)
@@ -47,40 +49,44 @@ static char *with_peers(const struct record *record, enum kind kind, char *cause
 	return message;
 }
 
-/*
- * Wrong data is never noise, so it stands even if it does not come again. It is a host's fault if
- * it came with two peers that had none with anyone else.
- */
-static struct verdict recall_corruption(const struct inquiry *inquiry, uint32_t host)
+static struct verdict hear_with(struct inquiry *inquiry, uint32_t host, uint32_t witness)
 {
-	const struct cluster *cluster = inquiry->cluster;
-	unsigned int peers = 0;
+	return retest(inquiry->survey, &inquiry->controls, host, witness,
+		      suspects_symptom(&inquiry->suspects, host, witness));
+}
 
-	for (size_t i = 0; i < cluster->pair_count; i++) {
-		const struct pair *pair = &cluster->pairs[i];
+/* The fault may lie on the path to the first witness. */
+static bool has_second_opinion(struct inquiry *inquiry, uint32_t host, uint32_t first)
+{
+	const uint32_t second = suspects_witness(&inquiry->suspects, host, first);
 
-		if (pair_has(pair, host) && pair->symptom == KIND_CORRUPT && !pair->finding &&
-		    inquiry->suspects.records[pair_other(pair, host)].corrupt == 1 && ++peers == 2)
-			return (struct verdict){ KIND_CORRUPT, text_of("%s", pair->message) };
-	}
-	return (struct verdict){ KIND_NONE, NULL };
+	if (second == NO_HOST)
+		return true;
+	struct verdict verdict = hear_with(inquiry, host, second);
+
+	free(verdict.message);
+	return verdict.kind != KIND_NONE;
 }
 
 static struct verdict hear_host(struct inquiry *inquiry, uint32_t host, uint32_t barred)
 {
-	const struct member *members = inquiry->survey->members;
+	const bool needs_two =
+		barred == NO_HOST && inquiry->suspects.records[host].failed <= FEW_PEERS;
 	struct verdict verdict = { KIND_NONE, NULL };
 	uint32_t witness;
 
 	do {
 		witness = suspects_witness(&inquiry->suspects, host, barred);
 		if (witness != NO_HOST)
-			verdict = retest(inquiry->survey, &inquiry->controls, host, witness,
-					 inquiry->suspects.records[host].symptom);
-	} while (witness != NO_HOST && members[witness].is_out && !verdict.message);
+			verdict = hear_with(inquiry, host, witness);
+	} while (witness != NO_HOST && inquiry->survey->members[witness].is_out &&
+		 !verdict.message);
+	if (needs_two && kind_is_mild(verdict.kind) &&
+	    !has_second_opinion(inquiry, host, witness)) {
+		free(verdict.message);
+		verdict = (struct verdict){ KIND_NONE, NULL };
+	}
 	suspects_recount(&inquiry->suspects);
-	if (verdict.kind == KIND_NONE && !members[host].is_out)
-		return recall_corruption(inquiry, host);
 	return verdict;
 }
 
@@ -134,11 +140,11 @@ static struct verdict try_pair(struct inquiry *inquiry, struct pair *pair)
 		retest(inquiry->survey, &inquiry->controls, first, second, pair->symptom);
 	char *cause = verdict.message;
 
-	if (verdict.kind == KIND_NONE && pair->symptom == KIND_CORRUPT)
-		return (struct verdict){ KIND_CORRUPT,
-					 text_of("%s; it did not happen again", pair->message) };
-	if (verdict.kind == KIND_NONE)
-		return verdict;
+	if (verdict.kind == KIND_NONE ||
+	    (pair->symptom == KIND_CORRUPT && verdict.kind != KIND_CORRUPT)) {
+		free(cause);
+		return (struct verdict){ KIND_NONE, NULL };
+	}
 	if (!is_explained_by_a_host(inquiry, pair, verdict.kind))
 		try_host(inquiry, first, second);
 	if (!is_explained_by_a_host(inquiry, pair, verdict.kind))
@@ -155,13 +161,6 @@ static struct verdict try_pair(struct inquiry *inquiry, struct pair *pair)
 	return verdict;
 }
 
-/* The unexplained pairs with one symptom, worst first, and the hosts that they join. */
-struct web {
-	struct pair **pairs;
-	uint32_t *hosts;
-	size_t pair_count, host_count;
-};
-
 static int compare_pairs(const void *a, const void *b, void *context)
 {
 	const struct inquiry *inquiry = context;
@@ -174,99 +173,100 @@ static int compare_pairs(const void *a, const void *b, void *context)
 	return one != other ? (one < other) - (one > other) : (first > second) - (first < second);
 }
 
-static struct web web_of(struct inquiry *inquiry, enum kind symptom)
+static void report_tangle(struct inquiry *inquiry, const struct web *tangle,
+			  const struct pair *sample, struct verdict verdict)
 {
-	const struct cluster *cluster = inquiry->cluster;
-	bool *is_in = allocated(calloc(cluster->host_count, sizeof(*is_in)));
-	struct web web = {
-		.pairs = (struct pair **)allocated(calloc(cluster->pair_count, sizeof(void *))),
-		.hosts = allocated(calloc(cluster->host_count, sizeof(*web.hosts))),
-	};
+	uint32_t *hosts = web_degrees(inquiry->cluster, tangle);
+	size_t count = 0;
 
-	for (struct pair *pair = cluster->pairs; pair < cluster->pairs + cluster->pair_count;
-	     pair++) {
-		if (pair->symptom != symptom || pair->finding)
-			continue;
-		web.pairs[web.pair_count++] = pair;
-		is_in[pair->hosts[0]] = is_in[pair->hosts[1]] = true;
+	for (uint32_t i = 0; i < inquiry->cluster->host_count; i++)
+		if (hosts[i])
+			hosts[count++] = i;
+	const struct finding *finding =
+		findings_add(inquiry->cluster, verdict.kind, hosts, count,
+			     text_of("%zu pairs of these hosts fail, such as %s and %s: %s",
+				     tangle->count, name_of(inquiry, sample->hosts[0]),
+				     name_of(inquiry, sample->hosts[1]), verdict.message));
+
+	for (size_t i = 0; i < tangle->count; i++)
+		tangle->pairs[i]->finding = finding;
+	free(hosts);
+}
+
+/* Hosts that each fail with several of the others share a fault, as of a switch or a firewall. */
+static void try_tangle(struct inquiry *inquiry, const struct web *tangle)
+{
+	const size_t last = tangle->count - 1,
+		     samples[SAMPLES + 1] = { 0, last / 2, last, MAX(last / 4, 1) };
+
+	/* One pass is allowed for, since noise may have added a pair. */
+	for (size_t i = 0, failed = 0; failed < SAMPLES && i - failed <= 1; i++) {
+		struct pair *pair = tangle->pairs[samples[i]];
+		struct verdict verdict = try_pair(inquiry, pair);
+
+		if (pair->finding)
+			return;
+		if (verdict.message && ++failed == SAMPLES)
+			report_tangle(inquiry, tangle, pair, verdict);
+		free(verdict.message);
 	}
-	for (uint32_t i = 0; i < cluster->host_count; i++)
-		if (is_in[i])
-			web.hosts[web.host_count++] = i;
-	free(is_in);
-	qsort_r((void *)web.pairs, web.pair_count, sizeof(void *), compare_pairs, inquiry);
+}
+
+static struct web worst_first(struct inquiry *inquiry, enum kind symptom)
+{
+	struct web web = web_of(inquiry->cluster, symptom);
+
+	qsort_r((void *)web.pairs, web.count, sizeof(void *), compare_pairs, inquiry);
 	return web;
 }
 
-static void web_free(struct web *web)
+static void try_tangles(struct inquiry *inquiry, enum kind symptom)
 {
-	free((void *)web->pairs);
-	free(web->hosts);
-}
+	struct web web = worst_first(inquiry, symptom);
 
-/* More failed pairs than hosts in them is a fault that they share, as of a switch or a firewall. */
-static void try_as_one(struct inquiry *inquiry, const struct web *web)
-{
-	struct verdict verdict = { KIND_NONE, NULL };
-	const struct pair *sample = NULL;
+	web_prune(inquiry->cluster, &web);
+	while (web.count) {
+		struct web tangle = web_take_tangle(inquiry->cluster, &web);
 
-	for (size_t i = 0; i < SAMPLES; i++) {
-		/* The worst, the middle one, and one near the mildest. */
-		struct pair *pair = web->pairs[i * (web->pair_count - 1) / SAMPLES];
-
-		free(verdict.message);
-		verdict = try_pair(inquiry, pair);
-		sample = pair;
-		if (!verdict.message)
-			return;
+		try_tangle(inquiry, &tangle);
+		web_free(&tangle);
 	}
-	const struct finding *finding =
-		findings_add(inquiry->cluster, verdict.kind, web->hosts, web->host_count,
-			     text_of("%zu pairs of these hosts fail, such as %s and %s: %s",
-				     web->pair_count, name_of(inquiry, sample->hosts[0]),
-				     name_of(inquiry, sample->hosts[1]), verdict.message));
-
-	free(verdict.message);
-	for (size_t i = 0; i < web->pair_count; i++)
-		web->pairs[i]->finding = finding;
-}
-
-static void try_one_by_one(struct inquiry *inquiry, const struct web *web)
-{
-	for (size_t i = 0; i < web->pair_count; i++) {
-		struct pair *pair = web->pairs[i];
-
-		if (pair->finding || inquiry->cluster->is_interrupted)
-			continue;
-		report_progress(i + 1, web->pair_count);
-		struct verdict verdict = try_pair(inquiry, pair);
-
-		if (verdict.message)
-			pair->finding = findings_add(inquiry->cluster, verdict.kind, pair->hosts, 2,
-						     verdict.message);
-	}
+	web_free(&web);
 }
 
 static void try_pairs(struct inquiry *inquiry, enum kind symptom)
 {
-	struct web web = web_of(inquiry, symptom);
+	struct web web = worst_first(inquiry, symptom);
 
-	report_step("testing %s pairs again", kind_name(symptom));
-	if (web.pair_count >= web.host_count && web.pair_count)
-		try_as_one(inquiry, &web);
 	if (symptom == KIND_SLOW)
-		web.pair_count = sift(&inquiry->suspects, web.pairs, web.pair_count);
-	try_one_by_one(inquiry, &web);
+		web.count = sift(&inquiry->suspects, web.pairs, web.count);
+	for (size_t i = 0; i < web.count && !inquiry->cluster->is_interrupted; i++) {
+		struct pair *pair = web.pairs[i];
+
+		if (pair->finding)
+			continue;
+		report_progress(i + 1, web.count);
+		struct verdict verdict = try_pair(inquiry, pair);
+
+		/* Wrong data waits for all the evidence, which may yet point at one of the two. */
+		if (verdict.message && verdict.kind != KIND_CORRUPT)
+			pair->finding = findings_add(inquiry->cluster, verdict.kind, pair->hosts, 2,
+						     verdict.message);
+		else
+			free(verdict.message);
+	}
 	web_free(&web);
-	suspects_recount(&inquiry->suspects);
 }
 
 /* A host that was retired in the rounds explains the slow pairs that are marked only now. */
 static void explain_by_retired(struct inquiry *inquiry)
 {
-	for (size_t i = 0; i < inquiry->cluster->pair_count; i++)
-		if (inquiry->cluster->pairs[i].symptom != KIND_NONE)
-			is_explained_by_a_host(inquiry, &inquiry->cluster->pairs[i], KIND_SLOW);
+	for (size_t i = 0; i < inquiry->cluster->pair_count; i++) {
+		struct pair *pair = &inquiry->cluster->pairs[i];
+
+		if (pair->symptom != KIND_NONE)
+			is_explained_by_a_host(inquiry, pair, pair->symptom);
+	}
 	suspects_recount(&inquiry->suspects);
 }
 
@@ -302,7 +302,12 @@ void blame(struct survey *survey)
 	if (has_a_pass(cluster))
 		try_prime_suspects(&inquiry);
 	for (enum kind symptom = KIND_NONE + 1; symptom < KINDS && !cluster->is_interrupted;
-	     symptom++)
+	     symptom++) {
+		report_step("testing %s pairs again", kind_name(symptom));
+		try_tangles(&inquiry, symptom);
 		try_pairs(&inquiry, symptom);
+		suspects_recount(&inquiry.suspects);
+	}
+	corruption_report(survey);
 	suspects_close(&inquiry.suspects);
 }

@@ -7,6 +7,8 @@
 
 bool finding_explains(const struct finding *finding, enum kind symptom)
 {
+	if (symptom == KIND_CORRUPT)
+		return finding && finding->kind == KIND_CORRUPT;
 	return finding && (!kind_is_mild(finding->kind) || symptom >= finding->kind);
 }
 

@@ -70,8 +70,11 @@ static void run_control(struct hearing *hearing)
 
 static struct norm control_norm(const struct hearing *hearing)
 {
-	return speed_norm(hearing->controls->kept, KEPT_CONTROLS, hearing->best.path,
-			  STANDARD_MEDIAN);
+	const char *path = hearing->best.path;
+	struct norm norm =
+		speed_norm(hearing->controls->kept, KEPT_CONTROLS, path, STANDARD_MEDIAN);
+
+	return isnan(norm.mb_per_s) ? speed_record(&hearing->survey->cluster, path) : norm;
 }
 
 /* Noise only ever makes a pair slower, so its best figures are held against fresh controls. */
@@ -85,7 +88,7 @@ static bool is_slow(struct hearing *hearing, const struct pair *latest)
 		best->mb_per_s[end] = fmax(best->mb_per_s[end], latest->mb_per_s[end]);
 	struct norm norm = control_norm(hearing);
 
-	if (!isnan(norm.mb_per_s) && speed_shortfall(hearing->survey, best, norm) <= 1)
+	if (!norm.is_rough && speed_shortfall(hearing->survey, best, norm) <= 1)
 		return false;
 	run_control(hearing);
 	return speed_shortfall(hearing->survey, best, control_norm(hearing)) > 1;
@@ -147,6 +150,18 @@ static enum kind hear_once(struct hearing *hearing, enum kind symptom)
 	return is_slow(hearing, latest) && !survey->cluster.is_interrupted ? KIND_SLOW : KIND_NONE;
 }
 
+/* Wrong data that was not expected may be the peer's, so it only costs the hearing a test. */
+static unsigned int sightings_needed(const struct hearing *hearing, enum kind expected,
+				     enum kind seen)
+{
+	if (seen == KIND_CORRUPT)
+		return SIGHTINGS[expected == KIND_CORRUPT ? KIND_CORRUPT : KIND_SLOW];
+	if (kind_is_mild(seen))
+		return SIGHTINGS[seen];
+	/* Heavy loss can stop a connect or a probe by chance. */
+	return SIGHTINGS[seen] + kind_is_mild(expected) + hearing->sightings[KIND_LOSS];
+}
+
 struct verdict retest(struct survey *survey, struct controls *controls, uint32_t suspect,
 		      uint32_t peer, enum kind symptom)
 {
@@ -157,12 +172,11 @@ struct verdict retest(struct survey *survey, struct controls *controls, uint32_t
 				   .best = pair_between(suspect, peer, 0) };
 
 	for (enum kind seen = symptom; (seen = hear_once(&hearing, seen)) != KIND_NONE;) {
-		/* Heavy loss can stop a connect or a probe by chance. */
-		bool is_surprise =
-			kind_is_mild(symptom) && !kind_is_mild(seen) && seen != KIND_CORRUPT;
-
-		if (++hearing.sightings[seen] == SIGHTINGS[seen] + is_surprise)
-			return (struct verdict){ seen, words_for(&hearing, seen) };
+		if (++hearing.sightings[seen] < sightings_needed(&hearing, symptom, seen))
+			continue;
+		if (seen == KIND_CORRUPT && symptom != KIND_CORRUPT)
+			break;
+		return (struct verdict){ seen, words_for(&hearing, seen) };
 	}
 	return (struct verdict){ KIND_NONE, NULL };
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* A link that came up at half its rate must count. */
-static const double LEAST_SHARE = 0.6;
+static const double LEAST_SHARE = 0.6, ROUGH_SHARE = 0.2;
 /* More switches on the way can triple a latency, and waking from sleep adds to it. */
 static const double LATENCY_FACTOR = 4, POLLING_SLACK_US = 5, WAITING_SLACK_US = 100;
 
@@ -56,13 +56,37 @@ struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
 		add(&rates, pair->mb_per_s[1]);
 		add(&latencies, pair->least_latency_us);
 	}
-	return (struct norm){ quantile(&rates, share), quantile(&latencies, 1 - share),
+	return (struct norm){ quantile(&rates, share), quantile(&latencies, 1 - share), false,
 			      standard == STANDARD_MEDIAN ? "the median is" : "fast pairs have" };
 }
 
-static double rate_shortfall(const struct pair *pair, struct norm norm, int sender)
+static double highest_rate(const struct pair *pairs, size_t count, const char *path)
 {
-	return LEAST_SHARE * norm.mb_per_s / pair->mb_per_s[sender];
+	double rate = NAN;
+
+	for (size_t i = 0; i < count; i++)
+		if (pairs[i].path == path)
+			rate = fmax(rate, fmax(pairs[i].mb_per_s[0], pairs[i].mb_per_s[1]));
+	return rate;
+}
+
+struct norm speed_record(const struct cluster *cluster, const char *path)
+{
+	return (struct norm){ .mb_per_s = fmax(
+				      highest_rate(cluster->pairs, cluster->pair_count, path),
+				      highest_rate(cluster->retests, cluster->retest_count, path)),
+			      .latency_us = NAN,
+			      .is_rough = true,
+			      .words = "the highest is" };
+}
+
+/* A smaller MTU is a finding of its own, and may well cost half the rate. */
+static double least_rate(const struct survey *survey, const struct pair *pair, struct norm norm)
+{
+	bool has_odd_mtu =
+		survey->members[pair->hosts[0]].odd_mtu || survey->members[pair->hosts[1]].odd_mtu;
+
+	return norm.mb_per_s * (norm.is_rough || has_odd_mtu ? ROUGH_SHARE : LEAST_SHARE);
 }
 
 static double latency_shortfall(const struct survey *survey, const struct pair *pair,
@@ -75,7 +99,7 @@ static double latency_shortfall(const struct survey *survey, const struct pair *
 
 double speed_shortfall(const struct survey *survey, const struct pair *pair, struct norm norm)
 {
-	return fmax(fmax(rate_shortfall(pair, norm, 0), rate_shortfall(pair, norm, 1)),
+	return fmax(least_rate(survey, pair, norm) / fmin(pair->mb_per_s[0], pair->mb_per_s[1]),
 		    fmax(latency_shortfall(survey, pair, norm), 0));
 }
 

@@ -7,6 +7,7 @@
 /* NAN where nothing was measured. The latency is a test's least, which a busy host leaves alone. */
 struct norm {
 	double mb_per_s, latency_us;
+	bool is_rough;     /* so only a gross shortfall counts */
 	const char *words; /* that come before either: "the median is" */
 };
 
@@ -19,6 +20,9 @@ enum standard {
 /* Of the pairs on that path that have no symptom. */
 struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
 		       enum standard standard);
+
+/* For when there is no healthy pair to test: the highest rate that any test has had. */
+struct norm speed_record(const struct cluster *cluster, const char *path);
 
 /* How many times worse than allowed the pair is. Above 1, it is slow. */
 double speed_shortfall(const struct survey *survey, const struct pair *pair, struct norm norm);

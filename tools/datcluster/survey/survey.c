@@ -68,6 +68,8 @@ static void play_rounds(struct survey *survey, const struct schedule *schedule)
 
 	if (survey->rounds)
 		rounds = MIN(rounds, survey->rounds);
+	if (rounds == 1 && schedule->count % 2)
+		rounds++; /* for the host that sat out */
 	cluster->is_sample = rounds < schedule->all_rounds;
 	cluster->pairs = allocated(calloc((size_t)rounds * each, sizeof(*cluster->pairs)));
 	report_step("round");

@@ -9,19 +9,7 @@ enum {
 	SMALL_CLUSTER = 16
 };
 
-/* Which of a host's symptoms to look into. Loss can bring about all those below it. */
-static const int RANKS[KINDS] = {
-	[KIND_CORRUPT] = 7, [KIND_LOSS] = 6, [KIND_UNREACHABLE] = 5, [KIND_NO_ADAPTER] = 4,
-	[KIND_BLOCKED] = 3, [KIND_MTU] = 2,  [KIND_SLOW] = 1
-};
-
 static const double PRIME_GUILT = 0.75;
-
-/* Such a host is slower as a matter of course, and its small packets pass any black hole. */
-static bool has_odd_mtu(const struct survey *survey, const struct pair *pair)
-{
-	return survey->members[pair->hosts[0]].odd_mtu || survey->members[pair->hosts[1]].odd_mtu;
-}
 
 /* The median will not do, since a few slow hosts are in most pairs of a small cluster. */
 static void mark_slow_pairs(struct suspects *suspects, const char *path)
@@ -38,8 +26,7 @@ static void mark_slow_pairs(struct suspects *suspects, const char *path)
 		if (pair->path != path)
 			continue;
 		suspects->norms[i] = norm;
-		if (pair->symptom != KIND_NONE || speed_shortfall(survey, pair, norm) <= 1 ||
-		    has_odd_mtu(survey, pair))
+		if (pair->symptom != KIND_NONE || speed_shortfall(survey, pair, norm) <= 1)
 			continue;
 		char *words = speed_words(survey, pair, norm, pair->hosts[0]);
 
@@ -71,11 +58,6 @@ void suspects_close(struct suspects *suspects)
 	free(suspects->norms);
 }
 
-static bool is_pass(const struct survey *survey, const struct pair *pair)
-{
-	return pair->symptom == KIND_NONE && !has_odd_mtu(survey, pair);
-}
-
 void suspects_recount(struct suspects *suspects)
 {
 	const struct cluster *cluster = &suspects->survey->cluster;
@@ -86,13 +68,16 @@ void suspects_recount(struct suspects *suspects)
 		const struct pair *pair = &cluster->pairs[i / 2];
 		struct record *record = &suspects->records[pair->hosts[i % 2]];
 
-		record->passed += is_pass(suspects->survey, pair);
+		record->peers++;
+		record->passed += pair->symptom == KIND_NONE;
 		if (!pair_is_unexplained(pair))
 			continue;
 		record->failed++;
 		record->corrupt += pair->symptom == KIND_CORRUPT;
-		if (RANKS[pair->symptom] > RANKS[record->symptom])
-			record->symptom = pair->symptom;
+		record->lossy += pair->symptom == KIND_LOSS;
+		if (pair->symptom != KIND_CORRUPT &&
+		    (record->worst == KIND_NONE || pair->symptom < record->worst))
+			record->worst = pair->symptom;
 	}
 }
 
@@ -101,6 +86,25 @@ double suspects_guilt(const struct suspects *suspects, uint32_t host)
 	const struct record *record = &suspects->records[host];
 
 	return record->failed ? (double)record->failed / (record->failed + record->passed) : 0;
+}
+
+enum kind suspects_symptom(const struct suspects *suspects, uint32_t host, uint32_t witness)
+{
+	const struct cluster *cluster = &suspects->survey->cluster;
+	const struct record *record = &suspects->records[host];
+
+	/* Wrong data with one peer alone may be that peer's doing. */
+	for (size_t i = 0; i < cluster->pair_count && record->corrupt; i++) {
+		const struct pair *pair = &cluster->pairs[i];
+
+		if (pair->symptom == KIND_CORRUPT && !pair->finding && pair_has(pair, host) &&
+		    !pair_has(pair, witness))
+			return KIND_CORRUPT;
+	}
+	/* Loss can bring about any other symptom. */
+	if (record->lossy > 1 || (record->lossy && record->failed <= 3))
+		return KIND_LOSS;
+	return record->worst == KIND_NONE ? KIND_SLOW : record->worst;
 }
 
 /* A wrong byte is rare even on a host that makes them, so two count for more than any share. */
@@ -133,7 +137,10 @@ static bool may_testify(const struct suspects *suspects, uint32_t witness, uint3
 {
 	const struct member *member = &suspects->survey->members[witness];
 
-	return witness != host && !member->finding && !member->odd_mtu &&
+	/* Small packets pass any black hole. */
+	if (member->odd_mtu && suspects->records[host].worst == KIND_MTU)
+		return false;
+	return witness != host && !member->finding &&
 	       suspects->records[witness].passed > passed_with_it &&
 	       suspects_guilt(suspects, witness) <= suspects_guilt(suspects, host);
 }
@@ -145,20 +152,30 @@ static uint32_t cleaner(const struct suspects *suspects, uint32_t best, uint32_t
 		       : best;
 }
 
-/* One that passed with it comes first, so that a split network is not laid on one side's hosts. */
+/*
+ * One that passed with it comes first, so that a split network is not laid on one side's hosts,
+ * unless that side is small.
+ * One with an odd MTU comes last, since it is slower as a matter of course.
+ */
 uint32_t suspects_witness(const struct suspects *suspects, uint32_t host, uint32_t barred)
 {
 	const struct cluster *cluster = &suspects->survey->cluster;
 	bool *passed = allocated(calloc(cluster->host_count, sizeof(*passed)));
-	uint32_t best[2] = { NO_HOST, NO_HOST };
+	uint32_t best[4] = { NO_HOST, NO_HOST, NO_HOST, NO_HOST };
+	size_t rank = 0;
 
-	for (const struct pair *pair = cluster->pairs; pair < cluster->pairs + cluster->pair_count;
-	     pair++)
-		if (pair_has(pair, host) && is_pass(suspects->survey, pair))
-			passed[pair_other(pair, host)] = true;
-	for (uint32_t i = 0; i < cluster->host_count; i++)
+	for (size_t i = 0; i < cluster->pair_count; i++)
+		if (pair_has(&cluster->pairs[i], host) && cluster->pairs[i].symptom == KIND_NONE)
+			passed[pair_other(&cluster->pairs[i], host)] = true;
+	for (uint32_t i = 0; i < cluster->host_count; i++) {
+		bool is_mate = passed[i] && suspects_guilt(suspects, i) < PRIME_GUILT;
+		uint32_t *kept = &best[(suspects->survey->members[i].odd_mtu ? 2 : 0) + !is_mate];
+
 		if (i != barred && may_testify(suspects, i, host, passed[i]))
-			best[passed[i]] = cleaner(suspects, best[passed[i]], i);
+			*kept = cleaner(suspects, *kept, i);
+	}
 	free(passed);
-	return best[best[1] != NO_HOST];
+	while (rank < 3 && best[rank] == NO_HOST)
+		rank++;
+	return best[rank];
 }

@@ -1,4 +1,4 @@
-/* What the rounds say for and against each host. Pairs that a finding explains do not count. */
+/* What the rounds say for and against each host. */
 #ifndef TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
 #define TOOLS_DATCLUSTER_SURVEY_SUSPECTS_H
 
@@ -7,8 +7,9 @@
 #define NO_HOST UINT32_MAX
 
 struct record {
-	uint32_t passed, failed, corrupt;
-	enum kind symptom; /* the most telling */
+	uint32_t peers, passed;
+	uint32_t failed, corrupt, lossy; /* of those that no finding explains */
+	enum kind worst;                 /* of those, but for wrong data */
 	bool is_tried;
 };
 
@@ -33,6 +34,9 @@ void suspects_recount(struct suspects *suspects);
 
 /* The share of its pairs that failed. */
 double suspects_guilt(const struct suspects *suspects, uint32_t host);
+
+/* What to look for when the host is tested with that witness. */
+enum kind suspects_symptom(const struct suspects *suspects, uint32_t host, uint32_t witness);
 
 /* Counts the hosts whose own pairs point at them, and that are not yet tried. Gives the worst. */
 uint32_t suspects_prime(const struct suspects *suspects, uint32_t *worst);
