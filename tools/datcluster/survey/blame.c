@@ -72,7 +72,7 @@ static struct verdict hear_host(struct inquiry *inquiry, uint32_t host, uint32_t
 {
 	const bool needs_two =
 		barred == NO_HOST && inquiry->suspects.records[host].failed <= FEW_PEERS;
-	struct verdict verdict = { KIND_NONE, NULL };
+	struct verdict verdict = { .kind = KIND_NONE };
 	uint32_t witness;
 
 	do {
@@ -84,7 +84,7 @@ static struct verdict hear_host(struct inquiry *inquiry, uint32_t host, uint32_t
 	if (needs_two && kind_is_mild(verdict.kind) &&
 	    !has_second_opinion(inquiry, host, witness)) {
 		free(verdict.message);
-		verdict = (struct verdict){ KIND_NONE, NULL };
+		verdict = (struct verdict){ .kind = KIND_NONE };
 	}
 	suspects_recount(&inquiry->suspects);
 	return verdict;
@@ -103,6 +103,8 @@ static void try_host(struct inquiry *inquiry, uint32_t host, uint32_t barred)
 		return;
 	findings_blame(inquiry->survey, host, verdict.kind,
 		       with_peers(record, verdict.kind, verdict.message));
+	if (verdict.is_heavy_loss)
+		findings_explain(inquiry->survey, host, KIND_UNREACHABLE);
 	suspects_recount(&inquiry->suspects);
 }
 
@@ -143,7 +145,7 @@ static struct verdict try_pair(struct inquiry *inquiry, struct pair *pair)
 	if (verdict.kind == KIND_NONE ||
 	    (pair->symptom == KIND_CORRUPT && verdict.kind != KIND_CORRUPT)) {
 		free(cause);
-		return (struct verdict){ KIND_NONE, NULL };
+		return (struct verdict){ .kind = KIND_NONE };
 	}
 	if (!is_explained_by_a_host(inquiry, pair, verdict.kind))
 		try_host(inquiry, first, second);

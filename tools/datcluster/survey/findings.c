@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool finding_explains(const struct finding *finding, enum kind symptom)
+static bool kind_explains(enum kind kind, enum kind symptom)
 {
 	if (symptom == KIND_CORRUPT)
-		return finding && finding->kind == KIND_CORRUPT;
-	return finding && (!kind_is_mild(finding->kind) || symptom >= finding->kind);
+		return kind == KIND_CORRUPT;
+	return !kind_is_mild(kind) || symptom >= kind;
+}
+
+bool finding_explains(const struct finding *finding, enum kind symptom)
+{
+	return finding && kind_explains(finding->kind, symptom);
 }
 
 /* Single hosts come first. */
@@ -48,6 +53,17 @@ static struct finding *extend(struct finding *finding, char *message)
 	return finding;
 }
 
+void findings_explain(struct survey *survey, uint32_t host, enum kind kind)
+{
+	for (size_t i = 0; i < survey->cluster.pair_count; i++) {
+		struct pair *pair = &survey->cluster.pairs[i];
+
+		if (pair_has(pair, host) && pair_is_unexplained(pair) &&
+		    kind_explains(kind, pair->symptom))
+			pair->finding = survey->members[host].finding;
+	}
+}
+
 void findings_blame(struct survey *survey, uint32_t host, enum kind kind, char *message)
 {
 	struct cluster *cluster = &survey->cluster;
@@ -57,11 +73,7 @@ void findings_blame(struct survey *survey, uint32_t host, enum kind kind, char *
 		member->finding = extend(member->odd_mtu, message);
 	else
 		member->finding = findings_add(cluster, kind, &host, 1, message);
-	for (struct pair *pair = cluster->pairs; pair < cluster->pairs + cluster->pair_count;
-	     pair++)
-		if (pair_has(pair, host) && pair_is_unexplained(pair) &&
-		    finding_explains(member->finding, pair->symptom))
-			pair->finding = member->finding;
+	findings_explain(survey, host, kind);
 }
 
 void findings_retire(struct survey *survey, uint32_t host, enum kind kind, char *message)

@@ -34,7 +34,9 @@ struct finding *findings_add(struct cluster *cluster, enum kind kind, const uint
 
 /* Names one host. That explains its failed pairs. */
 void findings_blame(struct survey *survey, uint32_t host, enum kind kind, char *message);
-/* The same, and the host is tested no more. */
+/* Lets its finding explain all that one of this kind would. */
+void findings_explain(struct survey *survey, uint32_t host, enum kind kind);
+/* Names one host, which is tested no more. */
 void findings_retire(struct survey *survey, uint32_t host, enum kind kind, char *message);
 
 void findings_free(struct cluster *cluster);

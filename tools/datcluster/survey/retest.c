@@ -13,14 +13,15 @@ static const unsigned int SIGHTINGS[KINDS] = {
 	[KIND_MTU] = 1,         [KIND_LOSS] = 3,       [KIND_SLOW] = 6,
 };
 
-static const double LEAST_LOSS_PERCENT = 0.01;
+static const double LEAST_LOSS_PERCENT = 0.01, HEAVY_LOSS_PERCENT = 15;
 
 struct hearing {
 	struct survey *survey;
 	struct controls *controls;
 	uint32_t suspect, peer;
-	struct pair best; /* of each figure so far */
-	size_t losses[3]; /* the retests that had some */
+	struct pair best;        /* of each figure so far */
+	struct controls fastest; /* in place of the controls, if no pair is healthy */
+	size_t losses[3];        /* the retests that had some */
 	unsigned int sightings[KINDS];
 };
 
@@ -50,22 +51,54 @@ static bool may_be_control(const struct hearing *hearing, const struct pair *pai
 }
 
 /* Each is another pair, so that one which is unusually fast or slow does not set the norm. */
-static void run_control(struct hearing *hearing)
+static const struct pair *next_control(const struct hearing *hearing)
 {
 	const struct cluster *cluster = &hearing->survey->cluster;
-	struct controls *controls = hearing->controls;
-	size_t start = controls->count * cluster->pair_count / KEPT_CONTROLS;
+	size_t start = hearing->controls->count * cluster->pair_count / KEPT_CONTROLS;
 
 	for (size_t i = 0; i < cluster->pair_count; i++) {
 		const struct pair *pair = &cluster->pairs[(start + i) % cluster->pair_count];
 
-		if (!may_be_control(hearing, pair))
-			continue;
-		pair = test_alone(hearing->survey, pair->hosts[0], pair->hosts[1], EFFORT_ALONE);
-		if (pair)
-			controls->kept[controls->count++ % KEPT_CONTROLS] = *pair;
-		return;
+		if (may_be_control(hearing, pair))
+			return pair;
 	}
+	return NULL;
+}
+
+static double top_rate(const struct pair *pair)
+{
+	return fmax(fmax(pair->mb_per_s[0], pair->mb_per_s[1]), 0);
+}
+
+static const struct pair *fastest_pair(const struct hearing *hearing)
+{
+	const struct cluster *cluster = &hearing->survey->cluster;
+	const struct pair *fastest = &hearing->best;
+
+	for (size_t i = 0; i < cluster->pair_count; i++) {
+		const struct pair *pair = &cluster->pairs[i];
+
+		if (pair->path == fastest->path && !pair->finding &&
+		    top_rate(pair) > top_rate(fastest))
+			fastest = pair;
+	}
+	return fastest;
+}
+
+static void run_control(struct hearing *hearing)
+{
+	const struct pair *healthy = next_control(hearing),
+			  *pair = healthy ? healthy : fastest_pair(hearing);
+	struct controls *controls = healthy ? hearing->controls : &hearing->fastest;
+
+	pair = test_alone(hearing->survey, pair->hosts[0], pair->hosts[1], EFFORT_ALONE);
+	if (!pair)
+		return;
+	struct pair *kept = &controls->kept[controls->count++ % KEPT_CONTROLS];
+
+	*kept = *pair;
+	if (!healthy)
+		kept->mb_per_s[0] = kept->mb_per_s[1] = top_rate(pair);
 }
 
 static struct norm control_norm(const struct hearing *hearing)
@@ -74,7 +107,12 @@ static struct norm control_norm(const struct hearing *hearing)
 	struct norm norm =
 		speed_norm(hearing->controls->kept, KEPT_CONTROLS, path, STANDARD_MEDIAN);
 
-	return isnan(norm.mb_per_s) ? speed_record(&hearing->survey->cluster, path) : norm;
+	if (!isnan(norm.mb_per_s))
+		return norm;
+	norm = speed_norm(hearing->fastest.kept, KEPT_CONTROLS, path, STANDARD_MEDIAN);
+	norm.is_rough = true;
+	norm.words = "the highest is";
+	return norm;
 }
 
 /* Noise only ever makes a pair slower, so its best figures are held against fresh controls. */
@@ -90,8 +128,13 @@ static bool is_slow(struct hearing *hearing, const struct pair *latest)
 
 	if (!norm.is_rough && speed_shortfall(hearing->survey, best, norm) <= 1)
 		return false;
-	run_control(hearing);
-	return speed_shortfall(hearing->survey, best, control_norm(hearing)) > 1;
+	/* A control can fail too. */
+	for (int tries = 0; tries == 0 || (tries < KEPT_CONTROLS && isnan(norm.mb_per_s));
+	     tries++) {
+		run_control(hearing);
+		norm = control_norm(hearing);
+	}
+	return speed_shortfall(hearing->survey, best, norm) > 1;
 }
 
 static double loss_of(const struct pair *pair)
@@ -176,7 +219,9 @@ struct verdict retest(struct survey *survey, struct controls *controls, uint32_t
 			continue;
 		if (seen == KIND_CORRUPT && symptom != KIND_CORRUPT)
 			break;
-		return (struct verdict){ seen, words_for(&hearing, seen) };
+		return (struct verdict){ seen, words_for(&hearing, seen),
+					 seen == KIND_LOSS && !(loss_of(typical_loss(&hearing)) <
+								HEAVY_LOSS_PERCENT) };
 	}
-	return (struct verdict){ KIND_NONE, NULL };
+	return (struct verdict){ .kind = KIND_NONE };
 }

@@ -17,6 +17,7 @@ struct controls {
 struct verdict {
 	enum kind kind; /* none if the pair passed, a host was retired, or Ctrl-C came */
 	char *message;  /* the caller frees it. For `slow`, its subject is the suspect, unnamed */
+	bool is_heavy_loss; /* enough to stop connects and probes too */
 };
 
 struct verdict retest(struct survey *survey, struct controls *controls, uint32_t suspect,

@@ -60,26 +60,6 @@ struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
 			      standard == STANDARD_MEDIAN ? "the median is" : "fast pairs have" };
 }
 
-static double highest_rate(const struct pair *pairs, size_t count, const char *path)
-{
-	double rate = NAN;
-
-	for (size_t i = 0; i < count; i++)
-		if (pairs[i].path == path)
-			rate = fmax(rate, fmax(pairs[i].mb_per_s[0], pairs[i].mb_per_s[1]));
-	return rate;
-}
-
-struct norm speed_record(const struct cluster *cluster, const char *path)
-{
-	return (struct norm){ .mb_per_s = fmax(
-				      highest_rate(cluster->pairs, cluster->pair_count, path),
-				      highest_rate(cluster->retests, cluster->retest_count, path)),
-			      .latency_us = NAN,
-			      .is_rough = true,
-			      .words = "the highest is" };
-}
-
 /* A smaller MTU is a finding of its own, and may well cost half the rate. */
 static double least_rate(const struct survey *survey, const struct pair *pair, struct norm norm)
 {

@@ -21,9 +21,6 @@ enum standard {
 struct norm speed_norm(const struct pair *pairs, size_t count, const char *path,
 		       enum standard standard);
 
-/* For when there is no healthy pair to test: the highest rate that any test has had. */
-struct norm speed_record(const struct cluster *cluster, const char *path);
-
 /* How many times worse than allowed the pair is. Above 1, it is slow. */
 double speed_shortfall(const struct survey *survey, const struct pair *pair, struct norm norm);
 
