@@ -69,8 +69,9 @@ static void repeat_suspects(void)
 			    count_suspects(), plan.job_count);
 		if (done >= LEAST_REPEATS && clock_now() > deadline)
 			return;
-		if (!wait_seconds(PAUSE))
-			give_up("interrupted");
+		/* Ctrl-C ends the run at the next connection, so that the server sees us go. */
+		report_step("repeating");
+		wait_seconds(PAUSE);
 		for (size_t i = 0; i < plan.job_count; i++)
 			if (is_suspect(&plan.jobs[i]))
 				run_job(&plan.jobs[i], figure_add_repeat);
@@ -95,7 +96,7 @@ static void run(void)
 	results_identify("role", serves ? "server" : "client");
 	if (!serves)
 		plan_make();
-	if (!output_open_reports() || (settings.baseline && !baseline_read(settings.baseline)) ||
+	if ((settings.baseline && !baseline_read(settings.baseline)) ||
 	    (common_options.self && !self_fork(&serves, &channel)))
 		return;
 	if (serves) {
@@ -114,7 +115,7 @@ int main(int argc, const char **argv)
 
 	bool is_usage_good = settings_read(argc, argv);
 
-	if (output_open_results(is_usage_good, argv) && is_usage_good)
+	if (output_open(is_usage_good, argv))
 		run();
 	return output_finish();
 }

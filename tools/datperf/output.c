@@ -33,12 +33,8 @@ static bool is_named_twice(const char *path, const char **argv)
 	return mentions > 1;
 }
 
-bool output_open_results(bool is_usage_good, const char **argv)
+static bool open_results(const char *path)
 {
-	const char *path = common_options.json;
-
-	if (!path || (!is_usage_good && is_named_twice(path, argv)))
-		return true;
 	if (!settings.baseline || !is_same_file(path, settings.baseline))
 		return results_open(path);
 	if (!realpath(path, replaced))
@@ -49,17 +45,42 @@ bool output_open_results(bool is_usage_good, const char **argv)
 
 static bool spares_baseline(const char *path)
 {
-	return !path || !settings.baseline || !is_same_file(path, settings.baseline) ||
+	return !settings.baseline || !is_same_file(path, settings.baseline) ||
 	       fail_usage("%s is the baseline, so no report may be written to it", path);
 }
 
-bool output_open_reports(void)
+static bool open_junit(const char *path)
 {
-	return spares_baseline(settings.csv) && spares_baseline(settings.svg) &&
-	       spares_baseline(settings.junit) &&
-	       (!settings.junit || junit_open(settings.junit, "datperf")) &&
-	       (!settings.csv || outfile_open(&csv, settings.csv)) &&
-	       (!settings.svg || outfile_open(&svg, settings.svg));
+	return spares_baseline(path) && junit_open(path, "datperf");
+}
+
+static bool open_csv(const char *path)
+{
+	return spares_baseline(path) && outfile_open(&csv, path);
+}
+
+static bool open_svg(const char *path)
+{
+	return spares_baseline(path) && outfile_open(&svg, path);
+}
+
+bool output_open(bool is_usage_good, const char **argv)
+{
+	const struct {
+		const char *path;
+		bool (*open)(const char *path);
+	} files[] = {
+		{ common_options.json, open_results },
+		{ settings.junit, open_junit },
+		{ settings.csv, open_csv },
+		{ settings.svg, open_svg },
+	};
+	bool ok = is_usage_good;
+
+	for (size_t i = 0; i < sizeof(files) / sizeof(*files); i++)
+		if (files[i].path && (is_usage_good || !is_named_twice(files[i].path, argv)))
+			ok = files[i].open(files[i].path) && ok;
+	return ok;
 }
 
 const char *verdict_of(const struct figure *figure)

@@ -8,10 +8,11 @@
 
 /* ---- output.c ---- */
 
-/* Opens --json. If that is the baseline too, only a run that passes will replace it. */
-bool output_open_results(bool is_usage_good, const char **argv);
-/* Opens the others, before the run. */
-bool output_open_reports(void);
+/*
+ * Opens every file that it can, even after bad usage, so that none keeps an earlier run's verdict.
+ * If --json is the baseline too, only a run that passes will replace it. True if the run may begin.
+ */
+bool output_open(bool is_usage_good, const char **argv);
 /* Writes them all, and returns the exit status. */
 int output_finish(void);
 
