@@ -12,10 +12,12 @@
 #include <math.h>
 
 enum {
-	MAX_CYCLES = 200 /* each may use up a TCP port for a minute */
+	MAX_CYCLES = 200,      /* each may use up a TCP port for a minute */
+	ENOUGH_BOTH_WAYS = 32, /* messages */
 };
 
-static const double FIRST_RETRY = 0.1, LONGEST_CONNECT = 3600;
+static const double FIRST_RETRY = 0.1, LONGEST_RETRY = 1, LONGEST_CONNECT = 3600;
+static const double LONGEST_BOTH_WAYS = 2;
 
 /* The second is opened and closed in each cycle of the connect measure. */
 static struct adapter adapter, passing_adapter;
@@ -97,7 +99,7 @@ static double connect_through(struct adapter *through)
 
 	for (int tries = 0;; tries++) {
 		DAT_EVENT outcome = try_to_connect(through, &microseconds);
-		double pause = ldexp(FIRST_RETRY, tries);
+		double pause = fmin(ldexp(FIRST_RETRY, tries), LONGEST_RETRY);
 		bool is_absent = outcome.event_number == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
 				 outcome.event_number == DAT_CONNECTION_EVENT_BROKEN;
 
@@ -132,6 +134,7 @@ static void measure_transfers(const struct job *job, struct reading *readings)
 	connect_through(&adapter);
 	report_step("%s", job->figures->title);
 	place_order(job->task, &job->trial);
+	detail("Measuring %s", job->figures->title);
 	if (job->task == TASK_LATENCY) {
 		readings->latency = measure_latency(ep, false, &job->trial);
 	} else {
@@ -143,6 +146,23 @@ static void measure_transfers(const struct job *job, struct reading *readings)
 	}
 	talk_ask((struct note){ { 0 } });
 	hang_up();
+}
+
+/* The direction that ends a batch first waits for the other. That skews a few messages badly. */
+static void lengthen_if_skewed(const struct job *job, struct reading *readings)
+{
+	const struct flow *flow = &readings->flow;
+	struct job longer = *job;
+
+	if (!settings.is_length_free || job->trial.direction != BOTH_WAYS ||
+	    flow->count >= ENOUGH_BOTH_WAYS)
+		return;
+
+	double rate = fmin(flow->per_second, readings[1].flow.per_second);
+
+	longer.trial.seconds = fmin(ENOUGH_BOTH_WAYS / rate, LONGEST_BOTH_WAYS);
+	if (longer.trial.seconds > 2 * fmax(job->trial.seconds, flow->seconds))
+		measure_transfers(&longer, readings);
 }
 
 static void cycle(const struct job *job, double microseconds[MAX_JOB_FIGURES])
@@ -183,10 +203,12 @@ void client_measure(const struct job *job, struct reading readings[MAX_JOB_FIGUR
 {
 	memset(readings, 0, MAX_JOB_FIGURES * sizeof(*readings));
 	report_step("%s", has_met ? job->figures->title : "reaching the server");
-	if (job->task == TASK_CONNECT)
+	if (job->task == TASK_CONNECT) {
 		measure_connections(job, readings);
-	else
+	} else {
 		measure_transfers(job, readings);
+		lengthen_if_skewed(job, readings);
+	}
 }
 
 void client_quit(void)

@@ -12,6 +12,8 @@
 #include <sys/param.h>
 
 enum {
+	USUAL_PORT = 18516,
+	USUAL_REPEATS = 50,
 	USUAL_ROUNDS = 3,
 	USUAL_WARM_UP = 1000,
 	KIB = 1024,
@@ -20,9 +22,7 @@ enum {
 static const double USUAL_SECONDS = 0.1, MAX_SECONDS = 86400, MAX_TOLERANCE = 10000;
 static const uint64_t NOT_GIVEN = UINT64_MAX;
 
-struct settings settings = {
-	.port = 18516, .warm_up = UINT64_MAX, .window = USUAL_WINDOW, .repeats = 50
-};
+struct settings settings = { .warm_up = UINT64_MAX, .repeats = UINT64_MAX };
 
 static const char *operations = "send,write,read,connect", *measures = "latency,bandwidth";
 static const char *sizes = "8,64K", *duration, *tolerance;
@@ -197,6 +197,7 @@ static bool settle_length(void)
 	if (settings.warm_up == NOT_GIVEN)
 		settings.warm_up = settings.count ? MIN(settings.count / 10 + 1, USUAL_WARM_UP)
 						  : USUAL_WARM_UP;
+	settings.is_length_free = !duration && !settings.count;
 	settings.seconds = settings.count ? 0 : USUAL_SECONDS;
 	return !duration ||
 	       read_fraction("-D (--duration)", duration, 0.001, MAX_SECONDS, &settings.seconds);
@@ -214,11 +215,38 @@ static bool check_combinations(void)
 			"name a host, or use --self");
 	if (settings.both_ways && settings.reversed)
 		return fail_usage("give -b or --reversed, not both");
-	if (tolerance && !settings.baseline)
-		return fail_usage("--tolerance needs --baseline");
 	if (settings.operations == WANTS_CONNECT && settings.measures == WANTS_BANDWIDTH)
 		return fail_usage("connect has no bandwidth, so there is nothing to measure");
 	return true;
+}
+
+/* A server is spared most of this, because perftest's users give both ends the same options. */
+static bool check_effects(void)
+{
+	bool has_transfers = settings.operations != WANTS_CONNECT;
+	bool has_streams = has_transfers && (settings.measures & WANTS_BANDWIDTH);
+
+	if (!settings.baseline && (tolerance || settings.repeats != NOT_GIVEN))
+		return fail_usage("%s needs --baseline", tolerance ? "--tolerance" : "--repeats");
+	if (common_options.self && settings.port)
+		return fail_usage("--self picks a free port, so it cannot go with --port");
+	if (is_server())
+		return true;
+	if (!has_streams && (settings.both_ways || settings.reversed || settings.window))
+		return fail_usage("-b, --reversed and -t are for bandwidth, which this run omits");
+	if (!has_transfers && settings.checks)
+		return fail_usage("connect moves no data for --check");
+	return true;
+}
+
+static void fill_in_defaults(void)
+{
+	if (!settings.port)
+		settings.port = USUAL_PORT;
+	if (!settings.window)
+		settings.window = USUAL_WINDOW;
+	if (settings.repeats == NOT_GIVEN)
+		settings.repeats = USUAL_REPEATS;
 }
 
 static bool settle(void)
@@ -231,7 +259,7 @@ static bool settle(void)
 	       read_sizes() && settle_length() &&
 	       read_fraction("--tolerance", tolerance ? tolerance : "20", 0, MAX_TOLERANCE,
 			     &settings.tolerance) &&
-	       check_combinations();
+	       check_combinations() && check_effects();
 }
 
 /* Options may follow the host, as in perftest. It then stands in for the program's name. */
@@ -258,6 +286,7 @@ bool settings_read(int argc, const char **argv)
 {
 	if (!parse(argc, argv) || !settle())
 		return false;
+	fill_in_defaults();
 	options_record(recorded);
 	results_setting_seconds("duration", settings.seconds);
 	results_setting_seconds("tolerance", settings.tolerance);

@@ -36,6 +36,7 @@ struct settings {
 	size_t size_count;
 	uint64_t count; /* 0 if the seconds rule */
 	double seconds;
+	bool is_length_free; /* neither -n nor -D was given */
 	uint64_t warm_up, rounds, window;
 	bool both_ways, reversed, waits, checks;
 	const char *csv, *junit, *svg, *baseline;
