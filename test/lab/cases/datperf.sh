@@ -105,13 +105,14 @@ perf_shape() {
 	done
 }
 
+# A count makes the batches long, so the shaper's queue keeps the link busy when the CPUs are.
 perf_reports_shaped_link() {
-	local options=(--measures bandwidth -s 64K -D 0.5) operation
+	local options=(--measures bandwidth -s 64K -n 16) operation
 	perf_serve ours --forever
 	perf_join ours "${options[@]}" --json fast.json
 	finish client
 	perf_shape
-	perf_join ours "${options[@]}" --baseline fast.json --repeats 1 --json slow.json
+	perf_join ours "${options[@]}" --baseline fast.json --repeats 2 --json slow.json
 	finish client 1
 	note "$(grep _to_ "$work/client.out" | tr -s ' \n' ' ')"
 	expect_json slow.json 'len(figures) == len(comparisons) == 3' \
@@ -122,13 +123,22 @@ perf_reports_shaped_link() {
 add netns 'datperf reports 1 MB/s through 8 Mbit/s, and fails against a baseline without it' \
 	perf_reports_shaped_link
 
+perf_lengthens_both_ways() {
+	perf_shape
+	datperf_pair ours ours -b --operations write --measures bandwidth -s 64K --rounds 1 \
+		--json out.json
+	note "$(grep _to_ "$work/client.out" | tr -s ' \n' ' ')"
+	expect_json out.json 'len(figures) == 2 and cases[0]["elapsed_s"] + cases[1]["elapsed_s"] > 1'
+}
+add netns 'datperf -b takes more than a few messages on a slow link' perf_lengthens_both_ways
+
 # Each message takes longer than the timeout, and the server sees nothing of it.
 perf_outlasts_timeout() {
 	perf_shape
-	perf_serve ours --timeout 0.9 --forever
-	perf_join ours --timeout 0.9 --operations write --measures bandwidth -s 1M -n 2 --warm-up 0
+	perf_serve ours --timeout 3 --forever
+	perf_join ours --timeout 3 --operations write --measures bandwidth -s 4M -n 1 --warm-up 0
 	finish client
-	perf_join ours --operations read --measures latency -s 16K -D 1.5
+	perf_join ours --operations read --measures latency -s 16K -D 4
 	finish client
 	forbid server.err 'timed out'
 }
@@ -158,21 +168,21 @@ for perf_measure in latency bandwidth; do
 	done
 done
 
-# perf_start_endless OPERATION MEASURE [OPTION...]: options go to both ends.
+# perf_start_endless OPERATION MEASURE [CLIENT_OPTION...]
+# The timeout is long, so a case passes only if the fault itself is noticed.
 perf_start_endless() {
-	perf_serve ours "${@:3}" --json server.json
-	perf_join ours "${perf_endless[@]}" --operations "$1" --measures "$2" "${@:3}" \
-		--json client.json --junit client.xml
-	await_text server '^Serving a client'
+	perf_serve ours --timeout 600 --json server.json
+	perf_join ours "${perf_endless[@]}" --operations "$1" --measures "$2" --timeout 600 "${@:3}" \
+		-v --json client.json --junit client.xml
+	await_text client '^Measuring'
 	sleep 0.2
 }
 
-# The timeout is long, so the case passes only if the death itself is noticed.
 perf_reports_death() {
 	local measure
 	for measure in 'send bandwidth' 'write latency' 'read bandwidth'; do
 		# shellcheck disable=SC2086
-		perf_start_endless $measure --timeout 600
+		perf_start_endless $measure
 		signal "$1" KILL
 		finish "$1" any
 		finish "$2" 1
@@ -184,21 +194,21 @@ add netns 'datperf reports a dead server' perf_reports_death server client
 add netns 'datperf reports a dead client' perf_reports_death client server
 
 perf_times_out() {
-	perf_start_endless write latency --timeout 1.5
+	perf_start_endless write latency --timeout 4
 	signal server STOP
 	finish client 1
-	expect client.err 'write_latency 4K, with 192\.0\.2\.1: timed out after 1.52 s'
+	expect client.err 'write_latency 4K, with 192\.0\.2\.1: timed out after 4\.02 s'
 }
 add netns 'datperf gives up on a server that has stopped' perf_times_out
 
 perf_stops_on_ctrl_c() {
-	perf_start_endless send bandwidth --timeout 600
+	perf_start_endless send bandwidth
 	signal client INT
 	finish client 1
 	finish server 1
 	expect_json client.json 'verdict == "interrupted" and cases[0]["verdict"] == "not_run"'
 	grep -q '<error message="interrupted"' client.xml || fail 'the JUnit file has no error'
-	perf_start_endless send latency --timeout 600 -e
+	perf_start_endless send latency -e
 	signal server INT
 	finish server 1
 	finish client 1
@@ -236,15 +246,33 @@ perf_serves_one_at_a_time() {
 	expect second.err 'the server is busy with another client'
 	signal client INT
 	finish client 1
-	await_text server 'died|lost|timed out'
+	await_text server '^datperf: .*, with 192'
 	perf_join ours "${perf_one[@]}"
 	finish client
 }
 add netns 'datperf --forever serves one client at a time, and outlives one that fails' \
 	perf_serves_one_at_a_time
 
+# In the repeats' pauses there is no connection for the server to lose. A signal that comes just as
+# a connection ends can still go unseen, so there are three tries.
+perf_frees_server_on_ctrl_c() {
+	perf_make_baseline
+	perf_edit easy.json hard.json 'f["median_us"], d["settings"]["self"] = 1e-6, False'
+	for _ in 1 2 3; do
+		perf_serve ours
+		perf_join ours "${perf_one[@]}" --baseline hard.json --repeats 100
+		await_text client '^Repeating'
+		signal client INT
+		finish client 1
+		finish server 1
+		has_printed server.err 'timed out' || return 0
+	done
+	fail 'the server was left waiting for its client'
+}
+add netns "Ctrl-C between measures frees datperf's server" perf_frees_server_on_ctrl_c
+
 perf_has_no_server() {
-	perf_join ours --timeout 0.5
+	perf_join ours --timeout 3
 	finish client 3
 	expect client.err "no datperf server answers on port $perf_port"
 	perf_join ours "${perf_one[@]}"
@@ -264,7 +292,7 @@ perf_refuses() {
 }
 
 perf_refuses_bad_usage() {
-	local size
+	local size option
 	for size in 0 257M 1M:8 8: 1.5K 8,,9 -1 18446744073709551624; do
 		perf_refuses 'needs sizes from 1 to 256M' --self --sizes="$size"
 	done
@@ -277,12 +305,30 @@ perf_refuses_bad_usage() {
 	perf_refuses 'unexpected argument' 127.0.0.1 127.0.0.2
 	perf_refuses 'a server has no figures' --baseline base.json
 	perf_refuses 'needs --baseline' --self --tolerance 5
+	perf_refuses 'repeats needs --baseline' --self --repeats 0
+	perf_refuses 'cannot go with --port' --self -p $perf_port
+	for option in -b --reversed -t4; do
+		perf_refuses 'are for bandwidth' --self --measures latency $option
+	done
+	perf_refuses 'no data for --check' --self --operations connect --check
 	perf_refuses 'cannot both write' --self --csv out --svg out --json out.json
 	expect_json out.json 'verdict == "bad_usage"'
 	perf_self 3 --svg missing/out.svg
 	perf_self 1 "${perf_one[@]}" --csv /dev/full
 }
 add local 'datperf refuses bad usage' perf_refuses_bad_usage
+
+# perf_leaves_nothing_stale STATUS OPTION...
+perf_leaves_nothing_stale() {
+	local files=(--junit out.xml --csv out.csv --svg out.svg)
+	perf_self 0 "${perf_one[@]}" "${files[@]}"
+	perf_self "$1" "${files[@]}" "${@:2}"
+	grep -q 'errors="1"' out.xml || fail 'the JUnit file has no error'
+	! grep send_latency out.csv out.svg || fail 'the earlier figures remain'
+}
+add local 'datperf leaves no earlier report after bad usage' perf_leaves_nothing_stale 2 --bogus
+add local 'datperf leaves no earlier report if it cannot write another' \
+	perf_leaves_nothing_stale 3 --json missing/out.json
 
 perf_writes_files() {
 	local name='=a,"b"<&'
@@ -413,6 +459,7 @@ perf_keeps_baseline() {
 	perf_self 2 "${both[@]}" -e
 	perf_self 2 --json base.json --basline base.json
 	perf_self 2 "${perf_one[@]}" --csv base.json --baseline base.json
+	perf_self 2 --junit base.json --basline=base.json
 	cmp base.json hard.json
 	cp easy.json base.json
 	perf_self 0 "${both[@]}"
