@@ -109,7 +109,7 @@ perf_shape() {
 perf_reports_shaped_link() {
 	local options=(--measures bandwidth -s 64K -n 16) operation
 	perf_serve ours --forever
-	perf_join ours "${options[@]}" --json fast.json
+	perf_join ours "${options[@]}" --rounds 5 --json fast.json
 	finish client
 	perf_shape
 	perf_join ours "${options[@]}" --baseline fast.json --repeats 2 --json slow.json
