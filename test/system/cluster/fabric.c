@@ -71,6 +71,8 @@ static void test(const struct fabric *fabric, uint32_t host, const struct order 
 {
 	enum kind kind = worst_flaw(fabric, host, order);
 
+	if (kind == KIND_LOSS && fabric->loss_blocks && order->ticket % 3 == 0)
+		kind = KIND_BLOCKED;
 	if (kind == KIND_NONE)
 		kind = noise(fabric, order);
 	if (kind != KIND_NONE && (kind < KIND_LOSS || (kind == KIND_LOSS && fabric->loss_stalls))) {
@@ -88,6 +90,10 @@ static void test(const struct fabric *fabric, uint32_t host, const struct order 
 	if (kind == KIND_SLOW && fabric->is_slow_one_way)
 		reply->to_client = USUAL_RATE;
 	reply->latency_us = reply->least_latency_us = 10;
+	if (kind == KIND_SLOW && fabric->is_slow_by_delay) {
+		reply->to_server = reply->to_client = USUAL_RATE;
+		reply->latency_us = reply->least_latency_us = 500;
+	}
 	reply->connect_us = reply->disconnect_us = reply->close_us = 100;
 }
 

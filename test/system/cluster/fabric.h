@@ -19,6 +19,8 @@ struct fabric {
 	uint32_t odd_mtu_host; /* counted from 1; 0 for none */
 	bool loss_stalls;      /* so that a lossy test ends with no figures */
 	bool is_slow_one_way;  /* from the pair's first host */
+	bool is_slow_by_delay; /* at the full rate */
+	bool loss_blocks;      /* in every third test */
 	uint32_t seed;
 	/* The tests in the rounds that noise makes slow, lossy or late. */
 	uint32_t noise_percent;

@@ -263,6 +263,26 @@ LOOP_TEST(an_mtu_that_also_stops_data_is_one_finding, 2, 6)
 }
 END_TEST
 
+LOOP_TEST(loss_that_stops_some_connects_is_one_finding, 0, 8)
+{
+	fabric.loss_stalls = fabric.loss_blocks = true;
+	plant(flaw_of_host(KIND_LOSS, _i));
+	run(8, 0);
+	expect_planted();
+}
+END_TEST
+
+TEST(a_long_delay_is_slow)
+{
+	fabric.is_slow_by_delay = true;
+	plant(flaw_of_host(KIND_SLOW, 2));
+	run(8, 0);
+	ck_assert_str_eq(expect_finding(KIND_SLOW, 2, 2, 1)->message,
+			 "has a latency of 500 us at best; the median is 10");
+	expect_planted();
+}
+END_TEST
+
 LOOP_TEST(most_hosts_can_be_bad, KIND_UNREACHABLE, KINDS)
 {
 	for (uint32_t host = 0; host < 5; host++)
