@@ -58,6 +58,8 @@ struct pair {
 	uint32_t round;   /* from 1; 0 for a retest */
 	const char *path; /* "tcp", "shm" or "rdma" */
 	double latency_us, least_latency_us, mb_per_s[2], loss_percent[2];
+	uint32_t lost[2], delivered[2]; /* the packets behind those percentages */
+	char counter[32];               /* the port's that counted them; empty for TCP's */
 	double connect_us, disconnect_us, close_us;
 	double seconds;
 	/* What was wrong in this one test. It fails only if a finding explains it. */

@@ -159,7 +159,7 @@ check_devices() {
 	chmod +x launcher
 	start agent b "system@$2" busybox nc -l -p 7000 -e "$program" --agent
 	await_port agent 7000
-	start main a ours datcluster --hosts a,b --launch "$work/launcher" --adapter "$adapter" \
+	start main a ours datcluster --hosts a,b --launch "$work/launcher" ${adapter:+--adapter "$adapter"} \
 		--timeout 60 --json found.json "${@:3}"
 	finish main "$1"
 	finish agent
@@ -181,6 +181,22 @@ add rxe,rxe 'one host on the reference' healthy_devices ref
 add rxe,rxe 'scm, with one host on the reference' with_handshake scm healthy_devices ref
 add rxe,rxe 'ucm, with one host on the reference' with_handshake 'ucm infiniband' healthy_devices ref
 add rxe,rxe 'ucm on RoCE' with_handshake ucm healthy_devices ours
+
+default_adapter() {
+	adapter=
+	check_devices 0 ours
+	[ "$(query "{h['adapter'] for h in r['hosts']}")" = "{'ofa-v2-ib0'}" ]
+}
+add rxe,rxe 'with no adapter named' default_adapter
+
+no_default_adapter() {
+	start main a system "$lab/cluster" 2 "$(built_program datcluster)" --hosts n1,n2 \
+		--launch 'ip netns exec' --json found.json
+	finish main 1
+	expect_findings 'n1 no_adapter' 'n2 no_adapter'
+	expect main.out 'no RDMA adapter works here.*--adapter tcp-eth0'
+}
+add local 'with no adapter named, and no RDMA device' no_default_adapter
 
 unequal_devices() {
 	change b 'ip link set ib0 mtu 1500' 'ip link set ib0 mtu 4200'

@@ -239,7 +239,7 @@ TEST(two_hosts_share_the_blame)
 	plant(flaw_of_host(KIND_LOSS, 1));
 	run(2, 0);
 	ck_assert_str_eq(expect_finding(KIND_LOSS, 0, 1, 2)->message,
-			 "4.8% of the segments from n0 to n1 were sent again");
+			 "150 of 3150 segments from n0 to n1 were sent again (4.8%)");
 	ck_assert_uint_eq(count_findings(), 1);
 }
 END_TEST

@@ -8,6 +8,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -83,31 +84,47 @@ static void note_failure(const struct survey *survey, struct pair *pair, const s
 		pair->message = text_of("%s", cause->message);
 }
 
+void pair_add_losses(struct pair *pair, int end, uint32_t lost, uint32_t delivered)
+{
+	pair->lost[end] += lost;
+	pair->delivered[end] += delivered;
+	if (pair->delivered[end])
+		pair->loss_percent[end] =
+			100.0 * pair->lost[end] / ((double)pair->delivered[end] + pair->lost[end]);
+}
+
+char *pair_loss_words(const struct survey *survey, const struct pair *pair)
+{
+	const int end = pair->lost[SERVER] > pair->lost[CLIENT];
+	const char *counter = pair->counter;
+
+	return text_of("%u of %u %s from %s to %s were %s%s (%.2g%%)", pair->lost[end],
+		       pair->lost[end] + pair->delivered[end], *counter ? "packets" : "segments",
+		       name_of(survey, pair, end), name_of(survey, pair, !end),
+		       *counter ? "lost, by the port's " : "sent again", counter,
+		       pair->loss_percent[end]);
+}
+
 /* The sender may count what it sent again, and the receiver what came damaged. */
 static void note_loss(const struct survey *survey, struct pair *pair, const struct reply ends[2])
 {
-	double worst = 0;
-
 	for (int end = 0; end < 2; end++) {
 		const struct traffic *sent = &ends[end].traffic, *taken = &ends[!end].traffic;
-		const char *counter =
-			sent->lost_out >= taken->lost_in ? sent->counter : taken->counter;
-		uint32_t lost = MAX(sent->lost_out, taken->lost_in);
+		const uint32_t lost = MAX(sent->lost_out, taken->lost_in);
 
 		if (!sent->packets)
 			continue;
-		pair->loss_percent[end] = 100.0 * lost / ((double)sent->packets + lost);
-		if (pair->loss_percent[end] <= worst ||
-		    (pair->symptom && pair->symptom != KIND_LOSS))
-			continue;
-		worst = pair->loss_percent[end];
-		pair->symptom = KIND_LOSS;
-		free(pair->message);
-		pair->message = text_of("%.2g%% of the %s from %s to %s were %s%s", worst,
-					*counter ? "packets" : "segments",
-					name_of(survey, pair, end), name_of(survey, pair, !end),
-					*counter ? "lost, by the port's " : "sent again", counter);
+		pair_add_losses(pair, end, lost, sent->packets);
+		if (lost > pair->lost[!end])
+			snprintf(pair->counter, sizeof(pair->counter), "%.31s",
+				 (sent->lost_out == lost ? sent : taken)->counter);
 	}
+	if ((!pair->lost[CLIENT] && !pair->lost[SERVER]) ||
+	    (pair->symptom && pair->symptom != KIND_LOSS))
+		return;
+	pair->symptom = KIND_LOSS;
+	free(pair->message);
+	pair->message = pair_loss_words(survey, pair);
 }
 
 /* OFA DAPL names no path, and has only one. */

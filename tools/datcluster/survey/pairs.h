@@ -13,6 +13,11 @@ enum effort {
 /* Not yet tested. */
 struct pair pair_between(uint32_t first, uint32_t second, uint32_t round);
 
+/* Of what that end sent. */
+void pair_add_losses(struct pair *pair, int end, uint32_t lost, uint32_t delivered);
+/* For the direction that lost more. The caller frees them. */
+char *pair_loss_words(const struct survey *survey, const struct pair *pair);
+
 /*
  * Tests them all at once; no host may be in two. A host that is lost, or whose adapter keeps
  * failing, is retired. False on Ctrl-C, and the records are then of no use.

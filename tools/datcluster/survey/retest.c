@@ -6,6 +6,7 @@
 #include "tools/datcluster/survey/speed.h"
 
 #include <math.h>
+#include <string.h>
 
 /* How often a symptom must show, with no pass between. Noise can imitate the mild ones. */
 static const unsigned int SIGHTINGS[KINDS] = {
@@ -19,9 +20,8 @@ struct hearing {
 	struct survey *survey;
 	struct controls *controls;
 	uint32_t suspect, peer;
-	struct pair best;        /* of each figure so far */
+	struct pair best;        /* of each speed so far, with the sum of the losses */
 	struct controls fastest; /* in place of the controls, if no pair is healthy */
-	size_t losses[3];        /* the retests that had some */
 	unsigned int sightings[KINDS];
 };
 
@@ -149,16 +149,13 @@ static bool is_lossy(const struct pair *pair)
 	       (isnan(pair->disconnect_us) || loss_of(pair) >= LEAST_LOSS_PERCENT);
 }
 
-/* The middle one of the three. */
-static const struct pair *typical_loss(const struct hearing *hearing)
+/* One test sees too few losses to give their rate. */
+static void pool_losses(struct pair *sum, const struct pair *latest)
 {
-	const struct pair *retests = hearing->survey->cluster.retests;
-	const struct pair *a = &retests[hearing->losses[0]], *b = &retests[hearing->losses[1]];
-	const struct pair *c = &retests[hearing->losses[2]];
-
-	if ((loss_of(a) < loss_of(b)) != (loss_of(a) < loss_of(c)))
-		return a;
-	return (loss_of(b) < loss_of(a)) != (loss_of(b) < loss_of(c)) ? b : c;
+	for (int end = 0; end < 2; end++)
+		pair_add_losses(sum, end, latest->lost[end], latest->delivered[end]);
+	if (latest->counter[0])
+		memcpy(sum->counter, latest->counter, sizeof(sum->counter));
 }
 
 static char *words_for(const struct hearing *hearing, enum kind kind)
@@ -168,11 +165,9 @@ static char *words_for(const struct hearing *hearing, enum kind kind)
 	if (kind == KIND_SLOW)
 		return speed_words(hearing->survey, &hearing->best, control_norm(hearing),
 				   hearing->suspect);
-	const struct pair *evidence = kind == KIND_LOSS
-					      ? typical_loss(hearing)
-					      : &cluster->retests[cluster->retest_count - 1];
-
-	return text_of("%s", evidence->message);
+	if (kind == KIND_LOSS && loss_of(&hearing->best) > 0)
+		return pair_loss_words(hearing->survey, &hearing->best);
+	return text_of("%s", cluster->retests[cluster->retest_count - 1].message);
 }
 
 static enum kind hear_once(struct hearing *hearing, enum kind symptom)
@@ -184,10 +179,9 @@ static enum kind hear_once(struct hearing *hearing, enum kind symptom)
 
 	if (!latest)
 		return KIND_NONE;
-	if (is_lossy(latest)) {
-		hearing->losses[hearing->sightings[KIND_LOSS]] = survey->cluster.retest_count - 1;
+	pool_losses(&hearing->best, latest);
+	if (is_lossy(latest))
 		return KIND_LOSS;
-	}
 	if (latest->symptom != KIND_NONE && !kind_is_mild(latest->symptom))
 		return latest->symptom;
 	return is_slow(hearing, latest) && !survey->cluster.is_interrupted ? KIND_SLOW : KIND_NONE;
@@ -220,8 +214,8 @@ struct verdict retest(struct survey *survey, struct controls *controls, uint32_t
 		if (seen == KIND_CORRUPT && symptom != KIND_CORRUPT)
 			break;
 		return (struct verdict){ seen, words_for(&hearing, seen),
-					 seen == KIND_LOSS && !(loss_of(typical_loss(&hearing)) <
-								HEAVY_LOSS_PERCENT) };
+					 seen == KIND_LOSS &&
+						 !(loss_of(&hearing.best) < HEAVY_LOSS_PERCENT) };
 	}
 	return (struct verdict){ .kind = KIND_NONE };
 }
