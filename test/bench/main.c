@@ -53,13 +53,11 @@ static const struct option_spec options[] = {
 
 void give_up(const char *format, ...)
 {
-	char text[256];
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	vfail(format, arguments);
 	va_end(arguments);
-	fail("%s", text);
 	quick_exit(STATUS_FAILED);
 }
 

@@ -167,13 +167,6 @@ static double longest_delay(const double *posts)
 	return longest * MICROSECONDS;
 }
 
-static int compare_delays(const void *a, const void *b)
-{
-	double first = *(const double *)a, second = *(const double *)b;
-
-	return (first > second) - (first < second);
-}
-
 /* After each burst the sender computes, and makes no call that could push a held post out. */
 static void bursts(void)
 {
@@ -188,7 +181,7 @@ static void bursts(void)
 		run_burst(&end, 2U << i % BURST_SIZES, &times[i * WINDOW]);
 	for (uint64_t i = 0; i < settings.count; i++)
 		delays[i] = longest_delay(&times[i * WINDOW]);
-	qsort(delays, settings.count, sizeof(*delays), compare_delays);
+	sort_samples(delays, settings.count);
 	figure("delay_median", delays[settings.count / 2]);
 	figure("delay_p99", delays[settings.count * 99 / 100]);
 	free(delays);

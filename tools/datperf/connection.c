@@ -13,13 +13,11 @@ static struct objects objects;
 
 void give_up(const char *format, ...)
 {
-	char text[256];
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	vfail(format, arguments);
 	va_end(arguments);
-	fail("%s", text);
 	longjmp(*escape, 1);
 }
 

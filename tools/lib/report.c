@@ -232,14 +232,20 @@ static bool publish(enum exit_status status)
 	return false;
 }
 
+bool vfail(const char *format, va_list arguments)
+{
+	vsnprintf(here.message, sizeof(here.message), format, arguments);
+	return publish(started ? STATUS_FAILED : STATUS_CANNOT_START);
+}
+
 bool fail(const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(here.message, sizeof(here.message), format, arguments);
+	vfail(format, arguments);
 	va_end(arguments);
-	return publish(started ? STATUS_FAILED : STATUS_CANNOT_START);
+	return false;
 }
 
 bool fail_usage(const char *format, ...)

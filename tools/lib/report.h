@@ -15,6 +15,7 @@
 #ifndef TOOLS_LIB_REPORT_H
 #define TOOLS_LIB_REPORT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -67,6 +68,7 @@ void report_capture(char *text, size_t size);
 
 /* These print "tool: step, with peer: cause" on stderr, keep the first failure and return false. */
 bool fail(const char *format, ...) PRINTF_LIKE(1);
+bool vfail(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 bool fail_usage(const char *format, ...) PRINTF_LIKE(1);
 
 /* NULL while nothing has failed. */

@@ -82,6 +82,11 @@ static int ascending(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+void sort_samples(double *samples, size_t count)
+{
+	qsort(samples, count, sizeof(*samples), ascending);
+}
+
 static double percentile(const struct series *sorted, size_t percent)
 {
 	return sorted->samples[(sorted->count * percent + 99) / 100 - 1];
@@ -96,7 +101,7 @@ struct timing_summary timing_summary(const char *label)
 	struct series *series = find(label);
 
 	if (series && series->count) {
-		qsort(series->samples, series->count, sizeof(double), ascending);
+		sort_samples(series->samples, series->count);
 		summary.count = series->count;
 		for (size_t i = 0; i < series->count; i++)
 			summary.total_us += series->samples[i];

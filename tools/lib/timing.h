@@ -15,6 +15,9 @@ void timing_enable(void);
 /* Adds the time since "began" under a label, which must be a string constant. */
 void timing_note(const char *label, double began);
 
+/* Into rising order. */
+void sort_samples(double *samples, size_t count);
+
 struct timing_summary {
 	size_t count;
 	double total_us, median_us, p99_us, max_us; /* percentiles are by nearest rank */

@@ -1,11 +1,9 @@
 #include "tools/datcluster/launch/children.h"
 
 #include "tools/lib/report.h"
-#include "tools/lib/timing.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -13,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double GRACE_SECONDS = 1;
+static const struct timespec GRACE = { .tv_sec = 1 };
 
 static _Atomic pid_t *leaders; /* shared with the guard; 0 for one that is not running */
 static size_t total, running;
@@ -122,18 +120,17 @@ bool children_reap(size_t *index, int *status)
 /* Waits for as long as they keep ending. */
 static void await_endings(void)
 {
-	double last = clock_now();
+	sigset_t ending, before;
 	size_t index;
 	int status;
 
-	while (running) {
-		if (children_reap(&index, &status))
-			last = clock_now();
-		else if (clock_now() - last < GRACE_SECONDS)
-			poll(NULL, 0, 2);
-		else
-			return;
-	}
+	sigemptyset(&ending);
+	sigaddset(&ending, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &ending, &before);
+	while (running && (children_reap(&index, &status) ||
+			   TEMP_FAILURE_RETRY(sigtimedwait(&ending, NULL, &GRACE)) > 0))
+		continue;
+	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 void children_end(void)

@@ -51,18 +51,17 @@ static bool may_be_control(const struct hearing *hearing, const struct pair *pai
 }
 
 /* Each is another pair, so that one which is unusually fast or slow does not set the norm. */
-static const struct pair *next_control(const struct hearing *hearing)
+static bool find_control(const struct hearing *hearing, const struct pair **found)
 {
 	const struct cluster *cluster = &hearing->survey->cluster;
 	size_t start = hearing->controls->count * cluster->pair_count / KEPT_CONTROLS;
 
 	for (size_t i = 0; i < cluster->pair_count; i++) {
-		const struct pair *pair = &cluster->pairs[(start + i) % cluster->pair_count];
-
-		if (may_be_control(hearing, pair))
-			return pair;
+		*found = &cluster->pairs[(start + i) % cluster->pair_count];
+		if (may_be_control(hearing, *found))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
 static double top_rate(const struct pair *pair)
@@ -87,17 +86,19 @@ static const struct pair *fastest_pair(const struct hearing *hearing)
 
 static void run_control(struct hearing *hearing)
 {
-	const struct pair *healthy = next_control(hearing),
-			  *pair = healthy ? healthy : fastest_pair(hearing);
-	struct controls *controls = healthy ? hearing->controls : &hearing->fastest;
+	const struct pair *pair;
+	const bool is_healthy = find_control(hearing, &pair);
+	struct controls *controls = is_healthy ? hearing->controls : &hearing->fastest;
 
+	if (!is_healthy)
+		pair = fastest_pair(hearing);
 	pair = test_alone(hearing->survey, pair->hosts[0], pair->hosts[1], EFFORT_ALONE);
 	if (!pair)
 		return;
 	struct pair *kept = &controls->kept[controls->count++ % KEPT_CONTROLS];
 
 	*kept = *pair;
-	if (!healthy)
+	if (!is_healthy)
 		kept->mb_per_s[0] = kept->mb_per_s[1] = top_rate(pair);
 }
 

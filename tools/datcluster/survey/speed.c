@@ -1,6 +1,7 @@
 #include "tools/datcluster/survey/speed.h"
 
 #include "tools/datcluster/survey/memory.h"
+#include "tools/lib/timing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,13 +16,6 @@ struct sample {
 	size_t count;
 };
 
-static int compare_values(const void *a, const void *b)
-{
-	double first = *(const double *)a, second = *(const double *)b;
-
-	return (first > second) - (first < second);
-}
-
 static void add(struct sample *sample, double value)
 {
 	if (!isnan(value))
@@ -31,7 +25,7 @@ static void add(struct sample *sample, double value)
 /* Frees the sample. */
 static double quantile(struct sample *sample, double share)
 {
-	qsort(sample->values, sample->count, sizeof(double), compare_values);
+	sort_samples(sample->values, sample->count);
 	double value =
 		sample->count ? sample->values[(size_t)(share * (double)sample->count)] : NAN;
 
