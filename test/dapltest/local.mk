@@ -40,7 +40,7 @@ libdapltest_la_SOURCES = \
 	test/dapltest/tests.h \
 	test/dapltest/transaction.c
 libdapltest_la_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
-libdapltest_la_LIBADD = libjunit.la $(JSON_LIBS) -ldl
+libdapltest_la_LIBADD = $(JSON_LIBS) -ldl
 
 dapltest_SOURCES = test/dapltest/dapltest.c
 dapltest_LDADD = libdapltest.la $(TOOL_LIBS)

@@ -330,8 +330,8 @@ void matrix_run(bool usage_is_good)
 	}
 
 	struct matrix_run run = { &plan, shared->results, shared->adapter, shared->peer, 0 };
-	bool ready = (!settings.junit || matrix_junit_open(settings.junit)) && usage_is_good &&
-		     plan_read(&plan, settings.plan, settings.filter);
+	bool ready = (!common_options.junit || matrix_junit_open(common_options.junit)) &&
+		     usage_is_good && plan_read(&plan, settings.plan, settings.filter);
 
 	for (size_t i = 0; ready && settings.list && i < plan.count; i++)
 		say("%s", case_name(&plan.cases[i]));

@@ -1,6 +1,7 @@
 /* The matrix's results as JUnit XML. */
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/junit.h"
 #include "tools/lib/report.h"
 
@@ -19,6 +20,7 @@ static void record_suite(const struct matrix_run *run)
 	junit_property("adapter", run->adapter);
 	junit_property("peer", run->peer);
 	junit_property("seed", seed);
+	ends_to_junit();
 	for (size_t i = 0; i < run->plan->count; i++) {
 		const struct case_result *result = &run->results[i];
 		const char *words = result_words(result);

@@ -99,8 +99,6 @@ static const struct option_spec matrix_table[] = {
 	{ 0, "seed", "N", "choose the bytes that are moved (1)", .number = &settings.seed,
 	  .max = UINT32_MAX },
 	{ 0, "list", NULL, "print the names of the cases, and run none", .flag = &settings.list },
-	{ 0, "junit", "FILE", "write the results to FILE as JUnit XML (- for stdout)",
-	  .text = &settings.junit },
 	{ 0 },
 };
 
@@ -349,13 +347,14 @@ static bool settle(void)
 	}
 }
 
-/* A script that cannot be read is bad usage, which a --json beside it must still record. */
-static void open_results(const char **words)
+/* A script that cannot be read is bad usage, which the reports must still record. */
+static void open_report(const char **words, const char *option, const char **path)
 {
-	const char *path = option_find(words, 0, "json", NULL, NULL);
-
-	if (path)
-		results_open(path);
+	if (*path)
+		return;
+	*path = option_find(words, 0, option, NULL, NULL);
+	if (*path)
+		options_open_reports();
 }
 
 /* After -T T and -T F, -f names no file. */
@@ -376,11 +375,15 @@ static bool gather_words(const char ***words)
 	bool is_whole = option_find(argv, 'T', "test", NULL, NULL) || script_expand(words);
 	const char **heeded = is_whole ? *words : argv;
 
-	if (!output_spares_inputs(heeded, "json", script))
-		return false;
-	if (is_whole && output_spares_inputs(heeded, "junit", script))
+	bool is_json_safe = output_spares_inputs(heeded, "json", script);
+	bool is_junit_safe = output_spares_inputs(heeded, "junit", script);
+
+	if (is_whole && is_json_safe && is_junit_safe)
 		return true;
-	open_results(heeded);
+	if (is_json_safe)
+		open_report(heeded, "json", &common_options.json);
+	if (is_junit_safe)
+		open_report(heeded, "junit", &common_options.junit);
 	return false;
 }
 
@@ -399,8 +402,8 @@ bool settings_read(int argc, const char **argv)
 	const struct syntax *syntax = &syntaxes[settings.test];
 	bool ok = read_words(syntax, words) && settle();
 
-	if (!common_options.json)
-		open_results(words);
+	open_report(words, "json", &common_options.json);
+	open_report(words, "junit", &common_options.junit);
 	for (const struct option_spec *const *table = syntax->tables; ok && *table; table++)
 		if (*table != ignored_table && *table != script_table)
 			options_record(*table);

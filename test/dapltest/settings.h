@@ -32,7 +32,7 @@ struct settings {
 	const char *chosen[MAX_WORDS_CHOSEN];
 	int chosen_count;
 	/* M */
-	const char *plan, *filter, *junit;
+	const char *plan, *filter;
 	uint64_t seed;
 	bool list;
 };

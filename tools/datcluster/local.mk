@@ -26,7 +26,6 @@ libdatcluster_la_SOURCES += \
 	tools/datcluster/report/output.c tools/datcluster/report/output.h \
 	tools/datcluster/report/output_html.c tools/datcluster/report/output_json.c \
 	tools/datcluster/report/output_junit.c tools/datcluster/report/output_summary.c
-libdatcluster_la_LIBADD += libjunit.la
 
 # The coordinator's part, which the tests also run on made-up clusters.
 libdatcluster_la_SOURCES += \

@@ -18,7 +18,7 @@ enum {
 /* With no terminal, plain ssh tries empty passwords, which can lock an account. */
 static const char USUAL_LAUNCHER[] = "ssh -o BatchMode=yes";
 
-static const char *hosts_text, *hostfile, *launcher, *command, *adapter, *junit, *html;
+static const char *hosts_text, *hostfile, *launcher, *command, *adapter, *html;
 static uint64_t port = USUAL_PORT, rounds;
 static bool is_agent;
 
@@ -34,7 +34,6 @@ static const struct option_spec options[] = {
 	{ 0, "launch", "COMMAND", "what runs a command on a host (ssh)", .text = &launcher },
 	{ 0, "command", "PATH", "where datcluster is on the hosts (where it is here)",
 	  .text = &command },
-	{ 0, "junit", "FILE", "write a JUnit report to FILE", .text = &junit },
 	{ 0, "html", "FILE", "write the findings and heat maps to FILE", .text = &html },
 	{ 0 },
 };
@@ -150,7 +149,7 @@ int main(int argc, const char **argv)
 
 	options_record(options);
 	/* The reports are opened after bad usage too, so that no earlier verdict stays in them. */
-	bool is_ready = output_open(junit, html) && is_parsed;
+	bool is_ready = output_open(common_options.junit, html) && is_parsed;
 
 	if (is_ready && is_agent)
 		agent_serve(launched_coordinator());

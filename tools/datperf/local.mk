@@ -15,4 +15,4 @@ datperf_SOURCES = \
 	tools/datperf/settings.c tools/datperf/settings.h \
 	tools/datperf/table.c
 datperf_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS) $(XML_CFLAGS)
-datperf_LDADD = libjunit.la $(MEASURE_LIBS)
+datperf_LDADD = $(MEASURE_LIBS)

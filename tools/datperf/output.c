@@ -2,6 +2,7 @@
 
 #include "tools/datperf/baseline.h"
 #include "tools/datperf/client.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/junit.h"
 #include "tools/lib/options.h"
 #include "tools/lib/outfile.h"
@@ -71,7 +72,7 @@ bool output_open(bool is_usage_good, const char **argv)
 		bool (*open)(const char *path);
 	} files[] = {
 		{ common_options.json, open_results },
-		{ settings.junit, open_junit },
+		{ common_options.junit, open_junit },
 		{ settings.csv, open_csv },
 		{ settings.svg, open_svg },
 	};
@@ -161,6 +162,7 @@ static void record_all(void)
 	junit_property("adapter", client_adapter());
 	junit_property("peer", peer_name());
 	junit_property("connection_path", paths_name(paths_counted()));
+	ends_to_junit();
 	for (const struct figure *figure = plan.figures; figure < plan.figures + plan.figure_count;
 	     figure++) {
 		record_case(figure);
@@ -195,7 +197,8 @@ int output_finish(void)
 		baseline_judge();
 	report_step("writing the reports");
 	record_all();
-	junit_write(failure ? failure->message : NULL);
+	if (!is_server()) /* which has no figures, and gets the usual file */
+		junit_write(failure ? failure->message : NULL);
 	if (csv.stream)
 		outfile_write(&csv, csv_print, NULL);
 	if (svg.stream)

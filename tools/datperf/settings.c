@@ -59,7 +59,6 @@ static const struct option_spec recorded[] = {
 	  .flag = &settings.waits },
 	{ 0, "check", NULL, "check every byte that arrives", .flag = &settings.checks },
 	{ 0, "csv", "FILE", "write the figures as CSV", .text = &settings.csv },
-	{ 0, "junit", "FILE", "write a JUnit case for each figure", .text = &settings.junit },
 	{ 0, "svg", "FILE", "draw the figures against size", .text = &settings.svg },
 	{ 0, "baseline", "FILE", "fail if a figure is worse than in this earlier --json file",
 	  .text = &settings.baseline },
@@ -209,10 +208,9 @@ static bool check_combinations(void)
 		return fail_usage("--self runs its own server, so it cannot go with a host");
 	if (settings.forever && !is_server())
 		return fail_usage("--forever is for a server");
-	if (is_server() && (settings.csv || settings.junit || settings.svg || settings.baseline))
-		return fail_usage(
-			"a server has no figures for --csv, --junit, --svg or --baseline; "
-			"name a host, or use --self");
+	if (is_server() && (settings.csv || settings.svg || settings.baseline))
+		return fail_usage("a server has no figures for --csv, --svg or --baseline; "
+				  "name a host, or use --self");
 	if (settings.both_ways && settings.reversed)
 		return fail_usage("give -b or --reversed, not both");
 	if (settings.operations == WANTS_CONNECT && settings.measures == WANTS_BANDWIDTH)
@@ -270,7 +268,7 @@ static bool parse(int argc, const char **argv)
 	const char **rest = NULL;
 	int count = 0;
 
-	common_options.tool_opens_json = true;
+	common_options.tool_opens_reports = true;
 
 	bool ok = options_parse(argc, argv, synopsis, tables, &rest);
 

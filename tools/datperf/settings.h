@@ -39,7 +39,7 @@ struct settings {
 	bool is_length_free; /* neither -n nor -D was given */
 	uint64_t warm_up, rounds, window;
 	bool both_ways, reversed, waits, checks;
-	const char *csv, *junit, *svg, *baseline;
+	const char *csv, *svg, *baseline;
 	double tolerance; /* percent */
 	uint64_t repeats;
 };

@@ -3,6 +3,7 @@
 #include "dat/v1/hook.h"
 #include "dat/v1/names.h"
 #include "tools/lib/address.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -152,6 +153,7 @@ static bool probe_interfaces(struct adapter *adapter)
 static bool finish_opening(struct adapter *adapter)
 {
 	results_identify("adapter", adapter->name);
+	ends_note_own(adapter);
 	for (DAT_COUNT i = 0; i < adapter->provider.num_provider_specific_attr; i++) {
 		const DAT_NAMED_ATTR *attribute = &adapter->provider.provider_specific_attr[i];
 

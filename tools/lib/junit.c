@@ -26,7 +26,7 @@ struct entry {
 static struct outfile file = { .option = "junit", .what = "the JUnit file" };
 static const char *class_of_cases;
 static struct entry *entries, **tail = &entries;
-static bool is_incomplete;
+static bool was_tried, is_due, is_incomplete;
 static xmlTextWriterPtr writer;
 
 static void record(const struct entry *head, const char *name, const char *text)
@@ -182,6 +182,7 @@ bool junit_write(const char *error)
 {
 	bool ok = true;
 
+	is_due = false;
 	if (error)
 		junit_case("run", 0, JUNIT_ERROR, error);
 	if (file.stream && !is_incomplete)
@@ -196,8 +197,15 @@ bool junit_open(const char *path, const char *class_name)
 {
 	class_of_cases = class_name;
 
-	bool ok = outfile_open(&file, path) && (!file.is_rewritable || junit_write("unfinished"));
+	bool is_open = was_tried ? file.stream != NULL : outfile_open(&file, path);
 
+	was_tried = true;
+	is_due = is_open && (!file.is_rewritable || junit_write("unfinished"));
 	forget();
-	return ok;
+	return is_due;
+}
+
+bool junit_is_due(void)
+{
+	return is_due;
 }

@@ -1,9 +1,9 @@
 /*
  * The file that --junit writes. A tool records suites and cases from one thread, and they are
- * counted here. Text may hold any bytes, is copied, and may be NULL. Link with libjunit.la.
+ * counted here. Text may hold any bytes, is copied, and may be NULL.
  *
- *	junit_open(path, "tool");
- *	...
+ * A tool that records nothing gets a suite from its results: see results.h.
+ *
  *	junit_suite("links", seconds);
  *	junit_case("first", seconds, JUNIT_FAILED, "too slow");
  *	junit_write(NULL);
@@ -24,6 +24,7 @@ enum junit_outcome {
 /*
  * Replaces the file at once with what is recorded so far and the error "unfinished", as a killed
  * run should leave it. "-" is stdout. Every case gets the class name, which must stay valid.
+ * A later call keeps the path of the first.
  */
 bool junit_open(const char *path, const char *class_name);
 
@@ -38,5 +39,7 @@ void junit_case(const char *name, double seconds, enum junit_outcome outcome, co
  * "interrupted", adds a case named "run" that has it.
  */
 bool junit_write(const char *error);
+/* Whether a file was opened, and junit_write has yet to be called. */
+bool junit_is_due(void);
 
 #endif

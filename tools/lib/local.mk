@@ -8,6 +8,9 @@ libtools_la_SOURCES = \
 	tools/lib/client.c tools/lib/client.h \
 	tools/lib/datagram.c tools/lib/datagram.h \
 	tools/lib/directory.c tools/lib/directory.h \
+	tools/lib/ends.c tools/lib/ends.h \
+	tools/lib/identity.c tools/lib/identity.h \
+	tools/lib/junit.c tools/lib/junit.h \
 	tools/lib/number.h \
 	tools/lib/objects.c tools/lib/objects.h \
 	tools/lib/options.c tools/lib/options.h \
@@ -16,19 +19,15 @@ libtools_la_SOURCES = \
 	tools/lib/pattern.c tools/lib/pattern.h \
 	tools/lib/report.c tools/lib/report.h \
 	tools/lib/results.c tools/lib/results.h \
+	tools/lib/results_junit.c tools/lib/results_junit.h \
 	tools/lib/self.c tools/lib/self.h \
 	tools/lib/text_file.c tools/lib/text_file.h \
 	tools/lib/timing.c tools/lib/timing.h \
 	tools/lib/usage.h \
 	tools/lib/wait.c tools/lib/wait.h \
+	tools/lib/xml.c tools/lib/xml.h \
 	util/libc.c util/route.c
-libtools_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS)
-libtools_la_LIBADD = libutf16.la $(POPT_LIBS) $(JSON_LIBS) -lm
+libtools_la_CFLAGS = $(AM_CFLAGS) $(POPT_CFLAGS) $(JSON_CFLAGS) $(XML_CFLAGS)
+libtools_la_LIBADD = libutf16.la $(POPT_LIBS) $(JSON_LIBS) $(XML_LIBS) -lm
 
 TOOL_LIBS = libtools.la libdat2.la
-
-# Apart, so that only the tools that write JUnit need libxml2. It goes before $(TOOL_LIBS).
-noinst_LTLIBRARIES += libjunit.la
-libjunit_la_SOURCES = tools/lib/junit.c tools/lib/junit.h tools/lib/xml.c tools/lib/xml.h
-libjunit_la_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
-libjunit_la_LIBADD = $(XML_LIBS)

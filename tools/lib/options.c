@@ -2,6 +2,7 @@
 
 #include "tools/lib/options.h"
 
+#include "tools/lib/junit.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -29,6 +30,8 @@ static const struct option_spec common_table[] = {
 	  .text = &timeout_text },
 	{ 0, "json", "FILE", "write the verdict, settings and figures to FILE (- for stdout)",
 	  .text = &common_options.json },
+	{ 0, "junit", "FILE", "write the verdict to FILE as JUnit XML (- for stdout)",
+	  .text = &common_options.junit },
 	{ 0, "version", NULL, "print the version", .flag = &version_wanted },
 	{ 0, "help", NULL, "print this help", .flag = &help_wanted },
 	{ 0 },
@@ -216,9 +219,16 @@ bool options_parse(int argc, const char **argv, const char *synopsis,
 		remark("see %s --help", report_tool());
 	results_setting_flag("self", common_options.self);
 	results_setting_seconds("timeout", common_options.timeout);
-	if (!common_options.json || common_options.tool_opens_json)
-		return ok;
-	return results_open(common_options.json) && ok;
+	results_setting_text("junit", common_options.junit);
+	return (common_options.tool_opens_reports || options_open_reports()) && ok;
+}
+
+bool options_open_reports(void)
+{
+	/* Try both, so that neither keeps an earlier verdict because of the other. */
+	bool ok = !common_options.json || results_open(common_options.json);
+
+	return (!common_options.junit || junit_open(common_options.junit, report_tool())) && ok;
 }
 
 void options_forget(void)

@@ -1,6 +1,6 @@
 /*
  * Command lines, on popt. A tool lists its options in tables; --help, --version, --timeout,
- * --self and --json are added to them. Options take effect in the order given.
+ * --self, --json and --junit are added to them. Options take effect in the order given.
  *
  *	static const struct option_spec table[] = {
  *		{ 'p', "poll", NULL, "poll for completions", .flag = &poll },
@@ -33,8 +33,8 @@ struct common_options {
 	double timeout;     /* seconds that any one wait may last without progress */
 	bool timeout_given; /* only then does a server limit its wait for a first client */
 	bool self;
-	const char *json;
-	bool tool_opens_json; /* so options_parse leaves the file alone */
+	const char *json, *junit;
+	bool tool_opens_reports; /* so options_parse leaves those two files alone */
 };
 
 extern struct common_options common_options;
@@ -47,6 +47,9 @@ extern struct common_options common_options;
  */
 bool options_parse(int argc, const char **argv, const char *synopsis,
 		   const struct option_spec *const tables[], const char ***operands);
+
+/* Opens the files that --json and --junit name. options_parse calls it, even after bad usage. */
+bool options_open_reports(void);
 
 /* Starts afresh. The text values and operands of earlier calls are freed. */
 void options_forget(void);

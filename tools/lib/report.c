@@ -1,5 +1,6 @@
 #include "tools/lib/report.h"
 
+#include "tools/lib/ends.h"
 #include "tools/lib/options.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -34,6 +36,7 @@ bool report_verbose;
 
 static const char *tool_name;
 static pid_t first_process;
+static rlim_t usual_file_limit;
 static locale_t utf8;
 static bool on_terminal;
 static atomic_bool started;
@@ -52,6 +55,26 @@ static void on_signal(int number)
 		alarm(TEARDOWN_SECONDS);
 }
 
+/* Over TCP each connection is an open file, and the limit at the open decides max_eps. */
+static void allow_all_files(void)
+{
+	struct rlimit files;
+
+	if (usual_file_limit || getrlimit(RLIMIT_NOFILE, &files) != 0)
+		return;
+	usual_file_limit = files.rlim_cur;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void report_restore_file_limit(void)
+{
+	struct rlimit files;
+
+	if (usual_file_limit && getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual_file_limit, files.rlim_max });
+}
+
 void report_begin(const char *tool)
 {
 	const struct sigaction stop = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
@@ -60,7 +83,7 @@ void report_begin(const char *tool)
 	first_process = getpid();
 	verdict = mmap(NULL, sizeof(*verdict), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 		       -1, 0);
-	if (verdict == MAP_FAILED) {
+	if (verdict == MAP_FAILED || !ends_begin()) {
 		perror(tool);
 		exit(STATUS_CANNOT_START);
 	}
@@ -71,6 +94,7 @@ void report_begin(const char *tool)
 	sigaction(SIGINT, &stop, NULL);
 	sigaction(SIGTERM, &stop, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	allow_all_files();
 	results_begin();
 }
 
@@ -203,6 +227,15 @@ void report_capture(char *text, size_t size)
 	captured_size = size;
 }
 
+const char *failure_words(const struct failure *failure, char words[static FAILURE_WORDS_SIZE])
+{
+	if (failure->status == STATUS_BAD_USAGE || !failure->step[0])
+		return failure->message;
+	snprintf(words, FAILURE_WORDS_SIZE, "%s%s%s: %s", failure->step,
+		 failure->peer[0] ? ", with " : "", failure->peer, failure->message);
+	return words;
+}
+
 /* Keeps this thread's failure if it is the run's first, and prints it. */
 static bool publish(enum exit_status status)
 {
@@ -224,11 +257,9 @@ static bool publish(enum exit_status status)
 	} else if (here.interrupted || (common_options.self && !forgiving)) {
 		return false; /* only an echo of the first */
 	}
-	if (status == STATUS_BAD_USAGE || !here.step[0])
-		remark("%s", here.message);
-	else
-		remark("%s%s%s: %s", here.step, here.peer[0] ? ", with " : "", here.peer,
-		       here.message);
+	char words[FAILURE_WORDS_SIZE];
+
+	remark("%s", failure_words(&here, words));
 	return false;
 }
 

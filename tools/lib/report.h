@@ -38,9 +38,21 @@ struct failure {
 	char message[512];
 };
 
-/* Call first. Makes stdout flush each line, and turns SIGINT and SIGTERM into a stop request. */
+enum {
+	FAILURE_WORDS_SIZE = sizeof(struct failure) + 16
+};
+
+/* "step, with peer: cause", as it is printed. The result may or may not be `words`. */
+const char *failure_words(const struct failure *failure, char words[static FAILURE_WORDS_SIZE]);
+
+/*
+ * Call first. Makes stdout flush each line, turns SIGINT and SIGTERM into a stop request, and
+ * raises the soft limit on open files.
+ */
 void report_begin(const char *tool);
-/* Call last. Writes the JSON results and returns the exit status. */
+/* Puts that limit back, for a child that stands for the user's own programs. */
+void report_restore_file_limit(void);
+/* Call last. Writes the reports and returns the exit status. */
 int report_end(void);
 const char *report_tool(void);
 

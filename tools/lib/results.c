@@ -2,9 +2,12 @@
 
 #include "tools/lib/results.h"
 
+#include "tools/lib/ends.h"
+#include "tools/lib/junit.h"
 #include "tools/lib/number.h"
 #include "tools/lib/paths.h"
 #include "tools/lib/report.h"
+#include "tools/lib/results_junit.h"
 #include "tools/lib/timing.h"
 
 #include <errno.h>
@@ -23,7 +26,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the document */
-static json_object *document, *settings, *figures, *attributes, *cases;
+static json_object *document, *settings, *figures, *attributes, *cases, *ends;
 static double began;
 static FILE *file;
 static const char *file_name;
@@ -81,6 +84,7 @@ void results_begin(void)
 	put(document, "role", NULL);
 	put(document, "adapter", NULL);
 	put(document, "peer", NULL);
+	ends = put(document, "ends", json_object_new_array());
 	put(document, "connection_path", NULL);
 	put(document, "connections_by_path", json_object_new_object());
 	put(document, "started", results_text(stamp));
@@ -95,6 +99,11 @@ void results_begin(void)
 void results_identify(const char *key, const char *text)
 {
 	put(document, key, results_text(text));
+}
+
+const char *results_role(void)
+{
+	return json_object_get_string(json_object_object_get(document, "role"));
 }
 
 void results_put(const char *key, json_object *value)
@@ -148,7 +157,7 @@ void results_figure(const char *name, const struct quantity *quantities)
 
 void results_case(const char *name, const char *verdict, const char *message, double seconds)
 {
-	if (!file)
+	if (!file && !junit_is_due())
 		return;
 
 	json_object *entry = json_object_new_object();
@@ -243,12 +252,19 @@ static void put_verdict(const struct failure *failure)
 
 bool results_write(void)
 {
+	const double seconds = clock_now() - began;
+
+	/* First, so that the JSON can tell if it fails. */
+	if (junit_is_due())
+		results_write_junit(cases, seconds);
 	if (!file)
 		return true;
 	put_verdict(report_failure());
-	put(document, "elapsed_s", results_number(clock_now() - began));
+	put(document, "elapsed_s", results_number(seconds));
 	put_timings();
 	put_paths(paths_counted());
+	if (json_object_object_get(document, "ends") == ends) /* datcluster lists its own */
+		put(document, "ends", ends_to_json());
 	if (print_document())
 		return true;
 	remark("cannot write the results to %s: %s", file_name, strerror(errno));

@@ -1,6 +1,7 @@
 /*
  * The document that --json writes; docs/results.md is its schema. Tools record as they go,
  * whether or not --json was given, from any thread. Text may hold any bytes.
+ * Unless the tool writes the JUnit file itself, that is made from the same verdict and cases.
  */
 #ifndef TOOLS_LIB_RESULTS_H
 #define TOOLS_LIB_RESULTS_H
@@ -10,6 +11,8 @@
 
 /* Sets the top-level "role", "adapter" or "peer". The library sets the last two itself. */
 void results_identify(const char *key, const char *text);
+/* NULL until it is set. */
+const char *results_role(void);
 
 /* Members of "settings". options_record() fills them in from an option table. */
 void results_setting_flag(const char *key, bool value);
@@ -41,7 +44,7 @@ void results_put(const char *key, struct json_object *value);
 struct json_object *results_text(const char *text);
 struct json_object *results_number(double value);
 
-/* options_parse calls it, unless tool_opens_json is set. */
+/* options_open_reports calls it. */
 bool results_open(const char *path);
 
 /* For the rest of this library. */

@@ -22,21 +22,18 @@ struct launch {
 	const char **words;    /* those, the host and the command */
 	int host_word;
 	char *input;
-	struct rlimit usual_files;
 };
 
-static bool raise_file_limit(size_t hosts, struct rlimit *usual)
+static bool check_file_limit(size_t hosts)
 {
 	rlim_t needed = hosts * DESCRIPTORS_PER_LINK + SPARE_DESCRIPTORS;
+	struct rlimit files;
 
-	if (getrlimit(RLIMIT_NOFILE, usual) != 0)
+	if (getrlimit(RLIMIT_NOFILE, &files) != 0)
 		return fail("cannot read the limit on open files: %m");
-	if (usual->rlim_max < needed)
-		return fail("%zu hosts need %ju open files, and the limit (ulimit -Hn) is %ju",
-			    hosts, (uintmax_t)needed, (uintmax_t)usual->rlim_max);
-	return setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual->rlim_max, usual->rlim_max }) ==
-		       0 ||
-	       usual->rlim_cur >= needed || fail("cannot raise the limit on open files: %m");
+	return files.rlim_cur >= needed ||
+	       fail("%zu hosts need %ju open files, and the limit (ulimit -Hn) is %ju", hosts,
+		    (uintmax_t)needed, (uintmax_t)files.rlim_cur);
 }
 
 static bool is_plain_word(const char *text)
@@ -89,7 +86,7 @@ static bool compose(struct launch *launch, const char *launcher, const char *com
 static _Noreturn void run_launcher(const struct launch *launch, int error_pipe)
 {
 	signal(SIGPIPE, SIG_DFL);
-	setrlimit(RLIMIT_NOFILE, &launch->usual_files);
+	report_restore_file_limit();
 	/* With no terminal, ssh would ask for each password in a window. */
 	setenv("SSH_ASKPASS", "/bin/false", 1);
 	execvp(launch->words[0], (char *const *)launch->words);
@@ -150,8 +147,7 @@ bool launch_agents(struct agents *agents, char *const *hosts, size_t count, cons
 		   const char *command)
 {
 	struct launch launch = { 0 };
-	bool ok = compose(&launch, launcher, command) &&
-		  raise_file_limit(count, &launch.usual_files) &&
+	bool ok = compose(&launch, launcher, command) && check_file_limit(count) &&
 		  start_agents(agents, hosts, count, &launch);
 
 	free(launch.launcher);
