@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/datinfo/probe.h"
+#include "tools/datinfo/absent.h"
+#include "tools/datinfo/cases.h"
 #include "tools/datinfo/site.h"
 
 static void print_fault(const struct fault *fault, const char *advice)
@@ -20,9 +21,14 @@ static void print_handshake(struct handshake handshake)
 		print("  Handshake: %s", handshake.spoken);
 }
 
-static bool check_one(const struct registry *registry, const char *name, json_object *adapters)
+static bool check_one(const struct registry *registry, const char *name, json_object *adapters,
+		      struct absent *absent)
 {
 	const struct probe *probe = probe_adapter(registry, name, STEP_CLOSE);
+
+	cases_add_adapter(registry, name, probe, JUNIT_FAILED);
+	if (absent_takes(absent, probe))
+		return false;
 	json_object *adapter = put_object(adapters, NULL);
 	bool passed = probe->fault.kind == FAULT_NONE;
 	const char *path = paths_name(&probe->paths);
@@ -68,6 +74,7 @@ static bool check_conf(const struct registry *registry, bool has_names)
 	struct message advice = fault_advice(registry, NULL, fault.kind);
 
 	fault_put(document, &fault, advice.text);
+	cases_add_fault("the list of adapters", &fault, advice.text);
 	print("The list of adapters: FAILED");
 	print_fault(&fault, advice.text);
 	return false;
@@ -81,6 +88,7 @@ static bool check_all(const struct registry *registry, json_object *adapters)
 	const struct entry_list *list =
 		registry->conf->path ? &registry->conf->list : &registry->discovered;
 	bool passed = check_conf(registry, list->count), any_offered = false;
+	struct absent absent = absent_begin(registry);
 
 	for (size_t i = 0; i < list->count; i++)
 		any_offered |= site_offers(&list->entries[i]);
@@ -89,7 +97,12 @@ static bool check_all(const struct registry *registry, json_object *adapters)
 		const char *name = entry->info.ia_name;
 
 		if (!any_offered || (site_offers(entry) && site_entry(registry, name) == entry))
-			passed &= check_one(registry, name, adapters);
+			passed &= check_one(registry, name, adapters, &absent);
+	}
+	if (absent.count) {
+		print("Other entries: FAILED to open");
+		print("  Cause: %s", absent_words(&absent).text);
+		print("  What to do: Name the adapter to check, or take those lines out of dat.conf. -v shows each one.");
 	}
 	return passed;
 }
@@ -102,7 +115,8 @@ enum exit_status check_adapters(const struct registry *registry, const char *nam
 	site_report_conf(registry);
 	put(document, "fault", NULL);
 	json_object *adapters = put_array(document, "adapters");
-	bool passed = name ? check_one(registry, name, adapters) : check_all(registry, adapters);
+	bool passed = name ? check_one(registry, name, adapters, &(struct absent){ 0 })
+			   : check_all(registry, adapters);
 
 	return passed ? STATUS_PASSED : STATUS_FAILED;
 }

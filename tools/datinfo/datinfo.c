@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tools/datinfo/cases.h"
 #include "tools/datinfo/site.h"
 #include "tools/lib/options.h"
 #include "util/setting.h"
@@ -28,6 +29,8 @@ enum {
 	OPTION_VERBOSE = MODES,
 	OPTION_QUIET,
 	OPTION_JSON,
+	OPTION_JUNIT,
+	OPTION_TCP,
 	OPTION_API,
 	OPTION_THREADSAFE,
 	OPTION_BYTES,
@@ -41,16 +44,21 @@ enum {
 	DEFAULT_BYTES = 1 << 20,
 };
 
+#define TAKES(option) (1U << OPTION_##option)
+#define TAKEN_BY_ALL (TAKES(JSON) | TAKES(JUNIT))
+#define TAKEN_TO_OPEN (TAKES(VERBOSE) | TAKES(API) | TAKES(THREADSAFE) | TAKES(TIMEOUT))
+
 static const struct {
 	const char *name;
 	size_t least_operands, most_operands;
 	const char *operand;
+	unsigned int options; /* those that have an effect on it, besides TAKEN_BY_ALL */
 } modes[MODES] = {
-	[MODE_LIST] = { "list", 0, 0, NULL },
-	[MODE_CHECK] = { "check", 0, 1, NULL },
-	[MODE_LOOKUP] = { "lookup", 1, 1, "a name or an address" },
-	[MODE_CONF] = { "conf", 0, 0, NULL },
-	[MODE_TRACE] = { "trace", 1, SIZE_MAX, "a file" },
+	[MODE_LIST] = { "list", 0, 0, NULL, TAKEN_TO_OPEN },
+	[MODE_CHECK] = { "check", 0, 1, NULL, TAKEN_TO_OPEN | TAKES(BYTES) },
+	[MODE_LOOKUP] = { "lookup", 1, 1, "a name or an address", TAKES(API) },
+	[MODE_CONF] = { "conf", 0, 0, NULL, TAKES(API) | TAKES(TCP) },
+	[MODE_TRACE] = { "trace", 1, SIZE_MAX, "a file", TAKES(QUIET) },
 };
 
 /* clang-format off */
@@ -63,10 +71,14 @@ static const struct poptOption options[] = {
 	{ "trace", 0, POPT_ARG_NONE, NULL, MODE_TRACE,
 	  "check the FILEs that DAPL_TRACE wrote, and show each connection", NULL },
 	{ "verbose", 'v', POPT_ARG_NONE, NULL, OPTION_VERBOSE,
-	  "add the adapters' attributes and the settings in force", NULL },
+	  "show every entry, the adapters' attributes and the settings in force", NULL },
 	{ "quiet", 'q', POPT_ARG_NONE, NULL, OPTION_QUIET,
 	  "with --trace, leave out the timelines", NULL },
 	{ "json", 0, POPT_ARG_NONE, NULL, OPTION_JSON, "write the answer as JSON, to stdout", NULL },
+	{ "junit", 0, POPT_ARG_STRING, NULL, OPTION_JUNIT,
+	  "write a JUnit report to FILE (- for stdout)", "FILE" },
+	{ "tcp", 0, POPT_ARG_NONE, NULL, OPTION_TCP,
+	  "with --conf, let programs fall back to TCP", NULL },
 	{ "api", 0, POPT_ARG_STRING, NULL, OPTION_API,
 	  "open as a program of this DAT version (2.0)", "MAJOR.MINOR" },
 	{ "threadsafe", 0, POPT_ARG_NONE, NULL, OPTION_THREADSAFE,
@@ -87,6 +99,9 @@ struct request request = {
 };
 
 static enum mode mode;
+static unsigned int options_given;
+static char *junit_path;
+static struct rlimit open_files; /* before report_begin raises it */
 static bool help_wanted, version_wanted;
 
 static bool read_api(char *text)
@@ -107,7 +122,12 @@ static bool read_api(char *text)
 
 static bool apply(int option, char *value)
 {
+	options_given |= option >= MODES ? 1U << option : 0;
 	switch (option) {
+	case OPTION_JUNIT:
+		free(junit_path);
+		junit_path = *value ? allocated(strdup(value)) : NULL;
+		return junit_path || fail_usage("--junit needs a file's name");
 	case OPTION_API:
 		return read_api(value);
 	case OPTION_BYTES:
@@ -119,6 +139,7 @@ static bool apply(int option, char *value)
 	}
 	request.verbose |= option == OPTION_VERBOSE;
 	request.quiet |= option == OPTION_QUIET;
+	request.with_tcp |= option == OPTION_TCP;
 	request.key.is_thread_safe |= option == OPTION_THREADSAFE;
 	output_is_json |= option == OPTION_JSON;
 	version_wanted |= option == OPTION_VERSION;
@@ -149,6 +170,17 @@ static bool read_options(poptContext context)
 			break;
 	}
 	return ok;
+}
+
+static bool check_options(void)
+{
+	unsigned int idle = options_given & ~(modes[mode].options | TAKEN_BY_ALL);
+
+	for (const struct poptOption *option = options; option->longName; option++)
+		if (idle & 1U << option->val)
+			return fail_usage("--%s has no effect on %s%s", option->longName,
+					  mode == MODE_LIST ? "the " : "--", modes[mode].name);
+	return true;
 }
 
 static bool check_operands(const char *const *operands)
@@ -196,6 +228,7 @@ static void put_settings(void)
 		put_number(document, "locked_memory_limit", limit.rlim_cur);
 	else
 		put(document, "locked_memory_limit", NULL);
+	put_number(document, "open_file_limit", open_files.rlim_cur);
 }
 
 static void print_settings(void)
@@ -216,6 +249,7 @@ static void print_settings(void)
 	print("%s", "");
 	print("Locked memory (ulimit -l): %s%s",
 	      limit ? json_object_get_string(limit) : "unlimited", limit ? " bytes" : "");
+	print("Open files (ulimit -n): %s", text_of(document, "open_file_limit"));
 }
 
 static enum exit_status examine(const struct registry *registry, const char *operand)
@@ -271,10 +305,14 @@ static enum exit_status run(poptContext context)
 	if (!operands)
 		operands = none;
 	put_text(document, "mode", modes[mode].name);
-	if (!ok || !check_operands(operands)) {
+	ok = ok && check_options() && check_operands(operands);
+	if (junit_path)
+		ok &= cases_open(junit_path, mode == MODE_TRACE ? operands : none);
+	if (!ok) {
 		put_text(document, "error", report_failure()->message);
-		remark("see datinfo --help");
-		return STATUS_BAD_USAGE;
+		if (report_failure()->status == STATUS_BAD_USAGE)
+			remark("see datinfo --help");
+		return report_failure()->status;
 	}
 	return mode == MODE_TRACE ? read_traces(operands) : examine_host(*operands);
 }
@@ -291,6 +329,7 @@ static void stop(int number)
 
 int main(int argc, const char **argv)
 {
+	getrlimit(RLIMIT_NOFILE, &open_files);
 	report_begin("datinfo");
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
@@ -300,8 +339,9 @@ int main(int argc, const char **argv)
 
 	poptSetOtherOptionHelp(
 		context, "[OPTION...] [--check [NAME] | --lookup X | --conf | --trace FILE...]");
-	int status = output_end(run(context));
+	int status = output_end(cases_write(run(context)));
 
+	free(junit_path);
 	poptFreeContext(context);
 	return status;
 }

@@ -8,7 +8,7 @@
 #include "tools/datinfo/output.h"
 
 struct request {
-	bool verbose, quiet;
+	bool verbose, quiet, with_tcp;
 	uint64_t bytes;        /* for a check to register */
 	DAT_PROVIDER_INFO key; /* what a program asks of dat_ia_openv, but for the name */
 };

@@ -1,7 +1,8 @@
 /* datinfo with no mode: the table of adapters. */
 #include <stdlib.h>
 
-#include "tools/datinfo/probe.h"
+#include "tools/datinfo/absent.h"
+#include "tools/datinfo/cases.h"
 #include "tools/datinfo/site.h"
 
 static const struct column columns[] = {
@@ -11,11 +12,6 @@ static const struct column columns[] = {
 	{ "OPENS", "opens" },         { "LINE", "line" },
 	{ "HANDSHAKE", "handshake" }, { 0 },
 };
-
-static const char *text_of(json_object *object, const char *key)
-{
-	return json_object_get_string(json_object_object_get(object, key));
-}
 
 static void print_faults(json_object *adapters)
 {
@@ -39,23 +35,32 @@ static void print_faults(json_object *adapters)
 enum exit_status list_adapters(const struct registry *registry)
 {
 	const struct entry **entries = site_names(registry);
+	struct absent absent = absent_begin(registry);
 
 	site_report_conf(registry);
 	json_object *adapters = put_array(document, "adapters");
 
 	for (const struct entry **entry = entries; *entry; entry++) {
 		const char *name = (*entry)->info.ia_name;
+		const struct probe *probe = probe_adapter(registry, name, STEP_PORT);
 
-		probe_put(put_object(adapters, NULL), registry, name,
-			  probe_adapter(registry, name, STEP_PORT));
+		/* The list succeeds whether or not they open. */
+		cases_add_adapter(registry, name, probe, JUNIT_SKIPPED);
+		if (!absent_takes(&absent, probe))
+			probe_put(put_object(adapters, NULL), registry, name, probe);
 	}
 	print("%s", "");
-	if (*entries)
+	if (json_object_array_length(adapters))
 		print_table(adapters, columns);
 	else
 		print("No adapters: no interface is up with an IPv4 address, or no provider is installed.");
 	print_faults(adapters);
-	for (size_t i = 0; entries[i]; i++)
+	if (absent.count) {
+		print("%s", "");
+		print("%s", absent_words(&absent).text);
+		print("datinfo -v lists them.");
+	}
+	for (size_t i = 0; i < json_object_array_length(adapters); i++)
 		probe_print_attributes(json_object_array_get_idx(adapters, i));
 	free(entries);
 	return STATUS_PASSED;

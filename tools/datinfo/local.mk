@@ -4,6 +4,8 @@ dist_doc_DATA += docs/ci.md docs/states.md docs/troubleshooting.md
 
 datinfo_SOURCES = \
 	dapl/core/ep_state.c \
+	tools/datinfo/absent.c tools/datinfo/absent.h \
+	tools/datinfo/cases.c tools/datinfo/cases.h \
 	tools/datinfo/check.c \
 	tools/datinfo/conf.c \
 	tools/datinfo/datinfo.c tools/datinfo/datinfo.h \

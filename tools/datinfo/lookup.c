@@ -238,7 +238,6 @@ enum exit_status look_up(const struct registry *registry, const char *wanted)
 
 	put_text(document, "query", wanted);
 	put(document, "kind", NULL);
-	put_text(document, "host", registry->view.name);
 	put(document, "peer", NULL);
 	const struct lookup lookup = { registry, wanted, put_array(document, "adapters") };
 

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tools/datinfo/output.h"
+#include "tools/lib/identity.h"
 #include "tools/lib/number.h"
 
 #include <arpa/inet.h>
@@ -12,7 +13,7 @@
 
 enum {
 	SCHEMA_VERSION = 1,
-	MAX_COLUMNS = 8,
+	MAX_COLUMNS = 16,
 	CELL_SIZE = 256,
 	LINE_SIZE = 8192,
 };
@@ -82,6 +83,7 @@ void output_begin(void)
 	put_text(document, "schema", "dapl-ng-datinfo");
 	put_number(document, "schema_version", SCHEMA_VERSION);
 	put_text(document, "tool_version", PACKAGE_VERSION);
+	put_text(document, "host", identity_of(NULL).host);
 	put(document, "mode", NULL);
 	put(document, "exit_status", NULL);
 	put(document, "error", NULL);
@@ -168,6 +170,11 @@ void print_table(json_object *rows, const struct column *columns)
 	print_row(NULL, columns, widths);
 	for (size_t row = 0; row < count; row++)
 		print_row(json_object_array_get_idx(rows, row), columns, widths);
+}
+
+const char *text_of(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key));
 }
 
 struct dotted dotted(struct in_addr address)

@@ -31,6 +31,9 @@ json_object *put_flag(json_object *parent, const char *key, bool flag);
 json_object *put_object(json_object *parent, const char *key);
 json_object *put_array(json_object *parent, const char *key);
 
+/* A member as text, or NULL if it is null or absent. */
+const char *text_of(json_object *object, const char *key);
+
 struct column {
 	const char *heading, *key;
 };

@@ -13,6 +13,7 @@
 
 #include "tools/datinfo/site.h"
 #include "tools/datinfo/steps.h"
+#include "tools/lib/timing.h"
 #include "util/libc.h"
 
 const char *probe_step_name(enum probe_step step)
@@ -38,6 +39,7 @@ __attribute__((noreturn)) static void be_child(const struct registry *registry, 
 		fault_set(&probe->fault, FAULT_SYSTEM, "cannot capture the provider's output: %m");
 	} else {
 		report_begin(report_tool()); /* for a verdict of its own */
+		report_restore_file_limit(); /* as the user's programs have it */
 		paths_count_in(&probe->paths);
 		steps_take(registry, name, last, probe);
 	}
@@ -58,10 +60,25 @@ static void judge_ending(struct probe *probe, int status)
 			  strsignal(WTERMSIG(status)));
 }
 
+/* An adapter that did not open is known only by its entry. */
+static void identify_by_entry(struct probe *probe, const char *name)
+{
+	struct identity *identity = &probe->identity;
+	const char *handshake = site_handshake(probe->entry).spoken;
+
+	*identity = identity_of(NULL);
+	snprintf(identity->adapter, sizeof(identity->adapter), "%s", name);
+	snprintf(identity->provider, sizeof(identity->provider), "%s",
+		 probe->entry ? basename(probe->entry->library) : "");
+	snprintf(identity->handshake, sizeof(identity->handshake), "%s",
+		 handshake ? handshake : "");
+}
+
 const struct probe *probe_adapter(const struct registry *registry, const char *name,
 				  enum probe_step last)
 {
 	static struct probe *probe; /* shared with the child */
+	const double began = clock_now();
 	int status;
 
 	if (!probe) {
@@ -83,6 +100,9 @@ const struct probe *probe_adapter(const struct registry *registry, const char *n
 		fault_set(&probe->fault, FAULT_SYSTEM, "cannot run a process to try it: %m");
 	else
 		judge_ending(probe, status);
+	if (probe->step == STEP_OPEN)
+		identify_by_entry(probe, name);
+	probe->seconds = clock_now() - began;
 	return probe;
 }
 
@@ -166,6 +186,7 @@ void probe_put(json_object *object, const struct registry *registry, const char 
 
 	site_put_adapter(object, name, probe->entry, &probe->interface);
 	put_port_address(object, &probe->port_address);
+	identity_to_json(&probe->identity, put_object(object, "identity"));
 	put_text(object, "port_state", probe->port_state);
 	put_flag(object, "opens", opens);
 	fault_put(object, &probe->fault, fault_advice(registry, name, probe->fault.kind).text);

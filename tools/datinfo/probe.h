@@ -3,6 +3,7 @@
 #define TOOLS_DATINFO_PROBE_H
 
 #include "tools/datinfo/fault.h"
+#include "tools/lib/identity.h"
 #include "tools/lib/paths.h"
 #include "util/sysfs.h"
 
@@ -33,6 +34,8 @@ struct probe {
 	const struct entry *entry; /* NULL for an unknown name */
 	struct host_interface interface;
 	char port_state[SYSFS_STATE_SIZE]; /* empty if it is not known */
+	struct identity identity;          /* has the library and its version once it has opened */
+	double seconds;
 
 	/* Once it has opened. The pointers in these two lead nowhere. */
 	DAT_IA_ATTR limits;

@@ -47,6 +47,9 @@ struct timeline_totals {
 	size_t connections, with_both_ends;
 };
 
+/* Counts one side of a connection by its last record, or as having no ending if that is NULL. */
+void trace_count_ending(const struct record *last, bool is_active);
+
 /* Joins the ends of each connection and, unless --quiet, shows their steps. */
 struct timeline_totals timelines_show(struct records *records);
 

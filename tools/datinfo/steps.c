@@ -198,6 +198,8 @@ static bool open_adapter(struct trial *trial)
 		return blame(trial, FAULT_PROVIDER);
 	keep_address(trial);
 	keep_attributes(probe, adapter);
+	memcpy(adapter->name, key->ia_name, sizeof(adapter->name));
+	probe->identity = identity_of(adapter);
 	return true;
 }
 

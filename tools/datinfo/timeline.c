@@ -310,6 +310,12 @@ static void show(json_object *object, const struct connection *connection, size_
 	print("%s", "");
 }
 
+static void count_ending(const struct end *end)
+{
+	if (end)
+		trace_count_ending(has_no_ending(end) ? NULL : end->last, end->first->is_active);
+}
+
 struct timeline_totals timelines_show(struct records *records)
 {
 	struct end *ends = allocated(calloc(2 * records->count + 1, sizeof(*ends)));
@@ -326,6 +332,8 @@ struct timeline_totals timelines_show(struct records *records)
 	for (size_t i = 0; i < connections.count; i++) {
 		totals.connections++;
 		totals.with_both_ends += connections.all[i].active && connections.all[i].passive;
+		count_ending(connections.all[i].active);
+		count_ending(connections.all[i].passive);
 		if (!request.quiet)
 			show(output_is_json ? put_object(array, NULL) : NULL, &connections.all[i],
 			     i + 1);

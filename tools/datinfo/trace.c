@@ -1,6 +1,7 @@
 /* datinfo --trace, and its checks. The table is the one that the providers are built with. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tools/datinfo/record.h"
@@ -11,7 +12,14 @@ enum {
 	MAX_PROBLEMS_SHOWN = 200
 };
 
-static size_t problem_count;
+/* The texts are constants, so their addresses tell them apart. */
+struct ending {
+	const char *cause, *event;
+	size_t active, passive;
+};
+
+static size_t problem_count, ending_count;
+static struct ending *endings;
 
 void trace_problem(const struct record *where, const char *format, ...)
 {
@@ -159,6 +167,63 @@ static void check_histories(struct records *records)
 			check_connection(&records->all[i], before(records, i), &answer);
 }
 
+void trace_count_ending(const struct record *last, bool is_active)
+{
+	struct ending ending = { last ? record_cause(last) : NULL, last ? last->event : NULL, 0,
+				 0 };
+	size_t i = 0;
+
+	while (i < ending_count &&
+	       (endings[i].cause != ending.cause || endings[i].event != ending.event))
+		i++;
+	if (i == ending_count) {
+		endings = allocated(realloc(endings, ++ending_count * sizeof(*endings)));
+		endings[i] = ending;
+	}
+	endings[i].active += is_active;
+	endings[i].passive += !is_active;
+}
+
+/* The commonest come first. */
+static int compare_endings(const void *first, const void *second)
+{
+	const struct ending *one = first, *other = second;
+	int order = compare_numbers(other->active + other->passive, one->active + one->passive);
+
+	return order ? order
+		     : strcmp(one->cause ? one->cause : "", other->cause ? other->cause : "");
+}
+
+static void show_endings(void)
+{
+	static const struct column columns[] = {
+		{ "ENDING", "cause" },
+		{ "EVENT", "event" },
+		{ "ACTIVE", "active" },
+		{ "PASSIVE", "passive" },
+		{ 0 },
+	};
+	json_object *rows = put_array(document, "endings");
+
+	if (!ending_count)
+		return;
+	qsort(endings, ending_count, sizeof(*endings), compare_endings);
+	for (size_t i = 0; i < ending_count; i++) {
+		json_object *row = put_object(rows, NULL);
+
+		put_text(row, "cause",
+			 endings[i].cause || output_is_json ? endings[i].cause : "none recorded");
+		put_text(row, "event", endings[i].event);
+		put_number(row, "active", endings[i].active);
+		put_number(row, "passive", endings[i].passive);
+	}
+	print("%s", "");
+	print_table(rows, columns);
+	free(endings);
+	endings = NULL;
+	ending_count = 0;
+}
+
 static enum exit_status judge(struct records *records)
 {
 	bool is_whole = !problem_count;
@@ -169,7 +234,7 @@ static enum exit_status judge(struct records *records)
 	if (is_whole)
 		check_histories(records);
 	if (is_whole && !records->count)
-		remark("there are no records: no connection was attempted");
+		print("There are no records: no connection was attempted.");
 	struct timeline_totals totals = timelines_show(records);
 	json_object *object = put_object(document, "totals");
 
@@ -181,6 +246,7 @@ static enum exit_status judge(struct records *records)
 		remark("%zu more problems are not shown", problem_count - MAX_PROBLEMS_SHOWN);
 	print("Records: %zu. Connections: %zu, with both ends: %zu. Problems: %zu.", records->count,
 	      totals.connections, totals.with_both_ends, problem_count);
+	show_endings();
 	return problem_count ? STATUS_FAILED : STATUS_PASSED;
 }
 

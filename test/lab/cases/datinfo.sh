@@ -68,6 +68,12 @@ table() {
 }
 quick=yes add local 'the table, with -v and --json' table
 
+file_limit() {
+	run system prlimit --nofile=100: "$(built_program datinfo)" --check tcp-lo -v --json
+	json 'd["open_file_limit"] == 100 and 0 < d["adapters"][0]["attributes"]["max_eps"] < 100'
+}
+add local "-v shows what a program gets under the user's limit on open files" file_limit
+
 odd_text() {
 	entry $'"a\\"\\\\\033[2J\xff%s"' libdapltcp.so.2 'lo 0'
 	info 0
@@ -92,6 +98,97 @@ bad_usage() {
 	done
 }
 add local 'help, version and bad usage' bad_usage
+
+idle_options() {
+	local words
+	for words in -q --tcp '--bytes 4096' '--check -q' '--check --tcp' '--lookup lo -v' '--conf -v' \
+		'--lookup lo --timeout 1' '--lookup lo --threadsafe' '--conf --threadsafe' \
+		'--trace - -v' '--trace - --api 1.2' '--trace - --timeout 1'; do
+		# shellcheck disable=SC2086
+		info 2 $words
+		expect main.err '^datinfo: --[a-z]+ has no effect on '
+	done
+	info 2 --conf --api 3.0
+	for words in '-v --threadsafe --api 2.0 --timeout 60' '--lookup lo --api 1.2' '--conf --api 1.2' \
+		'--check tcp-lo -v --bytes 4096 --threadsafe --timeout 60' '--trace -q /dev/null'; do
+		# shellcheck disable=SC2086
+		info 0 $words
+		[ ! -s main.err ] || fail "datinfo $words passes, but prints an error"
+	done
+}
+add local 'an option works or is bad usage, and a pass prints no error' idle_options
+
+# A distribution's file has lines for every kind of device.
+other_hosts_entries() {
+	local number
+	for number in {1..20}; do
+		entry "cma$number" libdaplofa.so.2 "none$((number % 2)) 0"
+		entry "scm$number" libdaploscm.so.2 "none_$number 1"
+		entry "mcm$number" libdaplomcm.so.2 'lo 0'
+	done
+	entry good libdapltcp.so.2 'lo 0'
+	entry gone libdaplgone.so.2 'lo 0'
+	info 0
+	expect main.out '^60 entries are for devices or ports that this host lacks: none1, none_1, lo, .* and more\.$'
+	expect main.out '^good .* yes '
+	expect main.out '^gone: .*cannot open shared object'
+	forbid main '^(cma|scm|mcm)[0-9]'
+	[ ! -s main.err ]
+	info 1 --check --junit check.xml
+	expect main.out '^  Cause: 60 entries are for'
+	expect main.out '^good: ok'
+	forbid main '^(cma|scm|mcm)[0-9]'
+	junit check.xml 'len(x.findall(".//failure")) == 61'
+	info 0 -v
+	(($(grep -cE '^(cma|scm|mcm)[0-9]+: ' main.out) == 60))
+	info 0 --json
+	json 'len([a for a in d["adapters"] if a["line"]]) == 62'
+}
+add local "entries for other hosts are summed up" other_hosts_entries
+
+# junit FILE EXPRESSION: this Python is true with the file's root as x, and the first suite's
+# properties as p.
+junit() {
+	python3 -c 'import sys, xml.etree.ElementTree as tree
+x = tree.parse(sys.argv[1]).getroot()
+p = {e.get("name"): e.get("value") for e in x[0].iter("property")}
+assert eval("(" + sys.argv[2] + ")"), open(sys.argv[1]).read()' "$@"
+}
+
+reports() {
+	local sample=$source_tree/test/system/datinfo/version-1.trace version words
+	info 0 --version
+	version=$(awk '{ print $NF }' main.out)
+	entry good libdapltcp.so.2 'lo 0'
+	entry 'bad<&' libdapltcp.so.2 'none0 0'
+	info 1 --check --json --junit out.xml
+	json "d['host'] == '$HOSTNAME' and d['adapters'][0]['identity'] == {'host': '$HOSTNAME',
+		'tools': 'dapl-ng $version', 'adapter': 'good', 'library': 'dapl-ng', 'version': '$version',
+		'provider': 'libdapltcp.so.2', 'handshake': 'tcp'} and d['adapters'][1]['identity']['library'] is None"
+	junit out.xml "[p['self.' + k] for k in ('host', 'library', 'version', 'provider', 'handshake')] ==
+		['$HOSTNAME', 'dapl-ng', '$version', 'libdapltcp.so.2', 'tcp'] and x[0].get('failures') == '0'
+		and x[1].find('testcase').get('name') == 'bad<&' and 'named none0' in x[1].find('.//failure').text"
+	info 0 --junit -
+	junit main.out 'x.find(".//failure") is None and "none0" in x[1].find(".//skipped").get("message")'
+	for words in '--conf --tcp' '--lookup lo' "--trace $sample"; do
+		# shellcheck disable=SC2086
+		info 0 $words --junit out.xml
+		junit out.xml "p['self.host'] == '$HOSTNAME' and [len(c) for c in x.iter('testcase')] == [0]"
+	done
+	info 1 --lookup 'bad<&' --junit out.xml
+	junit out.xml '"not found" in x.find(".//failure").text'
+	sed 9d "$sample" >gap.trace
+	info 1 --trace gap.trace --junit out.xml
+	junit out.xml 'x.find(".//testcase").get("name") == "gap.trace:9" and "missing" in x.find(".//failure").text'
+	info 2 --junit out.xml --nonsense
+	junit out.xml '"--nonsense" in x.find(".//error").text'
+	info 3 --junit no/folder
+	info 2 --junit - --json
+	info 2 --trace gap.trace --junit gap.trace
+	info 2 --junit dat.conf
+	[ -s gap.trace ] && [ -s dat.conf ]
+}
+add local '--junit in each mode, and what was tested' reports
 
 healthy() {
 	run ours datinfo --check "$adapter"
@@ -245,6 +342,10 @@ on_a_device() {
 	expect main.out '^ofa-v2-ib0 '
 	info 0 --conf
 	expect main.out '^ofa-v2-ib0 u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "ib0 0" ""$'
+	expect main.out '^#tcp-ib0 '
+	forbid main.out '^[^#].*libdapltcp'
+	info 0 --conf --tcp
+	expect main.out '^tcp-ib0 '
 }
 add rxe,rxe 'a device, and fault: an absent one' on_a_device
 
@@ -386,6 +487,12 @@ conf_reads_back() {
 	stage=$linked
 	wrapper='"$1" --conf | DAT_OVERRIDE=/dev/stdin' info 0 --check
 	expect main.out '^tcp-net0: ok'
+	entry card libdaplofa.so.2 'ib0 0'
+	info 1 --conf
+	expect main.err 'no RDMA adapter was found, though .*dat.conf has entries for RDMA; add --tcp'
+	[ ! -s main.out ]
+	info 0 --conf --tcp
+	expect main.out '^tcp-net0 '
 	stage=:
 	info 1 --conf
 	expect main.err 'no adapters'

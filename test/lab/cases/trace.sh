@@ -118,6 +118,23 @@ assert c["active"]["connection_path"] is None, c'
 }
 add local 'a version 1 file reads, however it was saved' stored
 
+tally() {
+	show 0 --quiet "$sample"
+	diff - <(tail -n 5 main.out | tr -s ' ') <<-'END'
+		ENDING EVENT ACTIVE PASSIVE
+		abrupt disconnect DISCONNECTED 1 0
+		closed by the peer DISCONNECTED 0 1
+		reject - 0 1
+		rejected by the peer PEER_REJECTED 1 0
+	END
+	run ours DAPL_TRACE=many.trace tracer 0 7 tcp-lo
+	head -n 2 "$sample" >open.trace
+	show 0 --json many.trace open.trace
+	expect_json main.out "endings == [{'cause': 'close adapter', 'event': None, 'active': 7, 'passive': 7},
+		{'cause': None, 'event': None, 'active': 1, 'passive': 1}]"
+}
+add local 'it ends with a tally of endings' tally
+
 # Both connections get the same ports, and the passive side's clock is 10 s behind.
 reused_port() {
 	sed 's/33536/33520/; /"passive"/s/"time_us":179823007/"time_us":179823006/' "$sample" >skewed.trace
