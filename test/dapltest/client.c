@@ -5,6 +5,7 @@
 #include "test/dapltest/tests.h"
 #include "tools/lib/channel.h"
 #include "tools/lib/directory.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -37,6 +38,16 @@ static bool connect_to_server(struct client *client)
 	return control_connect(&client->control, &client->adapter, &client->server);
 }
 
+void note_peer(const struct control *control, const uint8_t *message, const char *address)
+{
+	const struct identity identity = decode_identity(message);
+
+	if (control->peer_is_ours && identity.tools[0])
+		ends_note_peer(&identity);
+	else
+		ends_note_silent_peer(address, "", control->peer_is_ours);
+}
+
 static bool ask(struct client *client, const struct command *command, struct answer *answer)
 {
 	struct control *control = &client->control;
@@ -44,6 +55,8 @@ static bool ask(struct client *client, const struct command *command, struct ans
 
 	report_step("asking for the test");
 	encode_client_info(message, command);
+	if (control->peer_is_ours)
+		encode_identity(message, ends_own());
 	if (!control_send(control, message, sizeof(message)))
 		return false;
 	encode_command(message, command, client->adapter.name);
@@ -55,6 +68,7 @@ static bool ask(struct client *client, const struct command *command, struct ans
 
 	if (problem)
 		return fail("%s", problem);
+	note_peer(control, message, client->peer);
 	return !answer->refusal[0] || fail("the server refuses: %s", answer->refusal);
 }
 

@@ -30,4 +30,7 @@ bool client_ask_to_quit(struct client *client);
 
 bool client_close(struct client *client);
 
+/* For the reports, at either end: who sent this client info or answer. */
+void note_peer(const struct control *control, const uint8_t *message, const char *address);
+
 #endif

@@ -13,6 +13,7 @@ enum {
 	/* The command of a matrix is this number alone. */
 	MATRIX_VERSION = 1,
 	NAME_SIZE = 256,
+	IDENTITY_OFFSET = CONTROL_MESSAGE_SIZE - sizeof(struct identity),
 };
 
 /* Numbers are little-endian, but for those marked "raw", which stay in the sender's order. */
@@ -261,6 +262,16 @@ const char *decode_answer(const uint8_t *message, struct answer *answer)
 		return "the server does not speak version 6 of dapltest's protocol";
 	memcpy(answer->refusal, wire.refusal, sizeof(wire.refusal) - 1);
 	return NULL;
+}
+
+void encode_identity(uint8_t *message, const struct identity *identity)
+{
+	memcpy(message + IDENTITY_OFFSET, identity, sizeof(*identity));
+}
+
+struct identity decode_identity(const uint8_t *message)
+{
+	return identity_read(message + IDENTITY_OFFSET);
 }
 
 void encode_memory(uint8_t *entry, bool little_endian, const DAT_RMR_TRIPLET *memory)

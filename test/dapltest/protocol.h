@@ -4,6 +4,7 @@
 
 #include "test/dapltest/command.h"
 #include "tools/lib/call.h"
+#include "tools/lib/identity.h"
 
 #include <endian.h>
 
@@ -34,6 +35,11 @@ void encode_command(uint8_t *message, const struct command *command, const char 
 const char *decode_command(const uint8_t *message, struct command *command);
 void encode_answer(uint8_t *message, const struct answer *answer);
 const char *decode_answer(const uint8_t *message, struct answer *answer);
+
+/* Between two dapltests of ours, the client's info and the answer end with the sender's identity.
+ */
+void encode_identity(uint8_t *message, const struct identity *identity);
+struct identity decode_identity(const uint8_t *message);
 
 /* Where RDMA may reach, in the byte order that the test prescribes. The length does not travel. */
 void encode_memory(uint8_t *entry, bool little_endian, const DAT_RMR_TRIPLET *memory);

@@ -11,6 +11,7 @@
 #include "test/dapltest/tests.h"
 #include "tools/lib/channel.h"
 #include "tools/lib/directory.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -64,6 +65,7 @@ static bool receive_command(struct session *session, const char **problem)
 			     "the client's command"))
 		return false;
 	session->run.peer_is_ours = session->control.peer_is_ours;
+	note_peer(&session->control, info, session->peer);
 	*problem = decode_client_info(info, &session->run.command);
 	if (!*problem)
 		*problem = decode_command(command, &session->run.command);
@@ -103,6 +105,8 @@ static bool negotiate(struct session *session)
 	if (answer.refusal[0] && !common_options.self)
 		fail("refused: %s", answer.refusal);
 	encode_answer(message, &answer);
+	if (session->control.peer_is_ours)
+		encode_identity(message, ends_own());
 	return control_send(&session->control, message, sizeof(message)) &&
 	       ((session->run.command.request == REQUEST_MATRIX && !answer.refusal[0]) ||
 		control_hang_up(&session->control)) &&
