@@ -1,5 +1,7 @@
 noinst_LTLIBRARIES += libdtest.la
 libdtest_la_SOURCES = \
+	test/dtest/callers.c test/dtest/callers.h \
+	test/dtest/card.c test/dtest/card.h \
 	test/dtest/greeting.c test/dtest/greeting.h \
 	test/dtest/link.c test/dtest/link.h \
 	test/dtest/session.c test/dtest/session.h \

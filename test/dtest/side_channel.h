@@ -1,21 +1,17 @@
 /*
  * The TCP side channel of the session.
  *
- * The server sends a card of 128 bytes: "LLLL:QQQQQQQQ:SSSSSSSS:AAAAAAAA:adapter" and a NUL,
- * where A is its adapter's IPv4 address. On ucm A is zero, and L, Q and S are the LID, the QP
- * number and the last four bytes of its port address. OFA DAPL's tools stop there. Ours add the GID
- * and a signature in the card's last bytes, which those never look at. A client that finds the
- * signature answers with a signed card, and the two then trade notes of 512 bytes, each a
- * NUL-terminated text:
+ * The server sends its card. A client that finds it signed answers with its own, and the two then
+ * trade notes of 512 bytes, each a NUL-terminated text:
  *
- *	terms QUALIFIER DELAY OPTIONS	first, from each
+ *	terms QUALIFIER DELAY OPTIONS	first, from each; its second half is a struct identity
  *	here				at each point where the test needs both to have arrived
  *	passed, or failed CAUSE		last, from each
  */
 #ifndef TEST_DTEST_SIDE_CHANNEL_H
 #define TEST_DTEST_SIDE_CHANNEL_H
 
-#include <stdbool.h>
+#include "tools/lib/client.h"
 
 enum {
 	SIDE_CHANNEL_PORT = 15828
@@ -23,7 +19,7 @@ enum {
 
 bool side_channel_meet_client(void);
 /* Sets the session's peer, and stores the name of the server's adapter. */
-bool side_channel_meet_server(char *adapter_name);
+bool side_channel_meet_server(char adapter_name[static DAT_NAME_MAX_LENGTH]);
 /* Follows that, once the client's adapter is open. */
 bool side_channel_answer_server(void);
 

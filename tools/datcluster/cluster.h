@@ -2,6 +2,8 @@
 #ifndef TOOLS_DATCLUSTER_CLUSTER_H
 #define TOOLS_DATCLUSTER_CLUSTER_H
 
+#include "tools/lib/identity.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -48,8 +50,9 @@ struct host {
 	char *adapter, *address;
 	char *library; /* with its version: "dapl-ng 0.2.0" */
 	char *agent;   /* datcluster's version there */
-	uint32_t mtu;  /* 0 if it is not known */
-	bool differs;  /* in library or agent, from most hosts */
+	struct identity identity;
+	uint32_t mtu; /* 0 if it is not known */
+	bool differs; /* in library or agent, from most hosts */
 };
 
 /* A figure is NAN if it was not measured. Of two, the first is what hosts[0] sent. */

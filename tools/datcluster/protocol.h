@@ -67,6 +67,7 @@ struct reply {
 	char message[TEXT_SIZE];
 
 	char adapter[NAME_SIZE], address[WORD_SIZE], library[NAME_SIZE], version[WORD_SIZE];
+	struct identity identity;
 	char kernel[WORD_SIZE]; /* differs for each running kernel */
 	uint32_t network;       /* and this for each of its network namespaces */
 	uint32_t mtu;

@@ -199,10 +199,20 @@ static void measure_connections(const struct job *job, struct reading *readings)
 		readings[i].latency = histogram_summary(&samples[i]);
 }
 
+void client_meet(void)
+{
+	report_step("reaching the server");
+	connect_through(&adapter);
+	place_order(TASK_MEET, &(struct trial){ 0 });
+	trade_identities(false);
+	talk_ask((struct note){ { 0 } });
+	hang_up();
+}
+
 void client_measure(const struct job *job, struct reading readings[MAX_JOB_FIGURES])
 {
 	memset(readings, 0, MAX_JOB_FIGURES * sizeof(*readings));
-	report_step("%s", has_met ? job->figures->title : "reaching the server");
+	report_step("%s", job->figures->title);
 	if (job->task == TASK_CONNECT) {
 		measure_connections(job, readings);
 	} else {

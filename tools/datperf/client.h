@@ -8,6 +8,8 @@
 bool client_open(int channel);
 /* Empty until it is open. */
 const char *client_adapter(void);
+/* Comes before any measure, and waits for a server that is still starting. */
+void client_meet(void);
 /* Gives a reading for each of the job's figures. */
 void client_measure(const struct job *job, struct reading readings[MAX_JOB_FIGURES]);
 /* Tells the server that the run is over. */

@@ -80,6 +80,7 @@ static void repeat_suspects(void)
 
 static void run_plan(void)
 {
+	client_meet();
 	for (uint64_t round = 0; round < settings.rounds; round++)
 		run_round(round);
 	paths_say();

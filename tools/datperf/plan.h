@@ -10,6 +10,7 @@ enum task {
 	TASK_BANDWIDTH,
 	TASK_CONNECT,
 	TASK_QUIT,
+	TASK_MEET,
 	TASKS
 };
 

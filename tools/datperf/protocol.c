@@ -1,5 +1,9 @@
 #include "tools/datperf/protocol.h"
 
+#include "tools/lib/ends.h"
+
+#include <endian.h>
+
 enum word {
 	WORD_TASK,
 	WORD_OPERATION,
@@ -63,6 +67,30 @@ enum refusal order_decode(const struct note *note, const struct adapter *adapter
 	if (order->task <= TASK_BANDWIDTH && !order->trial.size)
 		return REFUSAL_ORDER;
 	return adapter_can_carry(adapter, &order->trial) ? REFUSAL_NONE : REFUSAL_SIZE;
+}
+
+/* A note is made of numbers, and text must not be swapped with them. It undoes itself. */
+static struct note as_text(struct note note)
+{
+	for (int i = 0; i < NOTE_WORDS; i++)
+		note.words[i] = htole64(note.words[i]);
+	return note;
+}
+
+void trade_identities(bool is_server)
+{
+	struct note parts[sizeof(struct identity) / sizeof(struct note)];
+
+	_Static_assert(sizeof(parts) == sizeof(struct identity), "it fills whole notes");
+	memcpy(parts, ends_own(), sizeof(parts));
+	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts); i++) {
+		const struct note own = as_text(parts[i]);
+
+		parts[i] = as_text(is_server ? talk_hear() : talk_ask(own));
+		if (is_server)
+			talk_answer(own);
+	}
+	ends_hear_peer(parts);
 }
 
 bool adapter_can_carry(const struct adapter *adapter, const struct trial *trial)

@@ -5,6 +5,8 @@
  *	2. The client asks with an order, and nudges. The answer is a refusal, or REFUSAL_NONE.
  *	3. Both run the measure, if the order has one, and exchange one more pair of notes.
  *	4. The client disconnects.
+ *
+ * The first order has no measure. In its place the two trade their identities.
  */
 #ifndef TOOLS_DATPERF_PROTOCOL_H
 #define TOOLS_DATPERF_PROTOCOL_H
@@ -49,6 +51,9 @@ bool greeting_read(const void *data, DAT_COUNT size, struct greeting *greeting);
 struct note order_encode(const struct order *order);
 enum refusal order_decode(const struct note *note, const struct adapter *adapter,
 			  struct order *order);
+
+/* Tells the peer what this end runs on, and notes its answer. */
+void trade_identities(bool is_server);
 
 bool adapter_can_carry(const struct adapter *adapter, const struct trial *trial);
 const char *refusal_words(uint64_t refusal);

@@ -137,6 +137,13 @@ static void run_measure(const struct order *order)
 	talk_hear();
 }
 
+static void meet(void)
+{
+	talk_answer((struct note){ { REFUSAL_NONE } });
+	trade_identities(true);
+	talk_hear();
+}
+
 static void serve_caller(void)
 {
 	struct note note = accept_and_hear();
@@ -152,6 +159,8 @@ static void serve_caller(void)
 	take_client();
 	if (order.task <= TASK_BANDWIDTH)
 		run_measure(&order);
+	else if (order.task == TASK_MEET)
+		meet();
 	part();
 	is_finished = order.task == TASK_QUIT;
 	idle_since = clock_now();

@@ -1,6 +1,5 @@
 #include "tools/lib/channel.h"
 
-#include "tools/lib/address.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
@@ -34,28 +33,12 @@ bool channel_listen(uint16_t port, int *listener)
 	if (!open_socket(listener))
 		return false;
 	if (bind(*listener, (const struct sockaddr *)&any, sizeof(any)) == 0 &&
-	    listen(*listener, 1) == 0)
+	    listen(*listener, SOMAXCONN) == 0)
 		return true;
 	fail("cannot listen on TCP port %u: %s", port,
 	     errno == EADDRINUSE ? "it is in use; is another server running?" : strerror(errno));
 	close(*listener);
 	return false;
-}
-
-bool channel_accept(int listener, int *fd)
-{
-	const struct waiter patient = { .extra_seconds =
-						common_options.timeout_given ? 0 : WAIT_FOR_EVER };
-	struct sockaddr_in client;
-	socklen_t size = sizeof(client);
-
-	if (!wait_descriptor(&patient, listener, POLLIN, "a client"))
-		return false;
-	*fd = accept4(listener, (struct sockaddr *)&client, &size, SOCK_CLOEXEC);
-	if (*fd < 0)
-		return fail("cannot accept a client: %s", strerror(errno));
-	report_peer(address_text(&client));
-	return true;
 }
 
 /* Returns 0 or an error number. */

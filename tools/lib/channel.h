@@ -9,9 +9,6 @@
 /* Listens on a TCP port of every interface. The port can be used again at once. */
 bool channel_listen(uint16_t port, int *listener);
 
-/* Takes one client, without limit unless --timeout was given, and names it as the peer. */
-bool channel_accept(int listener, int *fd);
-
 /* Connects, trying again while the server is not there yet. */
 bool channel_connect(struct sockaddr_in address, uint16_t port, int *fd);
 

@@ -69,7 +69,6 @@ bool directory_open(struct objects *objects, DAT_CONN_QUAL qualifier)
 
 	if (!directory || !channel_listen((uint16_t)qualifier, &directory->listener))
 		return false;
-	listen(directory->listener, SOMAXCONN); /* many clients may start at once */
 	directory->entry = (struct entry){ SIGNATURE, own.port };
 
 	int error = pthread_create(&directory->thread, NULL, answer_callers, directory);

@@ -3,6 +3,7 @@
 #include "tools/lib/ends.h"
 
 #include "tools/lib/options.h"
+#include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
 #include <json.h>
@@ -76,6 +77,16 @@ void ends_note_silent_peer(const char *host, const char *adapter, bool is_ours)
 	snprintf(peer.tools, sizeof(peer.tools), "%s", is_ours ? PACKAGE_NAME : "OFA DAPL");
 	snprintf(peer.adapter, sizeof(peer.adapter), "%s", adapter);
 	ends_note_peer(&peer);
+}
+
+void ends_hear_peer(const void *bytes)
+{
+	const struct identity peer = identity_read(bytes);
+
+	if (peer.tools[0])
+		ends_note_peer(&peer);
+	else
+		ends_note_silent_peer(report_peer_name(), "", true);
 }
 
 /* Two threads may have noted one peer at once. */

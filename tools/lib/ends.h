@@ -14,6 +14,8 @@ enum {
 /* Opening an adapter calls it. The first one stands for this end. */
 void ends_note_own(const struct adapter *adapter);
 void ends_note_peer(const struct identity *peer);
+/* From the identity that a tool of ours sent. If that is blank, the peer is this thread's. */
+void ends_hear_peer(const void *bytes);
 /* For a peer that says nothing of itself. `is_ours` tells whose tool it is. */
 void ends_note_silent_peer(const char *host, const char *adapter, bool is_ours);
 

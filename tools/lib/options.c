@@ -44,6 +44,7 @@ static struct parser {
 	int count;
 	const struct option_spec *specs[MAX_OPTIONS];
 	char *values[MAX_OPTIONS];
+	bool given[MAX_OPTIONS];
 	struct poptOption popt[MAX_OPTIONS + 1];
 } * latest;
 
@@ -172,6 +173,7 @@ static bool read_options(struct parser *parser)
 		ok = apply(parser->specs[code - 1], value ? value : "") && ok;
 		free(parser->values[code - 1]);
 		parser->values[code - 1] = value;
+		parser->given[code - 1] = true;
 	}
 	return ok;
 }
@@ -229,6 +231,15 @@ bool options_open_reports(void)
 	bool ok = !common_options.json || results_open(common_options.json);
 
 	return (!common_options.junit || junit_open(common_options.junit, report_tool())) && ok;
+}
+
+const struct option_spec *options_given(const char *name)
+{
+	for (const struct parser *parser = latest; parser; parser = parser->earlier)
+		for (int i = 0; i < parser->count; i++)
+			if (parser->given[i] && strcmp(parser->specs[i]->name, name) == 0)
+				return parser->specs[i];
+	return NULL;
 }
 
 void options_forget(void)

@@ -51,6 +51,9 @@ bool options_parse(int argc, const char **argv, const char *synopsis,
 /* Opens the files that --json and --junit name. options_parse calls it, even after bad usage. */
 bool options_open_reports(void);
 
+/* The option with this long name if it was given, and otherwise NULL. */
+const struct option_spec *options_given(const char *name);
+
 /* Starts afresh. The text values and operands of earlier calls are freed. */
 void options_forget(void);
 

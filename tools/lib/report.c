@@ -211,6 +211,11 @@ void report_peer(const char *peer)
 	results_identify("peer", peer);
 }
 
+const char *report_peer_name(void)
+{
+	return here.peer;
+}
+
 void report_started(void)
 {
 	started = true;

@@ -68,6 +68,7 @@ void report_progress(uint64_t done, uint64_t total);
 /* What this thread is doing, and with whom: both go into its failure messages. */
 void report_step(const char *format, ...) PRINTF_LIKE(1);
 void report_peer(const char *peer);
+const char *report_peer_name(void);
 /* The peer has been reached: from here on, a failure is STATUS_FAILED, not STATUS_CANNOT_START. */
 void report_started(void);
 /* This thread's failures are printed but leave the verdict alone, as a server's bad clients do. */

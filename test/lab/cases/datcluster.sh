@@ -171,7 +171,7 @@ healthy_devices() {
 	[ "$(query "any(p['path'] == 'rdma' and all(p['mb_per_s']) for p in r['pairs'] + r['retests'])")" = True ]
 	[ "$(query "r['hosts'][0]['mtu'] == r['hosts'][1]['mtu'] >= 1024")" = True ]
 	if [ "$1" = ref ]; then
-		expect main.out '^Different version on b: another library \(libdapl'
+		expect main.out '^Different version on b: OFA DAPL 2\.1\.10'
 		[ "$(query "[h['library'].split()[0] for h in r['hosts']], sum(h['differs'] for h in r['hosts'])")" = "['dapl-ng', 'another'] 1" ]
 	fi
 }

@@ -11,7 +11,6 @@
 #include "tools/measure/on_dat.h"
 #include "tools/measure/talk.h"
 
-#include <link.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,23 +59,9 @@ static void open_adapter(void)
 	on_dat_use(&test_end.objects, test_end.order.waits);
 }
 
-/* OFA DAPL does not give its version, but no two of them have the same size. */
-static int name_provider(struct dl_phdr_info *library, size_t size, void *unused)
-{
-	const char *name = basename(library->dlpi_name);
-	struct stat file;
-
-	(void)size, (void)unused;
-	if (strncmp(name, "libdapl", strlen("libdapl")) == 0 &&
-	    stat(library->dlpi_name, &file) == 0)
-		SET_TEXT(library, "another library (%s, of %jd bytes)", name,
-			 (intmax_t)file.st_size);
-	return 0;
-}
-
 static void describe(void)
 {
-	const char *library = adapter_attribute(&test_end.adapter, "DAT_LIBRARY");
+	const struct identity own_identity = identity_of(&test_end.adapter);
 	const union address own = address_of(&test_end.adapter);
 	struct reply *reply = test_end.reply;
 	struct buffer buffer;
@@ -84,9 +69,10 @@ static void describe(void)
 
 	end_require(make_buffer(&test_end.objects, REGISTERED, DAT_MEM_PRIV_ALL_FLAG, &buffer));
 	SET_TEXT(address, "%s", address_text(&own));
-	SET_TEXT(library, "%s", library ? library : "another library");
-	if (!library)
-		dl_iterate_phdr(name_provider, NULL);
+	reply->identity = own_identity;
+	SET_TEXT(library, "%s%s%s",
+		 own_identity.library[0] ? own_identity.library : own_identity.provider,
+		 own_identity.version[0] ? " " : "", own_identity.version);
 	read_line("/proc/sys/kernel/random/boot_id", reply->kernel, sizeof(reply->kernel));
 	if (stat("/proc/self/ns/net", &network) == 0)
 		reply->network = (uint32_t)network.st_ino;

@@ -68,6 +68,16 @@ static json_object *new_host(const struct cluster *cluster, size_t index)
 	return entry;
 }
 
+static json_object *new_end(const struct cluster *cluster, size_t index)
+{
+	json_object *entry = json_object_new_object();
+
+	add_text(entry, "role", "agent");
+	identity_to_json(&cluster->hosts[index].identity, entry);
+	add_text(entry, "host", host_name(cluster, index));
+	return entry;
+}
+
 static json_object *new_test(const struct cluster *cluster, const struct pair *pair)
 {
 	json_object *entry = json_object_new_object();
@@ -134,7 +144,8 @@ bool json_record(const struct cluster *cluster)
 	results_put("findings", new_findings(cluster));
 	results_put("rounds", results_number(cluster->rounds));
 	results_put("sampled", json_object_new_boolean(cluster->is_sample));
-	return put_long_array("hosts", cluster, cluster->host_count, new_host) &&
+	return put_long_array("ends", cluster, cluster->host_count, new_end) &&
+	       put_long_array("hosts", cluster, cluster->host_count, new_host) &&
 	       put_long_array("pairs", cluster, cluster->pair_count, new_pair) &&
 	       put_long_array("retests", cluster, cluster->retest_count, new_retest);
 }

@@ -26,6 +26,7 @@ static void record_host(const struct digest *digest, size_t host)
 	     finding && finding->hosts[0] == host; finding = finding->next)
 		if (finding->count == 1)
 			describe(faults, finding);
+	identity_to_junit(&digest->cluster->hosts[host].identity, name);
 	if (faults[0])
 		junit_case(name, 0, JUNIT_FAILED, faults);
 	else if (digest->cluster->hosts[host].standing == HOST_UNTESTED)

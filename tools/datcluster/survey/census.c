@@ -170,6 +170,7 @@ static void note_reply(struct survey *survey, uint32_t index, struct poll *kerne
 	host->adapter = copy(reply.adapter);
 	host->address = copy(reply.address);
 	host->library = copy(reply.library);
+	host->identity = reply.identity;
 	host->mtu = reply.mtu;
 	survey->members[index].network = text_of("%s %u", reply.kernel, reply.network);
 	kernels->words[kernels->count++] = text_of("%s", reply.kernel);
