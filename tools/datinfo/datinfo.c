@@ -99,7 +99,7 @@ struct request request = {
 };
 
 static enum mode mode;
-static unsigned int options_given;
+static unsigned int given_options;
 static char *junit_path;
 static struct rlimit open_files; /* before report_begin raises it */
 static bool help_wanted, version_wanted;
@@ -122,7 +122,7 @@ static bool read_api(char *text)
 
 static bool apply(int option, char *value)
 {
-	options_given |= option >= MODES ? 1U << option : 0;
+	given_options |= option >= MODES ? 1U << option : 0;
 	switch (option) {
 	case OPTION_JUNIT:
 		free(junit_path);
@@ -174,7 +174,7 @@ static bool read_options(poptContext context)
 
 static bool check_options(void)
 {
-	unsigned int idle = options_given & ~(modes[mode].options | TAKEN_BY_ALL);
+	unsigned int idle = given_options & ~(modes[mode].options | TAKEN_BY_ALL);
 
 	for (const struct poptOption *option = options; option->longName; option++)
 		if (idle & 1U << option->val)
