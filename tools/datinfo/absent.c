@@ -38,7 +38,7 @@ static void note_name(struct absent *absent, const char *instance_data)
 	if (absent->name_count == ABSENT_MAX_NAMES)
 		absent->has_more_names = true;
 	else if (*name)
-		strcpy(absent->names[absent->name_count++], name);
+		memcpy(absent->names[absent->name_count++], name, sizeof(name));
 }
 
 bool absent_takes(struct absent *absent, const struct probe *probe)
