@@ -52,12 +52,18 @@ void keepalive_enable(const struct transport_adapter *adapter, int fd)
 	socket_set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MIN(seconds / interval, MOST_PROBES));
 }
 
-struct liveness keepalive_inspect(const struct transport_adapter *adapter, int fd)
+static struct tcp_info info_of(int fd)
 {
 	struct tcp_info info = { 0 };
 	socklen_t size = sizeof(info);
 
 	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
+	return info;
+}
+
+struct liveness keepalive_inspect(const struct transport_adapter *adapter, int fd)
+{
+	const struct tcp_info info = info_of(fd);
 	uint32_t silence = MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv);
 	/* One probe is not enough, because its answer may be on the way. */
 	bool is_unanswered = info.tcpi_retransmits || info.tcpi_probes > 1;
@@ -71,6 +77,18 @@ struct liveness keepalive_inspect(const struct transport_adapter *adapter, int f
 	};
 }
 
+/* The peer's host may be well, and the network at fault. */
+static void give_up(struct transport_ep *ep)
+{
+	const struct tcp_info info = info_of(ep->stream.socket);
+
+	conn_end(ep, TRANSPORT_BROKEN,
+		 "no answer in %u s (DAPL_KEEPALIVE_MS) to %u %s, at path MTU %u",
+		 ep->adapter->keepalive_ms / MS_PER_S,
+		 info.tcpi_retransmits ? info.tcpi_retransmits : info.tcpi_probes,
+		 info.tcpi_retransmits ? "retransmissions" : "probes", info.tcpi_pmtu);
+}
+
 /* A peer's close can be stuck behind input that we are not reading. A probe then gets a reset. */
 static void check(struct loop_timer *timer)
 {
@@ -81,7 +99,7 @@ static void check(struct loop_timer *timer)
 		loop_timer_start(ep->adapter->loop, timer, peer.next_check, check);
 	lock_take(&ep->lock, RANK_CONNECTION);
 	if (peer.has_expired)
-		conn_end(ep, TRANSPORT_BROKEN, "the peer stopped answering (DAPL_KEEPALIVE_MS)");
+		give_up(ep);
 	else if (rx_is_stalled(ep))
 		tx_probe(ep);
 	lock_drop(&ep->lock);

@@ -59,8 +59,9 @@ static void tick(struct loop_timer *timer)
 			keepalive->probe = PROBE_NONE;
 	}
 	if (keepalive->probe == PROBE_DUE && !has_heard) {
-		ep_end_later(ep, TRANSPORT_BROKEN,
-			     "the peer did not answer within DAPL_KEEPALIVE_MS");
+		ep_end_later(
+			ep, TRANSPORT_BROKEN,
+			"no answer to a probe within DAPL_KEEPALIVE_MS: the peer has gone, or the network drops packets");
 		return;
 	}
 	if (keepalive->probe == PROBE_NONE && post_probe(ep))

@@ -3,6 +3,7 @@
 #include "test/dapltest/settings.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
+#include "tools/lib/stall.h"
 #include "tools/lib/timing.h"
 
 #include <sys/param.h>
@@ -35,6 +36,7 @@ bool ep_connect(DAT_EP_HANDLE ep, const struct target *target, double seconds, c
 	union address address = target->address;
 	double microseconds = MIN(MAX(seconds * MICROSECONDS, 1), DAT_TIMEOUT_INFINITE);
 
+	stall_note_call(&address, target->qualifier);
 	return CALL(dat_ep_connect, ep, &address.any, target->qualifier, (DAT_TIMEOUT)microseconds,
 		    (DAT_COUNT)size, size ? (void *)data : NULL, settings.qos,
 		    DAT_CONNECT_DEFAULT_FLAG);
@@ -74,7 +76,7 @@ bool await_end(DAT_EVD_HANDLE connections)
 	return wait_event(&plain_wait, connections, "the disconnect", &event) &&
 	       (event.event_number == DAT_CONNECTION_EVENT_DISCONNECTED ||
 		event.event_number == DAT_CONNECTION_EVENT_BROKEN ||
-		fail("%s while we waited for the disconnect", event_words(event.event_number)));
+		fail("waiting for the disconnect: %s", event_words(event.event_number)));
 }
 
 bool check_length(const DAT_EVENT *event, size_t expected, const char *what)

@@ -3,6 +3,7 @@
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/protocol.h"
 #include "test/dapltest/tests.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -54,7 +55,7 @@ static uint64_t pipeline_depth(const struct run *run)
 	uint64_t wanted = run->command.pipeline;
 
 	if (wanted > allowed)
-		remark("the adapter allows a pipeline of only %ju", (uintmax_t)allowed);
+		say("Note: the adapter allows a pipeline of only %ju", (uintmax_t)allowed);
 	return MIN(MIN(wanted ? wanted : allowed, allowed), run->command.iterations);
 }
 
@@ -339,7 +340,10 @@ static bool measure(const struct run *run, struct performance *test)
 
 static bool perform(struct run *run)
 {
+	const struct operation *operation = run->command.operations;
+
 	report_step("the performance test");
+	progress_expect(operation_bytes(operation), operation->kind == RDMA_READ);
 	return run->is_server ? lend_memory(run, run->state) : measure(run, run->state);
 }
 

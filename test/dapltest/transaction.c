@@ -7,6 +7,7 @@
 #include "test/dapltest/protocol.h"
 #include "test/dapltest/tests.h"
 #include "tools/lib/pattern.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -249,10 +250,12 @@ static bool post_on_all(struct worker *worker, size_t area, enum operation_kind 
 	return true;
 }
 
-static bool synchronise(struct worker *worker)
+/* A client gets the time at which the server had done all before this, and nothing after it. */
+static bool synchronise(struct worker *worker, double *when)
 {
 	if (!worker->run->is_server && !receive(worker, SYNC_IN, worker->width))
 		return false;
+	*when = clock_now();
 	return post_on_all(worker, SYNC_OUT, SEND_RECEIVE) && reap(worker) &&
 	       (!worker->run->is_server || receive(worker, SYNC_IN, worker->width));
 }
@@ -455,6 +458,19 @@ static bool run_iteration(struct worker *worker, uint64_t iteration)
 	return true;
 }
 
+/* Every endpoint may have one under way, on the one link. */
+static void expect_an_iteration(const struct command *command)
+{
+	uint64_t bytes = 0;
+	bool has_read = false;
+
+	for (uint32_t i = 0; i < command->operation_count; i++) {
+		bytes += operation_bytes(&command->operations[i]);
+		has_read |= command->operations[i].kind == RDMA_READ;
+	}
+	progress_expect(bytes * command->threads * command->endpoints, has_read);
+}
+
 static bool run_iterations(struct worker *worker)
 {
 	const struct transaction *test = worker->run->state;
@@ -462,18 +478,17 @@ static bool run_iterations(struct worker *worker)
 
 	report_step("the transaction test");
 	fill_sources(worker, 1);
-	if (!synchronise(worker))
+	expect_an_iteration(&worker->run->command);
+	if (!synchronise(worker, &worker->began))
 		return false;
 	detail("Thread %zu has connected and begins", worker->number + 1);
-	worker->began = clock_now();
 	for (uint64_t iteration = 1; iteration <= iterations; iteration++) {
 		if (test->failed || !run_iteration(worker, iteration))
 			return false;
 		if (worker->number == 0 && !worker->run->is_server)
 			report_progress(iteration, iterations);
 	}
-	worker->ended = clock_now();
-	return synchronise(worker);
+	return synchronise(worker, &worker->ended);
 }
 
 static void *run_worker(void *argument)

@@ -5,6 +5,7 @@
 #include "test/dtest/dtest.h"
 
 #include "tools/lib/pattern.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -135,13 +136,14 @@ static bool play(size_t size, size_t following_size)
 	double began = clock_now();
 
 	report_step("RDMA write ping-pong of %zu bytes", size);
+	progress_expect(size, false);
 	for (uint64_t round = 1; round <= options.writes; round++)
 		if (!(session.server ? server_round(size, round, following_size)
 				     : client_round(size, round)))
 			return false;
 
 	double total_us = (clock_now() - began) * MICROSECONDS;
-	double latency_us = total_us / (2 * (double)options.writes);
+	double latency_us = total_us / link_crossings(options.writes);
 	double rate = (double)size / latency_us;
 
 	say("%d: RDMA write PingPong: (%ju x %zu) Total %.2f us: latency %.2f us, BW %.2f MB/s",

@@ -7,6 +7,7 @@
 #include "test/dtest/dtest.h"
 
 #include "tools/lib/pattern.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -203,6 +204,7 @@ bool write_phase(void)
 	size_t checked = 0;
 
 	report_step("RDMA write");
+	progress_expect(options.size * MIN(options.writes, options.signal_every), false);
 	say("\n %d RDMA WRITE %sDATA with SEND MSG\n", getpid(), immediate_is_due() ? "IMM " : "");
 	fill(&dtest.out, WRITTEN);
 	if (!options.write_only)
@@ -268,6 +270,7 @@ bool read_phase(void)
 	size_t checked = 0;
 
 	report_step("RDMA read");
+	progress_expect(options.size, true);
 	say("\n %d RDMA READ DATA with SEND MSG\n", getpid());
 	for (int i = 0; i < LINK_READS; i++) {
 		if (!read_once(&each_us[i], &polls[i]) || !check_read(&checked))
@@ -367,11 +370,15 @@ bool message_phase(void)
 	say("\n %d PING DATA with SEND MSG\n", getpid());
 	pattern_fill(dtest.out.bytes, 0, options.size, seed(SENT, session.server));
 	if (!expect_message(0) || !link_send_descriptor(connection, &dtest.offer, options.size) ||
-	    !link_receive_descriptor(connection, options.size) || !wait_seconds(grace) ||
-	    !bounce_messages(&total_us))
+	    !link_receive_descriptor(connection, options.size) || !wait_seconds(grace))
+		return false;
+	/* Only now do we know that the peer's reads are over. */
+	progress_expect(options.size, false);
+	if (!bounce_messages(&total_us))
 		return false;
 
-	double latency_us = total_us / (2 * MESSAGES), rate = (double)options.size / latency_us;
+	double latency_us = total_us / link_crossings(MESSAGES);
+	double rate = (double)options.size / latency_us;
 
 	say("%d Checked %ju bytes of each message", getpid(),
 	    (uintmax_t)(session.peer_is_ours ? options.size : 1));

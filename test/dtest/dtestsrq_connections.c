@@ -1,5 +1,6 @@
 /* dtestsrq's connections, or with -u its look-ups, and the options that travel with them. */
 #include "test/dtest/dtestsrq.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -108,6 +109,7 @@ static bool await_established(void)
 bool accept_all(void)
 {
 	say(" Accepting...");
+	progress_expect(options.connections * options.size, false);
 	for (size_t i = 0; i < options.connections; i++) {
 		if (!accept_one(i == 0))
 			return false;
@@ -164,6 +166,7 @@ bool connect_all(void)
 {
 	say(" Address: %s port %ju", address_text(&session.peer), (uintmax_t)session.qualifier);
 	say(" Connecting...");
+	progress_expect(options.connections * options.size, false);
 	for (size_t i = 0; i < options.connections; i++)
 		if (!connect_one(i))
 			return false;

@@ -1,5 +1,6 @@
 #include "test/dtest/link.h"
 
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -160,6 +161,7 @@ bool link_receive_descriptor(struct link *link, size_t size)
 bool link_introduce(struct link *link, const struct buffer *buffer, size_t size)
 {
 	report_step("trading descriptors");
+	progress_expect(size, false);
 	if (session.server)
 		return link_receive_descriptor(link, size) &&
 		       link_send_descriptor(link, buffer, size) && link_reap(link, 0);

@@ -57,6 +57,12 @@ bool link_introduce(struct link *link, const struct buffer *buffer, size_t size)
 /* Waits until no more than this many requests are unreaped. */
 bool link_reap(struct link *link, size_t at_most);
 
+/* The messages that have arrived when this end has played its part in so many round trips. */
+static inline double link_crossings(uint64_t rounds)
+{
+	return 2 * (double)rounds - session.server;
+}
+
 /* Whether a completion is that of this extended operation. */
 bool is_extended(const DAT_EVENT *event, DAT_IB_EXT_TYPE type);
 /* Whether a receive was used up by a write with immediate data; and a check of that data. */

@@ -29,7 +29,10 @@ static inline DAT_IB_EXTENSION_EVENT_DATA extension_of(const DAT_EVENT *event)
 
 /* "DAT_INVALID_HANDLE, DAT_INVALID_HANDLE_EP". Valid until this thread's next use. */
 const char *return_words(DAT_RETURN code);
-/* "the peer disconnected (DISCONNECTED)" */
+/*
+ * "the peer disconnected or died (DISCONNECTED)". This and the next add what is known of a stall
+ * that came just before, which can take most of a second. Valid until this thread's next use.
+ */
 const char *event_words(DAT_EVENT_NUMBER number);
 /* "the message is longer than the receive (LOCAL_LENGTH)" */
 const char *completion_words(DAT_DTO_COMPLETION_STATUS status);

@@ -11,16 +11,21 @@ libtools_la_SOURCES = \
 	tools/lib/ends.c tools/lib/ends.h \
 	tools/lib/identity.c tools/lib/identity.h \
 	tools/lib/junit.c tools/lib/junit.h \
+	tools/lib/flow.h tools/lib/queue_pairs.c tools/lib/sockets.c \
 	tools/lib/number.h \
 	tools/lib/objects.c tools/lib/objects.h \
 	tools/lib/options.c tools/lib/options.h \
 	tools/lib/outfile.c tools/lib/outfile.h \
+	tools/lib/path_probe.c tools/lib/path_probe.h \
 	tools/lib/paths.c tools/lib/paths.h \
 	tools/lib/pattern.c tools/lib/pattern.h \
+	tools/lib/port_counters.c tools/lib/port_counters.h \
+	tools/lib/progress.c tools/lib/progress.h \
 	tools/lib/report.c tools/lib/report.h \
 	tools/lib/results.c tools/lib/results.h \
 	tools/lib/results_junit.c tools/lib/results_junit.h \
 	tools/lib/self.c tools/lib/self.h \
+	tools/lib/stall.c tools/lib/stall.h \
 	tools/lib/text_file.c tools/lib/text_file.h \
 	tools/lib/timing.c tools/lib/timing.h \
 	tools/lib/usage.h \

@@ -2,7 +2,9 @@
 
 #include "tools/lib/options.h"
 #include "tools/lib/paths.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
+#include "tools/lib/stall.h"
 #include "tools/lib/timing.h"
 
 #include <poll.h>
@@ -74,13 +76,13 @@ static bool persist(const struct waiter *waiter, attempt_fn *attempt, void *argu
 			return result > 0;
 		/* We have waited one more slice, for anything that the peer sent before it left. */
 		if (gone)
-			return fail("the peer disconnected or died while we waited for %s", what);
+			return fail("%s", stall_loss_words(what));
 		gone = peer_is_gone(waiter);
 		if (since == 0 ||
 		    (waiter->peer_made_progress && waiter->peer_made_progress(waiter->context)))
 			since = clock_now();
-		if (!gone && clock_now() - since > limit)
-			return fail("timed out after %g s waiting for %s", limit, what);
+		if (!gone && progress_has_stopped(clock_now() - since, limit))
+			return fail("%s", stall_timeout_words(limit, what));
 	}
 	return false;
 }
@@ -105,17 +107,53 @@ static int take_event(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 		       dat_evd_wait(evd, (DAT_TIMEOUT)(seconds * MICROSECONDS), 1, event, &more));
 }
 
-static const char *query_path(DAT_EP_HANDLE ep)
+static const char *path_in(const DAT_EP_ATTR *attributes)
 {
-	DAT_EP_PARAM found = { 0 };
-	const DAT_EP_ATTR *attributes = &found.ep_attr;
-
-	if (dat_ep_query(ep, DAT_EP_FIELD_EP_ATTR_ALL, &found) != DAT_SUCCESS)
-		return NULL;
 	for (DAT_COUNT i = 0; i < attributes->ep_transport_specific_count; i++)
 		if (strcmp(attributes->ep_transport_specific[i].name, "DAT_CONNECTION_PATH") == 0)
 			return attributes->ep_transport_specific[i].value;
 	return NULL;
+}
+
+/* OFA DAPL names no path, and has only RDMA. */
+static enum carrier carrier_of(const char *path)
+{
+	if (path && strcmp(path, "shm") == 0)
+		return CARRIER_MEMORY;
+	return path && strcmp(path, "tcp") == 0 ? CARRIER_TCP : CARRIER_RDMA;
+}
+
+/* On RoCE, a port address has it in the GID. */
+static struct in_addr ipv4_in(const DAT_SOCK_ADDR *given)
+{
+	const union address *address = (const void *)given;
+	struct in_addr ipv4 = { 0 };
+
+	if (given && given->sa_family == AF_INET)
+		ipv4 = address->ipv4.sin_addr;
+	else if (given && address_is_port(address) &&
+		 IN6_IS_ADDR_V4MAPPED(&address->port.sin6_addr))
+		ipv4.s_addr = address->port.sin6_addr.s6_addr32[3];
+	return ipv4;
+}
+
+static void note_connection(DAT_EP_HANDLE ep)
+{
+	const DAT_EP_PARAM_MASK wanted = DAT_EP_FIELD_EP_ATTR_ALL |
+					 DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR |
+					 DAT_EP_FIELD_REMOTE_IA_ADDRESS_PTR;
+	DAT_EP_PARAM found = { 0 };
+
+	stall_note_call(NULL, 0);
+	if (dat_ep_query(ep, wanted, &found) != DAT_SUCCESS)
+		return;
+
+	const char *path = path_in(&found.ep_attr);
+
+	paths_note(path);
+	progress_note_partner(&(struct partner){ carrier_of(path),
+						 ipv4_in(found.local_ia_address_ptr),
+						 ipv4_in(found.remote_ia_address_ptr) });
 }
 
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
@@ -123,7 +161,9 @@ int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)
 	int result = take_event(evd, seconds, event);
 
 	if (result > 0 && event->event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
-		paths_note(query_path(event->event_data.connect_event_data.ep_handle));
+		note_connection(event->event_data.connect_event_data.ep_handle);
+	else if (result > 0 && (int)event->event_number == DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED)
+		stall_note_call(NULL, 0);
 	return result;
 }
 
@@ -165,7 +205,7 @@ bool wait_expected(const struct waiter *waiter, DAT_EVD_HANDLE evd, DAT_EVENT_NU
 		event = &unwanted;
 	return wait_event(waiter, evd, what, event) &&
 	       (event->event_number == number ||
-		fail("%s while we waited for %s", event_words(event->event_number), what));
+		fail("waiting for %s: %s", what, event_words(event->event_number)));
 }
 
 bool check_completion(const DAT_EVENT *event, const char *what)
@@ -174,7 +214,7 @@ bool check_completion(const DAT_EVENT *event, const char *what)
 
 	if (event->event_number != DAT_DTO_COMPLETION_EVENT &&
 	    (int)event->event_number != DAT_IB_DTO_EVENT)
-		return fail("%s while we waited for %s", event_words(event->event_number), what);
+		return fail("waiting for %s: %s", what, event_words(event->event_number));
 	return status == DAT_DTO_SUCCESS ||
 	       fail("waiting for %s: %s", what, completion_words(status));
 }

@@ -1,6 +1,7 @@
 /*
  * Waits that always end: on the event, after --timeout without progress, on Ctrl-C, or when
- * the peer is gone. "what" names the thing awaited, as in "the peer's descriptor".
+ * the peer is gone. Bytes that move on the run's connections are progress: see progress.h.
+ * "what" names the thing awaited, as in "the peer's descriptor".
  */
 #ifndef TOOLS_LIB_WAIT_H
 #define TOOLS_LIB_WAIT_H

@@ -1,6 +1,8 @@
 #include "tools/measure/await.h"
 
 #include "tools/lib/options.h"
+#include "tools/lib/progress.h"
+#include "tools/lib/stall.h"
 #include "tools/measure/measure.h"
 
 #include <sched.h>
@@ -35,8 +37,8 @@ void check_patience(double seconds_waited, const char *what)
 	check_interruption();
 	if (common_options.self && report_failure())
 		give_up("the other end failed");
-	if (seconds_waited > limit)
-		give_up("timed out after %.3g s waiting for %s", limit, what);
+	if (progress_has_stopped(seconds_waited, limit))
+		give_up("%s", stall_timeout_words(limit, what));
 }
 
 static void keep_vigil(struct vigil *vigil, const char *what)
@@ -49,7 +51,7 @@ static void keep_vigil(struct vigil *vigil, const char *what)
 	if (now - vigil->peer_checked > PEER_CHECK_INTERVAL) {
 		/* We have waited one more interval, for anything that it sent before it left. */
 		if (vigil->is_gone)
-			give_up("the peer disconnected or died while we waited for %s", what);
+			give_up("%s", stall_loss_words(what));
 		vigil->is_gone = waiting.is_gone && waiting.link && waiting.is_gone(waiting.link);
 		vigil->peer_checked = now;
 	}

@@ -1,6 +1,6 @@
 /*
- * Waits on a stack. Each ends in give_up after --timeout, on Ctrl-C, or when the peer has gone.
- * They read the clock only if the answer is slow to come.
+ * Waits on a stack. Each ends in give_up after --timeout without progress, on Ctrl-C, or when the
+ * peer has gone. They read the clock only if the answer is slow to come.
  */
 #ifndef TOOLS_MEASURE_AWAIT_H
 #define TOOLS_MEASURE_AWAIT_H
@@ -19,9 +19,8 @@ struct waiting {
 	bool sleeps; /* for completions, instead of polling */
 	enum yielding yields;
 	bool (*is_gone)(struct link *link); /* optional */
-	/* A measure sets these two while it runs. */
-	struct link *link;
-	double extra_seconds; /* on top of --timeout, for a large message to cross */
+	struct link *link;                  /* while a measure runs */
+	double extra_seconds;               /* on top of --timeout */
 };
 
 extern struct waiting waiting;

@@ -101,7 +101,7 @@ static void await_ending(DAT_EP_HANDLE ep)
 	DAT_EVENT_NUMBER number = on_dat_next_event(ep, "the disconnect").event_number;
 
 	if (number != DAT_CONNECTION_EVENT_DISCONNECTED)
-		give_up("%s while we waited for the disconnect", event_words(number));
+		give_up("waiting for the disconnect: %s", event_words(number));
 }
 
 double on_dat_disconnect(DAT_EP_HANDLE ep)

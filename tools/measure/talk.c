@@ -1,3 +1,4 @@
+#include "tools/lib/progress.h"
 #include "tools/measure/end.h"
 
 #include <endian.h>
@@ -37,6 +38,7 @@ void talk_release(void)
 {
 	own.link = waiting.link = NULL;
 	waiting.extra_seconds = 0;
+	progress_expect(0, false);
 	memory_free(&own.out);
 	memory_free(&own.in);
 	memory_free(&own.notes);

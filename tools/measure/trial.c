@@ -1,12 +1,11 @@
 /* How every measure begins and ends. */
 #include "tools/lib/options.h"
 #include "tools/lib/pattern.h"
+#include "tools/lib/progress.h"
 #include "tools/measure/end.h"
 
 #include <math.h>
 
-/* We cannot see part of a message arrive, so each is given the time that it takes at this rate. */
-static const double SLOWEST_BYTES_PER_SECOND = 250e3;
 static const double LONGEST_SILENCE = 2;
 
 enum opening_word {
@@ -56,7 +55,7 @@ void trial_begin(struct link *link, bool is_server, const struct trial *trial, u
 	}
 	terms = (uint64_t)trial->size << 32 | trial->operation << 16 | trial->direction << 8 |
 		trial->checks;
-	waiting.extra_seconds = trial->size / SLOWEST_BYTES_PER_SECOND;
+	progress_expect(trial->size, trial->operation == OPERATION_READ);
 	own.out = memory_make(slots * trial->size);
 	own.in = memory_make(slots * trial->size);
 	pattern_fill_nonzero(own.out.bytes, own.out.size, trial->size);
@@ -79,7 +78,7 @@ void trial_end(struct note figures)
 		talk_answer(figures);
 	else
 		send_note(figures);
-	waiting.extra_seconds = 0;
+	progress_expect(0, false);
 	if (!own.is_held_by_caller)
 		talk_release();
 }

@@ -37,7 +37,7 @@ vanished_peer_is_noticed() {
 	finish client
 	note "noticed after about $((SECONDS - began)) s"
 	expect_tally client "$count" broken
-	expect client 'did not answer within DAPL_KEEPALIVE_MS'
+	expect client 'no answer to a probe within DAPL_KEEPALIVE_MS'
 }
 add 'rxe,rxe siw,siw' 'a vanished peer is noticed' vanished_peer_is_noticed
 

@@ -4,15 +4,12 @@
 
 #include "tools/datcluster/protocol.h"
 #include "tools/lib/client.h"
-
-enum {
-	PORT_COUNTERS = 9
-};
+#include "tools/lib/port_counters.h"
 
 struct losses {
 	uint32_t packet_size; /* the most data in one; 0 if there are no packets */
 	int64_t resent;       /* by TCP, less those that proved needless */
-	int64_t port[PORT_COUNTERS];
+	struct port_counters port;
 };
 
 struct losses losses_read(const struct adapter *adapter);

@@ -2,24 +2,11 @@
 
 #include "tools/lib/datagram.h"
 
-#include <limits.h>
 #include <net/if.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-bool read_line(const char *path, char *text, size_t size)
-{
-	FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(text, (int)size, file))
-		text[0] = '\0';
-	if (file)
-		fclose(file);
-	text[strcspn(text, "\n")] = '\0';
-	return text[0];
-}
 
 static const char *device_of(const struct adapter *adapter)
 {
@@ -28,14 +15,14 @@ static const char *device_of(const struct adapter *adapter)
 	return name ? name : "";
 }
 
-bool port_read(const struct adapter *adapter, const char *file, char *text, size_t size)
+struct rdma_port port_of(const struct adapter *adapter)
 {
 	const char *number = adapter_attribute(adapter, "DAT_IB_PORT_NUMBER");
-	char path[PATH_MAX];
+	struct rdma_port port = { .number =
+					  number && *number > '0' ? strtoul(number, NULL, 10) : 1 };
 
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%s/%s", device_of(adapter),
-		 number && *number > '0' ? number : "1", file);
-	return read_line(path, text, size);
+	snprintf(port.device, sizeof(port.device), "%s", device_of(adapter));
+	return port;
 }
 
 bool port_is_tcp(const struct adapter *adapter)
@@ -54,11 +41,13 @@ static uint32_t interface_mtu(struct ifreq *request)
 
 uint32_t port_mtu(const struct adapter *adapter)
 {
+	const struct rdma_port port = port_of(adapter);
 	struct ifreq request = { 0 };
 
 	if (port_is_tcp(adapter))
 		snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", device_of(adapter));
 	else
-		port_read(adapter, "gid_attrs/ndevs/0", request.ifr_name, sizeof(request.ifr_name));
+		port_read_line(&port, "gid_attrs/ndevs/0", request.ifr_name,
+			       sizeof(request.ifr_name));
 	return request.ifr_name[0] ? interface_mtu(&request) : (uint32_t)adapter_mtu(adapter);
 }

@@ -4,12 +4,9 @@
 
 #include "tools/datcluster/protocol.h"
 #include "tools/lib/client.h"
+#include "tools/lib/port_counters.h"
 
-/* The first line of a file, without its end. False, and empty, if there is none. */
-bool read_line(const char *path, char *text, size_t size);
-
-/* The same for a file in an RDMA port's folder of sysfs. */
-bool port_read(const struct adapter *adapter, const char *file, char *text, size_t size);
+struct rdma_port port_of(const struct adapter *adapter);
 
 bool port_is_tcp(const struct adapter *adapter);
 
