@@ -22,6 +22,7 @@ enum {
 };
 
 static _Thread_local uint64_t empty_polls;
+static _Thread_local _Atomic double *life_sign;
 
 /* Returns 1 on success, 0 if there is nothing yet, and -1 after reporting a failure. */
 typedef int attempt_fn(const struct waiter *waiter, void *argument);
@@ -78,6 +79,8 @@ static bool persist(const struct waiter *waiter, attempt_fn *attempt, void *argu
 		if (gone)
 			return fail("%s", stall_loss_words(what));
 		gone = peer_is_gone(waiter);
+		if (life_sign)
+			*life_sign = clock_now();
 		if (since == 0 ||
 		    (waiter->peer_made_progress && waiter->peer_made_progress(waiter->context)))
 			since = clock_now();
@@ -272,6 +275,11 @@ bool wait_seconds(double seconds)
 		poll(NULL, 0, (int)(MIN(left, SLICE) * 1000) + 1);
 	}
 	return false;
+}
+
+void wait_show_life(_Atomic double *alive_at)
+{
+	life_sign = alive_at;
 }
 
 uint64_t wait_empty_polls(void)

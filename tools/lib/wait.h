@@ -59,6 +59,9 @@ bool wait_seconds(double seconds);
 /* One try, for servers that idle: 1 with an event, 0 with none in that time, -1 on failure. */
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event);
 
+/* From now on, this thread's waits store the time there as they go on, for a watchdog to read. */
+void wait_show_life(_Atomic double *alive_at);
+
 /* How often this thread has polled an EVD and found it empty. */
 uint64_t wait_empty_polls(void);
 
