@@ -24,8 +24,7 @@ bool client_open(struct client *client, int channel)
 		return false;
 	client->server = server.target;
 	snprintf(client->peer, sizeof(client->peer), "%s", address_text(&server.target.address));
-	if (!adapter_open_usual(&client->adapter, channel < 0 ? settings.adapter : server.adapter,
-				USUAL_ADAPTER))
+	if (!adapter_open(&client->adapter, channel < 0 ? settings.adapter : server.adapter))
 		return false;
 	report_peer(client->peer);
 	report_step("finding the server");
@@ -40,12 +39,10 @@ static bool connect_to_server(struct client *client)
 
 void note_peer(const struct control *control, const uint8_t *message, const char *address)
 {
-	const struct identity identity = decode_identity(message);
-
-	if (control->peer_is_ours && identity.tools[0])
-		ends_note_peer(&identity);
+	if (control->peer_is_ours)
+		ends_hear_peer(message + IDENTITY_OFFSET);
 	else
-		ends_note_silent_peer(address, "", control->peer_is_ours);
+		ends_note_silent_peer(address, "", false);
 }
 
 static bool ask(struct client *client, const struct command *command, struct answer *answer)

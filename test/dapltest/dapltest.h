@@ -4,8 +4,6 @@
 
 #include "tools/lib/adapter.h"
 
-#define USUAL_ADAPTER "ofa-v2-ib0"
-
 /* Under --self the channel leads to the client (see self.h); otherwise it is -1. */
 void server_run(int channel);
 void client_run(int channel);

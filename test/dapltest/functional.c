@@ -3,6 +3,7 @@
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/listeners.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/held.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -93,17 +94,25 @@ static bool opens_and_closes(struct fixture *fixture)
 	       CALL(dat_ia_close, ia, DAT_CLOSE_GRACEFUL_FLAG);
 }
 
+static bool is_not_about_an_open(const char *line, void *unused)
+{
+	(void)unused;
+	return !held_cause_of_open(line);
+}
+
 static bool refuses_wrong_names(struct fixture *fixture)
 {
 	static const char *const names[] = { "7", "q", "nosuchadapter", "7q", "q7" };
 	DAT_IA_HANDLE ia;
+	bool ok = true;
 
 	(void)fixture;
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
-		if (!call_refused("dat_ia_open", open_again(names[i], &ia),
-				  "DAT_PROVIDER_NOT_FOUND", DAT_PROVIDER_NOT_FOUND))
-			return false;
-	return true;
+	held_begin(HELD_STDERR);
+	for (size_t i = 0; ok && i < sizeof(names) / sizeof(*names); i++)
+		ok = call_refused("dat_ia_open", open_again(names[i], &ia),
+				  "DAT_PROVIDER_NOT_FOUND", DAT_PROVIDER_NOT_FOUND);
+	held_end(ok ? is_not_about_an_open : NULL, NULL);
+	return ok;
 }
 
 static bool refuses_to_close_null(struct fixture *fixture)
@@ -373,7 +382,7 @@ void functional_run(void)
 	const struct feature *feature = &features[settings.feature];
 	struct adapter adapter;
 
-	if (!check_names(feature) || !adapter_open_usual(&adapter, settings.adapter, USUAL_ADAPTER))
+	if (!check_names(feature) || !adapter_open(&adapter, settings.adapter))
 		return;
 	report_started();
 	listeners_begin_above(settings.qualifier);

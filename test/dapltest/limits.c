@@ -6,6 +6,7 @@
 #include "test/dapltest/dapltest.h"
 #include "test/dapltest/link.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/held.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -182,6 +183,15 @@ static const struct limit limits[] = {
 	{ 0 },
 };
 
+/* What the library says of the refusal that ends a search is part of the result, not an error. */
+static bool say_as_result(const char *line, void *unused)
+{
+	(void)unused;
+	if (held_is_ours(line))
+		say("LimitTest: %s", line);
+	return !held_is_ours(line);
+}
+
 static bool count_objects(const struct limit *limit, struct context *contexts)
 {
 	const uint64_t width = MAX(settings.width, 1);
@@ -192,14 +202,16 @@ static bool count_objects(const struct limit *limit, struct context *contexts)
 
 	next_qualifier = settings.qualifier;
 	for (; made < settings.maximum * share && report_may_go_on(); made++) {
+		held_begin(HELD_STDERR);
 		code = limit->add(&contexts[made % width]);
+		held_end(code != DAT_SUCCESS && made > 0 ? say_as_result : NULL, NULL);
 		if (code != DAT_SUCCESS)
 			break;
 		report_progress(made, settings.maximum * share);
 	}
 	if (code != DAT_SUCCESS)
 		say("LimitTest: number %ju is refused: %s", (uintmax_t)made + 1,
-		    return_words(code));
+		    shortage_words(code, 0));
 
 	uint64_t count = made / share;
 
@@ -219,7 +231,9 @@ static bool try_size(const struct context *context, size_t size, DAT_RETURN *cod
 	*code = DAT_CLASS_ERROR | DAT_INSUFFICIENT_RESOURCES | DAT_RESOURCE_MEMORY;
 	if (memory == MAP_FAILED)
 		return true;
+	held_begin(HELD_STDERR);
 	*code = register_region(context, memory, size, &lmr);
+	held_end(*code != DAT_SUCCESS && size > SMALL_REGION ? say_as_result : NULL, NULL);
 	if (*code == DAT_SUCCESS && !CALL(dat_lmr_free, lmr))
 		return false;
 	munmap(memory, size);
@@ -274,10 +288,12 @@ static void run_limit(const struct limit *limit, struct context *contexts)
 	say("Description:  %s", limit->subject);
 	for (size_t i = 0; ok && i < settings.width; i++)
 		ok = furnish(&contexts[i]);
+	held_share(); /* there may be no file to spare later */
 	if (ok && limit->add)
 		count_objects(limit, contexts);
 	else if (ok)
 		find_largest_region(limit, contexts);
+	held_unshare();
 	for (size_t i = 0; i < settings.width; i++)
 		objects_free(&contexts[i].objects);
 	say("%s", RULE);
@@ -305,8 +321,7 @@ void limits_run(void)
 	if (!contexts)
 		return;
 
-	bool ok = check_names() &&
-		  adapter_open_usual(&contexts->adapter, settings.adapter, USUAL_ADAPTER);
+	bool ok = check_names() && adapter_open(&contexts->adapter, settings.adapter);
 
 	for (size_t i = 1; ok && i < settings.width; i++)
 		ok = adapter_open(&contexts[i].adapter, contexts->adapter.name);

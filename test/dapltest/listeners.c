@@ -60,7 +60,7 @@ bool listeners_make(struct objects *objects, struct listener *listeners, size_t 
 	pthread_mutex_unlock(&lock);
 	if (code != DAT_SUCCESS)
 		return fail("cannot listen on %zu ports above %ju: %s", count, (uintmax_t)base,
-			    return_words(code));
+			    shortage_words(code, count));
 	for (size_t i = 0; i < count; i++)
 		ok &= listeners[i].reserved
 			      ? objects_adopt(objects, listeners[i].point, dat_rsp_free, "RSP free")

@@ -8,6 +8,7 @@
 #include "test/dapltest/matrix_report.h"
 #include "test/dapltest/matrix_session.h"
 #include "test/dapltest/settings.h"
+#include "tools/lib/held.h"
 #include "tools/lib/options.h"
 #include "tools/lib/paths.h"
 #include "tools/lib/report.h"
@@ -92,6 +93,20 @@ static void run_case(struct client *client, const struct matrix_case *spec,
 				 &shared->alive_at);
 }
 
+/* The library logs a connect that times out, or is withdrawn late, even if a case asks for that. */
+static bool gives_up(const struct matrix_case *spec)
+{
+	return spec->family == FAMILY_CONNECTION &&
+	       (spec->values[AXIS_OUTCOME] == OUTCOME_TIMEOUT ||
+		spec->values[AXIS_OUTCOME] == OUTCOME_CANCEL);
+}
+
+static bool is_unexpected(const char *line, void *unused)
+{
+	(void)unused;
+	return !held_is_ours(line) || !strstr(line, ": cannot connect to ");
+}
+
 /* Returns whether the session came to its end. */
 static bool run_cases(struct client *client)
 {
@@ -100,7 +115,10 @@ static bool run_cases(struct client *client)
 
 		shared->begun_at = clock_now();
 		shared->begun = i + 1;
+		if (gives_up(&plan.cases[i]))
+			held_begin(HELD_STDERR);
 		run_case(client, &plan.cases[i], result);
+		held_end(result->verdict == VERDICT_FAILED ? NULL : is_unexpected, NULL);
 		if (result->verdict == VERDICT_FAILED && (report_interrupted() || report_failure()))
 			return false;
 		shared->finished = i + 1;
@@ -149,6 +167,12 @@ static pid_t spawn(void (*job)(int channel), int channel, int other_end)
 		job(channel);
 	fflush(stdout);
 	_exit(STATUS_PASSED); /* failures are reported through shared memory */
+}
+
+static pid_t spawn_worker(int channel, int other_end)
+{
+	held_share();
+	return spawn(work, channel, other_end);
 }
 
 static void stop(pid_t child)
@@ -231,6 +255,7 @@ static bool watch_worker(pid_t worker)
 	const size_t first = shared->finished;
 	int status = watch(worker);
 
+	held_unshare();
 	if (shared->begun > 0)
 		report_started();
 	if (shared->begun > shared->finished)
@@ -253,7 +278,7 @@ static void run_against_own_server(void)
 	}
 
 	pid_t server = spawn(server_run, ends[0], ends[1]);
-	pid_t worker = server < 0 ? -1 : spawn(work, ends[1], ends[0]);
+	pid_t worker = server < 0 ? -1 : spawn_worker(ends[1], ends[0]);
 
 	close(ends[0]);
 	close(ends[1]);
@@ -269,7 +294,7 @@ static void run_against_own_server(void)
 
 static void run_against_named_server(void)
 {
-	pid_t worker = spawn(work, -1, -1);
+	pid_t worker = spawn_worker(-1, -1);
 
 	if (worker >= 0)
 		watch_worker(worker);

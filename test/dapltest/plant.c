@@ -2,7 +2,7 @@
  * Preloaded under a tool, this plants the fault that $PLANT names. Most are in each RDMA write
  * whose first segment has 777 bytes, and "byte" is also in private data of 33. "scatter" swaps the
  * last two segments of a receive whose last has 777 bytes, and "late" delays each listen by a
- * second.
+ * second. "astray" and "last_words" are in the connect of the matrix's timeout cases.
  */
 #include <dat2/udat.h>
 /* The extensions build on udat.h. */
@@ -11,13 +11,15 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
 	MARKED_SEGMENT = 777,
-	MARKED_PRIVATE_DATA = 33
+	MARKED_PRIVATE_DATA = 33,
+	MARKED_TIMEOUT = 250000,
 };
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -77,6 +79,12 @@ DAT_RETURN dat_ep_connect(DAT_EP_HANDLE ep, DAT_IA_ADDRESS_PTR remote_address,
 {
 	if (private_data_size == MARKED_PRIVATE_DATA && is_planted("byte"))
 		((uint8_t *)private_data)[20] ^= 0x10;
+	if (timeout == MARKED_TIMEOUT && is_planted("astray"))
+		remote_qual = 1;
+	if (timeout == MARKED_TIMEOUT && is_planted("last_words")) {
+		fputs("last words\n", stderr);
+		raise(SIGKILL);
+	}
 	return REAL(dat_ep_connect)(ep, remote_address, remote_qual, timeout, private_data_size,
 				    private_data, qos, flags);
 }

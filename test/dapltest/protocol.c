@@ -13,7 +13,6 @@ enum {
 	/* The command of a matrix is this number alone. */
 	MATRIX_VERSION = 1,
 	NAME_SIZE = 256,
-	IDENTITY_OFFSET = CONTROL_MESSAGE_SIZE - sizeof(struct identity),
 };
 
 /* Numbers are little-endian, but for those marked "raw", which stay in the sender's order. */
@@ -267,11 +266,6 @@ const char *decode_answer(const uint8_t *message, struct answer *answer)
 void encode_identity(uint8_t *message, const struct identity *identity)
 {
 	memcpy(message + IDENTITY_OFFSET, identity, sizeof(*identity));
-}
-
-struct identity decode_identity(const uint8_t *message)
-{
-	return identity_read(message + IDENTITY_OFFSET);
 }
 
 void encode_memory(uint8_t *entry, bool little_endian, const DAT_RMR_TRIPLET *memory)

@@ -12,6 +12,7 @@ enum {
 	CONTROL_MESSAGE_SIZE = 8192,
 	MEMORY_ENTRY_SIZE = 12,
 	REASON_SIZE = 512,
+	IDENTITY_OFFSET = CONTROL_MESSAGE_SIZE - sizeof(struct identity),
 };
 
 #define HOST_IS_LITTLE_ENDIAN (__BYTE_ORDER == __LITTLE_ENDIAN)
@@ -39,7 +40,6 @@ const char *decode_answer(const uint8_t *message, struct answer *answer);
 /* Between two dapltests of ours, the client's info and the answer end with the sender's identity.
  */
 void encode_identity(uint8_t *message, const struct identity *identity);
-struct identity decode_identity(const uint8_t *message);
 
 /* Where RDMA may reach, in the byte order that the test prescribes. The length does not travel. */
 void encode_memory(uint8_t *entry, bool little_endian, const DAT_RMR_TRIPLET *memory);

@@ -249,7 +249,8 @@ static bool start_listening(struct objects *objects, int channel, DAT_EVD_HANDLE
 
 	report_step("listening");
 	if (!make_evd(objects, MAX_CLIENTS, DAT_EVD_CR_FLAG, NULL, requests) ||
-	    !make_listeners(objects, *requests, 1, channel >= 0, &here.target.qualifier))
+	    !make_listeners(objects, *requests, 1, channel >= 0 && !options_given("port"),
+			    &here.target.qualifier))
 		return false;
 	listeners_begin_above(here.target.qualifier);
 	if (channel < 0)
@@ -266,7 +267,7 @@ void server_run(int channel)
 	DAT_EVD_HANDLE requests;
 
 	results_identify("role", "server");
-	if (!adapter_open_usual(&adapter, settings.adapter, USUAL_ADAPTER))
+	if (!adapter_open(&adapter, settings.adapter))
 		return;
 	if (start_listening(&objects, channel, &requests)) {
 		announce();

@@ -6,6 +6,7 @@
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
+#include "tools/lib/unused.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -34,7 +35,8 @@ static const struct option_spec shared_table[] = {
 	  "server, transaction, performance, quit, limits, functional or matrix (S); "
 	  "-T X --help lists the options of each",
 	  .choice = &test_choice },
-	{ 'D', "adapter", "NAME", "the adapter to open", .text = &settings.adapter },
+	{ 'D', "adapter", "NAME", "the adapter (ofa-v2-ib0, or the first RDMA adapter that works)",
+	  .text = &settings.adapter },
 	{ 'n', "port", "N", "the server's qualifier (62000)", .number = &settings.qualifier,
 	  .min = 1, .max = INT32_MAX },
 	{ 'R', "qos", "BE|HT|LL|EC|PM", "quality of service (BE)", .choice = &qos_choice },
@@ -317,6 +319,25 @@ static bool check_server_named(void)
 	return settings.server || fail_usage("name the server with -s, or use --self");
 }
 
+/* OFA DAPL's dapltest takes -R with every test, and scripts give each test the same options. */
+static void note_unused_options(void)
+{
+	const bool is_local = settings.test == TEST_LIMITS || settings.test == TEST_FUNCTIONAL;
+
+	if (settings.test == TEST_SERVER)
+		unused_note("qos", "at the server: the client's applies");
+	if (is_local)
+		unused_note("qos timeout", "in a test that makes no connection");
+	if (settings.test == TEST_FUNCTIONAL)
+		unused_note("server iterations threads endpoints", "on the cases of -T F");
+	if (settings.test == TEST_LIMITS && !settings_choose("limit_rsp") &&
+	    !settings_choose("limit_psp"))
+		unused_note("port", "without limit_rsp or limit_psp");
+	if (settings.test == TEST_LIMITS && settings.chosen_count == 1 &&
+	    settings_choose("limit_size_lmr"))
+		unused_note("maximum width", "on limit_size_lmr");
+}
+
 static bool settle(void)
 {
 	static const DAT_QOS qualities[] = { DAT_QOS_BEST_EFFORT, DAT_QOS_HIGH_THROUGHPUT,
@@ -328,6 +349,7 @@ static bool settle(void)
 		return fail_usage("-T may be given only once");
 	if (script_name)
 		return fail_usage("-f FILE takes the place of -T, and may be given only once");
+	note_unused_options();
 	switch (settings.test) {
 	case TEST_SERVER:
 		return !common_options.self || fail_usage("--self goes with a test, not with -T S");
@@ -338,6 +360,8 @@ static bool settle(void)
 	case TEST_QUIT:
 		return settle_command(REQUEST_QUIT) && check_server_named();
 	case TEST_MATRIX:
+		if (settings.list)
+			unused_remark("server self adapter port qos seed timeout", "with --list");
 		return settings.list || check_server_named();
 	case TEST_FUNCTIONAL:
 		return settings.feature >= 0 ||

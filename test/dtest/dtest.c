@@ -4,6 +4,7 @@
 #include "test/dtest/greeting.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
+#include "tools/lib/unused.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -14,23 +15,27 @@ enum {
 	DESCRIPTORS = 3,
 	USUAL_SIZE = 4 << 20,
 	USUAL_WRITES = 1000,
+	USUAL_SIGNAL_EVERY = 10,
 	SELF_SIZE = 64 << 10,
 	SELF_WRITES = 100,
 	MAX_SIZE = 1 << 30,
 };
 
 /* A size or count of 0 is one that was not given. */
-struct dtest_options options = { .signal_every = 10 };
+struct dtest_options options;
 struct dtest dtest = { .link = { .messages = DESCRIPTORS, .message_size = DESCRIPTOR_SIZE } };
 
-/* Resets the options as OFA DAPL's dtest does, so that both ends arrive at the same count. */
+static bool writes_came_first; /* -B came before -W or -D, and not again after them */
+
 static void choose_ping_pong(void)
 {
-	if (options.writes)
-		remark("-W and -D reset -B; put them first");
 	options.ping_pong = true;
-	options.writes = 0;
-	options.signal_every = 1;
+	writes_came_first = options.writes != 0;
+}
+
+static void choose_writes(void)
+{
+	writes_came_first = false;
 }
 
 static void choose_sweep(void)
@@ -42,18 +47,18 @@ static const struct option_spec option_table[] = {
 	{ 'b', "bytes", "N", "bytes in each transfer (4194304)", .number = &options.size, .min = 1,
 	  .max = MAX_SIZE },
 	{ 'B', "writes", "N", "writes from each side (1000)", .number = &options.writes, .min = 1,
-	  .max = INT32_MAX },
-	{ 'S', "signal-every", "N", "writes for each completion (10)",
+	  .max = INT32_MAX, .then = choose_writes },
+	{ 'S', "signal-every", "N", "writes for each completion (10; 1 with -W or -D)",
 	  .number = &options.signal_every, .min = 1, .max = INT32_MAX },
 	{ 'u', "one-way", NULL, "only the client writes", .flag = &options.one_way },
 	{ 'w', "write-only", NULL, "stop after the writes", .flag = &options.write_only },
-	{ 'W', "ping-pong", NULL, "RDMA write ping-pong; put it before -B and -S",
-	  .flag = &options.ping_pong, .then = choose_ping_pong },
+	{ 'W', "ping-pong", NULL, "RDMA write ping-pong", .flag = &options.ping_pong,
+	  .then = choose_ping_pong },
 	{ 'D', "check-data", NULL, "validate data: as -W, but echoed and checked",
 	  .flag = &options.check_data, .then = choose_ping_pong },
-	{ 'a', "all-sizes", NULL, "with -W or -D: sweep the powers of two up to -b",
+	{ 'a', "all-sizes", NULL, "as -W or -D, for each power of two up to -b",
 	  .flag = &options.sweep },
-	{ 'i', "increment", "N", "with -W or -D: sweep the multiples of N up to -b",
+	{ 'i', "increment", "N", "as -W or -D, for each multiple of N up to -b",
 	  .number = &options.increment, .max = MAX_SIZE, .then = choose_sweep },
 	{ 'p', "poll", NULL, "poll for completions", .flag = &options.poll },
 	{ 'c', "cno", NULL, "wait for completions through a CNO", .flag = &options.cno },
@@ -82,16 +87,38 @@ static void state_terms(void)
 		 (uintmax_t)options.size);
 }
 
+/* OFA DAPL's dtest takes all of these, and its dtest_suite.sh passes -u and -w beside -D. */
+static void note_unused_options(void)
+{
+	if (options.ping_pong)
+		unused_note("one-way write-only", "in the ping-pong of -W and -D");
+	if (options.poll)
+		unused_note("cno", "with -p");
+	if (options.one_way && !options.ping_pong && session_only_serves())
+		unused_note("writes signal-every",
+			    "at the server with -u, as only the client writes");
+	else if (options.signal_every > LINK_REQUESTS / 2)
+		say("Note: -S (--signal-every) is lowered to %d, to fit the queue",
+		    LINK_REQUESTS / 2);
+}
+
 static bool settle_options(void)
 {
+	if (greeting_options.reject &&
+	    !unused_refuse("bytes writes signal-every one-way write-only ping-pong check-data "
+			   "all-sizes increment poll cno",
+			   "with --reject, which moves no data"))
+		return false;
+	options.ping_pong |= options.sweep;
+	if (!options.signal_every)
+		options.signal_every = options.ping_pong ? 1 : USUAL_SIGNAL_EVERY;
 	if (!options.size && options.ping_pong && !options.check_data && !options.sweep)
 		options.size = 1;
 	if (!options.size)
 		options.size = common_options.self ? SELF_SIZE : USUAL_SIZE;
 	if (!options.writes)
 		options.writes = common_options.self ? SELF_WRITES : USUAL_WRITES;
-	if (options.sweep && !options.ping_pong)
-		remark("-a and -i do nothing without -W or -D");
+	note_unused_options();
 	options.timings |= common_options.self;
 	dtest.link.mode = options.poll ? WAIT_POLL : options.cno ? WAIT_CNO : WAIT_BLOCK;
 	state_terms();
@@ -171,8 +198,20 @@ static bool accept_round_trip(void)
 	return true;
 }
 
+/* The two ends must count alike, and OFA DAPL's -W and -D undo a -B that came before them. */
+static void count_as_the_peer_does(void)
+{
+	if (!writes_came_first || session.peer_is_ours)
+		return;
+	unused_note("writes",
+		    "before -W or -D when the peer is OFA DAPL's dtest; put it after them");
+	options.writes = USUAL_WRITES;
+	options_record(option_table);
+}
+
 static bool transfer(void)
 {
+	count_as_the_peer_does();
 	if (options.ping_pong)
 		return ping_pong_phase();
 	if (!write_phase())

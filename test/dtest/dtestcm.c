@@ -5,6 +5,7 @@
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
+#include "tools/lib/unused.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,6 +55,8 @@ static bool settle_options(void)
 {
 	if (!options.connections)
 		options.connections = common_options.self ? SELF_CONNECTIONS : USUAL_CONNECTIONS;
+	if (session_only_serves() && !options.many_listeners)
+		unused_note("burst", "at the server without -m: the client's applies");
 	options.burst = MIN(options.burst, options.connections);
 	session.qualifier = options.port;
 	session.listeners = options.many_listeners ? options.burst : 1;

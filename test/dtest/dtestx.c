@@ -9,6 +9,7 @@
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
+#include "tools/lib/unused.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,13 +24,17 @@ enum {
 
 struct dtestx_options options = { .size = 256, .endpoints = 1 };
 
+static bool endpoints_were_reset;
+
 static void choose_datagrams(void)
 {
 	session.datagrams = true;
+	endpoints_were_reset = false;
 }
 
 static void choose_usual_endpoints(void)
 {
+	endpoints_were_reset |= options.endpoints != USUAL_UD_ENDPOINTS;
 	options.endpoints = USUAL_UD_ENDPOINTS;
 }
 
@@ -332,13 +337,32 @@ static bool test(void)
 	       (!options.counters || print_counters());
 }
 
+/* OFA DAPL's dtestx takes all of these. */
+static void note_unused_options(void)
+{
+	if (options.query) {
+		unused_note("server host client bytes counters ud ud-endpoints ud-spread timeout",
+			    "with -q");
+		return;
+	}
+	if (!session.datagrams)
+		unused_note("ud-spread", "without -u or -U");
+	else
+		unused_note("bytes", "on the datagrams, which always have 16 bytes");
+	if (endpoints_were_reset)
+		unused_note("ud-endpoints", "before -u, which means -U 4");
+}
+
 static void settle_options(void)
 {
 	char datagrams[32] = "";
 
+	note_unused_options();
 	/* With UD, OFA DAPL's servers take -h too. The side channel makes it needless. */
-	if (session.datagrams && session_options.host && !options.client && !common_options.self) {
-		remark("with UD, -h alone does not make a client; without -c this is the server");
+	if (session.datagrams && session_options.host && !options.client && !options.query) {
+		if (!options_given("server"))
+			unused_note("host",
+				    "with UD unless -c is given; without -c this is the server");
 		session_options.host = NULL;
 	}
 	if (session.datagrams) {

@@ -7,11 +7,11 @@
 #include "tools/lib/results.h"
 #include "tools/lib/self.h"
 #include "tools/lib/timing.h"
+#include "tools/lib/unused.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 static const double RETRY_INTERVAL = 0.1;
 
@@ -28,7 +28,7 @@ const struct option_spec session_option_table[] = {
 	{ 's', "server", NULL, "be the server (the default)", .then = become_server },
 	{ 'h', "host", "HOST", "be the client of the server on HOST",
 	  .text = &session_options.host },
-	{ 'P', "adapter", "NAME", "the adapter (the first RDMA adapter that works)",
+	{ 'P', "adapter", "NAME", "the adapter (ofa-v2-ib0, or the first RDMA adapter that works)",
 	  .text = &session_options.adapter },
 	{ 'v', "verbose", NULL, "say more", .flag = &report_verbose },
 	{ 0 },
@@ -44,9 +44,24 @@ const char *session_peer_role(void)
 	return session.server ? "client" : "server";
 }
 
+static bool names_a_server(void)
+{
+	return session_options.host || address_is_port(&session.port_given);
+}
+
+bool session_only_serves(void)
+{
+	return !common_options.self && !names_a_server();
+}
+
 bool session_parse_options(int argc, const char **argv, const struct option_spec *const tables[])
 {
-	return options_parse(argc, argv, "[-s | -h HOST | --self] [OPTION...]", tables, NULL);
+	if (!options_parse(argc, argv, "[-s | -h HOST | --self] [OPTION...]", tables, NULL))
+		return false;
+	if (common_options.self && names_a_server())
+		return fail_usage("--self runs its own server, so it cannot go with %s",
+				  session_options.host ? "-h" : "-q and -l");
+	return !common_options.self || unused_refuse("server", "with --self, which runs both ends");
 }
 
 const char *session_address_family(void)
@@ -80,7 +95,7 @@ bool session_listen(DAT_CONN_QUAL *qualifier)
 	return make_evd(&session.objects, session.backlog, DAT_EVD_CR_FLAG, NULL,
 			&session.requests) &&
 	       make_listeners(&session.objects, session.requests, session.listeners,
-			      common_options.self, qualifier);
+			      common_options.self && !options_given("port"), qualifier);
 }
 
 /* Several ucm servers on a host may share a qualifier, but only the first gets its TCP port. */
@@ -92,7 +107,7 @@ static void open_directory(void)
 	directory_open(&session.objects, session.qualifier);
 	report_capture(NULL, 0);
 	if (cause[0])
-		remark("a client must use -q and -l, not -h: %s", cause);
+		say("Note: a client must use -q and -l, not -h: %s", cause);
 }
 
 static bool start_server(void)
@@ -127,9 +142,13 @@ static bool find_server_directly(void)
 	const union address own = address_of(&session.adapter);
 
 	if (session_options.host &&
-	    !(address_is_port(&own) && address_is_port(&session.port_given)))
+	    !(address_is_port(&own) && address_is_port(&session.port_given))) {
+		unused_note("qpn lid", "beside -h unless the adapter speaks ucm");
 		return resolve_host() &&
 		       directory_ask(&session.adapter, session.qualifier, &session.peer);
+	}
+	if (session_options.host)
+		unused_note("host", "beside -q and -l on ucm");
 	session.peer = session.port_given;
 	report_step("reaching the server");
 	report_peer(address_text(&session.peer));
@@ -157,35 +176,34 @@ static bool meet_server(void)
 
 static bool start_client(void)
 {
+	const uint64_t own_delay = session.accept_delay;
+
 	if (!(has_side_channel() ? meet_server() : find_server_directly()) ||
 	    !address_suits(&session.adapter, &session.peer))
 		return false;
+	if (session.accept_delay != own_delay)
+		unused_note("delay", "at the client: the server's applies");
 	report_step("setting up");
 	return session.prepare();
 }
 
-/* Over TCP each connection is an open file, and the limit at the open decides max_eps. */
-static void allow_all_files(void)
+/* As in OFA DAPL's tools, the last option that names a role decides. */
+static void note_overridden_role(void)
 {
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	if (!session.server)
+		unused_note("server", "before the server's address, so this is the client");
+	else if (options_given("server"))
+		unused_note("host qpn lid", "as -s makes this the server");
 }
 
 bool session_run(void)
 {
-	session.server = !session_options.host && !address_is_port(&session.port_given);
+	session.server = !names_a_server();
+	note_overridden_role();
 	session.objects.adapter = session.attempt.adapter = &session.adapter;
 	options_record(session_option_table);
-	if (common_options.self && !session.server)
-		return fail_usage("--self runs its own server, so it cannot go with %s",
-				  session_options.host ? "-h" : "-q and -l");
 	results_identify("role", session_role());
 	timing_enable();
-	allow_all_files();
 	if (common_options.self && !self_fork(&session.server, &session.channel))
 		return false;
 
@@ -271,9 +289,8 @@ bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, D
 bool session_make_eps(const struct evds *evds, DAT_SRQ_HANDLE srq, DAT_EP_ATTR *attributes,
 		      size_t count)
 {
-	if (count > (size_t)session.adapter.limits.max_eps)
-		return fail("%s allows %d endpoints, not %zu", session.adapter.name,
-			    session.adapter.limits.max_eps, count);
+	if (!adapter_has_endpoints(&session.adapter, count))
+		return false;
 	session.eps = calloc(count, sizeof(*session.eps));
 	if (!session.eps)
 		return fail("out of memory");

@@ -25,7 +25,7 @@ struct session {
 	enum side_channel side_channel;
 	bool datagrams;           /* the endpoints are UD ones */
 	union address port_given; /* if set, we are the client of the ucm server that has it */
-	DAT_CONN_QUAL qualifier;  /* where connects go; --self replaces it */
+	DAT_CONN_QUAL qualifier;  /* where connects go; --self picks one unless -p is given */
 	size_t listeners;         /* on consecutive qualifiers */
 	size_t backlog;
 	uint64_t accept_delay;  /* seconds; a client learns the server's, if it can */
@@ -63,13 +63,16 @@ extern const struct option_spec session_option_table[];
 
 bool session_parse_options(int argc, const char **argv, const struct option_spec *const tables[]);
 
+/* Once the options are parsed: whether they make a server and no client. */
+bool session_only_serves(void);
+
 /* Returns whether the test and the teardown passed; under --self, at both ends. */
 bool session_run(void);
 
 /* A waiter that also fails once the side channel shows the peer to have failed or died. */
 struct waiter session_waiter(enum wait_mode mode);
 
-/* Listens there, or under --self anywhere. A server's session does this itself. */
+/* Listens there, or under --self without -p, anywhere. A server's session does this itself. */
 bool session_listen(DAT_CONN_QUAL *qualifier);
 
 /* The events that an accept and a reject give, which differ for UD endpoints. */

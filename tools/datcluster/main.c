@@ -5,6 +5,7 @@
 #include "tools/datcluster/survey/survey.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
+#include "tools/lib/unused.h"
 #include "util/libc.h"
 
 #include <errno.h>
@@ -25,7 +26,7 @@ static bool is_agent;
 static const struct option_spec options[] = {
 	{ 'w', "hosts", "LIST", "the hosts, such as n[1-8],gpu[01-04]", .text = &hosts_text },
 	{ 'f', "hostfile", "FILE", "the hosts, one on each line", .text = &hostfile },
-	{ 'P', "adapter", "NAME", "the adapter (each host's first RDMA adapter that works)",
+	{ 'P', "adapter", "NAME", "the adapter (ofa-v2-ib0, or the first RDMA adapter that works)",
 	  .text = &adapter },
 	{ 'p', "port", "N", "the port to test on (62000)", .number = &port, .min = 1,
 	  .max = UINT16_MAX },
@@ -125,6 +126,13 @@ static void run_on_hosts(void)
 		coordinate(&agents);
 }
 
+static void serve_as_agent(void)
+{
+	if (unused_refuse("hosts hostfile adapter port rounds launch command html",
+			  "with --agent, which takes its orders on stdin"))
+		agent_serve(launched_coordinator());
+}
+
 static bool names_hosts(int argc, const char **argv)
 {
 	for (int i = 1; i < argc; i++)
@@ -152,7 +160,7 @@ int main(int argc, const char **argv)
 	bool is_ready = output_open(common_options.junit, html) && is_parsed;
 
 	if (is_ready && is_agent)
-		agent_serve(launched_coordinator());
+		serve_as_agent();
 	else if (is_ready && check_options(is_in_job) && !is_in_job)
 		run_on_hosts();
 	else if (!report_failure() && check_size(job.count))

@@ -2,6 +2,7 @@
 
 #include "tools/lib/options.h"
 #include "tools/lib/results.h"
+#include "tools/lib/unused.h"
 #include "tools/measure/measure.h"
 
 #include <ctype.h>
@@ -33,7 +34,7 @@ static void choose_all_sizes(void)
 }
 
 static const struct option_spec recorded[] = {
-	{ 'P', "adapter", "NAME", "the adapter (the first RDMA adapter that works)",
+	{ 'P', "adapter", "NAME", "the adapter (ofa-v2-ib0, or the first RDMA adapter that works)",
 	  .text = &settings.adapter },
 	{ 'p', "port", "N", "where the server listens (18516)", .number = &settings.port, .min = 1,
 	  .max = UINT16_MAX },
@@ -228,13 +229,17 @@ static bool check_effects(void)
 		return fail_usage("%s needs --baseline", tolerance ? "--tolerance" : "--repeats");
 	if (common_options.self && settings.port)
 		return fail_usage("--self picks a free port, so it cannot go with --port");
-	if (is_server())
+	if (is_server()) {
+		unused_note("operations measures sizes size all iters duration rounds warm-up "
+			    "bidirectional reversed tx-depth events check",
+			    "at the server: the client's applies");
 		return true;
+	}
 	if (!has_streams && (settings.both_ways || settings.reversed || settings.window))
 		return fail_usage("-b, --reversed and -t are for bandwidth, which this run omits");
 	if (!has_transfers && settings.checks)
 		return fail_usage("connect moves no data for --check");
-	return true;
+	return has_transfers || unused_refuse("sizes size all", "on connect, which moves no data");
 }
 
 static void fill_in_defaults(void)

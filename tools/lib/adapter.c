@@ -4,25 +4,31 @@
 #include "dat/v1/names.h"
 #include "tools/lib/address.h"
 #include "tools/lib/ends.h"
+#include "tools/lib/file_limit.h"
+#include "tools/lib/held.h"
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <glob.h>
 #include <net/if.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
 	ASYNC_EVENTS = 256,
-	MAX_LISTED = 1024
+	MAX_LISTED = 1024,
+	/* This leaves room in a failure's message for what goes around it. */
+	CAUSE_SIZE = 380,
+	MAX_FAULTS = 2,
 };
 
 static const char TCP_PREFIX[] = "tcp-";
-static const char USUAL_FOR_V1[] = "OpenIB-cma";
+/* The defaults of OFA DAPL's dapltest, so that a peer of that kind is likely to match. */
+static const char USUAL[] = "ofa-v2-ib0", USUAL_FOR_V1[] = "OpenIB-cma";
 
 /* Under the names of compat-dapl's tools, we open the adapters that DAT 1.2 programs see. */
 static bool stands_in_for_v1(struct v1_hook *hook)
@@ -76,48 +82,136 @@ static const char *try_open(struct adapter *adapter, const char *name)
 	return NULL;
 }
 
-/* Most of these opens fail, so what the library prints on either stream is hidden. */
-static bool probe(struct adapter *adapter, const char *name)
+/* Why an open failed. The library's own words say more than its code. */
+struct cause {
+	char text[CAUSE_SIZE];
+	bool is_logged;
+	bool hides_line; /* even if the text has room for only a part of it */
+};
+
+static bool take_cause(const char *line, void *context)
+{
+	struct cause *cause = context;
+	const char *words = held_cause_of_open(line);
+
+	/* OFA DAPL's library says much about each adapter that is absent. */
+	if (!words)
+		return !cause->hides_line || held_is_ours(line);
+	if (cause->is_logged)
+		return !cause->hides_line;
+	cause->is_logged = true;
+	snprintf(cause->text, sizeof(cause->text), "%s", words);
+	return !cause->hides_line && strlen(words) >= sizeof(cause->text);
+}
+
+/* A try that fails is part of the search if "is_guess", and then prints no more than warnings. */
+static bool open_or_explain(struct adapter *adapter, const char *name, bool is_guess,
+			    struct cause *cause)
 {
 	/* The registry's first call warns about dat.conf and the environment, which must show. */
 	dat_registry_list_providers(0, &(DAT_COUNT){ 0 }, NULL);
-
-	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);
-	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-
-	if (!report_verbose) {
-		dup2(null, STDOUT_FILENO);
-		dup2(null, STDERR_FILENO);
-	}
+	held_begin(is_guess ? HELD_BOTH : HELD_STDERR);
 
 	const char *reason = try_open(adapter, name);
 
-	fflush(stdout);
-	dup2(out, STDOUT_FILENO);
-	dup2(err, STDERR_FILENO);
-	close(out);
-	close(err);
-	close(null);
-	if (reason)
-		detail("Passing over %s: %s", name, reason);
+	*cause = (struct cause){ .hides_line = is_guess && !report_verbose };
+	held_end(reason ? take_cause : NULL, cause);
+	if (reason && !cause->is_logged)
+		snprintf(cause->text, sizeof(cause->text), "%s", reason);
 	return !reason;
 }
 
-static bool probe_rdma(struct adapter *adapter, const char *name)
+/* Leaves out the registry's advice, which names other adapters. */
+static bool guess(struct adapter *adapter, const char *name, struct cause *cause)
 {
-	if (strncmp(name, TCP_PREFIX, strlen(TCP_PREFIX)) == 0 || !probe(adapter, name))
-		return false;
-	const char *status = adapter_attribute(adapter, "DAT_IB_PORT_STATUS");
-
-	if (!adapter_attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "TCP") &&
-	    (!status || strcmp(status, "ACTIVE") == 0))
+	if (open_or_explain(adapter, name, true, cause))
 		return true;
-	detail("Passing over %s: its port is not active, or it is TCP under another name", name);
-	abandon(adapter);
+
+	char *advice = strstr(cause->text, "; ");
+
+	if (advice)
+		*advice = '\0';
 	return false;
 }
 
-static bool probe_listed(struct adapter *adapter)
+/* What is wrong with the adapters that this host has, as "NAME: cause; NAME: cause". */
+struct search {
+	char faults[CAUSE_SIZE];
+	size_t count;
+};
+
+/* A dat.conf lists many adapters that a host lacks, and most interfaces have no device. */
+static bool is_merely_absent(const struct cause *cause)
+{
+	static const char *const phrases[] = { "has no RDMA device", "has no interface",
+					       "has no port", "no interface has",
+					       "no RDMA adapter" };
+
+	if (!cause->is_logged)
+		return strstr(cause->text, "DAT_PROVIDER_NOT_FOUND") ||
+		       strstr(cause->text, "DAT_INVALID_ADDRESS") ||
+		       strstr(cause->text, "DAT_INTERNAL_ERROR");
+	for (size_t i = 0; i < sizeof(phrases) / sizeof(*phrases); i++)
+		if (strstr(cause->text, phrases[i]))
+			return true;
+	return false;
+}
+
+static bool pass_over(struct search *search, const char *name, const struct cause *cause)
+{
+	const size_t used = strlen(search->faults), room = sizeof(search->faults) - used;
+
+	detail("Passing over %s: %s", name, cause->text);
+	if (search->count == MAX_FAULTS || is_merely_absent(cause) ||
+	    strstr(search->faults, cause->text))
+		return false;
+
+	int length = snprintf(search->faults + used, room, "%s%s: %s", used ? "; " : "", name,
+			      cause->text);
+
+	if ((size_t)length >= room)
+		search->faults[used ? used : room - 1] = '\0'; /* only the first is cut short */
+	search->count++;
+	return false;
+}
+
+static const char *usual_name(void)
+{
+	return stands_in_for_v1(&(struct v1_hook){ 0 }) ? USUAL_FOR_V1 : USUAL;
+}
+
+static bool is_tcp(const struct adapter *adapter)
+{
+	return adapter_attribute_is(adapter, "DAT_IB_PROVIDER_NAME", "TCP");
+}
+
+static bool try_candidate(struct search *search, struct adapter *adapter, const char *name)
+{
+	struct cause cause;
+
+	if (!guess(adapter, name, &cause))
+		return pass_over(search, name, &cause);
+
+	const char *status = adapter_attribute(adapter, "DAT_IB_PORT_STATUS");
+
+	if (status && strcmp(status, "ACTIVE") != 0)
+		snprintf(cause.text, sizeof(cause.text), "its port is %s, not ACTIVE", status);
+	else if (is_tcp(adapter) && strcmp(name, usual_name()) != 0)
+		strcpy(cause.text, "dat.conf runs it over TCP");
+	else
+		return true;
+	abandon(adapter);
+	return pass_over(search, name, &cause);
+}
+
+static bool try_other(struct search *search, struct adapter *adapter, const char *name)
+{
+	return strcmp(name, usual_name()) != 0 &&
+	       strncmp(name, TCP_PREFIX, strlen(TCP_PREFIX)) != 0 &&
+	       try_candidate(search, adapter, name);
+}
+
+static bool try_listed(struct search *search, struct adapter *adapter)
 {
 	DAT_PROVIDER_INFO *entries = calloc(MAX_LISTED, sizeof(*entries));
 	DAT_COUNT count = 0;
@@ -126,13 +220,13 @@ static bool probe_listed(struct adapter *adapter)
 	if (!entries || adapter_list(entries, MAX_LISTED, &count) != DAT_SUCCESS)
 		count = 0;
 	for (DAT_COUNT i = 0; i < count && !found; i++)
-		found = probe_rdma(adapter, entries[i].ia_name);
+		found = try_other(search, adapter, entries[i].ia_name);
 	free(entries);
 	return found;
 }
 
 /* A dat.conf hides discovered adapters from the list, but they still open. */
-static bool probe_interfaces(struct adapter *adapter)
+static bool try_interfaces(struct search *search, struct adapter *adapter)
 {
 	struct if_nameindex *interfaces = if_nameindex();
 	bool found = false;
@@ -144,10 +238,22 @@ static bool probe_interfaces(struct adapter *adapter)
 		char name[DAT_NAME_MAX_LENGTH];
 
 		snprintf(name, sizeof(name), "ofa-v2-%s", interface->if_name);
-		found = probe_rdma(adapter, name);
+		found = try_other(search, adapter, name);
 	}
 	if_freenameindex(interfaces);
 	return found;
+}
+
+static const char *search_words(const struct search *search)
+{
+	glob_t devices;
+
+	if (search->count)
+		return search->faults;
+	if (glob("/sys/class/infiniband/*", GLOB_NOSORT, NULL, &devices) != 0)
+		return "the kernel shows no RDMA device";
+	globfree(&devices);
+	return "none of those tried opens on its RDMA devices";
 }
 
 static bool finish_opening(struct adapter *adapter)
@@ -166,48 +272,72 @@ static bool finish_opening(struct adapter *adapter)
 	return false;
 }
 
-static bool open_named(struct adapter *adapter, const char *name)
+/* A later open may have threads beside it, whose lines must not be held back. */
+static bool open_named(struct adapter *adapter, const char *name, bool is_first)
 {
-	const char *reason = try_open(adapter, name);
+	struct cause cause;
+	const char *reason = !is_first ? try_open(adapter, name)
+			     : open_or_explain(adapter, name, false, &cause) ? NULL
+									     : cause.text;
 
 	return reason ? fail("cannot open %s: %s", name, reason) : finish_opening(adapter);
 }
 
-bool adapter_open(struct adapter *adapter, const char *name)
+static bool open_default(struct adapter *adapter)
 {
-	report_step("opening the adapter");
-	if (name)
-		return open_named(adapter, name);
-	if (stands_in_for_v1(&(struct v1_hook){ 0 }) && probe(adapter, USUAL_FOR_V1))
-		return finish_opening(adapter);
-	if (probe_listed(adapter) || probe_interfaces(adapter)) {
-		say("Using %s, the first RDMA adapter that works", adapter->name);
+	struct search search = { 0 };
+
+	if (try_candidate(&search, adapter, usual_name()) || try_listed(&search, adapter) ||
+	    try_interfaces(&search, adapter)) {
+		say("Using %s, %s", adapter->name,
+		    is_tcp(adapter) ? "which dat.conf runs over TCP"
+				    : "the first RDMA adapter that works");
 		return finish_opening(adapter);
 	}
 	if (!common_options.self)
-		return fail("no RDMA adapter works on this host; to run over TCP, name an adapter "
-			    "such as tcp-eth0, or use --self");
-	say("Using tcp-lo, as no RDMA adapter works on this host");
-	return open_named(adapter, "tcp-lo");
+		return fail(
+			"no RDMA adapter works on this host (%s); run datinfo for more, or name a "
+			"TCP adapter such as tcp-eth0",
+			search_words(&search));
+	text_clean(search.faults, false);
+	say("Using tcp-lo, as no RDMA adapter works on this host (%s)%s", search_words(&search),
+	    search.count ? "; run datinfo for more" : "");
+	return open_named(adapter, "tcp-lo", true);
 }
 
-bool adapter_open_usual(struct adapter *adapter, const char *name, const char *usual)
+bool adapter_open(struct adapter *adapter, const char *name)
 {
+	static atomic_bool has_opened;
+	const bool is_first = !atomic_exchange(&has_opened, true);
+
 	report_step("opening the adapter");
-	if (!name && !stands_in_for_v1(&(struct v1_hook){ 0 }) && probe(adapter, usual))
-		return finish_opening(adapter);
-	return adapter_open(adapter, name);
+	return name ? open_named(adapter, name, is_first) : open_default(adapter);
 }
 
 bool adapter_open_like(struct adapter *adapter, const char *suggestion)
 {
+	struct cause cause;
+
 	report_step("opening the adapter");
-	if (probe(adapter, suggestion)) {
+	if (guess(adapter, suggestion, &cause)) {
 		say("Using %s, as the server does", adapter->name);
 		return finish_opening(adapter);
 	}
-	remark("the server's adapter, %s, does not open here", suggestion);
+	say("The server's adapter, %s, does not open here: %s", suggestion, cause.text);
 	return adapter_open(adapter, NULL);
+}
+
+bool adapter_has_endpoints(const struct adapter *adapter, size_t count)
+{
+	char message[CAUSE_SIZE];
+
+	if (count <= (size_t)adapter->limits.max_eps)
+		return true;
+	snprintf(message, sizeof(message), "%s allows %d endpoints, not %zu", adapter->name,
+		 adapter->limits.max_eps, count);
+	if (is_tcp(adapter))
+		file_limit_explain(message, sizeof(message), (size_t)adapter->limits.max_eps);
+	return fail("%s", message);
 }
 
 bool adapter_close(struct adapter *adapter, DAT_CLOSE_FLAGS how)

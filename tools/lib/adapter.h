@@ -10,17 +10,17 @@ DAT_RETURN adapter_open_ia(const char *name, DAT_COUNT async_length, DAT_EVD_HAN
 			   DAT_IA_HANDLE *ia);
 
 /*
- * Opens the named adapter, with one PZ. With no name it takes the first RDMA adapter that works,
- * or failing that and only under --self, tcp-lo, and says which. Choose before starting threads:
- * the output of the failed tries is hidden.
+ * Opens the named adapter, with one PZ. With no name it takes ofa-v2-ib0 if that works, else the
+ * first RDMA adapter that does, or failing that and only under --self, tcp-lo, and says which.
+ * Make the first call before starting threads: it holds back the process's output meanwhile.
  */
 bool adapter_open(struct adapter *adapter, const char *name);
 
-/* The same, but with no name it first tries the tool's usual adapter, and takes that silently. */
-bool adapter_open_usual(struct adapter *adapter, const char *name, const char *usual);
-
 /* Opens the adapter that a peer suggests if it works here, and otherwise chooses as above. */
 bool adapter_open_like(struct adapter *adapter, const char *suggestion);
+
+/* Fails if max_eps is less than that, and names the limit on open files if it is the reason. */
+bool adapter_has_endpoints(const struct adapter *adapter, size_t count);
 
 /* Frees the PZ and closes. Harmless on an adapter that is zeroed, closed or failed to open. */
 bool adapter_close(struct adapter *adapter, DAT_CLOSE_FLAGS how);

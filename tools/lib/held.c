@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define PREFIX "dapl-ng: "
+
 static int file = -1, real_out = -1, real_err = -1;
 static bool is_shared;
 
@@ -96,9 +98,20 @@ void held_unshare(void)
 	held_end(NULL, NULL);
 }
 
+bool held_is_ours(const char *line)
+{
+	return strncmp(line, PREFIX, strlen(PREFIX)) == 0;
+}
+
+bool held_is_foreign(const char *line, void *unused)
+{
+	(void)unused;
+	return !held_is_ours(line);
+}
+
 const char *held_cause_of_open(const char *line)
 {
-	static const char start[] = "dapl-ng: cannot open ";
+	static const char start[] = PREFIX "cannot open ";
 
 	if (strncmp(line, start, strlen(start)) != 0)
 		return NULL;

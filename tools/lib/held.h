@@ -23,6 +23,12 @@ void held_end(held_filter *shows, void *context);
 void held_share(void);
 void held_unshare(void);
 
+/* Whether dapl-ng's libraries wrote the line. */
+bool held_is_ours(const char *line);
+
+/* A filter that drops our libraries' lines, and shows the rest, such as a sanitizer's. */
+bool held_is_foreign(const char *line, void *unused);
+
 /* If the line is the library's report that an open failed, returns the cause in it. */
 const char *held_cause_of_open(const char *line);
 

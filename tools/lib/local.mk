@@ -9,6 +9,8 @@ libtools_la_SOURCES = \
 	tools/lib/datagram.c tools/lib/datagram.h \
 	tools/lib/directory.c tools/lib/directory.h \
 	tools/lib/ends.c tools/lib/ends.h \
+	tools/lib/file_limit.c tools/lib/file_limit.h \
+	tools/lib/held.c tools/lib/held.h \
 	tools/lib/identity.c tools/lib/identity.h \
 	tools/lib/junit.c tools/lib/junit.h \
 	tools/lib/flow.h tools/lib/queue_pairs.c tools/lib/sockets.c \
@@ -28,6 +30,7 @@ libtools_la_SOURCES = \
 	tools/lib/stall.c tools/lib/stall.h \
 	tools/lib/text_file.c tools/lib/text_file.h \
 	tools/lib/timing.c tools/lib/timing.h \
+	tools/lib/unused.c tools/lib/unused.h \
 	tools/lib/usage.h \
 	tools/lib/wait.c tools/lib/wait.h \
 	tools/lib/xml.c tools/lib/xml.h \

@@ -1,9 +1,11 @@
 #include "tools/lib/objects.h"
 
+#include "tools/lib/file_limit.h"
 #include "tools/lib/report.h"
 #include "util/libc.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +17,10 @@ enum {
 	SEARCH_FIRST = 16384,
 	SEARCH_SPAN = 16000,
 	SEARCH_TRIES = 100
+};
+
+enum {
+	FILES_PER_LISTENER = 2 /* over TCP: one more is for callers on this host */
 };
 
 struct object {
@@ -183,6 +189,16 @@ bool make_ep(struct objects *objects, const struct evds *evds, DAT_SRQ_HANDLE sr
 	return made && objects_adopt(objects, *ep, dat_ep_free, "EP free");
 }
 
+const char *shortage_words(DAT_RETURN code, size_t freed)
+{
+	static _Thread_local char words[192];
+
+	snprintf(words, sizeof(words), "%s", return_words(code));
+	if (DAT_GET_TYPE(code) == DAT_INSUFFICIENT_RESOURCES)
+		file_limit_explain(words, sizeof(words), FILES_PER_LISTENER * freed);
+	return words;
+}
+
 /* Listens on all of them or on none; *qualifier is left at the one that failed. */
 static DAT_RETURN listen_on_run(struct objects *objects, DAT_EVD_HANDLE requests, size_t count,
 				DAT_CONN_QUAL *qualifier)
@@ -226,6 +242,6 @@ bool make_listeners(struct objects *objects, DAT_EVD_HANDLE requests, size_t cou
 		if (!taken || --tries == 0)
 			return fail("cannot listen on port %ju: %s", (uintmax_t)qualifier,
 				    taken ? "it is in use; is another server running?"
-					  : return_words(code));
+					  : shortage_words(code, qualifier - *first));
 	}
 }

@@ -57,4 +57,10 @@ bool objects_free(struct objects *objects);
 DAT_EP_ATTR ep_attributes(const struct adapter *adapter, DAT_COUNT receives, DAT_COUNT requests,
 			  DAT_COUNT reads);
 
+/*
+ * return_words() for a refusal to make an object, with the limit on open files if that is why.
+ * "freed" is the number of listeners that have been freed since.
+ */
+const char *shortage_words(DAT_RETURN code, size_t freed);
+
 #endif

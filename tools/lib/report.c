@@ -1,6 +1,7 @@
 #include "tools/lib/report.h"
 
 #include "tools/lib/ends.h"
+#include "tools/lib/file_limit.h"
 #include "tools/lib/options.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
@@ -271,6 +272,7 @@ static bool publish(enum exit_status status)
 bool vfail(const char *format, va_list arguments)
 {
 	vsnprintf(here.message, sizeof(here.message), format, arguments);
+	file_limit_explain(here.message, sizeof(here.message), 0);
 	return publish(started ? STATUS_FAILED : STATUS_CANNOT_START);
 }
 

@@ -44,3 +44,9 @@ void unused_note(const char *names, const char *why)
 	for (char spelling[NAME_SIZE]; next_given(&names, spelling);)
 		say("Note: %s has no effect %s", spelling, why);
 }
+
+void unused_remark(const char *names, const char *why)
+{
+	for (char spelling[NAME_SIZE]; next_given(&names, spelling);)
+		remark("%s has no effect %s", spelling, why);
+}

@@ -12,5 +12,7 @@ bool unused_refuse(const char *names, const char *why);
 
 /* A line for each. For options that OFA DAPL's tools accept, or that both ends are often given. */
 void unused_note(const char *names, const char *why);
+/* The same on stderr, where stdout is a list that programs read. */
+void unused_remark(const char *names, const char *why);
 
 #endif
