@@ -1,7 +1,9 @@
 #include "test/dapltest/matrix_completion.h"
 
 #include "tools/lib/options.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
+#include "tools/lib/stall.h"
 #include "tools/lib/timing.h"
 
 #include <dlfcn.h>
@@ -73,13 +75,12 @@ static bool await_trigger(struct notifier *notifier, const char *what)
 static bool wait_through_cno(struct notifier *notifier, DAT_EVD_HANDLE evd, const char *what,
 			     DAT_EVENT *event)
 {
-	const double deadline = clock_now() + common_options.timeout;
+	const double began = clock_now();
 	int found;
 
 	while ((found = wait_briefly(evd, 0, event)) == 0) {
-		if (clock_now() > deadline)
-			return fail("timed out after %g s waiting for %s", common_options.timeout,
-				    what);
+		if (progress_has_stopped(clock_now() - began, common_options.timeout))
+			return fail("%s", stall_timeout_words(common_options.timeout, what));
 		if (!await_trigger(notifier, what))
 			return false;
 	}

@@ -24,11 +24,10 @@ bool session_has_hung(double alive_at)
 
 static bool control_is_gone(void *context)
 {
-	struct trial *trial = context;
+	const struct trial *trial = context;
 	DAT_BOOLEAN receives, requests;
 	DAT_EP_STATE state;
 
-	trial_lives(trial);
 	return dat_ep_get_status(trial->control->link.ep, &state, &receives, &requests) ==
 		       DAT_SUCCESS &&
 	       state == DAT_EP_STATE_DISCONNECTED;
@@ -38,6 +37,7 @@ static void trial_begin(struct trial *trial)
 {
 	trial->objects.adapter = trial->control->objects.adapter;
 	trial->waiter = (struct waiter){ .peer_is_gone = control_is_gone, .context = trial };
+	wait_show_life(trial->alive_at);
 	trial_lives(trial);
 }
 

@@ -5,6 +5,7 @@
  * Every turn has memory of its own, laid out alike at both ends, and all receives are posted first.
  */
 #include "test/dapltest/matrix_traffic.h"
+#include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 
 #include <endian.h>
@@ -250,6 +251,7 @@ static bool prepare(struct trial *trial)
 	test->trial = trial;
 	test->operation = trial->spec.values[AXIS_OPERATION];
 	test->traffic = traffic_of(trial);
+	progress_expect((uint64_t)test->traffic.bytes * test->traffic.width, fetches(test));
 	return check_offer(test) && notifier_make(trial, &test->traffic.notifier) &&
 	       make_areas(test) && make_endpoints(test) && prepare_turns(test);
 }

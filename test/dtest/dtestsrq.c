@@ -275,7 +275,8 @@ static bool trade_bursts(void)
 	}
 
 	double total_us = (clock_now() - began) * MICROSECONDS;
-	double count = 2 * (double)slots * (double)options.bursts;
+	/* The server's last burst is still on its way. */
+	double count = (double)slots * (2 * (double)options.bursts - session.server);
 
 	say(" Messages: %.0f x %ju in %.2f usec, %.0f per second", count, (uintmax_t)options.size,
 	    total_us, count / total_us * MICROSECONDS);

@@ -6,6 +6,7 @@
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/self.h"
+#include "tools/lib/stall.h"
 #include "tools/lib/timing.h"
 #include "tools/lib/unused.h"
 
@@ -245,6 +246,7 @@ bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t
 {
 	if (session.first_connect == 0)
 		session.first_connect = clock_now();
+	stall_note_call(&session.peer, session.qualifier + listener);
 	/* No timeout here: the wait for the outcome has one, and sees other connects progress. */
 	return CALL(dat_ep_connect, ep, &session.peer.any, session.qualifier + listener,
 		    DAT_TIMEOUT_INFINITE, (DAT_COUNT)size, (void *)data, DAT_QOS_BEST_EFFORT,
