@@ -5,21 +5,11 @@
 #ifndef TOOLS_DATTEST_CASE_H
 #define TOOLS_DATTEST_CASE_H
 
+#include "tools/dattest/settings.h"
+
 #include <check.h>
-#include <netinet/in.h>
-#include <stdbool.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
-
-struct settings {
-	const char *adapter;
-	double timeout_scale;
-	char provider[8]; /* its DAT_IB_PROVIDER_NAME, which a case may need with no IA open */
-	bool has_unreachable;
-	struct in_addr unreachable;
-};
-
-extern struct settings settings;
 
 /* Names a row. A null name means that there is no such row in this run. */
 typedef const char *row_namer(int row);

@@ -17,11 +17,11 @@ libcases_la_SOURCES = \
 	tools/dattest/main.c \
 	tools/dattest/runner.c \
 	tools/dattest/runner.h \
-	tools/lib/client.c
+	tools/dattest/settings.h
 
 bin_PROGRAMS += dattest
 dattest_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS) $(POPT_CFLAGS)
-dattest_LDADD = libcases.la libdat2.la $(CHECK_LIBS) $(POPT_LIBS) -ldl
+dattest_LDADD = libcases.la $(TOOL_LIBS) $(CHECK_LIBS) -ldl
 dattest_SOURCES = \
 	tools/dattest/argument.c \
 	tools/dattest/cno.c \

@@ -1,22 +1,28 @@
 /* dattest: checks that an adapter behaves as DAT 2.0 and its consumers require. */
 #include "config.h"
 
-#include "case.h"
 #include "runner.h"
+#include "settings.h"
+#include "tools/lib/adapter.h"
+#include "tools/lib/options.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <popt.h>
 #include <stdio.h>
-
-enum {
-	EXIT_PASSED,
-	EXIT_FAILED,
-	EXIT_USAGE,
-	EXIT_CANNOT_START
-};
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define LEAST_SCALE 0.01
 #define GREATEST_SCALE 100.0
+
+enum {
+	OPEN_SECONDS = 60
+};
 
 struct settings settings = { .timeout_scale = 1 };
 
@@ -35,19 +41,38 @@ static const struct poptOption options[] = {
 	  "multiply every time limit by this (default 1)", "FACTOR" },
 	{ "unreachable", 'u', POPT_ARG_STRING, (void *)&unreachable, 0,
 	  "also try a connect to this IPv4 address, which no host may have", "ADDRESS" },
+	{ "json", 0, POPT_ARG_STRING, (void *)&common_options.json, 0,
+	  "write the verdict and the cases to FILE (- for stdout)", "FILE" },
+	{ "junit", 0, POPT_ARG_STRING, (void *)&common_options.junit, 0,
+	  "write them to FILE as JUnit XML (- for stdout)", "FILE" },
 	{ "version", 'V', POPT_ARG_NONE, &wants_version, 0, "print the version", NULL },
 	POPT_AUTOHELP POPT_TABLEEND
 };
 
-static int bad_usage(const char *subject, const char *cause)
+static bool bad_usage(const char *subject, const char *cause)
 {
-	fputs("dattest: ", stderr);
-	print_subject(subject);
-	fprintf(stderr, ": %s\nTry 'dattest --help'.\n", cause);
-	return EXIT_USAGE;
+	fail_usage("%s: %s", subject, cause);
+	remark("see dattest --help");
+	return false;
 }
 
-static int check_values(void)
+/* Reads on past a mistake, so that a later --json still records it. */
+static bool read_options(poptContext context)
+{
+	bool ok = true;
+
+	for (int error; (error = poptGetNextOpt(context)) < -1;) {
+		ok = ok &&
+		     bad_usage(poptBadOption(context, POPT_BADOPTION_NOALIAS), poptStrerror(error));
+		if (error == POPT_ERROR_NOARG)
+			break;
+	}
+	settings.adapter = poptGetArg(context);
+	return ok && (!poptPeekArg(context) ||
+		      bad_usage(poptPeekArg(context), "only one adapter is tested at a time"));
+}
+
+static bool check_values(void)
 {
 	if (!(settings.timeout_scale >= LEAST_SCALE && settings.timeout_scale <= GREATEST_SCALE))
 		return bad_usage("--timeout-scale", "must be from 0.01 to 100");
@@ -57,48 +82,96 @@ static int check_values(void)
 	for (const char **pattern = patterns; pattern && *pattern; pattern++)
 		if (count_cases((const char *[]){ *pattern, NULL }) == 0)
 			return bad_usage(*pattern, "no case matches; --list names them");
-	return EXIT_PASSED;
+	if (wants_list && (settings.adapter || settings.timeout_scale != 1 || common_options.json ||
+			   common_options.junit))
+		return bad_usage("--list",
+				 "runs nothing, so it takes only --filter and --unreachable");
+	return true;
 }
 
-static int run(poptContext context)
-{
-	int error = poptGetNextOpt(context);
+/* What the child that first opens the adapter tells its parent. */
+struct opened {
+	char name[DAT_NAME_MAX_LENGTH];
+	char provider[sizeof(settings.provider)];
+};
 
-	if (error < -1)
-		return bad_usage(poptBadOption(context, POPT_BADOPTION_NOALIAS),
-				 poptStrerror(error));
-	if (wants_version) {
-		puts("dattest (" PACKAGE_NAME ") " PACKAGE_VERSION);
-		return EXIT_PASSED;
-	}
-	settings.adapter = poptGetArg(context);
-	if (poptPeekArg(context))
-		return bad_usage(poptPeekArg(context), "only one adapter is tested at a time");
-	if (check_values() != EXIT_PASSED)
-		return EXIT_USAGE;
-	if (wants_list) {
-		list_cases(patterns);
-		return EXIT_PASSED;
-	}
+static _Noreturn void open_in_child(struct opened *opened)
+{
+	struct adapter adapter;
+
+	/* Some libraries log to stdout, which belongs to TAP. */
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	alarm((unsigned int)(OPEN_SECONDS * settings.timeout_scale) + 1);
 	if (!settings.adapter)
-		return bad_usage("ADAPTER", "missing; name one, such as tcp-lo or ofa-v2-ib0");
-	if (!prepare_run())
-		return EXIT_CANNOT_START;
-	return run_cases(patterns) ? EXIT_FAILED : EXIT_PASSED;
+		freopen("/dev/null", "w", stdout); /* the TAP names the choice */
+	if (adapter_open(&adapter, settings.adapter)) {
+		const char *provider = adapter_attribute(&adapter, "DAT_IB_PROVIDER_NAME");
+
+		snprintf(opened->provider, sizeof(opened->provider), "%s",
+			 provider ? provider : "");
+		memcpy(opened->name, adapter.name, sizeof(opened->name));
+	}
+	_exit(STATUS_PASSED); /* a failure is reported through shared memory */
+}
+
+/* This process never opens the adapter: a child cannot use RDMA state that it inherits. */
+static bool find_adapter(void)
+{
+	struct opened *opened = mmap(NULL, sizeof(*opened), PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child = opened == MAP_FAILED ? -1 : fork();
+	int status;
+
+	if (child == 0)
+		open_in_child(opened);
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		return fail("cannot start a process: %s", strerror(errno));
+	if (WIFSIGNALED(status))
+		return fail("opening the adapter: %s", WTERMSIG(status) == SIGALRM
+							       ? "the call did not return"
+							       : strsignal(WTERMSIG(status)));
+	if (!opened->name[0])
+		return !report_failure() &&
+		       fail("opening the adapter: the library ended the process");
+	if (!settings.adapter)
+		say("# Using %s", opened->name);
+	settings.adapter = opened->name;
+	memcpy(settings.provider, opened->provider, sizeof(settings.provider));
+	results_identify("adapter", settings.adapter);
+	return true;
+}
+
+static void run(poptContext context)
+{
+	bool ok = read_options(context);
+
+	if (ok && wants_version) {
+		puts("dattest (" PACKAGE_NAME ") " PACKAGE_VERSION);
+		return;
+	}
+	ok = ok && check_values();
+	results_identify("role", "self");
+	results_setting_seconds("timeout-scale", settings.timeout_scale);
+	results_setting_text("unreachable", unreachable);
+	if (!options_open_reports() || !ok)
+		return;
+	if (wants_list)
+		list_cases(patterns);
+	else if (find_adapter())
+		run_cases(patterns);
 }
 
 int main(int argc, const char **argv)
 {
 	poptContext context = poptGetContext("dattest", argc, argv, options, 0);
 
-	poptSetOtherOptionHelp(context, "[OPTION...] ADAPTER");
-
-	int status = run(context);
-
+	report_begin("dattest");
+	common_options.self = true;
+	poptSetOtherOptionHelp(context, "[OPTION...] [ADAPTER]");
+	run(context);
+	report_started();
+	if (fflush(stdout) != 0 || ferror(stdout))
+		fail("cannot write the output");
 	poptFreeContext(context);
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		fputs("dattest: cannot write the output\n", stderr);
-		return EXIT_FAILED;
-	}
-	return status;
+	return report_end();
 }

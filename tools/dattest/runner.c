@@ -1,20 +1,22 @@
-/*
- * Selects cases, has check run each in a process of its own, and prints TAP.
- * This process never opens the adapter: a child cannot use RDMA state that it inherits.
- */
+/* Selects cases, has check run each in a process of its own, and prints TAP. */
 #include "runner.h"
 
 #include "fixture.h"
+#undef fail /* check's */
+#include "tools/lib/held.h"
+#include "tools/lib/report.h"
+#include "tools/lib/results.h"
+#include "tools/lib/timing.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 enum {
 	CASE_SECONDS = 60,
-	NAME_SIZE = 160
+	NAME_SIZE = 160,
+	MESSAGE_SIZE = 1024
 };
 
 /* What a case leaves for the runner. The strings are constants, so they outlive the fork. */
@@ -23,7 +25,6 @@ struct trail {
 	int line;
 	const char *skipped_for;
 	bool finished;
-	char provider[sizeof(settings.provider)];
 };
 
 struct selection {
@@ -133,15 +134,20 @@ void list_cases(const char *const *patterns)
 		puts(at.name);
 }
 
-/* Some libraries log to stdout, which belongs to TAP. */
-static void divert_stdout(void)
+/* A case gets the signals of an ordinary program, so that a SIGPIPE from the library fails it. */
+static void prepare_process(void)
 {
+	signal(SIGINT, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+	signal(SIGPIPE, SIG_DFL);
+	/* Some libraries log to stdout, which belongs to TAP. */
 	dup2(STDERR_FILENO, STDOUT_FILENO);
+	held_begin(HELD_BOTH);
 }
 
 START_TEST(selected_case)
 {
-	divert_stdout();
+	prepare_process();
 	if (running.test->opens_adapter)
 		open_adapter();
 	running.test->body(running.row);
@@ -151,22 +157,10 @@ START_TEST(selected_case)
 }
 END_TEST
 
-START_TEST(adapter_opens)
-{
-	divert_stdout();
-	open_adapter();
-
-	const char *provider = adapter_attribute(&adapter, "DAT_IB_PROVIDER_NAME");
-
-	snprintf(trail->provider, sizeof(trail->provider), "%s", provider ? provider : "");
-	trail->finished = true;
-}
-END_TEST
-
 /* Why the test failed, and where; null if it did not. */
 static const char *judge(SRunner *runner)
 {
-	static char message[1024];
+	static char message[MESSAGE_SIZE];
 	TestResult **failures = srunner_failures(runner);
 	TestResult *failure = srunner_ntests_failed(runner) ? failures[0] : NULL;
 
@@ -185,8 +179,7 @@ static const char *judge(SRunner *runner)
 	return message;
 }
 
-/* START_TEST makes a function before check 0.13, and a pointer to a structure since. */
-static const char *run_in_child(__typeof__(&*selected_case) test)
+static const char *run_in_child(void)
 {
 	Suite *suite = suite_create("dattest");
 	TCase *tcase = tcase_create("case");
@@ -194,7 +187,7 @@ static const char *run_in_child(__typeof__(&*selected_case) test)
 
 	*trail = (struct trail){ .file = __FILE__, .line = __LINE__ };
 	tcase_set_timeout(tcase, CASE_SECONDS * settings.timeout_scale);
-	tcase_add_test(tcase, test);
+	tcase_add_test(tcase, selected_case);
 	suite_add_tcase(suite, tcase);
 	srunner_set_fork_status(runner, CK_FORK);
 	fflush(stdout);
@@ -206,54 +199,70 @@ static const char *run_in_child(__typeof__(&*selected_case) test)
 	return failure;
 }
 
-void print_subject(const char *text)
+/* The library rightly complains of the errors that a case makes on purpose. */
+static bool is_unexpected(const char *line, void *unused)
 {
-	for (; *text; text++)
-		fputc(iscntrl((unsigned char)*text) ? '?' : *text, stderr);
+	(void)unused;
+	return strncmp(line, "dapl-ng: ", strlen("dapl-ng: ")) != 0;
 }
 
-bool prepare_run(void)
+static void record_failure(int number, const char *cause, double seconds)
 {
-	trail = mmap(NULL, sizeof(*trail), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		     0);
+	char message[MESSAGE_SIZE + NAME_SIZE];
 
-	const char *failure = trail == MAP_FAILED ? strerror(errno) : run_in_child(adapter_opens);
-
-	if (failure) {
-		fputs("dattest: cannot open ", stderr);
-		print_subject(settings.adapter);
-		fprintf(stderr, ": %s\n", failure);
-	} else {
-		memcpy(settings.provider, trail->provider, sizeof(settings.provider));
-	}
-	return !failure;
+	snprintf(message, sizeof(message), "%s:%d: %s", basename(trail->file), trail->line, cause);
+	say("not ok %d - %s\n# %s", number, running.name, message);
+	results_case(running.name, "failed", message, seconds);
 }
 
 static void run_selected(int number, struct totals *totals)
 {
-	const char *failure = run_in_child(selected_case);
+	const double began = clock_now();
 
-	if (failure) {
+	held_share();
+
+	const char *failure = run_in_child();
+	const double seconds = clock_now() - began;
+
+	if (!failure)
+		held_end(is_unexpected, NULL);
+	held_unshare();
+	if (report_interrupted()) {
+		results_case(running.name, "not_run", NULL, seconds);
+	} else if (failure) {
 		totals->failed++;
-		printf("not ok %d - %s\n", number, running.name);
-		printf("# %s:%d: %s\n", basename(trail->file), trail->line, failure);
+		record_failure(number, failure, seconds);
 	} else if (trail->skipped_for) {
 		totals->skipped++;
-		printf("ok %d - %s # SKIP %s\n", number, running.name, trail->skipped_for);
+		say("ok %d - %s # SKIP %s", number, running.name, trail->skipped_for);
+		results_case(running.name, "skipped", trail->skipped_for, seconds);
 	} else {
 		totals->passed++;
-		printf("ok %d - %s\n", number, running.name);
+		say("ok %d - %s", number, running.name);
+		results_case(running.name, "passed", NULL, seconds);
 	}
 }
 
-int run_cases(const char *const *patterns)
+void run_cases(const char *const *patterns)
 {
+	const int count = count_cases(patterns);
 	struct totals totals = { 0 };
 
-	printf("1..%d\n", count_cases(patterns));
-	for (int number = 1; select_next(&running, patterns); number++)
-		run_selected(number, &totals);
-	printf("# %d passed, %d failed, %d skipped\n", totals.passed, totals.failed,
-	       totals.skipped);
-	return totals.failed;
+	trail = mmap(NULL, sizeof(*trail), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	if (trail == MAP_FAILED) {
+		fail("out of memory");
+		return;
+	}
+	report_started();
+	say("1..%d", count);
+	for (int number = 1; select_next(&running, patterns); number++) {
+		if (report_interrupted())
+			results_case(running.name, "not_run", NULL, 0);
+		else
+			run_selected(number, &totals);
+	}
+	say("# %d passed, %d failed, %d skipped", totals.passed, totals.failed, totals.skipped);
+	if (report_may_go_on() && totals.failed)
+		fail("%d of %d cases failed", totals.failed, count);
 }
