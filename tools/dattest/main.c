@@ -10,6 +10,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <popt.h>
 #include <stdio.h>
 #include <string.h>
@@ -99,11 +100,9 @@ static _Noreturn void open_in_child(struct opened *opened)
 {
 	struct adapter adapter;
 
-	/* Some libraries log to stdout, which belongs to TAP. */
-	dup2(STDERR_FILENO, STDOUT_FILENO);
+	/* Stdout belongs to TAP. Some libraries log there, and the parent names a default. */
+	dup2(settings.adapter ? STDERR_FILENO : open("/dev/null", O_WRONLY), STDOUT_FILENO);
 	alarm((unsigned int)(OPEN_SECONDS * settings.timeout_scale) + 1);
-	if (!settings.adapter)
-		freopen("/dev/null", "w", stdout); /* the TAP names the choice */
 	if (adapter_open(&adapter, settings.adapter)) {
 		const char *provider = adapter_attribute(&adapter, "DAT_IB_PROVIDER_NAME");
 

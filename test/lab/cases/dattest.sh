@@ -13,6 +13,7 @@ on_loopback() {
 	start suite a ours dattest tcp-lo
 	tap suite
 	forbid suite.out '# SKIP'
+	forbid suite.err .
 	trace_is_legal path.trace
 }
 quick=yes limit=300 add_on_both_paths 'the conformance suite' on_loopback
@@ -58,11 +59,12 @@ add local 'a filter picks cases' dattest_exits 0 '^# 5 passed, 0 failed' -f priv
 add local 'a list needs no adapter' dattest_exits 0 '^state/call/reset/connected$' --list
 add local 'a failure is located' dattest_exits 1 '^# connect.c:[0-9]+: got .*REJECTED' \
 	-f 'connect/absent_*' --unreachable 127.0.0.1 tcp-lo
-add local 'no adapter is bad usage' dattest_exits 2 'ADAPTER: missing'
+add local 'the adapter has a default' dattest_exits 0 '^# Using tcp-lo$' -f private_data/connect
+add local 'a list takes no adapter' dattest_exits 2 'runs nothing' --list tcp-lo
 add local 'an idle filter is bad usage' dattest_exits 2 'no case matches' -f nothing tcp-lo
 add local 'a scale of 0 is bad usage' dattest_exits 2 'timeout-scale' -t 0 tcp-lo
 add local 'an absent adapter cannot start' dattest_exits 3 'cannot open absent' absent
-add local "an adapter's odd name stays text" dattest_exits 3 '^dattest: cannot open a\?b:' $'a\eb'
+add local "an adapter's odd name stays text" dattest_exits 3 '^dattest: .*cannot open a\?b:' $'a\eb'
 add local 'an odd filter stays text' dattest_exits 2 '^dattest: a\?b: no case' -f $'a\eb' tcp-lo
 
 output_is_lost() {
