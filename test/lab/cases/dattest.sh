@@ -6,7 +6,7 @@
 trace_is_legal() {
 	run ours datinfo --trace --quiet "$1"
 	expect main.out 'with both ends: [0-9]{3,}\. Problems: 0\.$'
-	note "$(<main.out)"
+	note "$(head -n 1 main.out)"
 }
 
 on_loopback() {

@@ -32,9 +32,9 @@ reports_agree() {
 # has_ends NAME END...: each is "ROLE LIBRARY VERSION PROVIDER HANDSHAKE", with VERSION for ours.
 has_ends() {
 	local IFS='|'
-	expect_json "$1.json" "[' '.join(str(end[key]) for key in
+	expect_json "$1.json" "([' '.join(str(end[key]) for key in
 		('role', 'library', 'version', 'provider', 'handshake')) for end in ends] ==
-		'${*:2}'.replace('VERSION', tool_version).split('|')" 'all(end["host"] for end in ends)'
+		'${*:2}'.replace('VERSION', tool_version).split('|'))" 'all(end["host"] for end in ends)'
 }
 
 on_tcp='dapl-ng VERSION libdapltcp.so.2 tcp'
