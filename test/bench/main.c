@@ -16,6 +16,7 @@
 #include "tools/lib/address.h"
 #include "tools/lib/channel.h"
 #include "tools/lib/options.h"
+#include "tools/lib/wait.h"
 
 struct settings settings = { .adapter = "tcp-lo", .size = 8, .count = 1, .pairs = 1 };
 
@@ -149,15 +150,26 @@ static void *watch_other_end(void *unused)
 	return unused;
 }
 
+static void accept_client(uint16_t port)
+{
+	const struct waiter patient = { .extra_seconds =
+						common_options.timeout_given ? 0 : WAIT_FOR_EVER };
+	int listener;
+
+	require(channel_listen(port, &listener) &&
+		wait_descriptor(&patient, listener, POLLIN, "a client"));
+	channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	if (channel < 0)
+		give_up("cannot accept a client: %m");
+}
+
 /* It leaves by quick_exit: what a library does at exit is no part of any measure. */
 static noreturn void run(const struct measure *measure, uint16_t first_port)
 {
 	pthread_t watcher;
-	int listener;
 
 	if (settings.is_server)
-		require(channel_listen(first_port, &listener) &&
-			channel_accept(listener, &channel));
+		accept_client(first_port);
 	else if (!measure->is_alone)
 		require(channel_connect(settings.server, first_port, &channel));
 	if (pthread_create(&watcher, NULL, watch_other_end, NULL))

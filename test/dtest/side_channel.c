@@ -188,7 +188,8 @@ static void trade_verdicts(const struct failure *failure)
 
 	note[NOTE_SIZE - 1] = '\0';
 	if (peer_was_first) {
-		remark("the %s failed: %s", session_peer_role(), note + strlen(FAILED));
+		report_further_cause("the %s failed: %s", session_peer_role(),
+				     note + strlen(FAILED));
 		return;
 	}
 	memset(note, 0, sizeof(note));

@@ -29,7 +29,7 @@ struct place {
 
 struct order {
 	uint32_t task;
-	char adapter[NAME_SIZE]; /* empty for the first RDMA adapter that works */
+	char adapter[NAME_SIZE]; /* empty for the default */
 	uint32_t port;           /* the first to try */
 	double timeout;          /* for a call that does not return */
 	double patience;         /* for a peer that does not answer */

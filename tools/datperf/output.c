@@ -196,9 +196,12 @@ int output_finish(void)
 	if (!failure && settings.baseline)
 		baseline_judge();
 	report_step("writing the reports");
-	record_all();
-	if (!is_server()) /* which has no figures, and gets the usual file */
+	results_put("comparisons", json_object_new_array());
+	/* A server has no figures, and gets the usual JUnit file. */
+	if (!is_server()) {
+		record_all();
 		junit_write(failure ? failure->message : NULL);
+	}
 	if (csv.stream)
 		outfile_write(&csv, csv_print, NULL);
 	if (svg.stream)

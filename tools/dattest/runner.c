@@ -199,13 +199,6 @@ static const char *run_in_child(void)
 	return failure;
 }
 
-/* The library rightly complains of the errors that a case makes on purpose. */
-static bool is_unexpected(const char *line, void *unused)
-{
-	(void)unused;
-	return strncmp(line, "dapl-ng: ", strlen("dapl-ng: ")) != 0;
-}
-
 static void record_failure(int number, const char *cause, double seconds)
 {
 	char message[MESSAGE_SIZE + NAME_SIZE];
@@ -224,8 +217,9 @@ static void run_selected(int number, struct totals *totals)
 	const char *failure = run_in_child();
 	const double seconds = clock_now() - began;
 
+	/* The library rightly complains of the errors that a case makes on purpose. */
 	if (!failure)
-		held_end(is_unexpected, NULL);
+		held_end(held_is_foreign, NULL);
 	held_unshare();
 	if (report_interrupted()) {
 		results_case(running.name, "not_run", NULL, seconds);

@@ -2,6 +2,7 @@
 
 #include "tools/lib/options.h"
 #include "tools/lib/report.h"
+#include "tools/lib/stall.h"
 #include "tools/lib/timing.h"
 #include "tools/lib/wait.h"
 #include "util/route.h"
@@ -106,7 +107,7 @@ bool channel_receive(int fd, void *message, size_t size, const char *what)
 		if (got > 0)
 			have += (size_t)got;
 		else if (got == 0 || errno != EAGAIN)
-			return fail("the peer disconnected or died while we waited for %s", what);
+			return fail("%s", stall_loss_words(what));
 	}
 	return true;
 }

@@ -14,21 +14,6 @@ DAT_RETURN adapter_query(struct adapter *adapter)
 	return code;
 }
 
-const char *adapter_attribute(const struct adapter *adapter, const char *name)
-{
-	for (DAT_COUNT i = 0; i < adapter->provider.num_provider_specific_attr; i++)
-		if (strcmp(adapter->provider.provider_specific_attr[i].name, name) == 0)
-			return adapter->provider.provider_specific_attr[i].value;
-	return NULL;
-}
-
-bool adapter_attribute_is(const struct adapter *adapter, const char *name, const char *value)
-{
-	const char *found = adapter_attribute(adapter, name);
-
-	return found && strcmp(found, value) == 0;
-}
-
 bool adapter_offers(const struct adapter *adapter, const char *name)
 {
 	return adapter_attribute_is(adapter, name, "TRUE");

@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct adapter {
 	char name[DAT_NAME_MAX_LENGTH];
@@ -31,8 +32,22 @@ struct adapter {
 DAT_RETURN adapter_query(struct adapter *adapter);
 
 /* The value of a provider-specific attribute, or NULL. */
-const char *adapter_attribute(const struct adapter *adapter, const char *name);
-bool adapter_attribute_is(const struct adapter *adapter, const char *name, const char *value);
+static inline const char *adapter_attribute(const struct adapter *adapter, const char *name)
+{
+	for (DAT_COUNT i = 0; i < adapter->provider.num_provider_specific_attr; i++)
+		if (strcmp(adapter->provider.provider_specific_attr[i].name, name) == 0)
+			return adapter->provider.provider_specific_attr[i].value;
+	return NULL;
+}
+
+static inline bool adapter_attribute_is(const struct adapter *adapter, const char *name,
+					const char *value)
+{
+	const char *found = adapter_attribute(adapter, name);
+
+	return found && strcmp(found, value) == 0;
+}
+
 /* Whether that value is "TRUE". */
 bool adapter_offers(const struct adapter *adapter, const char *name);
 

@@ -296,6 +296,19 @@ bool fail_usage(const char *format, ...)
 	return publish(STATUS_BAD_USAGE);
 }
 
+void report_further_cause(const char *format, ...)
+{
+	char cause[sizeof(here.message)], *message = verdict->failure.message;
+	size_t used = strlen(message);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	remark("%s", cause);
+	snprintf(message + used, sizeof(cause) - used, "; %.*s", (int)sizeof(cause) / 2, cause);
+}
+
 const struct failure *report_failure(void)
 {
 	return verdict->failed ? &verdict->failure : NULL;

@@ -84,6 +84,9 @@ bool fail(const char *format, ...) PRINTF_LIKE(1);
 bool vfail(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 bool fail_usage(const char *format, ...) PRINTF_LIKE(1);
 
+/* Prints a further cause of the failure, such as the peer's, and adds it to the reports. */
+void report_further_cause(const char *format, ...) PRINTF_LIKE(1);
+
 /* NULL while nothing has failed. */
 const struct failure *report_failure(void);
 /* Whether a signal asked the tool to stop. Reports nothing. */

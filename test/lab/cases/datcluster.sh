@@ -194,7 +194,7 @@ no_default_adapter() {
 		--launch 'ip netns exec' --json found.json
 	finish main 1
 	expect_findings 'n1 no_adapter' 'n2 no_adapter'
-	expect main.out 'no RDMA adapter works here.*--adapter tcp-eth0'
+	expect main.out 'no RDMA adapter works on this host .*datinfo.*tcp-eth0'
 }
 add local 'with no adapter named, and no RDMA device' no_default_adapter
 

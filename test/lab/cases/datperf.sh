@@ -197,7 +197,7 @@ perf_times_out() {
 	perf_start_endless write latency --timeout 4
 	signal server STOP
 	finish client 1
-	expect client.err 'write_latency 4K, with 192\.0\.2\.1: timed out after 4\.02 s'
+	expect client.err 'write_latency 4K, with 192\.0\.2\.1: timed out after 4 s'
 }
 add netns 'datperf gives up on a server that has stopped' perf_times_out
 

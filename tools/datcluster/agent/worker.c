@@ -43,13 +43,7 @@ static void open_adapter(void)
 	const char *name = test_end.order.adapter[0] ? test_end.order.adapter : NULL;
 
 	SET_TEXT(adapter, "%s", test_end.order.adapter);
-	bool is_open = adapter_open(&test_end.adapter, name);
-
-	if (!is_open && !name)
-		end_with(KIND_NO_ADAPTER,
-			 "no RDMA adapter works here, and datinfo --check says why; "
-			 "to test TCP, give an adapter such as --adapter tcp-eth0");
-	end_require(is_open);
+	end_require(adapter_open(&test_end.adapter, name));
 	SET_TEXT(adapter, "%s", test_end.adapter.name);
 	const char *status = adapter_attribute(&test_end.adapter, "DAT_IB_PORT_STATUS");
 
