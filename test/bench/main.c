@@ -150,13 +150,13 @@ static void *watch_other_end(void *unused)
 	return unused;
 }
 
-static void accept_client(uint16_t port)
+static void accept_client(uint16_t number)
 {
 	const struct waiter patient = { .extra_seconds =
 						common_options.timeout_given ? 0 : WAIT_FOR_EVER };
 	int listener;
 
-	require(channel_listen(port, &listener) &&
+	require(channel_listen(number, &listener) &&
 		wait_descriptor(&patient, listener, POLLIN, "a client"));
 	channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 	if (channel < 0)
