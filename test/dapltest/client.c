@@ -6,6 +6,7 @@
 #include "tools/lib/channel.h"
 #include "tools/lib/directory.h"
 #include "tools/lib/ends.h"
+#include "tools/lib/held.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 
@@ -32,9 +33,15 @@ bool client_open(struct client *client, int channel)
 	       directory_ask(&client->adapter, settings.qualifier, &client->server.address);
 }
 
+/* A server that starts late is no error, though the library logs each refusal. */
 static bool connect_to_server(struct client *client)
 {
-	return control_connect(&client->control, &client->adapter, &client->server);
+	held_begin(HELD_STDERR);
+
+	bool ok = control_connect(&client->control, &client->adapter, &client->server);
+
+	held_end(ok ? held_is_no_failed_connect : NULL, NULL);
+	return ok;
 }
 
 void note_peer(const struct control *control, const uint8_t *message, const char *address)

@@ -101,12 +101,6 @@ static bool gives_up(const struct matrix_case *spec)
 		spec->values[AXIS_OUTCOME] == OUTCOME_CANCEL);
 }
 
-static bool is_unexpected(const char *line, void *unused)
-{
-	(void)unused;
-	return !held_is_ours(line) || !strstr(line, ": cannot connect to ");
-}
-
 /* Returns whether the session came to its end. */
 static bool run_cases(struct client *client)
 {
@@ -118,7 +112,8 @@ static bool run_cases(struct client *client)
 		if (gives_up(&plan.cases[i]))
 			held_begin(HELD_STDERR);
 		run_case(client, &plan.cases[i], result);
-		held_end(result->verdict == VERDICT_FAILED ? NULL : is_unexpected, NULL);
+		held_end(result->verdict == VERDICT_FAILED ? NULL : held_is_no_failed_connect,
+			 NULL);
 		if (result->verdict == VERDICT_FAILED && (report_interrupted() || report_failure()))
 			return false;
 		shared->finished = i + 1;

@@ -309,6 +309,7 @@ int main(int argc, const char **argv)
 
 	report_begin("dtestcm");
 	session.side_channel = SIDE_CHANNEL_ONE_WAY;
+	session.never_retries = true;
 	session.prepare = prepare;
 	session.announce = announce;
 	session.test = test;

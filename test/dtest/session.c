@@ -2,6 +2,7 @@
 
 #include "test/dtest/side_channel.h"
 #include "tools/lib/directory.h"
+#include "tools/lib/held.h"
 #include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
@@ -197,6 +198,18 @@ static void note_overridden_role(void)
 		unused_note("host qpn lid", "as -s makes this the server");
 }
 
+/* A server that listens late is no error, though the library logs each refusal. */
+static bool run_test(void)
+{
+	if (!session.server && !session.never_retries && !session.peer_is_ours)
+		held_begin(HELD_STDERR); /* until session_should_retry() says no */
+
+	bool ok = session.test();
+
+	held_end(NULL, NULL);
+	return ok;
+}
+
 bool session_run(void)
 {
 	session.server = !names_a_server();
@@ -212,7 +225,7 @@ bool session_run(void)
 
 	if (ok && has_side_channel())
 		report_started();
-	side_channel_part(ok && session.test());
+	side_channel_part(ok && run_test());
 	objects_free(&session.attempt);
 	objects_free(&session.objects);
 	adapter_close(&session.adapter,
@@ -263,9 +276,12 @@ bool session_should_retry(DAT_EVENT_NUMBER outcome)
 		       outcome == DAT_CONNECTION_EVENT_BROKEN ||
 		       (int)outcome == DAT_IB_UD_CONNECTION_REJECT_EVENT;
 
-	return refused && !session.peer_is_ours &&
-	       clock_now() - session.first_connect < common_options.timeout &&
-	       wait_seconds(RETRY_INTERVAL);
+	if (refused && !session.peer_is_ours &&
+	    clock_now() - session.first_connect < common_options.timeout &&
+	    wait_seconds(RETRY_INTERVAL))
+		return true;
+	held_end(outcome == session_accepted_event() ? held_is_no_failed_connect : NULL, NULL);
+	return false;
 }
 
 bool session_next_request(const struct waiter *waiter, DAT_CR_HANDLE *request, DAT_CR_PARAM *about)

@@ -23,6 +23,7 @@ enum side_channel {
 struct session {
 	/* Set by the tool. */
 	enum side_channel side_channel;
+	bool never_retries;       /* it does not call session_should_retry() */
 	bool datagrams;           /* the endpoints are UD ones */
 	union address port_given; /* if set, we are the client of the ucm server that has it */
 	DAT_CONN_QUAL qualifier;  /* where connects go; --self picks one unless -p is given */
@@ -82,7 +83,7 @@ DAT_EVENT_NUMBER session_rejected_event(void);
 /* Starts a connect to the peer's listener of that number. */
 bool session_connect(DAT_EP_HANDLE ep, size_t listener, const void *data, size_t size);
 
-/* Call when the first connect fails. Pauses and returns true if it should be tried again. */
+/* Call with the first connect's outcome. Pauses and returns true if it should be tried again. */
 bool session_should_retry(DAT_EVENT_NUMBER outcome);
 
 /* Takes the next connection request. */

@@ -45,7 +45,7 @@ static void restore(int stream, int *real)
 
 void held_begin(enum held_streams streams)
 {
-	if (log_is_wanted() || !open_file())
+	if (real_err >= 0 || log_is_wanted() || !open_file())
 		return;
 	fflush(stdout);
 	real_err = divert(STDERR_FILENO);
@@ -107,6 +107,12 @@ bool held_is_foreign(const char *line, void *unused)
 {
 	(void)unused;
 	return !held_is_ours(line);
+}
+
+bool held_is_no_failed_connect(const char *line, void *unused)
+{
+	(void)unused;
+	return !held_is_ours(line) || !strstr(line, ": cannot connect to ");
 }
 
 const char *held_cause_of_open(const char *line)

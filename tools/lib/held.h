@@ -15,7 +15,7 @@ enum held_streams {
 /* Holds nothing if the user has asked for the library's log, as with DAPL_DBG_TYPE. */
 void held_begin(enum held_streams streams);
 
-/* Prints on stderr each held line for which "shows" is true, or with NULL, all of them. */
+/* Prints each held line for which "shows" is true, or with NULL all. Harmless if none is held. */
 typedef bool held_filter(const char *line, void *context);
 void held_end(held_filter *shows, void *context);
 
@@ -28,6 +28,9 @@ bool held_is_ours(const char *line);
 
 /* A filter that drops our libraries' lines, and shows the rest, such as a sanitizer's. */
 bool held_is_foreign(const char *line, void *unused);
+
+/* A filter for connects that were meant to fail, or that failed before one succeeded. */
+bool held_is_no_failed_connect(const char *line, void *unused);
 
 /* If the line is the library's report that an open failed, returns the cause in it. */
 const char *held_cause_of_open(const char *line);

@@ -161,6 +161,29 @@ matrix_server_is_quiet() {
 }
 add 'netns rxe,rxe' 'a matrix that passes prints no errors at either end' matrix_server_is_quiet
 
+# waits_quietly 'SERVER_COMMAND' 'CLIENT_COMMAND'. The client's trace shows when it has been refused.
+# shellcheck disable=SC2086
+waits_quietly() {
+	client ours $2 --timeout 0.5
+	finish client 3
+	expect client.err '^dapl-ng: .*cannot connect to .*Connection refused'
+	client ours "DAPL_TRACE=$work/trace" $2 --timeout 60
+	await 'a refusal' grep -qs NON_PEER_REJECTED trace
+	server ours $1
+	finish client
+	noted client
+}
+add local 'dtestsrq prints no errors if its server starts late' \
+	waits_quietly 'dtestsrq -P tcp-lo' 'dtestsrq -P tcp-lo -h 127.0.0.1'
+add local 'dapltest prints no errors if its server starts late' \
+	waits_quietly 'dapltest -D tcp-lo' 'dapltest -T Q -D tcp-lo -s 127.0.0.1'
+
+late_reference_is_no_error() {
+	dtest_pair "ref@ours $(plant late)" ours -w -b 64 -B 1
+	noted client
+}
+add netns "dtest prints no errors if the reference's server listens late" late_reference_is_no_error
+
 keeps_what_matters() {
 	local matrix=(dapltest -T M --self --filter '^timeout/data0')
 	run ours DAPL_DBG_TYPE=3 "${matrix[@]}"
