@@ -250,9 +250,16 @@ TEST(an_empty_launcher_is_bad_usage)
 	ck_assert_int_eq(report_failure()->status, STATUS_BAD_USAGE);
 }
 
-TEST(the_limit_on_files_is_raised_or_named)
+static void set_up_with_few_files(void)
 {
 	ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32, 100 }), 0);
+	set_up();
+}
+
+GROUP("files", set_up_with_few_files, tear_down);
+
+TEST(the_limit_on_files_is_raised_or_named)
+{
 	ck_assert(!launch("n[1-50]", "env", AGENT));
 	ck_assert_contains(unit_stderr(), "need 132 open files, and the limit (ulimit -Hn) is 100");
 	start("n[1-30]", "[ $(ulimit -n) = 32 ] && " RUN);
