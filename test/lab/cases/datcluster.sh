@@ -172,7 +172,7 @@ healthy_devices() {
 	[ "$(query "r['hosts'][0]['mtu'] == r['hosts'][1]['mtu'] >= 1024")" = True ]
 	if [ "$1" = ref ]; then
 		expect main.out '^Different version on b: OFA DAPL 2\.1\.10'
-		[ "$(query "[h['library'].split()[0] for h in r['hosts']], sum(h['differs'] for h in r['hosts'])")" = "['dapl-ng', 'another'] 1" ]
+		[ "$(query "[h['library'].split()[0] for h in r['hosts']], sum(h['differs'] for h in r['hosts'])")" = "['dapl-ng', 'OFA'] 1" ]
 	fi
 }
 limit=240
