@@ -16,7 +16,8 @@
 
 enum {
 	MESSAGES = 2,
-	MEBIBYTE = 1 << 20
+	MEBIBYTE = 1 << 20,
+	SEND_BUFFER = 4 * MEBIBYTE /* the most that Linux gives a socket by default */
 };
 
 /* In microseconds. */
@@ -42,6 +43,7 @@ struct performance {
 	struct area data, message_in, message_out;
 	DAT_RMR_TRIPLET peer_memory;
 	uint64_t pipeline;
+	bool completes_early;
 	long switches;
 	struct calls posts, reaps;
 	struct samples latency;
@@ -59,6 +61,12 @@ static uint64_t pipeline_depth(const struct run *run)
 	return MIN(MIN(wanted ? wanted : allowed, allowed), run->command.iterations);
 }
 
+/* OFA DAPL does not name its transport, but only iWARP devices lack immediate data. */
+static bool is_iwarp_device(const struct adapter *adapter)
+{
+	return adapter_attribute_is(adapter, "DAT_IB_IMMED_DATA", "FALSE");
+}
+
 static bool prepare(struct run *run)
 {
 	const struct operation *operation = run->command.operations;
@@ -68,6 +76,7 @@ static bool prepare(struct run *run)
 	if (!test)
 		return false;
 	test->pipeline = run->is_server ? 1 : pipeline_depth(run);
+	test->completes_early = operation->kind == RDMA_WRITE && is_iwarp_device(objects->adapter);
 	test->waiter.mode = run->command.poll ? WAIT_POLL : WAIT_BLOCK;
 	test->data =
 		run->is_server
@@ -216,6 +225,17 @@ static bool reap(struct performance *test)
 			       NULL);
 }
 
+/* On iWARP a write completes before it has arrived. A read is answered only after it has. */
+static bool await_arrival(struct performance *test)
+{
+	struct area byte = test->message_in;
+	DAT_RMR_TRIPLET source = test->peer_memory;
+
+	byte.segment_size = source.segment_length = 1;
+	return !test->completes_early ||
+	       (area_post(&byte, test->link.ep, RDMA_READ, &source, 0) && reap(test));
+}
+
 static bool measure_bandwidth(const struct run *run, struct performance *test)
 {
 	const uint64_t count = run->command.iterations;
@@ -236,6 +256,8 @@ static bool measure_bandwidth(const struct run *run, struct performance *test)
 		else
 			report_progress(++reaped, count);
 	}
+	if (!await_arrival(test))
+		return false;
 	test->seconds = clock_now() - start;
 
 	const struct cpu_ticks after = cpu_ticks();
@@ -252,7 +274,7 @@ static bool measure_latency(const struct run *run, struct performance *test)
 	for (uint64_t done = 0; done < run->command.iterations; done++) {
 		double began = clock_now();
 
-		if (!post(run, test) || !reap(test))
+		if (!post(run, test) || !reap(test) || !await_arrival(test))
 			return false;
 		add_sample(&test->latency, began);
 		report_progress(done, run->command.iterations);
@@ -338,12 +360,21 @@ static bool measure(const struct run *run, struct performance *test)
 	return true;
 }
 
+/* Writes that have completed early wait in a buffer, which can hold several megabytes. */
+static uint64_t unseen_bytes(const struct run *run, const struct performance *test)
+{
+	const uint64_t size = operation_bytes(run->command.operations);
+
+	return test->completes_early ? MIN(size * run->command.iterations, size + SEND_BUFFER)
+				     : size;
+}
+
 static bool perform(struct run *run)
 {
 	const struct operation *operation = run->command.operations;
 
 	report_step("the performance test");
-	progress_expect(operation_bytes(operation), operation->kind == RDMA_READ);
+	progress_expect(unseen_bytes(run, run->state), operation->kind == RDMA_READ);
 	return run->is_server ? lend_memory(run, run->state) : measure(run, run->state);
 }
 

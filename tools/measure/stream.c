@@ -20,6 +20,8 @@ enum {
 
 /* The shares of a timed trial in which it only finds the pace, and that it may leave unused. */
 static const double PROBING = 1.0 / 16, UNUSED = 0.1;
+/* A shaper lets the first bytes through at full speed, which flatters a batch shorter than this. */
+static const double FLATTERED_SECONDS = 1;
 
 struct tally {
 	uint64_t count;
@@ -41,7 +43,7 @@ static uint64_t largest_batch(const struct trial *trial)
 	return trial->checks ? slots_for(trial) : UINT32_MAX;
 }
 
-/* It grows by steps, because a shaper lets the first bytes through at full speed. */
+/* It grows by steps, because the last one may have been flattered. */
 static uint64_t next_batch(uint64_t count, double took, double seconds, double growth)
 {
 	return (uint64_t)fmax(1, (double)count * fmin(growth, seconds / took));
@@ -53,15 +55,16 @@ static struct tally flow(const struct trial *trial, uint64_t count, double secon
 	struct tally tally = { 0 };
 	double began = clock_now(), spent = 0;
 
-	for (uint64_t done = 0; done < count && (!done || spent < (1 - UNUSED) * seconds);) {
+	for (uint64_t done = 0; done < count && (!tally.count || spent < (1 - UNUSED) * seconds);) {
 		uint64_t batch = MIN(MIN(*pace, count - done), largest_batch(trial));
 		struct batch_times times = batch_lead(trial, batch);
 		double took = clock_now() - began - spent;
+		bool is_flattered = !done && took < FLATTERED_SECONDS;
 
 		spent += took;
 		done += batch;
 
-		bool probes = isfinite(seconds) && spent < PROBING * seconds;
+		bool probes = isfinite(seconds) && (is_flattered || spent < PROBING * seconds);
 
 		*pace = next_batch(batch, took, fmin(seconds - spent, own.longest_silence),
 				   probes ? 2 : 4);

@@ -1,0 +1,283 @@
+# shellcheck shell=bash disable=SC2154,SC2034
+# The tools on a slow link, on a lossy one, and on one that drops large packets in silence.
+
+# shellcheck source=test/lab/dapltest.sh
+. "$lab/dapltest.sh"
+
+# ---- The links ----
+
+shape() {
+	local host
+	for host in a b; do
+		change $host "tc qdisc replace dev ib0 root $1" 'tc qdisc delete dev ib0 root'
+	done
+}
+
+# drop RULE [HOST]: on input, since a sender would notice an output rule.
+drop() {
+	local host
+	[ -x /usr/sbin/nft ] || command -v nft >/dev/null || unavailable 'nftables is not installed'
+	for host in ${2:-a b}; do
+		change "$host" "nft 'table ip bad { chain input { type filter hook input priority 0; $1 drop; }; }'" \
+			'nft flush ruleset'
+	done
+}
+
+# 1 MB/s each way.
+slow_link() { shape 'tbf rate 8mbit burst 8kb limit 8mb'; }
+
+lossy_link() {
+	if [ "$place" = netns ]; then drop 'numgen random mod 100 < 5'; else shape 'netem loss 5%'; fi
+}
+
+# The emulated hosts have no nftables. There tbf drops what exceeds its burst, and netem hides that.
+black_hole() {
+	local host
+	if [ "$place" = netns ]; then
+		drop 'ip length > 1100'
+		return
+	fi
+	shape 'handle 1: netem delay 1ms'
+	for host in a b; do
+		on $host tc qdisc add dev ib0 parent 1:1 tbf rate 100mbit burst 1200 limit 1mb
+	done
+}
+
+# ---- The tools ----
+
+# meet 'TOOL [OPTION...]' [OPTION...]: starts both ends, which write server.json and client.json.
+# For dapltest and datperf, the first options are the client's alone.
+meet() {
+	local words mine=(--json client.json "${@:2}" "${client_options[@]}")
+	read -ra words <<<"$1"
+	case ${words[0]} in
+	dapltest)
+		serve "$side" --json server.json "${@:2}"
+		ask client "$side" "${words[1]}" "${mine[@]}" "${words[@]:2}"
+		;;
+	datperf)
+		server "$side" datperf -P "$adapter" --json server.json "${@:2}"
+		await_text server '^Listening on'
+		client "$side" "${words[@]}" -P "$adapter" "$server_address" "${mine[@]}"
+		;;
+	*)
+		server "$side" "${words[@]}" -P "$adapter" --json server.json "${@:2}"
+		await_ready "${words[0]}"
+		client "$side" "${words[@]}" -P "$adapter" -h "$server_address" "${mine[@]}"
+		;;
+	esac
+}
+side=ours client_options=()
+
+on_reference() {
+	side=ours@ref
+	"$@"
+}
+
+# passes 'TOOL [OPTION...]' [OPTION...]
+passes() {
+	meet "$@"
+	finish client
+	if [[ $1 = dapltest* ]]; then dismiss "$side"; else finish server; fi
+	forbid server.err 'timed out'
+}
+
+# cause_is NAME REGEX: the program fails, and its results give that cause.
+cause_is() {
+	local cause
+	finish "$1" '1|3'
+	cause=$(python3 -c "import json; print(json.load(open('$1.json'))['error']['message'])")
+	note "$cause"
+	[[ $cause =~ $2 ]] || fail "the cause does not match /$2/"
+}
+
+# ---- No rate exceeds the link's ----
+
+# rate_is_true 'TOOL [OPTION...]' [DIRECTIONS]: that many at once count in one figure.
+rate_is_true() {
+	local end rates='[f["mb_per_s"] for f in figures if "mb_per_s" in f]'
+	passes "$1"
+	expect_json client.json "$rates"
+	for end in client server; do
+		expect_json $end.json "max($rates + [0]) <= 1.1 * ${2:-1}"
+	done
+}
+
+# The runs are so short that a transfer which is counted before it has arrived shows.
+rates_are_true() {
+	local run
+	slow_link
+	for run in "$@"; do rate_is_true "$run"; done
+}
+add 'netns rxe,rxe' "dapltest's rates are no more than the link's" rates_are_true \
+	'dapltest P -i 100 RW 4096' 'dapltest P -i 100 RR 4096' \
+	'dapltest T -i 1 client SR 8 server SR 8 server RW 400000' \
+	'dapltest T -i 1 server SR 8 client SR 8 client RW 400000'
+add siw,siw "dapltest's rate is no more than the link's, though writes complete early" \
+	rates_are_true 'dapltest P -i 100 RW 4096'
+add netns "the other tools' rates are no more than the link's" rates_are_true \
+	'dtest -u -w -b 4096 -B 100' 'dtest -W -b 200000 -B 1' 'dtestsrq -b 200000 -t 1' \
+	'datperf --measures bandwidth -s 4K -n 100' \
+	'datperf --operations send --measures bandwidth -s 32K --warm-up 0 -D 0.01 --rounds 1'
+
+two_way_rate_is_true() {
+	slow_link
+	rate_is_true 'dtest -w -b 4096 -B 100' 2
+}
+add netns "dtest's two-way rate is no more than the link's" two_way_rate_is_true
+
+cluster_rate_is_true() {
+	cat >shape.sh <<-'END'
+		for host in n1 n2; do
+			/sbin/tc -netns $host qdisc add dev eth0 root tbf rate 8mbit burst 16kb limit 1mb || exit
+		done
+		exec "$@"
+	END
+	run system "$lab/cluster" 2 sh shape.sh "$(built_program datcluster)" --hosts n1,n2 \
+		--launch 'ip netns exec' --adapter tcp-eth0 --json found.json
+	expect_json found.json '0 < max(pairs[0]["mb_per_s"]) <= 1.1'
+}
+add local "datcluster's rate is no more than the link's" cluster_rate_is_true
+
+# ---- A timeout means no progress ----
+
+# Each run has a transfer that takes longer than the timeout, in which the client must also start.
+outlasts() {
+	local seconds=2 run
+	[ "$place" = netns ] || seconds=6
+	slow_link
+	for run in "$@"; do passes "${run//SIZE/$((1500000 * seconds))}" --timeout $seconds; done
+}
+add 'netns rxe,rxe' 'a long write is progress' outlasts 'dtest -u -w -B 1 -b SIZE'
+add 'netns rxe,rxe' 'a long read is progress' \
+	outlasts 'dapltest T -i 1 client RR SIZE client SR 8 server SR 8'
+add netns 'a long transfer is progress in the other tools' outlasts \
+	'dtestx -b SIZE' 'dtestsrq -t 1 -b SIZE' 'dapltest P -i 1 RW SIZE' \
+	'datperf --operations send --measures bandwidth -n 1 --warm-up 0 -s SIZE'
+add rxe,rxe 'a long write is progress on the reference' on_reference outlasts 'dtestx -b SIZE'
+add siw,siw 'a device that shows nothing gets time for its bytes' outlasts 'dtest -u -w -B 1 -b SIZE'
+
+matrix_outlasts() {
+	echo '{ "version": 1, "transfers": { "operation": "send", "completion": "cno",
+		"size": 3000000 } }' >plan.json
+	outlasts 'dapltest M --plan plan.json'
+}
+add netns 'a long transfer is progress in the matrix' matrix_outlasts
+
+# Keepalive probes cross, and so does another run's data.
+only_our_data_is_progress() {
+	local began
+	start other_server a ours datperf -P "$adapter"
+	await_text other_server '^Listening on'
+	server ours DAPL_KEEPALIVE_MS=1000 dtest -P "$adapter" -W -B 2000000000
+	await_ready dtest
+	client ours DAPL_KEEPALIVE_MS=1000 dtest -P "$adapter" -h "$server_address" -W -B 2000000000 \
+		--timeout 4 --json client.json
+	await_text client PINGPONG
+	signal server STOP
+	began=$SECONDS
+	start other b ours datperf -P "$adapter" "$server_address" --operations send --measures latency \
+		-s 4K -e -D 100
+	cause_is client "^timed out after 4 s .*: $1.*; packets of [0-9]+ bytes reach its host"
+	((SECONDS - began < 60)) || fail 'it waited for the other traffic to end'
+}
+add netns 'a stopped peer is a stall, beside other traffic' only_our_data_is_progress \
+	'192.0.2.1 port 45248 .* has acknowledged all that we sent'
+add rxe,rxe 'a stopped peer is a stall, beside other traffic' only_our_data_is_progress \
+	'rxe0 port 1 counted'
+
+survives_loss() {
+	local run
+	lossy_link
+	for run in "$@"; do passes "$run"; done
+}
+add netns 'the tools pass at 5% loss' survives_loss 'dtest -b 2000 -B 10 -w' dtestx dtestsrq \
+	'dtestcm -c 10' 'dapltest T -i 5 client SR server SR' 'dapltest P -i 5 RW 4096' \
+	'datperf --operations send --measures latency -s 4K -n 5 --warm-up 0'
+
+# ---- A stall is explained ----
+
+hole='an MTU black hole: packets of 1000 bytes reach 192.0.2.., and those of'
+
+names_black_hole() {
+	local run
+	black_hole
+	for run in "${@:2}"; do
+		client_options=(--timeout 2)
+		meet "$run"
+		cause_is client "$hole $1"
+		forbid client.err 'disconnected or died'
+		signal server KILL
+		finish server any
+	done
+}
+unacknowledged='1500 do not; .*port [0-9]+ .*has not acknowledged [0-9]+ bytes after [1-9] retransmissions, at path MTU 1500'
+add netns 'each tool names an MTU black hole' names_black_hole "$unacknowledged" \
+	'dtest -b 4096' 'dtestx -b 4096' 'dtestsrq -b 4096' 'dapltest T client SR server SR' 'dapltest P RW 4096' \
+	'datperf -s 4K'
+add rxe,rxe 'an MTU black hole is named' names_black_hole '4156 do not; rxe0 port 1 counted' \
+	'dtest -b 65536' 'datperf -s 64K'
+add rxe,rxe 'an MTU black hole is named on the reference' \
+	on_reference names_black_hole '4156 do not; rxe0 port 1 counted' 'dtest -b 65536'
+
+# The library ends the connection before the tool would.
+library_gives_up() {
+	black_hole
+	serve ours
+	ask client "ours $1" P --json client.json --timeout 60 RW 65536
+	cause_is client "connection was lost.*; nothing had moved for [0-9]+ s: $hole .*$2"
+	forbid client.err 'disconnected or died'
+}
+# Soft-RoCE takes a count of 7 to mean no limit.
+add rxe,rxe "a device's retries run out in a black hole" \
+	with_handshake scm library_gives_up 'DAPL_ACK_TIMER=17 DAPL_ACK_RETRY=6' 'counted [1-9][0-9]* retries'
+
+# Nothing passes here, so the size of a packet is not to blame.
+keepalive_gives_up() {
+	server ours dtest -P "$adapter" -b 4096 -B 2000000000
+	await_ready dtest
+	client ours DAPL_KEEPALIVE_MS=3000 dtest -P "$adapter" -h "$server_address" -b 4096 \
+		-B 2000000000 --json client.json --junit client.xml
+	await_text client 'RDMA WRITE'
+	drop 'ip protocol != 0' a
+	cause_is client 'connection was lost.*has not acknowledged .*answers no UDP probe'
+	grep -q 'has not acknowledged' client.xml || fail 'the JUnit file lacks the cause'
+	expect client.err 'no answer in 3 s \(DAPL_KEEPALIVE_MS\) to [0-9]+ retransmissions, at path MTU 1500'
+	forbid client.err 'disconnected or died|black hole'
+}
+add netns 'a cut link is not taken for a dead peer or a black hole' keepalive_gives_up
+
+# names_port PORT 'TOOL [OPTION...]'...
+names_port() {
+	local run
+	drop "tcp dport $1" a
+	for run in "${@:2}"; do
+		client_options=(--timeout 2)
+		meet "$run"
+		cause_is client "port $1"
+		has_ended server || signal server KILL
+		finish server any
+	done
+}
+add netns 'the side port that did not answer is named' names_port 15828 dtest
+add netns "the qualifier's port that did not answer is named" \
+	names_port 45248 dtest 'dtestcm -c 10' dtestsrq
+
+# Its host takes the connection, and its program says nothing.
+names_silent_side_port() {
+	server ours dtest -P "$adapter"
+	await_ready dtest
+	signal server STOP
+	client ours dtest -P "$adapter" -h "$server_address" --timeout 1 --json client.json
+	cause_is client '192.0.2.1 port 15828 .*has acknowledged all that we sent'
+}
+add netns 'the side port of a stopped server is named' names_silent_side_port
+
+names_silent_qualifier() {
+	server ours dtestsrq -P "$adapter"
+	await_ready dtestsrq
+	signal server STOP
+	client ours dtestsrq -P "$adapter" -h "$server_address" --timeout 1 --json client.json
+	cause_is client '192.0.2.1 port 45248 has not answered'
+}
+add 'netns rxe,rxe' 'the qualifier of a stopped server is named' names_silent_qualifier
