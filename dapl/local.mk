@@ -45,6 +45,10 @@ CORE_FILES = \
 	dapl/core/ia_query.c \
 	dapl/core/ids.c \
 	dapl/core/ids.h \
+	dapl/core/inspect.c \
+	dapl/core/inspect.h \
+	dapl/core/json_line.c \
+	dapl/core/json_line.h \
 	dapl/core/keys.c \
 	dapl/core/keys.h \
 	dapl/core/listen.h \
@@ -59,10 +63,13 @@ CORE_FILES = \
 	dapl/core/pz.c \
 	dapl/core/rmr.c \
 	dapl/core/service_point.c \
+	dapl/core/snapshot.c \
+	dapl/core/snapshot.h \
 	dapl/core/srq.c \
 	dapl/core/srq.h \
 	dapl/core/srq_backlog.c \
 	dapl/core/status.h \
+	dapl/core/stillness.h \
 	dapl/core/trace.c \
 	dapl/core/trace.h \
 	dapl/core/ud.c \

@@ -331,6 +331,21 @@ int transport_post_receive(struct transport_ep *ep, transport_token token,
  * False if the transport cannot see inside a message.
  */
 bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved);
+
+/* What a transport can see inside a connection. A device shows none of it. */
+struct transport_insight {
+	bool sees_receives;      /* so the next two are known */
+	bool send_lacks_receive; /* the peer's host has our oldest request, but no receive has */
+	bool holds_send;         /* a send of the peer's waits here for a receive */
+	bool knows_quiet_time;
+	uint64_t quiet_time;      /* since the last byte came or went, in nanoseconds */
+	uint64_t traffic;         /* grows whenever bytes move, either way */
+	uint32_t retransmissions; /* in a row, of bytes that are still unacknowledged */
+};
+
+/* Under the control lock, on an established endpoint. It changes nothing. */
+struct transport_insight transport_ep_insight(struct transport_ep *ep);
+
 /*
  * Under the control lock. True if the device stopped the endpoint because a request of the
  * transport's own had no answer. The core then sees nothing but flushes.
@@ -351,8 +366,8 @@ int transport_connect(struct transport_ep *ep, const struct transport_address *p
 		      const void *data, uint32_t size);
 
 /*
- * How far the connect has come. The core asks only between transport_connect and its outcome: when
- * the time is up, when the consumer withdraws it, and inside core_ended if the peer is unreachable.
+ * How far the connect has come. It changes nothing. The core asks only between transport_connect
+ * and its outcome, which includes the call of core_ended that brings the outcome.
  */
 enum connect_stage transport_connect_stage(struct transport_ep *ep);
 

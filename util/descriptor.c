@@ -68,7 +68,8 @@ int descriptor_accept(int listener, struct sockaddr_in *peer)
 	socklen_t size = sizeof(*peer);
 
 	lock_take(&lock, RANK_LEAF);
-	return own_and_unlock(accept4(listener, (struct sockaddr *)peer, &size, SOCKET_FLAGS));
+	return own_and_unlock(
+		accept4(listener, (struct sockaddr *)peer, peer ? &size : NULL, SOCKET_FLAGS));
 }
 
 void descriptor_own(int fd)

@@ -9,9 +9,9 @@
 
 /* A non-blocking TCP socket, or -1 with errno set. Close it only with descriptor_close. */
 int descriptor_open_socket(void);
-int descriptor_open_ip(int type, int protocol); /* the same, of another kind */
-int descriptor_open_local(void);                /* or a Unix stream socket */
-int descriptor_accept(int listener, struct sockaddr_in *peer);
+int descriptor_open_ip(int type, int protocol);                /* the same, of another kind */
+int descriptor_open_local(void);                               /* or a Unix stream socket */
+int descriptor_accept(int listener, struct sockaddr_in *peer); /* `peer` may be NULL */
 void descriptor_close(int fd);
 /* The same, but it ends the connection now, even if a forked child holds the socket too. */
 void descriptor_shut(int fd);

@@ -11,6 +11,7 @@ libutil_la_SOURCES = \
 	util/gid.h \
 	util/host.c \
 	util/host.h \
+	util/inspection.h \
 	util/libc.c \
 	util/libc.h \
 	util/list.h \
@@ -42,7 +43,9 @@ libutil_la_SOURCES = \
 	util/thread.c \
 	util/thread.h \
 	util/ucma.c \
-	util/ucma.h
+	util/ucma.h \
+	util/user.c \
+	util/user.h
 libutil_la_LIBADD = libutf16.la
 
 # It is built with no other library's include folder, where it could find GNU libiconv.

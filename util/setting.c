@@ -52,6 +52,7 @@ static const struct variable {
 	[SETTING_TCP_HANDSHAKE_MS] = { "DAPL_TCP_HANDSHAKE_MS", 20000, 1, INT32_MAX },
 	[SETTING_TCP_SHM] = { "DAPL_TCP_SHM", 1, 0, 1 },
 	[SETTING_TRACE] = { "DAPL_TRACE", 0, 0, 0 },
+	[SETTING_INSPECT] = { "DAPL_INSPECT", 1, 0, 1 },
 };
 
 /* With no keepalives, TCP may never notice a vanished host, and ucm a process that has ended. */

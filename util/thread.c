@@ -13,6 +13,14 @@ uint64_t clock_now(void)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+uint64_t clock_roughly_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
 struct timespec clock_timespec(uint64_t nanoseconds)
 {
 	return (struct timespec){ .tv_sec = (time_t)(nanoseconds / NS_PER_S),
@@ -55,4 +63,12 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 void thread_name_self(const char *name)
 {
 	pthread_setname_np(pthread_self(), name);
+}
+
+/* The kernel names a thread's CPU clock by the complement of its id, above three bits of flags. */
+pid_t thread_id(pthread_t thread)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(thread, &clock) ? 0 : (pid_t)(~(uint32_t)clock >> 3);
 }

@@ -13,6 +13,8 @@
 
 /* CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t clock_now(void);
+/* The same clock as of the last timer tick. It never needs a system call. */
+uint64_t clock_roughly_now(void);
 struct timespec clock_timespec(uint64_t nanoseconds);
 
 /* A bell is an eventfd. Ringing and clearing never block and are not cancellation points. */
@@ -38,5 +40,7 @@ static inline void cancellation_restore(int state)
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 /* For one started with a null name. This is quicker: naming another thread goes through /proc. */
 void thread_name_self(const char *name);
+/* The kernel's number for a thread that is still running, or 0. */
+pid_t thread_id(pthread_t thread);
 
 #endif

@@ -4,24 +4,7 @@
 #include <unistd.h>
 
 #include "dapl/core/api.h"
-#include "dapl/core/sleep.h"
 #include "util/thread.h"
-
-struct cno {
-	struct object object;
-	struct list announcers; /* EVDs that triggered it and were not reported, oldest first */
-	bool triggered;         /* since the last report */
-	uint32_t waiters;
-	uint32_t releases; /* how often waiters were sent away with no EVD */
-	atomic_uint wakeups;
-
-	int descriptor; /* or -1 */
-	bool descriptor_is_readable;
-
-	DAT_OS_WAIT_PROXY_AGENT agent;
-	DAT_EVD_HANDLE agent_evd;
-	struct loop_task agent_call;
-};
 
 static void wake(struct cno *cno, uint32_t waiters)
 {
@@ -148,13 +131,29 @@ void cno_release_waiters_if_unused(struct cno *cno)
 	lock_drop(&cno->object.lock);
 }
 
+static void begin_sleeping(struct cno *cno, struct waiter *waiter)
+{
+	struct cno_waiter *own = container_of(waiter, struct cno_waiter, waiter);
+
+	if (list_is_linked(&own->link))
+		return;
+	own->note = wait_note_now();
+	list_append(&cno->sleepers, &own->link);
+}
+
+static void end_waiting(struct cno *cno, struct waiter *waiter)
+{
+	cno->waiters--;
+	list_remove(&container_of(waiter, struct cno_waiter, waiter)->link);
+}
+
 static void waiter_cancelled(struct waiter *waiter)
 {
 	struct object *object = waiter->object;
 	struct cno *cno = container_of(object, struct cno, object);
 
 	lock_take(&object->lock, RANK_TABLE);
-	cno->waiters--;
+	end_waiting(cno, waiter);
 	wake(cno, cno->waiters); /* the wake-up that it took may have been the only one */
 	object_leave(object);
 	lock_drop(&object->lock);
@@ -188,6 +187,7 @@ static DAT_RETURN await_trigger(struct cno *cno, struct waiter *waiter, DAT_EVD_
 			return DAT_SUCCESS;
 		if (clock_now() >= waiter->deadline)
 			return DAT_QUEUE_EMPTY; /* with no error bit, as in OFA DAPL */
+		begin_sleeping(cno, waiter);
 		waiter->seen = cno->wakeups;
 		lock_drop(&cno->object.lock);
 		waiter_sleep(waiter);
@@ -205,24 +205,25 @@ static DAT_RETURN wait_locked(struct cno *cno, struct waiter *waiter, DAT_TIMEOU
 	object_visit(&cno->object);
 	cno->waiters++;
 	DAT_RETURN status = await_trigger(cno, waiter, evd);
-	cno->waiters--;
+	end_waiting(cno, waiter);
 	object_leave(&cno->object);
 	return status;
 }
 
 DAT_RETURN api_cno_wait(DAT_CNO_HANDLE handle, DAT_TIMEOUT timeout, DAT_EVD_HANDLE *evd)
 {
-	struct waiter waiter = { .cancelled = waiter_cancelled };
+	struct cno_waiter own = { .waiter.cancelled = waiter_cancelled };
 
-	waiter_begin(&waiter);
+	list_init(&own.link);
+	waiter_begin(&own.waiter);
 	struct cno *cno = object_lock(handle, DAT_HANDLE_TYPE_CNO);
 	DAT_RETURN status = bad_handle(DAT_INVALID_HANDLE_CNO);
 
 	if (cno) {
-		status = evd ? wait_locked(cno, &waiter, timeout, evd) : bad_argument(3);
+		status = evd ? wait_locked(cno, &own.waiter, timeout, evd) : bad_argument(3);
 		lock_drop(&cno->object.lock);
 	}
-	waiter_end(&waiter);
+	waiter_end(&own.waiter);
 	return status;
 }
 
@@ -247,6 +248,7 @@ static struct cno *create(struct ia *ia)
 
 	if (cno) {
 		list_init(&cno->announcers);
+		list_init(&cno->sleepers);
 		cno->descriptor = -1;
 	}
 	return cno;

@@ -6,16 +6,7 @@
 #include "dapl/core/listen.h"
 #include "dapl/core/ud.h"
 #include "util/log.h"
-
-struct cr {
-	struct object object;
-	struct transport_caller *caller;
-	struct ep *ep; /* the one that came with it, or NULL */
-	struct transport_address local;
-	struct trace_call call;
-	uint32_t size;
-	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
-};
+#include "util/thread.h"
 
 static DAT_RETURN provide_endpoint(struct service_point *point, struct cr *cr,
 				   enum trace_request_step step)
@@ -101,6 +92,8 @@ static DAT_RETURN admit(struct service_point *point, struct transport_caller *ca
 	cr->caller = caller;
 	cr->call = *call;
 	cr->local = point->address;
+	cr->arrived_at = clock_roughly_now();
+	cr->evd_number = point->evd->object.number;
 	cr->size = size;
 	if (size)
 		memcpy(cr->private_data, data, size);

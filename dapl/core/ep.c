@@ -1,6 +1,7 @@
 /* An endpoint's life: creation, state changes, queries, reset and destruction. */
 #include "dapl/core/ep.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "dapl/core/api.h"
@@ -8,12 +9,15 @@
 #include "dapl/core/srq.h"
 #include "dapl/core/ud.h"
 #include "util/log.h"
+#include "util/thread.h"
 
 void ep_enter_state(struct ep *ep, DAT_EP_STATE state)
 {
 	uint32_t requests = MIN(ep->requests.depth, ep->object.ia->info.max_unpolled_requests);
 
 	ep->state = state;
+	ep->state_since = clock_roughly_now();
+	memset(&ep->still, 0, sizeof(ep->still));
 	/* Posts go straight to the transport in the states where they may. */
 	ep->requests.limit = ep->state == DAT_EP_STATE_CONNECTED ? requests : 0;
 	ep->receives.limit = connection_exists(ep) ? ep->receives.depth : 0;
@@ -46,6 +50,7 @@ DAT_RETURN ep_create(struct ia *ia, const struct ep_config *config, struct ep **
 	if (!ep)
 		return out_of_memory();
 	ep->state = DAT_EP_STATE_UNCONNECTED;
+	ep->state_since = clock_roughly_now();
 	ep->max_message_size = ia->info.attributes.max_message_size;
 	ep->max_rdma_size = ia->info.attributes.max_rdma_size;
 	ep->soft_watermark = NO_WATERMARK;

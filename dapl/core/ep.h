@@ -71,6 +71,12 @@ struct ep {
 		struct id_table contexts;
 		struct list handles;
 	} ud;
+
+	/* For datinfo. Under the control lock. */
+	uint64_t state_since;
+	struct {
+		struct stillness traffic, oldest_request, arrivals;
+	} still;
 };
 
 static inline bool ep_config_is_datagram(const struct ep_config *config)

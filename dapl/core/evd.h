@@ -7,6 +7,7 @@
 #define DAPL_CORE_EVD_H
 
 #include "dapl/core/ia.h"
+#include "dapl/core/stillness.h"
 
 struct cno;
 struct lookup;
@@ -67,6 +68,12 @@ struct evd {
 	struct loop_task overflow;
 	struct event lost;   /* where an event goes if the ring cannot grow */
 	struct list trigger; /* under the CNO's lock */
+
+	/* For datinfo. */
+	struct wait_note waiter; /* while there is a threshold */
+	struct {
+		struct stillness takes, calls;
+	} still;
 };
 
 static inline bool evd_is_extension(DAT_EVENT_NUMBER number)

@@ -12,6 +12,7 @@ static void begin_waiting(struct evd *evd, uint32_t threshold)
 	evd->threshold = threshold;
 	evd->refuses_dequeue = true;
 	evd->waiter_evicted = false;
+	evd->waiter = wait_note_now();
 	evd->counters[DCNT_EVD_WAIT_BLOCKED]++;
 }
 

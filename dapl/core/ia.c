@@ -168,6 +168,7 @@ static void close_transport(struct ia *ia)
 static void destroy(struct ia *ia)
 {
 	object_revoke(&ia->object);
+	inspect_close(&ia->inspector);
 	return_async_evd(ia);
 	/* Waiters go first, because one may be an agent on the loop's thread. */
 	for_each_object(ia, DAT_HANDLE_TYPE_CNO, cno_evict);
@@ -213,6 +214,7 @@ static DAT_RETURN start(struct ia *ia, const struct provider *provider)
 			 strerror(error));
 		return status_of_errno(error);
 	}
+	inspect_open(&ia->inspector, name); /* first, so that max_eps allows for its descriptor */
 	error = transport_open(name, provider->instance_data, ia, ia->loop, &ia->info, &adapter);
 	if (error)
 		return status_of_errno(error);

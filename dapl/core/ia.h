@@ -4,6 +4,7 @@
 
 #include <dat2/dat_ib_extensions.h>
 
+#include "dapl/core/inspect.h"
 #include "dapl/core/keys.h"
 #include "dapl/core/object.h"
 #include "dapl/core/provider.h"
@@ -47,6 +48,8 @@ struct ia {
 	uint64_t port_counters_at_start[IA_PORT_COUNTERS];
 
 	struct trace trace;
+	struct inspector inspector;
+	uint32_t objects_made[OBJECT_TYPES];
 };
 
 /* Opens with no asynchronous EVD if `async_handle` is NULL. */

@@ -20,6 +20,18 @@ struct service_point {
 	DAT_COMM comm; /* a CSP's */
 };
 
+struct cr {
+	struct object object;
+	struct transport_caller *caller;
+	struct ep *ep; /* the one that came with it, or NULL */
+	struct transport_address local;
+	struct trace_call call;
+	uint64_t arrived_at;
+	uint32_t evd_number; /* where it was announced */
+	uint32_t size;
+	uint64_t private_data[TRANSPORT_MAX_PRIVATE_DATA / sizeof(uint64_t)];
+};
+
 struct service_point *service_point_with_qualifier(struct ia *ia, DAT_CONN_QUAL qualifier);
 void service_point_destroy(struct object *object);
 

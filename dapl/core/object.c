@@ -23,6 +23,7 @@ enum {
 #define VISITORS_AWAITED 0x80000000U
 
 static_assert((int)OBJECT_TYPES <= HANDLE_SIZE, "no two handles share a tag");
+static_assert((int)OBJECT_TYPES <= 16, "a type fits its four bits");
 
 struct chunk {
 	struct chunk *next;
@@ -115,6 +116,7 @@ static struct object *create(struct ia *ia, const DAT_PROVIDER *table, DAT_HANDL
 	object->visitors = 0;
 	object->context.as_64 = 0;
 	object->type = type;
+	object->number = ia ? ia->objects_made[type]++ % OBJECT_LAST_NUMBER + 1 : 0;
 	object->users = 0;
 	list_init(&object->link);
 	object->tag = object_tag(object->handle, type);
@@ -150,6 +152,7 @@ void object_destroy(struct object *object)
 	struct pool *pool = &pools[object->type];
 
 	object_revoke(object);
+	inspect_forget(&object->ia->inspector, object);
 	list_remove(&object->link);
 	object->ia->object_counts[object->type]--;
 	object->ia->counters[DCNT_IA_MEM_FREE]++;

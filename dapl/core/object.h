@@ -14,6 +14,7 @@
 #include "util/lock.h"
 
 #define OBJECT_TYPES DAT_HANDLE_TYPE_EXTENSION_BASE
+#define OBJECT_LAST_NUMBER ((UINT32_C(1) << 28) - 1)
 
 struct ia;
 
@@ -27,8 +28,9 @@ struct object {
 	/* Under the control lock. */
 	struct list link; /* among the IA's objects of this type */
 	DAT_CONTEXT context;
-	DAT_HANDLE_TYPE type;
-	uint32_t users; /* objects that keep it from being freed */
+	unsigned int type : 4;    /* DAT_HANDLE_TYPE */
+	unsigned int number : 28; /* for datinfo: the IA counts each type from 1 */
+	uint32_t users;           /* objects that keep it from being freed */
 };
 
 static inline uintptr_t object_tag(DAT_HANDLE handle, DAT_HANDLE_TYPE type)

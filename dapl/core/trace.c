@@ -4,34 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "dapl/core/ep.h"
+#include "dapl/core/json_line.h"
 #include "util/libc.h"
 #include "util/log.h"
 #include "util/setting.h"
 #include "util/thread.h"
 
 enum {
-	DETAIL_SIZE = 256,
-	LINE_SIZE = 2048, /* twice the longest record, and within PIPE_BUF */
+	DETAIL_SIZE = 256
 };
-
-struct line {
-	size_t length;
-	char text[LINE_SIZE];
-};
-
-/* Replaces each character that a JSON string would have to escape. */
-static void copy_plainly(char *out, size_t size, const char *text)
-{
-	for (; *text && size > 1; text++, size--)
-		*out++ = *text >= ' ' && *text <= '~' && !strchr("\"\\", *text) ? *text : '?';
-	*out = '\0';
-}
 
 static uint64_t wall_clock_us(void)
 {
@@ -56,7 +41,7 @@ void trace_open(struct trace *trace, const char *adapter)
 		log_once(LOG_ERROR, "DAPL_TRACE: cannot write to %s: %m; there is no trace", path);
 		trace_close(trace);
 	}
-	copy_plainly(trace->adapter, sizeof(trace->adapter), adapter);
+	json_copy_plainly(trace->adapter, sizeof(trace->adapter), adapter);
 }
 
 void trace_close(struct trace *trace)
@@ -72,41 +57,7 @@ struct trace_note trace_note_now(const struct trace *trace, uint32_t private_dat
 				    .private_data_size = private_data_size };
 }
 
-__attribute__((format(printf, 2, 3))) static void add(struct line *line, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line->text + line->length, sizeof(line->text) - line->length, format, arguments);
-	va_end(arguments);
-	line->length += strlen(line->text + line->length);
-}
-
-static void add_text(struct line *line, const char *key, const char *text)
-{
-	if (text)
-		add(line, ",\"%s\":\"%s\"", key, text);
-	else
-		add(line, ",\"%s\":null", key);
-}
-
-/* Numbers start at 1, and 0 is none. */
-static void add_number(struct line *line, const char *key, uint64_t number)
-{
-	if (number)
-		add(line, ",\"%s\":%" PRIu64, key, number);
-	else
-		add_text(line, key, NULL);
-}
-
-static void add_host(struct line *line, const char *key, const struct transport_address *address)
-{
-	char text[TRANSPORT_HOST_TEXT];
-
-	add_text(line, key, transport_format_host(address, text) ? text : NULL);
-}
-
-static void begin(struct line *line, struct ia *ia, const struct trace_call *call,
+static void begin(struct json_line *line, struct ia *ia, const struct trace_call *call,
 		  const struct trace_note *note)
 {
 	struct trace *trace = &ia->trace;
@@ -114,35 +65,35 @@ static void begin(struct line *line, struct ia *ia, const struct trace_call *cal
 
 	lock_assert_held(&ia->object.lock);
 	line->length = 0;
-	add(line, "{\"version\":%d", TRACE_VERSION);
-	add_number(line, "time_us", note->time_us ? note->time_us : wall_clock_us());
-	add(line, ",\"session\":\"%016" PRIx64 "\"", trace->session);
-	add_number(line, "record", ++trace->records);
-	add_number(line, "pid", getpid());
-	add_text(line, "adapter", trace->adapter);
-	add_number(line, "connection", call->number);
-	add_text(line, "side", call->number ? side : NULL);
-	add_host(line, "local", &ia->info.address);
-	add_number(line, "local_port", call->local_port);
-	add_host(line, "peer", &call->peer);
-	add_number(line, "peer_port", call->peer.port);
+	json_add(line, "{\"version\":%d", TRACE_VERSION);
+	json_add_id(line, "time_us", note->time_us ? note->time_us : wall_clock_us());
+	json_add(line, ",\"session\":\"%016" PRIx64 "\"", trace->session);
+	json_add_id(line, "record", ++trace->records);
+	json_add_id(line, "pid", getpid());
+	json_add_text(line, "adapter", trace->adapter);
+	json_add_id(line, "connection", call->number);
+	json_add_text(line, "side", call->number ? side : NULL);
+	json_add_host(line, "local", &ia->info.address);
+	json_add_id(line, "local_port", call->local_port);
+	json_add_host(line, "peer", &call->peer);
+	json_add_id(line, "peer_port", call->peer.port);
 	if (call->is_datagram)
-		add(line, ",\"datagram\":true");
+		json_add(line, ",\"datagram\":true");
 }
 
 /* After a failure nothing more is written, so that the trace has no gap in the middle. */
-static void finish(struct line *line, struct trace *trace, const char *cause,
+static void finish(struct json_line *line, struct trace *trace, const char *cause,
 		   DAT_EVENT_NUMBER event, const struct trace_note *note)
 {
 	char detail[DETAIL_SIZE];
 
-	copy_plainly(detail, sizeof(detail), note->detail ? note->detail : "");
-	add_text(line, "cause", cause);
-	add_text(line, "detail", *detail ? detail : NULL);
-	add_text(line, "event", ep_event_name(event));
+	json_copy_plainly(detail, sizeof(detail), note->detail ? note->detail : "");
+	json_add_text(line, "cause", cause);
+	json_add_text(line, "detail", *detail ? detail : NULL);
+	json_add_text(line, "event", ep_event_name(event));
 	if (note->path)
-		add_text(line, "path", note->path);
-	add(line, ",\"private_data_size\":%" PRIu32 "}\n", note->private_data_size);
+		json_add_text(line, "path", note->path);
+	json_add(line, ",\"private_data_size\":%" PRIu32 "}\n", note->private_data_size);
 	int error = log_write(trace->fd, line->text, line->length);
 
 	if (!error)
@@ -156,16 +107,16 @@ void trace_step(struct ia *ia, uint64_t *number, const struct trace_call *call, 
 		enum ep_input input, const struct trace_note *note)
 {
 	const struct ep_rule *rule = ep_rule(state, input);
-	struct line line;
+	struct json_line line;
 
 	if (!ia->trace.is_on)
 		return;
 	if (!*number)
 		*number = ++ia->trace.endpoints;
 	begin(&line, ia, call, note);
-	add_number(&line, "endpoint", *number);
-	add_text(&line, "old_state", ep_state_name(state));
-	add_text(&line, "new_state", ep_state_name(rule->next));
+	json_add_id(&line, "endpoint", *number);
+	json_add_text(&line, "old_state", ep_state_name(state));
+	json_add_text(&line, "new_state", ep_state_name(rule->next));
 	finish(&line, &ia->trace, ep_input_name(input), rule->event, note);
 }
 
@@ -187,11 +138,11 @@ void trace_endpoint(struct ep *ep, enum ep_input input, const struct trace_note 
 void trace_request(struct ia *ia, const struct trace_call *call, enum trace_request_step step,
 		   const struct trace_note *note)
 {
-	struct line line;
+	struct json_line line;
 
 	if (!ia->trace.is_on)
 		return;
 	begin(&line, ia, call, note);
-	add(&line, ",\"endpoint\":null,\"old_state\":null,\"new_state\":null");
+	json_add(&line, ",\"endpoint\":null,\"old_state\":null,\"new_state\":null");
 	finish(&line, &ia->trace, trace_request_step_name(step), trace_request_event(step), note);
 }

@@ -192,6 +192,18 @@ static void time_out(struct loop_timer *timer)
 				       " within the timeout", NULL, text));
 }
 
+const struct trace_call *ud_oldest_call(const struct ep *ep, enum connect_stage *stage)
+{
+	if (list_is_empty(&ep->ud.unfinished))
+		return NULL;
+	const struct lookup *lookup = container_of(ep->ud.unfinished.next, struct lookup, link);
+
+	if (!lookup->call.is_active)
+		return NULL;
+	*stage = transport_lookup_stage(lookup->transport);
+	return &lookup->call;
+}
+
 void ud_end_lookups(struct ep *ep, enum ep_input input, const char *cause)
 {
 	list_for_each(node, &ep->ud.unfinished)

@@ -17,6 +17,9 @@ DAT_RETURN ud_accept(struct ep *ep, enum ep_input input, const struct trace_call
 DAT_RETURN ud_connect(struct ep *ep, const struct trace_call *call, DAT_TIMEOUT timeout,
 		      struct private_data data);
 
+/* The endpoint's oldest unfinished look-up, if it is one that we began. Otherwise NULL. */
+const struct trace_call *ud_oldest_call(const struct ep *ep, enum connect_stage *stage);
+
 /* Gives each unfinished look-up the outcome that the table has for `input`. */
 void ud_end_lookups(struct ep *ep, enum ep_input input, const char *cause);
 /* Frees the handles, and what finished look-ups have kept. None may be unfinished. */

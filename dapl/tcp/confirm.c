@@ -2,7 +2,10 @@
  * Completing requests. As on InfiniBand, a send or write succeeds only once the peer has placed it,
  * and every way of learning that comes down to a position in our stream.
  */
+#include <netinet/tcp.h>
+
 #include "dapl/tcp/conn.h"
+#include "util/thread.h"
 
 enum {
 	RETIRED_AT_ONCE = 32
@@ -275,4 +278,35 @@ bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 				      : sent + ep->rx.position;
 	lock_drop(&ep->lock);
 	return true;
+}
+
+/* The kernel counts a retransmission as sending, so its times hold only with nothing in flight. */
+static void ask_kernel(int socket, bool is_delivered, struct transport_insight *insight)
+{
+	struct tcp_info tcp;
+
+	if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){ sizeof(tcp) }))
+		return;
+	insight->retransmissions = tcp.tcpi_retransmits;
+	insight->knows_quiet_time = is_delivered;
+	insight->quiet_time = MIN(tcp.tcpi_last_data_sent, tcp.tcpi_last_data_recv) * NS_PER_MS;
+}
+
+struct transport_insight transport_ep_insight(struct transport_ep *ep)
+{
+	lock_take(&ep->lock, RANK_CONNECTION);
+	uint64_t delivered = position_received(ep);
+	bool is_delivered = delivered == ep->tx.cursor.position;
+	struct transport_insight insight = {
+		.sees_receives = true,
+		.send_lacks_receive =
+			delivered >= ep->tx.cursor.request_end && may_lack_receive(ep),
+		.holds_send = ep->rx.parked != NULL,
+		.traffic = delivered + ep->rx.position,
+	};
+
+	if (!ep->stream.shm)
+		ask_kernel(ep->stream.socket, is_delivered, &insight);
+	lock_drop(&ep->lock);
+	return insight;
 }

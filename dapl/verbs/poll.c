@@ -238,3 +238,9 @@ bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 	*moved = 0;
 	return false;
 }
+
+struct transport_insight transport_ep_insight(struct transport_ep *ep)
+{
+	(void)ep;
+	return (struct transport_insight){ 0 };
+}

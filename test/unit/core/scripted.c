@@ -314,6 +314,13 @@ bool transport_bytes_moved(struct transport_ep *ep, uint64_t *moved)
 	return !script.reports_when_polled;
 }
 
+struct transport_insight transport_ep_insight(struct transport_ep *ep)
+{
+	if (!ep->has_begun || ep->has_ended)
+		give_up("the core looked into an endpoint with no connection");
+	return (struct transport_insight){ 0 };
+}
+
 bool transport_gave_up_on_peer(const struct transport_ep *ep)
 {
 	(void)ep;

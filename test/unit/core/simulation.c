@@ -203,6 +203,7 @@ int main(int argc, char **argv)
 	(void)argc;
 	EXPECT(seed != MAP_FAILED);
 	*seed = setting("SIMULATION_SEED", 1);
+	EXPECT(!setenv("DAPL_INSPECT", "0", 1)); /* the simulated machine has no sockets */
 	setlinebuf(stdout);
 	puts("1..1");
 	pid_t child = fork();
