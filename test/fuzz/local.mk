@@ -17,6 +17,11 @@ test_fuzz_baselines_SOURCES = test/fuzz/baselines.c \
 test_fuzz_baselines_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
 test_fuzz_baselines_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS)
 
+FUZZ_TARGETS += test/fuzz/answers
+test_fuzz_answers_SOURCES = test/fuzz/answers.c tools/datinfo/output.c $(DATINFO_ANSWER_FILES)
+test_fuzz_answers_CFLAGS = $(AM_CFLAGS) $(JSON_CFLAGS)
+test_fuzz_answers_LDADD = $(FUZZ_LIBS) $(TOOL_LIBS)
+
 test_fuzz_conf_LDADD = $(FUZZ_LIBS) libregistry.la
 
 test_fuzz_frames_SOURCES = test/fuzz/frames.c test/fuzz/stack.c test/fuzz/stack.h

@@ -86,6 +86,22 @@ static void add_problems(json_object *problems)
 	}
 }
 
+static void add_findings(json_object *findings)
+{
+	for (size_t i = 0; findings && i < json_object_array_length(findings); i++) {
+		json_object *finding = json_object_array_get_idx(findings, i);
+		struct message name = { 0 }, why = { 0 };
+
+		message_append(&name, "%s", text_of(finding, "kind"));
+		if (text_of(finding, "number"))
+			message_append(&name, ": adapter %s, %s %s", text_of(finding, "adapter"),
+				       text_of(finding, "object"), text_of(finding, "number"));
+		message_append(&why, "%s %s", text_of(finding, "cause"),
+			       text_of(finding, "advice"));
+		add_case(name.text, 0, JUNIT_FAILED, why.text);
+	}
+}
+
 static void add_run(enum exit_status status)
 {
 	const char *mode = text_of(document, "mode"), *error = text_of(document, "error");
@@ -94,6 +110,7 @@ static void add_run(enum exit_status status)
 
 	add_suite(mode, seconds, &host);
 	add_problems(json_object_object_get(document, "problems"));
+	add_findings(json_object_object_get(document, "findings"));
 	if (status == STATUS_PASSED)
 		add_case(mode, seconds, JUNIT_PASSED, NULL);
 	else if (error || !has_failure)

@@ -13,7 +13,7 @@ void cases_add_adapter(const struct registry *registry, const char *name, const 
 		       enum junit_outcome if_faulty);
 void cases_add_fault(const char *name, const struct fault *fault, const char *advice);
 
-/* Adds the document's "error" and "problems", and writes the file. Returns the exit status. */
+/* Adds the document's error, problems and findings, and writes the file. Returns the status. */
 enum exit_status cases_write(enum exit_status status);
 
 #endif

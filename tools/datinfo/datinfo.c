@@ -1,4 +1,4 @@
-/* datinfo: what adapters this host has, whether they work, and what their connections did. */
+/* datinfo: this host's adapters, whether they work, and what their connections did and do. */
 #include "config.h"
 
 #include "tools/datinfo/datinfo.h"
@@ -22,6 +22,7 @@ enum mode {
 	MODE_LOOKUP,
 	MODE_CONF,
 	MODE_TRACE,
+	MODE_PID,
 	MODES
 };
 
@@ -35,6 +36,7 @@ enum {
 	OPTION_THREADSAFE,
 	OPTION_BYTES,
 	OPTION_TIMEOUT,
+	OPTION_WATCH,
 	OPTION_VERSION,
 	OPTION_HELP,
 };
@@ -42,6 +44,8 @@ enum {
 enum {
 	LEAST_BYTES = 4096,
 	DEFAULT_BYTES = 1 << 20,
+	DEFAULT_WATCH = 2,
+	LONGEST_WATCH = 3600,
 };
 
 #define TAKES(option) (1U << OPTION_##option)
@@ -59,6 +63,7 @@ static const struct {
 	[MODE_LOOKUP] = { "lookup", 1, 1, "a name or an address", TAKES(API) },
 	[MODE_CONF] = { "conf", 0, 0, NULL, TAKES(API) | TAKES(TCP) },
 	[MODE_TRACE] = { "trace", 1, SIZE_MAX, "a file", TAKES(QUIET) },
+	[MODE_PID] = { "pid", 0, 1, NULL, TAKES(VERBOSE) | TAKES(TIMEOUT) | TAKES(WATCH) },
 };
 
 /* clang-format off */
@@ -70,6 +75,8 @@ static const struct poptOption options[] = {
 	{ "conf", 0, POPT_ARG_NONE, NULL, MODE_CONF, "print a dat.conf for this host", NULL },
 	{ "trace", 0, POPT_ARG_NONE, NULL, MODE_TRACE,
 	  "check the FILEs that DAPL_TRACE wrote, and show each connection", NULL },
+	{ "pid", 0, POPT_ARG_NONE, NULL, MODE_PID,
+	  "show what the running process PID waits for (or list the DAT processes)", NULL },
 	{ "verbose", 'v', POPT_ARG_NONE, NULL, OPTION_VERBOSE,
 	  "show every entry, the adapters' attributes and the settings in force", NULL },
 	{ "quiet", 'q', POPT_ARG_NONE, NULL, OPTION_QUIET,
@@ -86,7 +93,9 @@ static const struct poptOption options[] = {
 	{ "bytes", 0, POPT_ARG_STRING, NULL, OPTION_BYTES,
 	  "how much memory --check registers (1048576)", "N" },
 	{ "timeout", 0, POPT_ARG_STRING, NULL, OPTION_TIMEOUT,
-	  "give up on an adapter after this long without progress (15)", "SECONDS" },
+	  "give up on an adapter after this long without progress (15; 5 with --pid)", "SECONDS" },
+	{ "watch", 0, POPT_ARG_STRING, NULL, OPTION_WATCH,
+	  "with --pid, what does not move for this long is stuck (2)", "SECONDS" },
 	{ "version", 0, POPT_ARG_NONE, NULL, OPTION_VERSION, "print the version", NULL },
 	{ "help", 0, POPT_ARG_NONE, NULL, OPTION_HELP, "print this help", NULL },
 	POPT_TABLEEND
@@ -95,6 +104,7 @@ static const struct poptOption options[] = {
 
 struct request request = {
 	.bytes = DEFAULT_BYTES,
+	.watch = DEFAULT_WATCH,
 	.key = { .dapl_version_major = DAT_VERSION_MAJOR, .dapl_version_minor = DAT_VERSION_MINOR },
 };
 
@@ -132,6 +142,8 @@ static bool apply(int option, char *value)
 		return read_api(value);
 	case OPTION_BYTES:
 		return options_number("--bytes", value, LEAST_BYTES, UINT32_MAX, &request.bytes);
+	case OPTION_WATCH:
+		return options_number("--watch", value, 1, LONGEST_WATCH, &request.watch);
 	case OPTION_TIMEOUT:
 		return options_set_timeout(value);
 	default:
@@ -194,6 +206,15 @@ static bool check_operands(const char *const *operands)
 	return count <= modes[mode].most_operands ||
 	       fail_usage("unexpected argument \"%s\"%s", operands[modes[mode].most_operands],
 			  output_is_json ? "; --json takes none, and writes to stdout" : "");
+}
+
+static bool read_pid(const char *operand)
+{
+	if (operand)
+		return options_number("--pid", operand, 1, INT32_MAX, &request.pid);
+	return !(given_options & (TAKES(WATCH) | TAKES(VERBOSE))) ||
+	       fail_usage("--%s has no effect on --pid without a PID",
+			  given_options & TAKES(WATCH) ? "watch" : "verbose");
 }
 
 static void put_other_defaults(json_object *row, enum setting setting)
@@ -305,7 +326,8 @@ static enum exit_status run(poptContext context)
 	if (!operands)
 		operands = none;
 	put_text(document, "mode", modes[mode].name);
-	ok = ok && check_options() && check_operands(operands);
+	ok = ok && check_options() && check_operands(operands) &&
+	     (mode != MODE_PID || read_pid(*operands));
 	if (junit_path)
 		ok &= cases_open(junit_path, mode == MODE_TRACE ? operands : none);
 	if (!ok) {
@@ -314,6 +336,8 @@ static enum exit_status run(poptContext context)
 			remark("see datinfo --help");
 		return report_failure()->status;
 	}
+	if (mode == MODE_PID)
+		return request.pid ? inspect_process((pid_t)request.pid) : list_processes();
 	return mode == MODE_TRACE ? read_traces(operands) : examine_host(*operands);
 }
 
@@ -338,7 +362,8 @@ int main(int argc, const char **argv)
 	poptContext context = allocated(poptGetContext("datinfo", argc, argv, options, 0));
 
 	poptSetOtherOptionHelp(
-		context, "[OPTION...] [--check [NAME] | --lookup X | --conf | --trace FILE...]");
+		context,
+		"[OPTION...] [--check [NAME] | --lookup X | --conf | --trace FILE... | --pid [PID]]");
 	int status = output_end(cases_write(run(context)));
 
 	free(junit_path);

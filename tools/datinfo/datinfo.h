@@ -10,6 +10,8 @@
 struct request {
 	bool verbose, quiet, with_tcp;
 	uint64_t bytes;        /* for a check to register */
+	uint64_t pid;          /* or 0 */
+	uint64_t watch;        /* in seconds */
 	DAT_PROVIDER_INFO key; /* what a program asks of dat_ia_openv, but for the name */
 };
 
@@ -21,5 +23,7 @@ enum exit_status check_adapters(const struct registry *registry, const char *nam
 enum exit_status look_up(const struct registry *registry, const char *wanted);
 enum exit_status print_conf(const struct registry *registry);
 enum exit_status read_traces(const char *const *paths);
+enum exit_status inspect_process(pid_t pid);
+enum exit_status list_processes(void);
 
 #endif
