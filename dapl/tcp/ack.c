@@ -67,12 +67,31 @@ static bool may_hold(const struct ack *ack)
 }
 
 /* A posted receive is never taken back, nor is one that has left a shared queue. */
-static struct wire_ack next_ack(struct transport_ep *ep)
+static uint32_t last_sure_send(const struct transport_ep *ep)
 {
 	/* A grant lifts the sender's window, so it waits while sends are kept parked. */
 	uint32_t receives = ep->rx.retry_at ? 0 : ep->rx.receives.count;
 
-	ep->ack.granted = ep->rx.msn[WIRE_QUEUE_SEND] + receives;
+	return ep->rx.msn[WIRE_QUEUE_SEND] + receives;
+}
+
+/* A later grant would queue behind our output, and the peer's sends would stop until it came. */
+void ack_lead_long_output(struct transport_ep *ep)
+{
+	struct tx *tx = &ep->tx;
+
+	if (tx->cursor.requests == tx->requests.count || !conn_has_acks(ep))
+		return;
+	const struct request *next = ring_at(&tx->requests, tx->cursor.requests);
+
+	if (tx->cursor.position - tx->confirmed + next->length > CONN_WINDOW / 4 &&
+	    msn_is_after(last_sure_send(ep), ep->ack.granted))
+		tx->cursor.owes_ack = true;
+}
+
+static struct wire_ack next_ack(struct transport_ep *ep)
+{
+	ep->ack.granted = last_sure_send(ep);
 	return (struct wire_ack){ .placed = ep->ack.placed, .granted = ep->ack.granted };
 }
 

@@ -376,6 +376,8 @@ void ack_note_placed(struct transport_ep *ep, uint64_t end);
 /* A send of several frames has found its receive. */
 void ack_note_admitted(struct transport_ep *ep, uint32_t msn);
 void ack_note_post(struct transport_ep *ep);
+/* Call before frames are made for a socket. */
+void ack_lead_long_output(struct transport_ep *ep);
 /* Ends a round of deliveries: completes its receives, and acks it now or soon. */
 void ack_settle(struct transport_ep *ep);
 /* Sends an ack that has been held for as long as it may be. False if it is to be held on. */

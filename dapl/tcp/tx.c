@@ -103,6 +103,7 @@ static void send_batch(struct transport_ep *ep)
 {
 	struct batch *batch = scratch_take(ep->adapter->tx_scratch, RANK_OUTPUT);
 
+	ack_lead_long_output(ep);
 	frame_batch(ep, batch, BATCH_FRAMES);
 	if (batch->size)
 		transmit(ep, batch, false);

@@ -209,6 +209,25 @@ TEST(a_send_stays_within_the_window_until_it_is_granted)
 	expect_successes(0);
 }
 
+/* Behind the output, it would stop the peer's sends for as long as that takes to cross. */
+LOOP_TEST(a_new_grant_goes_ahead_of_long_output_only, 0, 2)
+{
+	struct memory *memory = rig_pattern(_i ? CONN_WINDOW : 8);
+	struct wire_ack ack;
+
+	join_peer(PEER_TAKES_ACKS);
+	rig_receive(a, memory);
+	rig_transfer(a, TRANSPORT_WRITE, memory, memory);
+	if (_i) {
+		peer_expect(WIRE_ACK);
+		wire_get_ack(peer.payload, &ack);
+		ck_assert_uint_eq(ack.granted, 1);
+	}
+	do
+		peer_expect(WIRE_WRITE);
+	while (!peer.header.last);
+}
+
 /* ---- Standard iWARP ---- */
 
 LOOP_TEST(an_empty_read_confirms_what_came_before_it, 0, 4)
