@@ -389,7 +389,7 @@ static const char *failure_in_words(DAT_DTO_COMPLETION_STATUS status)
 	case DAT_DTO_ERR_RECEIVER_NOT_READY:
 		return "the peer had no receive posted";
 	case DAT_DTO_ERR_TRANSPORT:
-		return "the peer stopped answering";
+		return "the peer stopped answering, or the network drops its packets, as it does if they exceed an MTU";
 	case DAT_RMR_OPERATION_FAILED:
 		return "an RMR bind failed";
 	default:

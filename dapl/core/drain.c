@@ -49,7 +49,7 @@ static void check(struct loop_timer *timer)
 	else
 		connection_give_up(
 			ep, EP_STALLED,
-			"a graceful disconnect made no progress, perhaps because the peer posted no receive");
+			"a graceful disconnect made no progress: the peer posted no receive or is stopped, or the network drops packets");
 }
 
 static void start_checking(struct ep *ep)
