@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2016
+# shellcheck shell=bash disable=SC2154,SC2016,SC2034
 # datinfo --pid, on the scenes of test/system/datinfo/scene.c.
 
 sockets=(python3 "$source_tree/test/system/datinfo/sockets.py")
@@ -257,12 +257,14 @@ set_user_id() {
 add local 'a set-user-ID program does not answer' set_user_id
 
 no_secrets() {
-	local secret
+	local secret secrets
 	stage "$1"
 	run system "${sockets[@]}" dump "$server"
 	expect main.out "\"record\":\"$2\""
 	forbid main.out 'not for datinfo'
-	for secret in $(sed -n 's/^secrets //p' scene.out); do
+	read -ra secrets <<<"$(sed -n 's/^secrets //p' scene.out | xargs)"
+	((${#secrets[@]} == 8))
+	for secret in "${secrets[@]}"; do
 		forbid main.out "$secret|$(printf %x "$secret")"
 	done
 	forbid main.out '[0-9a-f]{8}'
