@@ -4,6 +4,7 @@
 #include "tools/datperf/protocol.h"
 #include "tools/lib/channel.h"
 #include "tools/lib/directory.h"
+#include "tools/lib/held.h"
 #include "tools/lib/options.h"
 #include "tools/lib/wait.h"
 #include "tools/measure/histogram.h"
@@ -97,14 +98,19 @@ static double connect_through(struct adapter *through)
 {
 	double deadline = clock_now() + common_options.timeout, microseconds;
 
+	/* A server that starts late is no error, though the library logs each refusal. */
+	if (!has_met)
+		held_begin(HELD_STDERR);
 	for (int tries = 0;; tries++) {
 		DAT_EVENT outcome = try_to_connect(through, &microseconds);
 		double pause = fmin(ldexp(FIRST_RETRY, tries), LONGEST_RETRY);
 		bool is_absent = outcome.event_number == DAT_CONNECTION_EVENT_NON_PEER_REJECTED ||
 				 outcome.event_number == DAT_CONNECTION_EVENT_BROKEN;
 
-		if (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED)
+		if (outcome.event_number == DAT_CONNECTION_EVENT_ESTABLISHED) {
+			held_end(held_is_no_failed_connect, NULL);
 			return microseconds;
+		}
 		if (has_met || !is_absent || clock_now() + pause > deadline || !wait_seconds(pause))
 			explain(&outcome);
 		connection_end();
@@ -231,6 +237,7 @@ void client_quit(void)
 
 void client_close(void)
 {
+	held_end(NULL, NULL);
 	connection_end();
 	adapter_close(&passing_adapter, DAT_CLOSE_ABRUPT_FLAG);
 	adapter_close(&adapter, DAT_CLOSE_ABRUPT_FLAG);

@@ -143,6 +143,7 @@ connection_cases='^(accept|reject|timeout|cancel)/|^datagram/wait/'
 passes_quietly() {
 	local feature
 	notes '' dtest --self -P "$adapter" -b 64 -B 10
+	notes '' datperf --self -P "$adapter" -n 3 -s 8 -e
 	notes '' dtestcm --self -P "$adapter" -c 4 -w --reject
 	notes '' dapltest -T M --self -D "$adapter" --filter "$connection_cases"
 	for feature in hwconn endpoint pz mem connmgt queryinfo; do
@@ -177,6 +178,8 @@ add local 'dtestsrq prints no errors if its server starts late' \
 	waits_quietly 'dtestsrq -P tcp-lo' 'dtestsrq -P tcp-lo -h 127.0.0.1'
 add local 'dapltest prints no errors if its server starts late' \
 	waits_quietly 'dapltest -D tcp-lo' 'dapltest -T Q -D tcp-lo -s 127.0.0.1'
+add local 'datperf prints no errors if its server starts late' \
+	waits_quietly 'datperf -P tcp-lo' 'datperf -P tcp-lo 127.0.0.1 -n 5'
 
 late_reference_is_no_error() {
 	dtest_pair "ref@ours $(plant late)" ours -w -b 64 -B 1
