@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -23,22 +22,25 @@ static bool has_room(int limit, size_t wanted)
 	return wanted == 0;
 }
 
-void file_limit_explain(char *message, size_t size, size_t wanted)
+bool file_limit_explain(char *message, size_t size, size_t wanted)
 {
 	struct rlimit files;
 	char words[64];
 
-	if (strstr(message, MARK) || getrlimit(RLIMIT_NOFILE, &files) != 0)
-		return;
+	if (strstr(message, MARK))
+		return true;
+	if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+		return false;
 
 	int limit = (int)MIN(files.rlim_cur, INT_MAX);
 
 	if (!strstr(message, strerror(EMFILE)) && has_room(limit, wanted + MARGIN))
-		return;
+		return false;
 
 	size_t length = (size_t)snprintf(words, sizeof(words), "; open files are limited to %d %s",
 					 limit, MARK);
 
 	if (length < size)
 		memcpy(message + MIN(strlen(message), size - length - 1), words, length + 1);
+	return length < size;
 }
