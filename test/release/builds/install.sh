@@ -48,6 +48,21 @@ make_tarball() {
 	make -s -C "$main" dist && mv "$main/$release.tar.gz" "$tarball"
 }
 
+# Prints each file that `make install` installs from the main build, without the prefix.
+installed_files() {
+	local prefix
+	prefix=$(sed -n 's/^prefix = //p' "$main/Makefile")
+	make -s -C "$main" stage.stamp >&2 && find "$main/stage$prefix" ! -type d ! -name '*.la' -printf '%P\n' | sort
+}
+
+# Sets $tools and $libraries to the names of those among them.
+list_install() {
+	installed_files >"$work/installed" || return
+	mapfile -t tools < <(sed -n 's|^bin/||p' "$work/installed")
+	mapfile -t libraries < <(sed -nE 's|^lib/(lib.*\.so\.[0-9]+)$|\1|p' "$work/installed")
+	((${#tools[@]} && ${#libraries[@]}))
+}
+
 # unpack FOLDER: and enters the tree.
 unpack() { mkdir "$1" && tar -xzf "$tarball" -C "$1" && cd "$1/$release" || return; }
 
