@@ -69,13 +69,10 @@ endif
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = dat/dat.pc dat/dat2.pc
 
-if HAVE_TOOLS
-INSTALLED_DTEST = $(bindir)/dtest
-endif
-
 installcheck-local:
 	CC='$(CC)' LD_LIBRARY_PATH='$(libdir)' PKG_CONFIG_PATH='$(pkgconfigdir)' \
-		$(top_srcdir)/test/tools/try-install $(INSTALLED_DTEST)
+		$(top_srcdir)/test/tools/try-install '$(bindir)' '$(mandir)' \
+		$(bin_PROGRAMS) $(compat_tools:=1) $(lib_LTLIBRARIES:.la=.so)
 
 # The spec goes in whole, for `rpmbuild -tb`. A folder in EXTRA_DIST brings its tests' logs along.
 dist-hook: dapl-ng.spec
