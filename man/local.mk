@@ -26,7 +26,7 @@ call_pages = \
 	man/dat_strerror.3
 
 dist_man_MANS += $(call_pages) man/dapl-ng.7 man/libdat.7
-dist_doc_DATA += docs/moving.md
+dist_doc_DATA += docs/moving.md docs/protocols.md
 
 # Prints "PAGE LINK" for each further name in a page's NAME section.
 list_man_links = cd '$(top_srcdir)' && $(AWK) ' \
