@@ -115,6 +115,17 @@ TEST(a_reply_from_the_wrong_kind_of_endpoint_is_refused)
 	peer_send(answer);
 	expect_ending(TRANSPORT_REFUSED);
 	ck_assert_uint_eq(peer_expect(OP_REFUSE).target_id, PEER_ID);
+	ck_assert_uint_eq(peer.source_qp, request.source_qp);
+}
+
+/* It would deadlock if its program were rejecting that request. */
+TEST(it_cannot_match_a_withdrawal_with_the_request)
+{
+	struct message request = own_connect();
+
+	end_release(&own);
+	ck_assert_uint_eq(peer_expect(OP_REFUSE).source_qp, request.source_qp);
+	ck_assert_uint_ne(peer.source_qp, request.source_qp);
 }
 
 GROUP("ofa-calls", peer_start, peer_stop);

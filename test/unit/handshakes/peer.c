@@ -102,13 +102,15 @@ void peer_send_bare(struct message message)
 struct message peer_expect(enum message_operation operation)
 {
 	const struct datagram *datagram = &inbox[taken % INBOX];
-	struct message message;
+	struct message message, raw;
 
 	ck_assert_msg(taken != sent, "operation %d was not sent", operation);
 	ck_assert_uint_le(sent - taken++, INBOX);
 	ck_assert(datagram_read(datagram->bytes, datagram->length, &message));
+	ck_assert(message_decode(datagram->bytes, &raw));
 	ck_assert_uint_eq(message.operation, operation);
 	peer.length = datagram->length;
+	peer.source_qp = raw.source_qp;
 	return message;
 }
 

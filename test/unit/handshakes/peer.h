@@ -22,6 +22,7 @@ struct peer {
 	uint32_t requests;      /* how many our core has had */
 	struct request request; /* the latest */
 	size_t length;          /* of the datagram that peer_expect last took */
+	uint32_t source_qp;     /* in it, as OFA DAPL reads that */
 };
 
 extern struct peer peer;
