@@ -84,9 +84,22 @@ run_builds() {
 	return "$status"
 }
 
+# interop_in FOLDER: prints TAP. Where there can be no emulated hosts, it runs the cases that need none.
+interop_in() {
+	local status=0 only=.
+	can_have_lab || [ "${CI:-}" = true ] || only='^tcp/(lo|veth)'
+	scripts/interop --full --only "$only" --build "$1" >"$1/interop.txt" 2>&1 || status=$?
+	cat "$1/lab-logs/interop-logs/results.tap"
+	if [[ $status = 3 && ${CI:-} != true ]]; then
+		echo "ok - scripts/interop # SKIP $(tail -n 1 "$1/interop.txt")"
+	elif ((status)) && ! grep -q '^FAIL' "$1/interop.txt"; then
+		echo "not ok - scripts/interop: $(tail -n 1 "$1/interop.txt")"
+	fi
+}
+
 # test_in FOLDER [CONFIGURE_OPTION...]: builds, runs every test, and ends with the totals.
 test_in() {
-	local results=$1/results.txt status=0
+	local results=$1/results.txt status=0 interop
 	if ! configure_in "$@" || ! quietly make_in "$1" test-programs; then
 		printf 'The build failed.\n0 passed, 1 failed\n'
 		return 1
@@ -97,9 +110,14 @@ test_in() {
 	make_in "$1" check >"$1/check.txt" 2>&1 || status=1
 	grep -v '^PASS: ' "$1/check.txt"
 	((status == 0)) || grep -svE '^(ok |PASS: |$)' "$1/test-suite.log"
-	say "Running the other cases"
+	say "Running the other cases, and scripts/interop beside them"
+	interop_in "$1" >"$1/interop.tap" &
+	interop=$!
 	test/lab/run -b "$1" -Q -j $((cores < 4 ? cores : 4)) | tee "$1/cases.tap"
 	((PIPESTATUS[0] == 0)) || status=1
+	wait "$interop"
+	tee -a "$1/cases.tap" <"$1/interop.tap"
+	sed -n '/^$/,$p' "$1/interop.txt"
 	[ -z "${with_builds:-}" ] || run_builds "$1" | tee -a "$1/cases.tap" || status=1
 	{
 		# A program's exit status is a failure of its own only if none of its tests failed.

@@ -13,8 +13,12 @@ test_lab_keep_loaded_la_LDFLAGS = $(TEST_MODULE_LDFLAGS)
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES) $(check_PROGRAMS)
 
+# What scripts/interop needs besides `all`.
+lab-preloads: test/lab/keep_loaded.la $(INFINIBAND_SHIM)
+
 check-lab: test-programs
 	$(top_srcdir)/test/lab/run -b .
+	$(top_srcdir)/scripts/interop --full --build .
 
 # The tests that take longest come first, so that parallel runs end together.
 if HAVE_TOOLS
@@ -47,13 +51,14 @@ clean-local:
 	rm -rf stage stage.log stage.stamp lab-logs
 
 # Automake takes no .PHONY from a part that is included under a condition, so those go here too.
-.PHONY: test-programs check-lab soak-fuzz soak-ucm update-abi update-states
+.PHONY: test-programs lab-preloads check-lab soak-fuzz soak-ucm update-abi update-states
 
 dist_doc_DATA += docs/reliability.md docs/testing.md
 # A folder named here must have no C file that is built, or its objects would go in the tarball.
 EXTRA_DIST += docs scripts test/tap.sh test/tools test/release/builds \
 	test/release/abi/baseline test/release/abi/macros.c test/release/abi/run test/release/abi/stable \
 	test/lab/agent test/lab/cases test/lab/dapltest.sh test/lab/hosts.sh test/lab/quick \
-	test/lab/cluster test/lab/disguise \
+	test/lab/choose-adapters test/lab/cluster test/lab/commands.sh test/lab/disguise \
+	test/lab/interop test/lab/matrix.sh test/lab/real.sh test/lab/remote-agent test/lab/sshd.sh \
 	test/lab/races.sh test/lab/run test/lab/spoil test/lab/steps.sh test/lab/storm.sh \
 	test/lab/tools.sh test/lab/watch-siw

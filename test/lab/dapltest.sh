@@ -25,6 +25,23 @@ dismiss() {
 	expect server "^DT_cs_Server \($adapter\):  Exiting"
 }
 
+# runs SERVER_SIDE CLIENT_SIDE COMMAND...: one server takes them in turn, and is told to quit.
+runs() {
+	local command words
+	serve "$1"
+	for command in "${@:3}"; do
+		read -ra words <<<"$command"
+		ask client "$2" "${words[@]}"
+		finish client
+		# The reference prints no figures for a test that took under a millisecond.
+		expect client '^Total WQE +: +[0-9.]*[1-9]|^raw: R[RW], [0-9]+, |completed successfully'
+		forbid client 'Error|Warning|ERR'
+	done
+	dismiss "$2"
+	forbid server 'Error|Warning|ERR|^dapltest: '
+	(($(grep -cE 'Transaction Test Finished|performance test.  Exiting' server.out) == $# - 2))
+}
+
 # ends STATUS MESSAGE [ARGUMENT...]: the cause is on stderr, and in the results.
 ends() {
 	start main a ours dapltest --json result.json "${@:3}"

@@ -17,7 +17,7 @@ describe_place() {
 # device HOST: prints rxe, siw or none.
 device() {
 	case $place:$1 in
-	local:* | netns:*) echo none ;;
+	local:* | netns:* | real:*) echo none ;;
 	*:a) echo "${place%,*}" ;;
 	*) echo "${place#*,}" ;;
 	esac
@@ -74,13 +74,15 @@ start_lab() {
 		"$source_tree/test/tools/rdma-lab" -t 7200 -o "$folder" -d "$place" "${commands[@]}"
 }
 
+# A process that has ended has no program, even before its parent collects it.
+runner_is_alive() { [ -e /proc/$$/exe ]; }
 hosts_are_up() { [ -n "${hosts_pid:-}" ] && kill -0 "$hosts_pid" 2>/dev/null; }
 
 # Sets $obstacle if the hosts do not come up. The first boot also builds the lab's kernel image.
 boot_hosts() {
 	local host starter=start_lab parent=$BASHPID give_up=$((SECONDS + 900)) unshare=(unshare --net)
 	((EUID == 0)) || unshare+=(--map-root-user)
-	[[ $place != local && $place != netns ]] || starter=start_$place
+	[[ $place != @(local|netns|real) ]] || starter=start_$place
 	for host in "${hosts[@]}"; do
 		rm -rf "$folder/orders-$host" && mkdir "$folder/orders-$host"
 		echo 0 >"$folder/orders-$host/count"
@@ -89,7 +91,7 @@ boot_hosts() {
 	hosts_pid=$!
 	for host in "${hosts[@]}"; do
 		until [ -e "$folder/orders-$host/up" ]; do
-			if ! hosts_are_up || ((SECONDS > give_up)); then
+			if ! hosts_are_up || ! runner_is_alive || ((SECONDS > give_up)); then
 				halt_hosts
 				obstacle="cannot start $place: $(tail -n 1 "$folder/hosts.log")"
 				return
@@ -97,6 +99,7 @@ boot_hosts() {
 			pause_briefly
 		done
 	done
+	[ "$place" != real ] || survey_real_hosts
 }
 
 halt_hosts() {

@@ -30,7 +30,7 @@ siw_loses_reject() {
 siw_fails_last_send() {
 	[[ $place == *siw* ]] && logs_say 'local work queue catastrophic error' || return
 	failure_says '\(LOCAL_EP\)|operation [0-9]+ ended with status 3, not 0' ||
-		failure_says '\(BROKEN\) while we waited for a disconnect'
+		failure_says 'waiting for a disconnect: .*\(BROKEN\)'
 }
 
 # Our own clients try again, so this needs the reference's program at both ends.

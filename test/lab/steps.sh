@@ -20,8 +20,8 @@
 # DAT_OVERRIDE is set only where $adapter needs it. "DAT_OVERRIDE=" takes it away.
 # LD_PRELOAD adds to the libraries that the runner preloads.
 
-# use_handshake scm|ucm [infiniband]: for the rest of the case, on a place with Soft-RoCE.
-# $adapter becomes ofa-v2-rxe0-1 or ofa-v2-rxe0-1u on every stack, and $handshake scm or ucm.
+# use_handshake scm|ucm|tcp [infiniband]: for the rest of the case, on a place with Soft-RoCE.
+# $adapter becomes ofa-v2-rxe0-1, ofa-v2-rxe0-1u or tcp-ib0 on every stack, and $handshake is set.
 # With "infiniband", each program sees rxe0 as an InfiniBand port, and obeys these variables:
 #   AS_IB_TRACE=1      prints each datagram sent, and each queue pair's attributes, on stderr
 #   AS_IB_DROP=2,5     loses those datagrams, counted from 1 in each process
@@ -34,6 +34,7 @@ use_handshake() {
 	case $1 in
 	scm) adapter=ofa-v2-rxe0-1 ;;
 	ucm) adapter=ofa-v2-rxe0-1u ;;
+	tcp) adapter=tcp-ib0 ;;
 	*) fail "no handshake is called '$1'" ;;
 	esac
 	[ -n "${2:-}" ] || return 0
@@ -74,7 +75,7 @@ lost_datagrams() {
 # start NAME a|b SIDE [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: does not wait for it.
 start() {
 	local name=$1 host=$2 binary=${3%@*} stack=${3#*@} word program conf
-	local preloads=$infiniband environment=("${path_variables[@]}")
+	local preloads=$infiniband environment=("${path_variables[@]}") env=(env --default-signal)
 	shift 3
 	((${#hosts[@]} == 2)) || host=a
 	[ "$stack" != system ] || stack=ours
@@ -103,7 +104,8 @@ start() {
 	*) fail "no binary is called '$binary'" ;;
 	esac
 	echo "$name on $host: $binary@$stack ${environment[*]} $*"
-	launch "$name" "$host" env --default-signal -u DAT_OVERRIDE \
+	[ "$place" != real ] || env=(env) # which may be too old for that option
+	launch "$name" "$host" "${env[@]}" -u DAT_OVERRIDE \
 		"LD_LIBRARY_PATH=$stacks/$stack" "${environment[@]}" "${program[@]}" "${@:2}"
 }
 
@@ -130,6 +132,10 @@ on() {
 	start command "$1" system "${@:2}"
 	finish command
 }
+
+# put HOST FILE TEXT: writes a file that the host's programs can read, even on a real host.
+# shellcheck disable=SC2016
+put() { on "$1" sh -c 'printf "%s\n" "$2" >"$1"' - "${@:2}"; }
 
 # ips HOST COMMAND...: each is a line for ip(8).
 ips() { on "$1" sh -c 'printf "%s\n" "$@" | ip -batch -' - "${@:2}"; }
@@ -220,7 +226,8 @@ unavailable() {
 await() {
 	until "${@:2}"; do
 		((SECONDS < deadline)) || fail "timed out waiting for $1"
-		hosts_are_up || fail "the hosts went down; see $folder/hosts.log"
+		hosts_are_up || fail "the hosts went down: $(tail -n 1 "$folder/hosts.log")"
+		runner_is_alive || fail "the run was stopped"
 		pause_briefly
 	done
 }
@@ -272,7 +279,9 @@ built_program() {
 
 # registry_file HOST STACK
 registry_file() {
-	if [ -n "$handshake" ]; then
+	if [ "$place" = real ]; then
+		echo "$stacks/real.conf"
+	elif [ -n "$handshake" ]; then
 		echo "$stacks/handshakes.conf"
 	elif [ "$(device "$1")" != none ]; then
 		[ "$2" = ours ] || echo "$stacks/verbs.conf"
@@ -291,7 +300,7 @@ make_stacks() {
 	printf "$line" ofa-v2-ib0 libdaplofa.so.2 'ib0 0' >"$stacks/verbs.conf"
 	# shellcheck disable=SC2059
 	printf "$line" ofa-v2-ib0 libdaplofa.so.2 'ib0 0' ofa-v2-rxe0-1 libdaploscm.so.2 'rxe0 1' \
-		ofa-v2-rxe0-1u libdaploucm.so.2 'rxe0 1' >"$stacks/handshakes.conf"
+		ofa-v2-rxe0-1u libdaploucm.so.2 'rxe0 1' tcp-ib0 libdapltcp.so.2 'ib0 0' >"$stacks/handshakes.conf"
 	# shellcheck disable=SC2059
 	printf "$line" ofa-v2-ib0 libdapltcp.so.2 'ib0 0' tcp-ib0 libdapltcp.so.2 'ib0 0' \
 		tcp-lo libdapltcp.so.2 'lo 0' >"$stacks/tcp.conf"

@@ -1,26 +1,10 @@
 # shellcheck shell=bash disable=SC2154
-# dapltest with the reference's, with itself, on both libraries, and when things go wrong.
+# dapltest with itself, and when things go wrong. scripts/interop pairs it with the reference's.
 # shellcheck source=test/lab/dapltest.sh
 . "$lab/dapltest.sh"
+# shellcheck source=test/lab/commands.sh
+. "$lab/commands.sh"
 
-# These commands pass when both ends are the reference's. Only the first is run on siw too, because
-# the second's server sends as soon as it accepts, and often loses a race in the kernel.
-commands=(
-	'T -i 20 -V client SR 4096 2 server RW 4096 2 client RR 1024 1 server SR 256'
-	'P -i 100 -p 8 -m b RW 4096 1'
-	'T -i 50 client SR 256 server SR 256'
-	'T -i 50 -P client SR 256 server SR 256'
-	'T -i 50 -r client SR 256 server SR 256'
-	'T -i 20 -t 2 -w 4 -V client SR 1024 client RW 4096 server RR 4096 server SR 1024'
-	'T -i 50 client SR 1024 3 -f server SR 256 3 -f'
-	'P -i 100 -p 4 -m p RR 4096 2'
-	'P -i 100 RW'
-)
-# These fail when both ends are the reference's.
-mended=(
-	'T -i 5 -V client SR 100 2 client RW 100 2 server SR 100'
-	'T -i 50 -Q client SR 256 server SR 256'
-)
 further=(
 	'T -i 300 -V server RR 1 4 client RR 33 3 server RW 257 4 client SR 0 -f server SR 7 3 -f'
 	'T -i 1 -t 3 -w 5 -r -Q -V client SR 70001 2 client SR 5 server SR 9 server SR 11'
@@ -29,48 +13,8 @@ further=(
 	'P -i 5000 RR 1'
 )
 
-# runs SERVER_SIDE CLIENT_SIDE COMMAND...: one server takes them in turn, and is told to quit.
-runs() {
-	local command words
-	serve "$1"
-	for command in "${@:3}"; do
-		read -ra words <<<"$command"
-		ask client "$2" "${words[@]}"
-		finish client
-		# The reference prints no figures for a test that took under a millisecond.
-		expect client '^Total WQE +: +[0-9.]*[1-9]|^raw: R[RW], [0-9]+, |completed successfully'
-		forbid client 'Error|Warning|ERR'
-	done
-	dismiss "$2"
-	forbid server 'Error|Warning|ERR|^dapltest: '
-	(($(grep -cE 'Transaction Test Finished|performance test.  Exiting' server.out) == $# - 2))
-}
-
-for sides in 'ours ref' 'ref ours'; do
-	title="server ${sides% *}, client ${sides#* }"
-	limit=400 add rxe,rxe "$title: the reference's commands" \
-		runs "${sides% *}" "${sides#* }" "${commands[@]}"
-done
-limit=400 add rxe,rxe "the reference's binary on our library" \
-	runs ref@ours ref@ours "${commands[@]:0:2}" "${commands[@]:4:2}"
-
-# dapltest's client speaks the moment that it is connected, which on a busy machine often
-# loses the race called siw_leaves_input_unread. A slower link gives the server's kernel time.
-with_late_client() {
-	undo_by b tc qdisc delete dev ib0 root
-	on b tc qdisc replace dev ib0 root netem delay 50ms
-	"$@"
-}
-add siw,siw 'server ours, client ref' with_late_client runs ours ref "${commands[0]}"
-add siw,siw 'server ref, client ours' with_late_client runs ref ours "${commands[0]}"
-for sides in 'ours ours' 'ref@ours ref@ours' 'ours ref@ours' 'ref@ours ours'; do
-	title="server ${sides% *}, client ${sides#* }"
-	limit=400 add local "$title: the reference's commands" \
-		runs "${sides% *}" "${sides#* }" "${commands[@]}"
-done
-add 'local rxe,rxe' 'what fails with the reference passes' runs ours ours "${mended[@]}"
-add rxe,rxe "ours on the reference's library" \
-	runs ours@ref ours@ref "${mended[@]}" "${commands[1]}" "${commands[4]}"
+limit=400 add local "the reference's commands" runs ours ours "${dapltest_commands[@]}"
+add 'local rxe,rxe' 'what fails with the reference passes' runs ours ours "${dapltest_mended[@]}"
 add local 'odd sizes, many operations and a counter that wraps' runs ours ours "${further[@]}"
 
 # Times differ from run to run, so only the text and the amounts are compared.

@@ -2,25 +2,8 @@
 # dapltest's matrix: that it passes, that it finds planted faults, and its plans and reports.
 # shellcheck source=test/lab/dapltest.sh
 . "$lab/dapltest.sh"
-
-reports=(--json result.json --junit result.xml)
-
-# expect_junit FAILURES ERRORS: result.xml parses, adds up, and agrees with result.json.
-expect_junit() {
-	python3 - "$@" <<-'PYTHON'
-		import json, sys
-		from xml.etree import ElementTree
-		suite = ElementTree.parse("result.xml").find("testsuite")
-		cases = json.load(open("result.json", encoding="utf-8"))["cases"]
-		for count, tag in ("tests", "."), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
-		    assert int(suite.get(count)) == len(suite.findall("testcase/" + tag)), count
-		assert [suite.get("failures"), suite.get("errors")] == sys.argv[1:], suite.attrib
-		tags = {"passed": [], "failed": ["failure"], "skipped": ["skipped"], "not_run": ["skipped"]}
-		assert [(case["name"], tags[case["verdict"]]) for case in cases] == [
-		    (case.get("name"), [child.tag for child in case])
-		    for case in suite.findall("testcase") if case.get("name") != "run"]
-	PYTHON
-}
+# shellcheck source=test/lab/matrix.sh
+. "$lab/matrix.sh"
 
 passes_by_itself() {
 	run ours dapltest -T M --self "${reports[@]}"
@@ -53,29 +36,7 @@ passes_the_full_plan() {
 }
 limit=900 add_on_both_paths 'the full plan' passes_the_full_plan
 
-# passes SERVER_SIDE CLIENT_SIDE AT_LEAST SKIP_REGEX [OPTION...]: no skip has another reason.
-passes() {
-	serve "$1" --timeout 60
-	ask client "$2" M --timeout 60 "${reports[@]}" "${@:5}"
-	finish client
-	dismiss "$2"
-	forbid server '^dapltest: '
-	expect_json result.json "sum(case['verdict'] == 'passed' for case in cases) >= $3" \
-		"all(__import__('re').search('$4', case['message'])
-			for case in cases if case['verdict'] != 'passed')"
-	expect_junit 0 0
-	note "$(tail -n 1 client.out)"
-}
-
-# Emulated hosts are slow, so the later pairings run a cross-section of the plan.
-fewer=(--filter '/(poll|cno)/.*ep3/own|/(wait|descriptor|memory)/.*ep3/shared|/data48')
-not_offered='.* does not offer (dat_cno_fd_create|immediate data on a shared queue)'
-no_datagrams='^(client|server): ofa-v2-ib0 does not offer UD endpoints'
 limit=900 add rxe,rxe 'between two hosts' passes ours ours 198 "$no_datagrams"
-limit=900 add rxe,rxe "from our library to the reference's" \
-	passes ours@ref ours 150 "^server: $not_offered|$no_datagrams"
-limit=900 add rxe,rxe "from the reference's library to ours" \
-	passes ours ours@ref 28 "^client: $not_offered|$no_datagrams" "${fewer[@]}"
 limit=900 add siw,none 'from TCP to kernel iWARP' passes ours ours 15 \
 	"^server: .*(does not offer DAT_IB_|at most 1 segment in an RDMA read)|$no_datagrams" "${fewer[@]}"
 
@@ -87,20 +48,7 @@ for fabric in scm ucm ${SOAK:+'scm infiniband' 'ucm infiniband'}; do
 	limit=900 add rxe,rxe "on $fabric" with_handshake "$fabric" passes ours ours "${handshake_cases[@]}"
 done
 
-# scm sends a request with two bytes in a form of its own.
-passes_short_data() {
-	echo '{ "version": 1, "connections": { "outcome": ["accept", "reject"], "end": "graceful",
-		"private_data": [1, 2, 3] } }' >plan.json
-	passes "$1" ours 6 none --plan plan.json
-}
-add rxe,rxe 'short private data on scm' with_handshake scm passes_short_data ours
-add rxe,rxe "short private data on scm, to the reference's library" \
-	with_handshake scm passes_short_data ours@ref
-
-for fabric in 'scm infiniband' 'ucm infiniband'; do
-	add rxe,rxe "datagrams from our library to the reference's, on $fabric" with_handshake "$fabric" \
-		passes ours@ref ours 2 none --filter '^datagram/wait/.*ep3'
-done
+add rxe,rxe 'short private data on scm' with_handshake scm passes_short_data ours ours
 
 refuses_an_old_server() {
 	serve ref@ours

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The TCP provider under the reference's programs, against kernel iWARP, and in Wireshark.
+# The TCP provider with no dat.conf, against other makes of iWARP, and in Wireshark.
 
 # shellcheck source=test/lab/storm.sh
 . "$lab/storm.sh"
@@ -15,30 +15,6 @@ discovered_pair() {
 	adapter=tcp-ib0 dtest_pair 'ours DAT_OVERRIDE=' 'ours DAT_OVERRIDE=' "$@"
 }
 add netns 'dtest on tcp-ib0, with no dat.conf' discovered_pair -b 1048576 -B 100
-
-old=ref@ours
-limit=300 add netns "the reference's dtest" dtest_pair $old $old
-add netns "the reference's dtest -D" dtest_pair $old $old -D -b 4096 -B 100
-add netns "the reference's dtest -W -a" dtest_pair $old $old -W -a -b 65536 -B 10
-add netns "the reference's dtest with 1 MiB buffers" dtest_pair $old $old -b 1048576 -B 100
-add netns "the reference's dtestcm" dtestcm_pair $old $old
-add netns "the reference's dtestcm -w" dtestcm_pair $old $old -c 200 -b 20 -w
-add netns "the reference's dapltest -T T -V" dapltest_pair $old $old \
-	-i 100 -V client SR 4096 2 server RW 4096 2 client RR 1024 1 server SR 256
-add netns "the reference's dapltest -T T -V, with threads" dapltest_pair $old $old \
-	-i 100 -t 2 -w 4 -V client SR 1024 client RW 4096 server RR 4096 server SR 1024
-add netns "the reference's libdat2 loads the TCP provider" \
-	dtest_pair ref@our-provider ours@our-provider -b 4096 -B 100
-
-for crc in 0 1; do
-	for mode in '-b 100000 -B 20' '-D -b 4096 -B 100'; do
-		read -ra options <<<"$mode"
-		add siw,none "server ref on siw, client ours, CRC $crc: dtest $mode" \
-			dtest_pair ref "ours DAPL_TCP_CRC=$crc" "${options[@]}"
-		add none,siw "server ours, client ref on siw, CRC $crc: dtest $mode" \
-			dtest_pair "ours DAPL_TCP_CRC=$crc" ref "${options[@]}"
-	done
-done
 
 # As an Intel adapter does, a rule resets each request that is not in peer-to-peer mode. With no
 # options in TCP's header, "MPA " is at bit 160, the "Req " of its key at 216, and the mode at 320.

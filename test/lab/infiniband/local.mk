@@ -1,5 +1,6 @@
 # Soft-RoCE as InfiniBand: a library that the lab preloads.
-check_LTLIBRARIES += test/lab/infiniband/as_infiniband.la
+INFINIBAND_SHIM = test/lab/infiniband/as_infiniband.la
+check_LTLIBRARIES += $(INFINIBAND_SHIM)
 test_lab_infiniband_as_infiniband_la_CFLAGS = $(AM_CFLAGS) $(RDMA_CFLAGS)
 test_lab_infiniband_as_infiniband_la_LDFLAGS = $(TEST_MODULE_LDFLAGS) \
 	-export-symbols-regex '^ibv_'

@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2154
-# dtest, dtestcm, dtestsrq and dtestx with the reference's, with themselves, and on both libraries.
+# dtest, dtestcm, dtestsrq and dtestx with themselves. scripts/interop pairs them with the reference's.
+# shellcheck source=test/lab/commands.sh
+. "$lab/commands.sh"
 
 # add_pair WHERE SERVER_SIDE CLIENT_SIDE 'TOOL OPTION...'
 add_pair() {
@@ -8,70 +10,23 @@ add_pair() {
 	add "$1" "server $2, client $3: $4" "${words[0]}_pair" "$2" "$3" "${words[@]:1}"
 }
 
-# These pass when both ends are the reference's. verbs.sh runs the first group against it.
-basic_commands=(
-	'dtest -b 4096 -B 100 -w'
-	'dtest -b 4096 -B 100 -p'
-	'dtest -b 4096 -B 100 -c'
-	'dtest -D -b 4096 -B 100'
-	'dtest -W -a -b 64 -B 10'
-)
-further_commands=(
-	'dtest -b 4096 -B 100'
-	'dtest -b 4096 -B 100 -t'
-	'dtest -b 4096 -B 100 -u'
-	'dtest -b 4096 -B 100 -w -u'
-	'dtest -b 4096 -B 10'
-	'dtest -b 4096 -B 1'
-	'dtest -W -B 100'
-	'dtest -W -i 16 -b 64 -B 10'
-	'dtestcm -c 20 -b 10 -w'
-	'dtestcm -c 20 -b 10'
-	'dtestcm -c 20 -b 5 -m -w'
-	'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024'
-	'dtestx'
-	'dtestx -p'
-)
-for command in "${further_commands[@]}"; do
-	add_pair rxe,rxe ours ref "$command"
-	add_pair rxe,rxe ref ours "$command"
-done
-for command in "${basic_commands[@]}" "${further_commands[@]}"; do
+for command in "${main_commands[@]}" "${dtest_modes[@]}" "${further_commands[@]}"; do
 	add_pair local ours ours "$command"
 done
 
+for command in "${dtest_modes[@]}" 'dtest -D -b 4096 -B 100' 'dtest --reject'; do
+	add_pair 'rxe,rxe siw,siw' ours ours "$command"
+done
+
 # These crash or hang when both ends are the reference's.
-shared_queue='dtestsrq -c 4 -B 8 -t 5 -b 1024'
 for command in 'dtestcm -c 15 -b 10 -w' "$shared_queue" 'dtestsrq -t 1'; do
 	add_pair 'local rxe,rxe' ours ours "$command"
 done
 add_pair siw,siw ours ours "$shared_queue"
 add_pair rxe,rxe ours ours dtestx
 
-# The reference's binaries on our library.
-for command in 'dtestcm -c 20 -b 10 -w' "$shared_queue" dtestx; do
-	add_pair 'local rxe,rxe' ref@ours ref@ours "$command"
-done
-for command in 'dtest -b 4096 -B 100' 'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024' 'dtestsrq -t 1'; do
-	add_pair local ref@ours ref@ours "$command"
-done
-
-# iWARP gives private data its exact size, and ends a connection that has no receive posted.
-for command in 'dtestcm -c 20 -b 10 -w' 'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024'; do
-	add_pair siw,siw ours ref "$command"
-	add_pair siw,siw ref ours "$command"
-done
-add_pair local ours ref@ours "$shared_queue"
-add_pair local ref@ours ours "$shared_queue"
-
-# Only one end of these has immediate data.
-add_pair siw,none ref ours 'dtest -w -b 4096 -B 10'
+# Only one end has immediate data.
 add_pair none,siw ours ours 'dtest -w -b 4096 -B 10'
-
-# Our binaries on the reference's library.
-add_pair rxe,rxe ours@ref ours@ref 'dtestcm -c 7 -b 3'
-add_pair rxe,rxe ours@ref ours@ref "$shared_queue"
-add_pair rxe,rxe ours@ref ours@ref 'dtestx -p'
 
 # What the reference's tools lack.
 for command in 'dtest --reject --private-data 68' 'dtest --private-data 0 --close graceful -b 1' \

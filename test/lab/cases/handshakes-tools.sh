@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# The tools on scm and ucm, and on UD endpoints: with the reference's, and with themselves.
+# The tools on scm and ucm, and on UD endpoints. scripts/interop pairs them with the reference's.
 # shellcheck source=test/lab/storm.sh
 . "$lab/storm.sh"
+# shellcheck source=test/lab/commands.sh
+. "$lab/commands.sh"
 
 # equip SIDE: prints it with what makes it start quickly, and keeps the reference's scm alive.
 equip() {
@@ -17,65 +19,29 @@ pair() {
 	"${words[0]}_pair" "$(equip "$1")" "$(equip "$2")" "${words[@]:1}"
 }
 
-# add_pair FABRIC SERVER_SIDE CLIENT_SIDE COMMAND
-add_pair() {
-	limit=60 add rxe,rxe "$1, server $2, client $3: $4" with_handshake "$1" pair "${@:2}"
-}
+# add_pair FABRIC COMMAND
+add_pair() { limit=60 add rxe,rxe "$1: $2" with_handshake "$1" pair ours ours "$2"; }
 
-# Each of these passes when both ends are the reference's.
-connected_commands=(
-	'dtest -b 4096 -B 100'
-	'dtest -w -b 4096 -B 100'
-	'dtest -D -b 4096 -B 100'
-	'dtestx'
-	'dtestsrq -S 0 -c 4 -B 8 -t 5 -b 1024'
-	'dtestcm -c 20 -b 10 -w'
-	'dtestcm -c 20 -b 5 -m -w'
-)
-# The reference's dapltest takes only IP addresses.
-dapltest_commands=(
-	'dapltest -i 20 -V client SR 4096 2 server RW 4096 2 client RR 1024 1 server SR 256'
-	'dapltest_performance -i 100 -p 8 -m b RW 4096 1'
-)
-# The reference needs InfiniBand for these.
-datagram_commands=(
-	'dtestx -U 4'
-	'dtestx -U 4 -m'
-	'dtestcm -u -c 20 -b 10 -w'
-	'dtestsrq -u -c 4 -B 8 -t 5 -b 1024'
-	'dtestsrq -u -S 0 -c 4 -B 8 -t 5 -b 1024'
-)
+connected_commands=("${main_commands[@]}" "${handshake_commands[@]}")
+dapltest_pairs=("dapltest ${dapltest_commands[0]#T }" "dapltest_performance ${dapltest_commands[1]#P }")
 
-# add_pairings FABRIC COMMAND...
-add_pairings() {
+# add_pairs FABRIC COMMAND...
+add_pairs() {
 	local command
-	for command in "${@:2}"; do
-		add_pair "$1" ours ours "$command"
-		add_pair "$1" ours ref "$command"
-		add_pair "$1" ref ours "$command"
-		add_pair "$1" ref@ours ref@ours "$command"
-	done
+	for command in "${@:2}"; do add_pair "$1" "$command"; done
 }
-add_pairings scm "${connected_commands[@]}" "${dapltest_commands[@]}"
-add_pairings 'scm infiniband' "${connected_commands[@]}" "${dapltest_commands[@]}" \
-	"${datagram_commands[@]}"
-add_pairings 'ucm infiniband' "${connected_commands[@]}" "${datagram_commands[@]}"
+add_pairs scm "${connected_commands[@]}" "${dapltest_pairs[@]}"
+add_pairs 'scm infiniband' "${connected_commands[@]}" "${dapltest_pairs[@]}" "${datagram_commands[@]}"
+add_pairs 'ucm infiniband' "${connected_commands[@]}" "${datagram_commands[@]}"
 
 # Plain RoCE, where the reference has neither ucm nor UD.
-for command in 'dtest -b 4096 -B 100' dtestx 'dtestsrq -c 4 -B 8 -t 5 -b 1024' \
-	'dtestcm -c 20 -b 5 -m -w' "${dapltest_commands[0]}" "${datagram_commands[@]}"; do
-	add_pair ucm ours ours "$command"
-done
-for command in "${datagram_commands[@]}"; do
-	add_pair scm ours ours "$command"
-done
-add_pair ucm ref@ours ref@ours 'dtestx -U 4 -m'
+add_pairs ucm 'dtest -b 4096 -B 100' dtestx "$shared_queue" 'dtestcm -c 20 -b 5 -m -w' \
+	"${dapltest_pairs[0]}" "${datagram_commands[@]}"
+add_pairs scm "${datagram_commands[@]}"
 
 # UD over UDP.
 for command in "${datagram_commands[@]}"; do
 	add 'local netns' "server ours, client ours: $command" pair ours ours "$command"
-	add local "server ref@ours, client ours: $command" pair ref@ours ours "$command"
-	add local "server ours, client ref@ours: $command" pair ours ref@ours "$command"
 done
 for command in 'dtestx -U 1000' 'dtestx -U 1000 -m' 'dtestcm -u -c 30 -b 7 -m --reject' \
 	'dtestsrq -u'; do
@@ -205,7 +171,7 @@ serves_despite_a_host() {
 	client ours dtestx -P "$adapter" -u -c -h "$server_address"
 	finish client
 	finish server
-	expect server.err 'without -c this is the server'
+	expect server 'without -c this is the server'
 }
 add local 'with UD, dtestx -h alone is a server, as in the reference' serves_despite_a_host
 
