@@ -102,7 +102,7 @@ long_send() {
 everywhere 'a long send with no receive' long_send
 
 unaccepted_request() {
-	stage request
+	stage "${1:-request}"
 	says 1 "$server" '^Likely cause: a request that nobody accepted' --junit report.xml
 	expect main.out '^5 +CR +1/8 +- +-$'
 	grep -q 'name="request_not_accepted: adapter 1, connection_request 1"' report.xml
@@ -110,6 +110,7 @@ unaccepted_request() {
 	finds "$client" connect_not_accepted
 }
 everywhere 'a request that nobody accepted' unaccepted_request
+add local "a datagram endpoint's look-up that nobody accepted" unaccepted_request lookup
 for kind in scm ucm; do
 	add rxe "a request that nobody accepted, on $kind" with_handshake $kind unaccepted_request
 done
@@ -145,14 +146,25 @@ cno_and_poller() {
 add 'local rxe' "a CNO's waiter, and a poller" cno_and_poller
 
 # The scene has a network of its own, which root can enter.
+own_network=(unshare --net sh -ec 'ip link set lo up; exec "$@"' -)
+drop_all='add table ip t; add chain ip t c { type filter hook input priority 0; policy drop; }'
+
 blocked_connect() {
-	stage request DAPL_TCP_SHM=0 unshare --net sh -ec 'ip link set lo up
-		nft "add table ip t; add chain ip t c { type filter hook input priority 0; policy drop; }"
-		exec "$@"' -
+	stage request DAPL_TCP_SHM=0 "${own_network[@]}" sh -ec 'nft "$0"; exec "$@"' "$drop_all"
 	says 1 "$client" '^Likely cause: a connect with no answer'
 	expect main.out 'connecting to 127.0.0.1:[0-9]+ for .* with no TCP handshake: a firewall'
 }
 add local 'a blocked connect, in another network namespace' blocked_connect
+
+lost_packets() {
+	stage write DAPL_TCP_SHM=0 DAPL_KEEPALIVE_MS=0 "${own_network[@]}"
+	on a nsenter --net --target "$client" nft "$drop_all"
+	on a kill -USR1 "$client"
+	await_text scene '^stepped'
+	says 1 "$client" "write of 64 bytes.* TCP has had no answer to [0-9]+ retransmission" --watch 2
+	expect main.out ' >[0-9.]+ s +its write$'
+}
+add local 'a network that drops everything' lost_packets
 
 stop_process() {
 	on a sh -c 'kill -STOP "$1"; while grep -q "^State:.[^T]" /proc/"$1"/task/*/status; do sleep 0.1; done' \
@@ -163,6 +175,7 @@ stopped_peer() {
 	stage write
 	stop_process "$server"
 	on a kill -USR1 "$client"
+	await_text scene '^stepped'
 	finds "$client" request_stalled
 	says 1 "$server" '^Likely cause: the process is stopped' --timeout 3600
 	expect main.out 'cannot answer for its 1 open adapter'
@@ -175,6 +188,7 @@ stopped_caller() {
 	stage accept
 	stop_process "$client"
 	on a kill -USR1 "$server"
+	await_text scene '^stepped'
 	finds "$server" accept_stuck
 }
 add rxe 'an accept whose caller has stopped' stopped_caller
@@ -397,7 +411,7 @@ quick=yes add local 'no such process, no DAT, and bad usage' no_answer
 
 other_network() {
 	as_user 54321
-	stage idle unshare --net sh -ec 'ip link set lo up; exec "$@"' - "${as[@]}"
+	stage idle "${own_network[@]}" "${as[@]}"
 	asker=("${as[@]}")
 	says 3 "$server" 'is in another network namespace'
 }

@@ -37,6 +37,7 @@ static DAT_CNO_HANDLE cno;
 static DAT_SRQ_HANDLE srq;
 static DAT_EP_HANDLE ep;
 static struct buffer buffer;
+static bool is_datagram;
 
 struct invitation {
 	struct sockaddr_in6 address;
@@ -93,6 +94,10 @@ static void make_endpoint(void)
 {
 	DAT_EP_ATTR attributes = ep_attributes(&adapter, DEPTH, DEPTH, 1);
 
+	if (is_datagram) {
+		attributes.service_type = (DAT_SERVICE_TYPE)DAT_IB_SERVICE_TYPE_UD;
+		attributes.max_message_size = SMALL;
+	}
 	MUST(make_evd(&objects, DEPTH, DAT_EVD_DTO_FLAG, NULL, &evds.request) &&
 	     make_evd(&objects, DEPTH, DAT_EVD_DTO_FLAG, cno, &evds.receive) &&
 	     make_evd(&objects, DEPTH, DAT_EVD_CONNECTION_FLAG, NULL, &evds.connection) &&
@@ -203,6 +208,12 @@ static void connect_only(void)
 	hang_on(evds.connection, 1);
 }
 
+static void look_up_only(void)
+{
+	is_datagram = true;
+	connect_only();
+}
+
 static void accept_late(void)
 {
 	invite();
@@ -210,6 +221,7 @@ static void accept_late(void)
 
 	rest();
 	accept_request(request);
+	say("stepped");
 	take(evds.connection, 1);
 }
 
@@ -323,6 +335,7 @@ static void write_late(void)
 
 	MUST(CALL(dat_ep_post_rdma_write, ep, 1, &segment, cookie_of(0),
 		  &(DAT_RMR_TRIPLET){ .segment_length = SMALL }, DAT_COMPLETION_DEFAULT_FLAG));
+	say("stepped");
 	take(evds.request, 1);
 }
 
@@ -400,6 +413,7 @@ static const struct scene {
 	{ "large", forget_to_receive, send_large },
 	{ "srq", leave_srq_empty, send_small },
 	{ "request", forget_to_accept, connect_only },
+	{ "lookup", forget_to_accept, look_up_only },
 	{ "accept", accept_late, connect_only },
 	{ "unread", wait_elsewhere, wait_twice_for_one_send },
 	{ "threshold", wait_for_too_many, reap_late },

@@ -120,3 +120,10 @@ BARE_CASE(each_call_of_a_new_process_fails_in_turn)
 	prepare();
 	sweep(first_life);
 }
+
+BARE_CASE(an_adapter_opens_though_it_cannot_listen_for_datinfo)
+{
+	inject_always("listen", ENOMEM);
+	open_adapter();
+	ck_assert_str_eq(injected(), "listen");
+}

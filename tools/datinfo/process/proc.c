@@ -17,6 +17,7 @@
 #include "util/inspection.h"
 
 #define CONTROL_THREAD "dapl-control"
+#define OWN_NETWORK "/proc/self/ns/net"
 
 enum {
 	PATH_SIZE = 128,
@@ -300,27 +301,36 @@ void process_find_sockets(const struct process *process,
 	}
 }
 
-static bool enter_network(const char *path)
+static int open_socket(void)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	bool ok = fd >= 0 && !setns(fd, CLONE_NEWNET);
-	int error = errno;
-
-	if (fd >= 0)
-		close(fd);
-	errno = error;
-	return ok;
+	return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-/* A socket stays in the namespace where it was made, so datinfo need never go back. */
+/* The socket stays in that namespace. We go back, so that no look-up of a user goes there. */
+static int open_socket_in(const char *path)
+{
+	int own = open(OWN_NETWORK, O_RDONLY | O_CLOEXEC), other = open(path, O_RDONLY | O_CLOEXEC);
+	bool has_entered = own >= 0 && other >= 0 && !setns(other, CLONE_NEWNET);
+	int fd = has_entered ? open_socket() : -1;
+	int error = errno;
+
+	if (has_entered)
+		setns(own, CLONE_NEWNET);
+	if (own >= 0)
+		close(own);
+	if (other >= 0)
+		close(other);
+	errno = error;
+	return fd;
+}
+
 int process_open_socket(const struct process *process)
 {
-	ino_t network = network_at(path_in(process, "ns/net").text);
+	struct path path = path_in(process, "ns/net");
+	ino_t network = network_at(path.text);
 
-	if (network && network != network_at("/proc/self/ns/net") &&
-	    !enter_network(path_in(process, "ns/net").text))
-		return -1;
-	return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	return network && network != network_at(OWN_NETWORK) ? open_socket_in(path.text)
+							     : open_socket();
 }
 
 /* These are as they were when it began to listen. It may have been root then. */

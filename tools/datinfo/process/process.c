@@ -101,6 +101,8 @@ static enum outcome put_process(json_object *row, json_object *parent,
 	}
 	if (outcome == OUTCOME_GONE)
 		outcome = why_no_adapter(process);
+	if (outcome == OUTCOME_TURNED_OFF && count_outcomes(questions, process->pid, OUTCOME_GONE))
+		outcome = OUTCOME_CUT_SHORT; /* it has closed one adapter and opened another */
 	put_text(row, "status", outcomes[outcome].name);
 	return outcome;
 }
@@ -125,7 +127,7 @@ static void diagnose_silence(const struct process *process, const struct questio
 	size_t silent = count_outcomes(questions, process->pid, OUTCOME_SILENT);
 	size_t stopped = count_outcomes(questions, process->pid, OUTCOME_STOPPED);
 
-	if (process->is_stopped)
+	if (process->is_stopped || stopped)
 		finding_add(FINDING_STOPPED, true, (struct subject){ 0 },
 			    "It cannot answer for its %s, and its peers may be waiting for it.",
 			    count_words(stopped + silent + count_in(document, "adapters"),
