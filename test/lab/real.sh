@@ -15,6 +15,10 @@ pack_for_real_hosts() {
 	cp -RL "$reference/bin" "$stacks/reference"
 	cp "$lab"/{agent,remote-agent} "$stacks"
 	: >"$stacks/real.conf"
+	# Debugging data and second copies would be most of the archive.
+	strip --strip-debug "$stacks"/ours/* "$stacks"/build/d* 2>/dev/null
+	cp -lf "$stacks"/{ours/libdat2,ref/libdapl*}.so.2 "$stacks/our-libdat" 2>/dev/null
+	cp -lf "$stacks"/{ref/libdat2,ours/libdapl*}.so.2 "$stacks/our-provider"
 	build=$stacks/build reference=$stacks/reference
 	tar -czf "$stacks.tar.gz" -C "$logs" "${stacks##*/}"
 }
