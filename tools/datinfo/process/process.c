@@ -91,8 +91,9 @@ static enum outcome put_process(json_object *row, json_object *parent,
 	put_number(row, "threads", process->threads);
 	json_object *adapters = put_array(parent, "adapters");
 
-	for (const struct question *next = questions->all;
-	     next && next < questions->all + questions->count; next++) {
+	for (size_t i = 0; i < questions->count; i++) {
+		const struct question *next = &questions->all[i];
+
 		if (next->process.pid != process->pid)
 			continue;
 		outcome = MAX(outcome, next->outcome);
