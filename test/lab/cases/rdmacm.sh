@@ -192,16 +192,28 @@ count_pings() {
 		$1 == "Icmp:" { for (i = 1; i <= NF; i++) if ($i == "OutEchoReps") column = i }' command.out
 }
 
-# A slow answer brings three more pings.
+# A slow answer brings six more pings.
 equal_mtus() {
 	local before after
 	before=$(count_pings a | tail -n 1)
 	dtestcm_pair ours ours -c 20 -b 10
 	after=$(count_pings a | tail -n 1)
 	forbid client.err MTU
-	((after - before >= 1 && after - before <= 4)) || fail "$((after - before)) pings for one host"
+	((after - before >= 1 && after - before <= 7)) || fail "$((after - before)) pings for one host"
 }
 add rxe,rxe 'equal MTUs are left alone, and the host is asked once' equal_mtus
+
+# The first answer is late, as if it were lost. Five pings in all then have the largest size.
+late_answer() {
+	local before after
+	change a 'tc qdisc replace dev ib0 root netem delay 50ms' 'tc qdisc delete dev ib0 root'
+	before=$(count_pings a | tail -n 1)
+	dtestcm_pair ours ours -c 1
+	after=$(count_pings a | tail -n 1)
+	forbid client.err MTU
+	((after - before == 7)) || fail "$((after - before)) pings, not 7"
+}
+add rxe,rxe 'a few lost pings are not taken for a smaller MTU' late_answer
 
 pings_are_ignored() {
 	set_ipv4 a icmp_echo_ignore_all 1 0

@@ -17,6 +17,8 @@
 enum {
 	/* A network that drops pings would cost a wait for every host, so then there is a pause. */
 	MOST_SILENT_HOSTS = 3,
+	/* More pings of the largest size, or a lossy link would often pass for a smaller MTU. */
+	SPARE_PINGS = 3,
 };
 
 struct survey {
@@ -106,6 +108,8 @@ static void try_every_size(struct loop_timer *timer)
 
 	if (take_answer(survey))
 		return;
+	for (int i = 0; i < SPARE_PINGS; i++)
+		ping_send(&survey->ping, mtu_packet_size(survey->asked));
 	for (uint8_t mtu = survey->asked; mtu >= ORDINARY_MTU; mtu--)
 		ping_send(&survey->ping, mtu_packet_size(mtu));
 	loop_timer_start(survey->cm->adapter->loop, timer, LAST_ANSWER_TIME, give_up);
