@@ -5,7 +5,7 @@
 # faults [VARIABLE=VALUE...] -- FILTER...: see device_driver for the preloading.
 faults() {
 	# A cached stack may keep its dead thread's thread-local storage, which would count as a leak.
-	local environment=(GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0)
+	local environment=(GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0 DAPL_DBG_TYPE=3)
 	local drivers=(/usr/lib/*/libibverbs/"lib$place"-rdmav*.so)
 	while [ "$1" != -- ]; do
 		environment+=("$1")

@@ -8,8 +8,8 @@
 limit=$(sized 300 1800)
 
 bare_peers() {
-	start suite a ours "LD_PRELOAD=$(device_driver)" test/system/handshakes/handshakes \
-		--timeout-scale 4 --filter="$handshake" "$adapter"
+	start suite a ours DAPL_DBG_TYPE=3 "LD_PRELOAD=$(device_driver)" \
+		test/system/handshakes/handshakes --timeout-scale 4 --filter="$handshake" "$adapter"
 	tap suite
 	forbid suite.err 'restarted'
 }

@@ -19,7 +19,8 @@ suite_as() {
 	local profile=$1
 	shift
 	as_device "$profile"
-	start suite a ours "${as_device[@]}" dattest --timeout-scale 2 "${@/#/--filter=}" "$adapter"
+	start suite a ours "${as_device[@]}" DAPL_DBG_TYPE=3 dattest --timeout-scale 2 \
+		"${@/#/--filter=}" "$adapter"
 	tap suite
 	forbid suite.err 'did not flush'
 	[[ $profile != mlx? ]] || skips_only suite '.*no datagram endpoints'

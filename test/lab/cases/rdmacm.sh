@@ -7,8 +7,8 @@
 
 # rdmacm FILTER [VARIABLE=VALUE...]: a profile's library must be loaded before librdmacm.
 rdmacm() {
-	start suite a ours "${@:2}" "LD_PRELOAD=$(device_driver)" test/system/rdmacm/rdmacm \
-		--timeout-scale 4 --filter="$1" "$adapter"
+	start suite a ours DAPL_DBG_TYPE=3 "${@:2}" "LD_PRELOAD=$(device_driver)" \
+		test/system/rdmacm/rdmacm --timeout-scale 4 --filter="$1" "$adapter"
 	tap suite
 }
 
