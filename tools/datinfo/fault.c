@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "tools/datinfo/site.h"
+#include "tools/lib/file_limit.h"
 #include "util/sysfs.h"
 
 enum {
@@ -56,6 +57,12 @@ static const struct {
 			   "Check this process's limits on memory, processes and open files." },
 };
 
+static bool may_be_for_want_of_files(enum fault_kind kind)
+{
+	return kind == FAULT_LIBRARY || kind == FAULT_PROVIDER || kind == FAULT_CONNECTION ||
+	       kind == FAULT_SYSTEM;
+}
+
 void fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
 {
 	va_list arguments;
@@ -64,6 +71,9 @@ void fault_set(struct fault *fault, enum fault_kind kind, const char *format, ..
 	va_start(arguments, format);
 	vsnprintf(fault->cause, sizeof(fault->cause), format, arguments);
 	va_end(arguments);
+	if (may_be_for_want_of_files(kind) &&
+	    file_limit_explain(fault->cause, sizeof(fault->cause), 0))
+		fault->kind = FAULT_SYSTEM;
 }
 
 enum fault_kind fault_of_host(enum host_fault_kind kind)

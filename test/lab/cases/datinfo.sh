@@ -99,6 +99,13 @@ bad_usage() {
 }
 add local 'help, version and bad usage' bad_usage
 
+few_files() {
+	start main a system prlimit --nofile=8:8 "$(built_program datinfo)" --check tcp-lo
+	finish main 1
+	expect main.out 'Cause: system error: .*open files are limited to 8 '
+}
+add local 'fault: the limit on open files' few_files
+
 idle_options() {
 	local words
 	for words in -q --tcp '--bytes 4096' '--check -q' '--check --tcp' '--lookup lo -v' '--conf -v' \
