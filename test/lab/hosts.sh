@@ -3,7 +3,8 @@
 # Part of test/lab/run, which sets $place and its $folder.
 
 exec {idle}<> <(:)
-pause_briefly() { read -r -t 0.02 -u "$idle" || true; }
+# A runner that is itself on an emulated host sets $LAB_PAUSE, or its waiting would fill the CPU.
+pause_briefly() { read -r -t "${LAB_PAUSE:-0.02}" -u "$idle" || true; }
 
 describe_place() {
 	adapter=ofa-v2-ib0 server_address=192.0.2.1 client_address=192.0.2.2 hosts=(a b)

@@ -247,11 +247,11 @@ finds_rdma_adapters() {
 			exec "$@"' - "$sshd" -D -e -f "$work/sshd_config"
 		await_port sshd-$host 22
 	done
-	run system "PATH=$work/path:/usr/bin:/bin" "$interop" --build "$build" --logs /dev/shm \
+	run system LAB_PAUSE=0.3 "PATH=$work/path:/usr/bin:/bin" "$interop" --build "$build" --logs /dev/shm \
 		--junit result.xml --hosts "tester@$server_address,tester@$client_address" "$reference" \
 		--only '^(rdma_cm|scm|ucm), our client: dtestcm|^ucm, their.*: dtestcm'
 	expect main.out '^rdma_cm: RoCE; server "ib0 0" at 192.0.2.1, client "ib0 0" at 192.0.2.2$'
 	expect main.out '^scm: RoCE; server "rxe0 1" at 192.0.2.1, client "rxe0 1" at 192.0.2.2$'
 	expect_report 'len(passed) == 3' "list(skipped.values()) == [\"OFA DAPL's ucm needs InfiniBand\"]"
 }
-limit=900 add rxe,rxe 'over ssh, it finds the RDMA adapters' finds_rdma_adapters
+limit=1800 add rxe,rxe 'over ssh, it finds the RDMA adapters' finds_rdma_adapters
