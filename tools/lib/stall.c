@@ -58,6 +58,11 @@ static const char *host_text(struct in_addr address)
 	return address_text(&(struct sockaddr_in){ .sin_family = AF_INET, .sin_addr = address });
 }
 
+static const char *plural(uint32_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 static bool is_black_hole(struct passage passage)
 {
 	return passage.arrived && passage.arrived < passage.tried;
@@ -87,8 +92,8 @@ static void add_tcp_state(const struct tcp_flow *tcp)
 	snprintf(ends, sizeof(ends), "%s port %u (from port %u)", address_text(&tcp->peer),
 		 ntohs(tcp->peer.sin_port), ntohs(tcp->local.sin_port));
 	if (tcp->unacknowledged)
-		add("%s has not acknowledged %u bytes after %u retransmissions, at path MTU %u",
-		    ends, tcp->unacknowledged, tcp->retries, tcp->path_mtu);
+		add("%s has not acknowledged %u bytes after %u retransmission%s, at path MTU %u",
+		    ends, tcp->unacknowledged, tcp->retries, plural(tcp->retries), tcp->path_mtu);
 	else if (tcp->unsent && tcp->is_window_closed)
 		add("%s has closed its TCP window, so its program is not reading", ends);
 	else if (tcp->unsent)
@@ -101,8 +106,8 @@ static void add_tcp_state(const struct tcp_flow *tcp)
 static void add_tcp(const struct tcp_flow *tcp)
 {
 	if (tcp->is_connecting) {
-		add("%s port %u does not answer the TCP handshake, after %u retransmissions",
-		    address_text(&tcp->peer), ntohs(tcp->peer.sin_port), tcp->retries);
+		add("%s port %u does not answer the TCP handshake, after %u retransmission%s",
+		    address_text(&tcp->peer), ntohs(tcp->peer.sin_port), tcp->retries, plural(tcp->retries));
 		return;
 	}
 

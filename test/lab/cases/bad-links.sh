@@ -144,7 +144,7 @@ add local "datcluster's rate is no more than the link's" cluster_rate_is_true
 # Each run has a transfer that takes longer than the timeout, in which the client must also start.
 outlasts() {
 	local seconds=2 run
-	[ "$place" = netns ] || seconds=6
+	[ "$place" = netns ] || seconds=5
 	slow_link
 	for run in "$@"; do passes "${run//SIZE/$((1500000 * seconds))}" --timeout $seconds; done
 }
@@ -159,7 +159,7 @@ add siw,siw 'a device that shows nothing gets time for its bytes' outlasts 'dtes
 
 matrix_outlasts() {
 	echo '{ "version": 1, "transfers": { "operation": "send", "completion": "cno",
-		"size": 3000000 } }' >plan.json
+		"size": 4000000 } }' >plan.json
 	outlasts 'dapltest M --plan plan.json'
 }
 add netns 'a long transfer is progress in the matrix' matrix_outlasts
@@ -211,12 +211,13 @@ names_black_hole() {
 		finish server any
 	done
 }
-unacknowledged='1500 do not; .*port [0-9]+ .*has not acknowledged [0-9]+ bytes after [1-9] retransmissions, at path MTU 1500'
+unacknowledged='1500 do not; .*port [0-9]+ .*has not acknowledged [0-9]+ bytes after [1-9] retransmissions?, at path MTU 1500'
 add netns 'each tool names an MTU black hole' names_black_hole "$unacknowledged" \
 	'dtest -b 4096' 'dtestx -b 4096' 'dtestsrq -b 4096' 'dapltest T client SR server SR' 'dapltest P RW 4096' \
 	'datperf -s 4K'
-add rxe,rxe 'an MTU black hole is named' names_black_hole '4156 do not; rxe0 port 1 counted' \
-	'dtest -b 65536' 'datperf -s 64K'
+# Our rdma_cm finds the MTU that passes before it connects, but scm does not.
+add rxe,rxe 'an MTU black hole is named' \
+	with_handshake scm names_black_hole '4156 do not; rxe0 port 1 counted' 'dtest -b 65536' 'datperf -s 64K'
 add rxe,rxe 'an MTU black hole is named on the reference' \
 	on_reference names_black_hole '4156 do not; rxe0 port 1 counted' 'dtest -b 65536'
 
@@ -278,6 +279,11 @@ names_silent_qualifier() {
 	await_ready dtestsrq
 	signal server STOP
 	client ours dtestsrq -P "$adapter" -h "$server_address" --timeout 1 --json client.json
-	cause_is client '192.0.2.1 port 45248 has not answered'
+	cause_is client "192.0.2.1 port 45248 $1"
 }
-add 'netns rxe,rxe' 'the qualifier of a stopped server is named' names_silent_qualifier
+add 'netns rxe,rxe' 'the qualifier of a stopped server is named' \
+	names_silent_qualifier 'has not answered'
+
+# On ucm a client first asks the server's directory, which is on the qualifier's TCP port.
+add rxe,rxe 'the directory port of a stopped server is named' \
+	with_handshake ucm names_silent_qualifier '.*has acknowledged all that we sent'
