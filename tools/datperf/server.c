@@ -19,8 +19,7 @@ enum {
 	BACKLOG = 64
 };
 
-/* In seconds. A caller has little time for its first order, because others are waiting. */
-static const double FIRST_ORDER = 3, LONGEST_PAUSE = 1, SLICE = 0.1;
+static const double LONGEST_PAUSE = 1, SLICE = 0.1; /* seconds */
 
 static struct adapter adapter;
 static DAT_EVD_HANDLE requests;
@@ -85,12 +84,18 @@ static void await_caller(void)
 	}
 }
 
+/* A caller has little time, because others are waiting. But a device takes over 4 s to resend. */
+static double first_order_seconds(void)
+{
+	return adapter_attribute_is(&adapter, "DAT_IB_PROVIDER_NAME", "TCP") ? 3 : 12;
+}
+
 static struct note accept_and_hear(void)
 {
 	report_step("accepting");
 	waiting.extra_seconds = has_client || common_options.self
 					? 0
-					: fmin(0, FIRST_ORDER - common_options.timeout);
+					: fmin(0, first_order_seconds() - common_options.timeout);
 	MUST(dat_cr_accept, request, ep, 0, NULL);
 
 	DAT_EVENT_NUMBER outcome = on_dat_next_event(ep, "the connection").event_number;

@@ -107,7 +107,8 @@ static void add_tcp(const struct tcp_flow *tcp)
 {
 	if (tcp->is_connecting) {
 		add("%s port %u does not answer the TCP handshake, after %u retransmission%s",
-		    address_text(&tcp->peer), ntohs(tcp->peer.sin_port), tcp->retries, plural(tcp->retries));
+		    address_text(&tcp->peer), ntohs(tcp->peer.sin_port), tcp->retries,
+		    plural(tcp->retries));
 		return;
 	}
 

@@ -52,25 +52,25 @@ meet() {
 	read -ra words <<<"$1"
 	case ${words[0]} in
 	dapltest)
-		serve "$side" --json server.json "${@:2}"
-		ask client "$side" "${words[1]}" "${mine[@]}" "${words[@]:2}"
+		serve "$both" --json server.json "${@:2}"
+		ask client "$both" "${words[1]}" "${mine[@]}" "${words[@]:2}"
 		;;
 	datperf)
-		server "$side" datperf -P "$adapter" --json server.json "${@:2}"
+		server "$both" datperf -P "$adapter" --json server.json "${@:2}"
 		await_text server '^Listening on'
-		client "$side" "${words[@]}" -P "$adapter" "$server_address" "${mine[@]}"
+		client "$both" "${words[@]}" -P "$adapter" "$server_address" "${mine[@]}"
 		;;
 	*)
-		server "$side" "${words[@]}" -P "$adapter" --json server.json "${@:2}"
+		server "$both" "${words[@]}" -P "$adapter" --json server.json "${@:2}"
 		await_ready "${words[0]}"
-		client "$side" "${words[@]}" -P "$adapter" -h "$server_address" "${mine[@]}"
+		client "$both" "${words[@]}" -P "$adapter" -h "$server_address" "${mine[@]}"
 		;;
 	esac
 }
-side=ours client_options=()
+both=ours client_options=() # the side of both ends
 
 on_reference() {
-	side=ours@ref
+	both=ours@ref
 	"$@"
 }
 
@@ -78,7 +78,7 @@ on_reference() {
 passes() {
 	meet "$@"
 	finish client
-	if [[ $1 = dapltest* ]]; then dismiss "$side"; else finish server; fi
+	if [[ $1 = dapltest* ]]; then dismiss "$both"; else finish server; fi
 	forbid server.err 'timed out'
 }
 
@@ -194,6 +194,18 @@ survives_loss() {
 add netns 'the tools pass at 5% loss' survives_loss 'dtest -b 2000 -B 10 -w' dtestx dtestsrq \
 	'dtestcm -c 10' 'dapltest T -i 5 client SR server SR' 'dapltest P -i 5 RW 4096' \
 	'datperf --operations send --measures latency -s 4K -n 5 --warm-up 0'
+
+# The delay stands for a lost packet, which a device sends again only after 4 s.
+late_first_order() {
+	server ours datperf -P "$adapter"
+	await_text server '^Listening on'
+	on b busybox ping -c 1 "$server_address"
+	change b 'tc qdisc replace dev ib0 root netem delay 3500ms' 'tc qdisc delete dev ib0 root'
+	client ours datperf -P "$adapter" "$server_address" --timeout 60
+	await "the server to take its client or drop it" has_printed server '^Serving a client|timed out'
+	forbid server.err 'timed out'
+}
+add rxe,rxe "datperf's server waits for a device's retry" late_first_order
 
 # ---- A stall is explained ----
 
