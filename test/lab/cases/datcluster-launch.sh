@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC2016
 # How datcluster starts its agents, and loses them: through a launcher, sshd and mpirun.
+# shellcheck source=test/lab/sshd.sh
+. "$lab/sshd.sh"
 
 # Each case runs a copy of its own, so that it can tell which processes are its agents.
 copy_program() {
@@ -145,37 +147,12 @@ add local 'SIGKILL leaves no agent' stops KILL
 
 # ---- sshd ----
 
-# Its users, keys and settings are all in the case's folder. n4 wants a password, and n5 has no sshd.
+# n4 wants a password, and n5 has no sshd.
 prepare_sshd() {
-	local sshd helper
-	((EUID == 0)) || unavailable 'sshd needs root'
-	command -v ssh >/dev/null || unavailable 'ssh is not installed'
-	sshd=$("$source_tree/test/tools/unpack-sshd") || unavailable 'there is no sshd'
-	ssh-keygen -q -t ed25519 -N '' -f host_key
-	ssh-keygen -q -t ed25519 -N '' -f user_key
-	echo "* $(<host_key.pub)" >known_hosts
-	echo 'Authorised users only' >banner
-	echo 'printf "Loading modules..."' >.bashrc
-	printf '%s\n' "root:*:0:0::$work:/bin/bash" 'sshd:*:100:65534::/run/sshd:/bin/false' >passwd
-	echo 'root:*:::::::' >shadow
-	printf '%s\n' "HostKey $work/host_key" "AuthorizedKeysFile $work/user_key.pub" \
-		"Banner $work/banner" 'StrictModes no' 'PermitRootLogin yes' \
-		"SetEnv LD_LIBRARY_PATH=$stacks/ours" >sshd_config
-	# Later versions of sshd come in several programs.
-	for helper in session auth; do
-		[ ! -x "${sshd%/sbin/*}/lib/openssh/sshd-$helper" ] ||
-			echo "Sshd${helper}Path ${sshd%/sbin/*}/lib/openssh/sshd-$helper" >>sshd_config
-	done
-	printf '%s\n' "IdentityFile $work/user_key" 'IdentityAgent none' \
-		"UserKnownHostsFile $work/known_hosts" >ssh_config
-	mkdir path
-	printf '#!/bin/sh\nexec %s -F ssh_config "$@"\n' "$(command -v ssh)" >path/ssh
-	chmod +x path/ssh
+	make_sshd_files "SetEnv LD_LIBRARY_PATH=$stacks/ours"
 	cat >with-sshd <<-END
 		set -e
-		mkdir /run/sshd
-		mount --bind passwd /etc/passwd
-		[ ! -e /etc/shadow ] || mount --bind shadow /etc/shadow
+		sh add-users
 		for host in n1 n2 n3 n4; do
 			[ \$host = n4 ] && keys=no || keys=yes
 			ip netns exec \$host "$sshd" -D -f "$work/sshd_config" -E "$work/\$host.log" \\
