@@ -25,10 +25,9 @@ pack_for_real_hosts() {
 
 # unpack_and_serve BYTES RUNNERS_FOLDER: runs on the host, with the archive next on stdin.
 unpack_and_serve() {
-	((EUID != 0)) || { echo 'ssh logs in as root; name an ordinary user, as in USER@HOST' >&2 && exit 1; }
 	own=$(mktemp -d "${TMPDIR:-/tmp}/dapl-interop.XXXXXX") || exit
 	trap 'rm -rf "$own"' EXIT
-	head -c "$1" | tar -xzmf - -C "$own" || exit
+	head -c "$1" | tar -xzmf - --no-same-owner -C "$own" || exit
 	[ -x "$own/real.stacks/remote-agent" ] ||
 		{ echo "programs may not run in ${own%/*}; set TMPDIR there" >&2 && exit 1; }
 	bash "$own/real.stacks/remote-agent" "$2" "$own"

@@ -197,7 +197,8 @@ fails_over_ssh() {
 	prepare_hosts
 	install_ours faulty
 	plant_in faulty
-	over_ssh 1 faulty --only '^tcp, our client: (dtest -D|matrix)' --interface eth0
+	over_ssh 1 faulty --only '^tcp, our client: (dtest -D|matrix)' --interface eth0 \
+		--hosts tester@n1,root@n2
 	expect main.out '^FAIL tcp, our client: matrix$'
 	expect_report 'not passed and " FAIL write/" in failure["tcp, our client: matrix"].splitlines()[0]' \
 		'list(skipped.values()) == ["the other install has no dtest"]'
@@ -218,7 +219,6 @@ unusable_hosts() {
 	prepare_hosts
 	install_ours other dtest
 	cannot_use 'tester@n3: .*Connection refused' --hosts tester@n1,tester@n3
-	cannot_use 'root@n2: ssh logs in as root; name an ordinary user' --hosts tester@n1,root@n2
 	cannot_use 'tester@n2 has no interface ib7' --interface eth0,ib7
 }
 limit=300 add local 'over ssh, hosts that cannot be used' unusable_hosts
