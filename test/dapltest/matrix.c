@@ -29,7 +29,6 @@
 
 enum {
 	POLL_MILLISECONDS = 10,
-	MAX_ATTRIBUTES = 32,
 	HUNG = -1, /* in place of a wait status */
 };
 
@@ -40,9 +39,7 @@ static struct shared {
 	_Atomic double alive_at;
 	atomic_bool introduced; /* the next three are filled in */
 	char adapter[DAT_NAME_MAX_LENGTH], peer[64];
-	struct {
-		char name[64], value[64];
-	} attributes[MAX_ATTRIBUTES];
+	struct adapter_attributes attributes;
 	atomic_size_t begun, finished; /* cases */
 	_Atomic double begun_at;
 	struct paths paths;
@@ -55,18 +52,11 @@ static struct plan plan;
 
 static void introduce(const struct client *client)
 {
-	const DAT_PROVIDER_ATTR *provider = &client->adapter.provider;
-
 	if (shared->introduced)
 		return;
 	memcpy(shared->adapter, client->adapter.name, sizeof(shared->adapter));
 	memcpy(shared->peer, client->peer, sizeof(shared->peer));
-	for (int i = 0; i < MIN(provider->num_provider_specific_attr, MAX_ATTRIBUTES); i++) {
-		snprintf(shared->attributes[i].name, sizeof(shared->attributes[i].name), "%s",
-			 provider->provider_specific_attr[i].name);
-		snprintf(shared->attributes[i].value, sizeof(shared->attributes[i].value), "%s",
-			 provider->provider_specific_attr[i].value);
-	}
+	adapter_copy_attributes(&client->adapter, &shared->attributes);
 	shared->introduced = true;
 	say("Running %zu case%s on %s with %s, seed %ju", plan.count, plan.count == 1 ? "" : "s",
 	    shared->adapter, shared->peer, (uintmax_t)settings.seed);
@@ -300,8 +290,7 @@ static void take_introduction(void)
 	settings.adapter = shared->adapter; /* a new worker need not choose again */
 	results_identify("adapter", shared->adapter);
 	report_peer(shared->peer);
-	for (size_t i = 0; i < MAX_ATTRIBUTES && shared->attributes[i].name[0]; i++)
-		results_attribute(shared->attributes[i].name, shared->attributes[i].value);
+	adapter_record_attributes(&shared->attributes);
 }
 
 static void run_plan(void)

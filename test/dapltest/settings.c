@@ -424,8 +424,13 @@ bool settings_read(int argc, const char **argv)
 	test_choice = (int)settings.test;
 
 	const struct syntax *syntax = &syntaxes[settings.test];
+
+	/* An option after an operand may still name another file. */
+	common_options.tool_opens_reports = true;
+
 	bool ok = read_words(syntax, words) && settle();
 
+	ok = options_open_reports() && ok;
 	open_report(words, "json", &common_options.json);
 	open_report(words, "junit", &common_options.junit);
 	for (const struct option_spec *const *table = syntax->tables; ok && *table; table++)

@@ -1,6 +1,7 @@
 #include "test/dtest/callers.h"
 
 #include "test/dtest/session.h"
+#include "test/dtest/side_channel.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
 
@@ -25,6 +26,7 @@ static struct caller {
 	size_t heard;
 } callers[MAX_CALLERS];
 static size_t greeted;
+static bool has_request;
 static double greeted_at;
 
 static void drop(size_t place)
@@ -88,6 +90,10 @@ static bool find_answer(struct card *answer)
 
 static bool give_up(void)
 {
+	if (has_request)
+		return fail(
+			"timed out after %g s waiting for the client's address on TCP port %d, though a connection request came; is the client another tool?",
+			common_options.timeout, SIDE_CHANNEL_PORT);
 	if (!greeted)
 		return fail("timed out after %g s waiting for a client", common_options.timeout);
 	return fail("timed out after %g s waiting for a client: %s took the server's address, "
@@ -104,16 +110,21 @@ static bool await_client(const struct card *own, struct card *answer)
 		if (find_answer(answer))
 			return true;
 
-		int found = wait_briefly(session.requests, 0, &session.early_request);
+		int found =
+			has_request ? 0 : wait_briefly(session.requests, 0, &session.early_request);
 
-		if (found)
+		/* If every client sends a card, we need it, and the request has only overtaken it.
+		 */
+		if (found < 0 || (found && session.side_channel != SIDE_CHANNEL_TWO_WAY))
 			return found > 0;
+		has_request |= found;
 		/* Only the first caller gains time, or a health check would keep us for ever. */
-		if (listening->revents && !greeted)
+		if (found || (listening->revents && !greeted))
 			since = clock_now();
 		if (listening->revents && !greet(own))
 			return false;
-		if (common_options.timeout_given && clock_now() - since > common_options.timeout)
+		if ((common_options.timeout_given || has_request) &&
+		    clock_now() - since > common_options.timeout)
 			return give_up();
 	}
 	return false;

@@ -11,7 +11,8 @@
  * Sends the card to every caller until one answers with its own, which sets the session's channel
  * and `answer`. Or until a connection request comes, because a client of OFA DAPL's dtest or
  * dtestcm says nothing here: that sets the session's early request, and leaves `answer` empty.
- * There is no time limit unless --timeout was given.
+ * With a two-way side channel the card is awaited even after a request.
+ * Otherwise there is no time limit unless --timeout was given.
  */
 bool callers_await_client(int listener, const struct card *own, struct card *answer);
 

@@ -1,5 +1,6 @@
 /* dtestsrq's connections, or with -u its look-ups, and the options that travel with them. */
 #include "test/dtest/dtestsrq.h"
+#include "tools/lib/ends.h"
 #include "tools/lib/progress.h"
 #include "tools/lib/report.h"
 #include "tools/lib/timing.h"
@@ -48,6 +49,8 @@ static bool read_hello(const void *data, DAT_COUNT size, size_t *connection)
 	memcpy(&theirs, data, (size_t)size < sizeof(theirs) ? (size_t)size : sizeof(theirs));
 	*connection = be32toh(theirs.connection);
 	dtestsrq.peer_is_ours = is_signed_by_peer(data, size);
+	if (*connection == 0)
+		ends_note_silent_peer(report_peer_name(), "", dtestsrq.peer_is_ours);
 	if (dtestsrq.peer_is_ours &&
 	    (be32toh(theirs.connections) != options.connections ||
 	     be32toh(theirs.messages) != options.messages ||

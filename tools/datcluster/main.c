@@ -4,6 +4,7 @@
 #include "tools/datcluster/report/output.h"
 #include "tools/datcluster/survey/survey.h"
 #include "tools/lib/options.h"
+#include "tools/lib/outfile.h"
 #include "tools/lib/report.h"
 #include "tools/lib/unused.h"
 #include "util/libc.h"
@@ -43,6 +44,27 @@ static const struct option_spec agent_options[] = {
 	{ 0, "agent", NULL, "serve another datcluster, on stdin and stdout", .flag = &is_agent },
 	{ 0 },
 };
+
+/* Forgets a report's path if opening it would destroy the list of hosts. */
+static bool spares_hostfile(const char *option, const char **path)
+{
+	if (!hostfile || !*path || !is_same_file(*path, hostfile))
+		return true;
+	*path = NULL;
+	return fail_usage("--%s would overwrite the hostfile %s; name another file", option,
+			  hostfile);
+}
+
+/* After bad usage too, so that no earlier verdict stays in them. */
+static bool open_reports(void)
+{
+	bool ok = spares_hostfile("json", &common_options.json);
+
+	ok &= spares_hostfile("junit", &common_options.junit);
+	ok &= spares_hostfile("html", &html);
+	ok &= options_open_reports();
+	return output_open(common_options.junit, html) && ok;
+}
 
 static bool check_options(bool is_in_job)
 {
@@ -153,11 +175,13 @@ int main(int argc, const char **argv)
 	/* Only rank 0 comes back, so no other opens the files that the options name. */
 	if (is_in_job && !pmix_join(&job, agent_serve))
 		return report_end();
+	common_options.tool_opens_reports = true;
+
 	bool is_parsed = options_parse(argc, argv, "--hosts LIST [OPTION...]", tables, NULL);
 
 	options_record(options);
-	/* The reports are opened after bad usage too, so that no earlier verdict stays in them. */
-	bool is_ready = output_open(common_options.junit, html) && is_parsed;
+
+	bool is_ready = open_reports() && is_parsed;
 
 	if (is_ready && is_agent)
 		serve_as_agent();

@@ -1,6 +1,8 @@
 #include "tools/datinfo/cases.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tools/lib/options.h"
 #include "tools/lib/outfile.h"
@@ -18,6 +20,25 @@ static bool spares(const char *path, const char *input)
 	       fail_usage("--junit would overwrite %s, which is being read", path);
 }
 
+/* As --json takes no file, it is easy to write "--trace --junit a.trace b.trace". */
+static bool spares_traces(const char *path)
+{
+	static const char start[] = "{\"version\":";
+	char head[sizeof(start)] = "";
+	struct stat status;
+	bool is_file =
+		strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	FILE *file = is_file ? fopen(path, "re") : NULL;
+	bool is_trace = file && fgets(head, sizeof(head), file) && strcmp(head, start) == 0;
+
+	if (file)
+		fclose(file);
+	return !is_trace ||
+	       fail_usage(
+		       "--junit would overwrite %s, which is a trace; name the report's file after --junit",
+		       path);
+}
+
 bool cases_open(const char *path, const char *const *inputs)
 {
 	bool ok = spares(path, setting_text(SETTING_DAT_OVERRIDE));
@@ -26,7 +47,7 @@ bool cases_open(const char *path, const char *const *inputs)
 		ok = spares(path, *inputs);
 	common_options.json = output_is_json ? "-" : NULL; /* so that only one takes stdout */
 	began = clock_now();
-	return ok && junit_open(path, report_tool());
+	return ok && spares_traces(path) && junit_open(path, report_tool());
 }
 
 static void add_suite(const char *name, double seconds, const struct identity *identity)

@@ -6,7 +6,7 @@
 #include "tools/datinfo/probe.h"
 #include "tools/lib/junit.h"
 
-/* Refuses a path that is dat.conf or one of the inputs, which end with NULL. */
+/* Refuses a path that is dat.conf, a trace or one of the inputs, which end with NULL. */
 bool cases_open(const char *path, const char *const *inputs);
 
 void cases_add_adapter(const struct registry *registry, const char *name, const struct probe *probe,

@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <popt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -94,6 +95,8 @@ static bool check_values(void)
 struct opened {
 	char name[DAT_NAME_MAX_LENGTH];
 	char provider[sizeof(settings.provider)];
+	char choice[ADAPTER_CHOICE_SIZE];
+	struct adapter_attributes attributes;
 };
 
 static _Noreturn void open_in_child(struct opened *opened)
@@ -108,6 +111,8 @@ static _Noreturn void open_in_child(struct opened *opened)
 
 		snprintf(opened->provider, sizeof(opened->provider), "%s",
 			 provider ? provider : "");
+		snprintf(opened->choice, sizeof(opened->choice), "%s", adapter_choice_words());
+		adapter_copy_attributes(&adapter, &opened->attributes);
 		memcpy(opened->name, adapter.name, sizeof(opened->name));
 	}
 	_exit(STATUS_PASSED); /* a failure is reported through shared memory */
@@ -133,11 +138,25 @@ static bool find_adapter(void)
 		return !report_failure() &&
 		       fail("opening the adapter: the library ended the process");
 	if (!settings.adapter)
-		say("# Using %s", opened->name);
+		say("# %s", opened->choice);
 	settings.adapter = opened->name;
 	memcpy(settings.provider, opened->provider, sizeof(settings.provider));
 	results_identify("adapter", settings.adapter);
+	adapter_record_attributes(&opened->attributes);
 	return true;
+}
+
+static void record_filters(void)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	for (const char **pattern = patterns; stream && pattern && *pattern; pattern++)
+		fprintf(stream, "%s%s", pattern == patterns ? "" : " ", *pattern);
+	if (stream && fclose(stream) == 0)
+		results_setting_text("filter", text);
+	free(text);
 }
 
 static void run(poptContext context)
@@ -150,6 +169,7 @@ static void run(poptContext context)
 	}
 	ok = ok && check_values();
 	results_identify("role", "self");
+	record_filters();
 	results_setting_seconds("timeout-scale", settings.timeout_scale);
 	results_setting_text("unreachable", unreachable);
 	if (!options_open_reports() || !ok)

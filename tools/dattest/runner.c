@@ -3,11 +3,13 @@
 
 #include "fixture.h"
 #undef fail /* check's */
+#include "tools/lib/file_limit.h"
 #include "tools/lib/held.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results.h"
 #include "tools/lib/timing.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,6 +27,7 @@ struct trail {
 	int line;
 	const char *skipped_for;
 	bool finished;
+	_Atomic pid_t group; /* of the case's processes */
 };
 
 struct selection {
@@ -40,6 +43,7 @@ struct totals {
 static struct test_case *cases;
 static struct trail *trail;
 static struct selection running;
+static struct sigaction usual_stop;
 
 static bool comes_before(const struct test_case *a, const struct test_case *b)
 {
@@ -134,9 +138,42 @@ void list_cases(const char *const *patterns)
 		puts(at.name);
 }
 
+static void mask_stops(int how)
+{
+	sigset_t stops;
+
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGINT);
+	sigaddset(&stops, SIGTERM);
+	sigprocmask(how, &stops, NULL);
+}
+
+static void stop_case(int number)
+{
+	const int error = errno;
+
+	usual_stop.sa_handler(number);
+	if (trail->group)
+		kill(-trail->group, SIGKILL);
+	errno = error;
+}
+
+/* check's own handler would signal our whole process group, with the script that started us. */
+static void take_back_stops(void)
+{
+	const struct sigaction stop = { .sa_handler = stop_case, .sa_flags = SA_RESTART };
+
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
+	mask_stops(SIG_UNBLOCK);
+}
+
 /* A case gets the signals of an ordinary program, so that a SIGPIPE from the library fails it. */
 static void prepare_process(void)
 {
+	trail->group = getpid();
+	if (report_interrupted())
+		_exit(0);
 	signal(SIGINT, SIG_DFL);
 	signal(SIGTERM, SIG_DFL);
 	signal(SIGPIPE, SIG_DFL);
@@ -187,11 +224,15 @@ static const char *run_in_child(void)
 
 	*trail = (struct trail){ .file = __FILE__, .line = __LINE__ };
 	tcase_set_timeout(tcase, CASE_SECONDS * settings.timeout_scale);
+	tcase_add_unchecked_fixture(tcase, take_back_stops, NULL);
 	tcase_add_test(tcase, selected_case);
 	suite_add_tcase(suite, tcase);
 	srunner_set_fork_status(runner, CK_FORK);
 	fflush(stdout);
+	sigaction(SIGINT, NULL, &usual_stop);
+	mask_stops(SIG_BLOCK);
 	srunner_run(runner, "dattest", "case", CK_SILENT);
+	mask_stops(SIG_UNBLOCK);
 
 	const char *failure = judge(runner);
 
@@ -204,6 +245,7 @@ static void record_failure(int number, const char *cause, double seconds)
 	char message[MESSAGE_SIZE + NAME_SIZE];
 
 	snprintf(message, sizeof(message), "%s:%d: %s", basename(trail->file), trail->line, cause);
+	file_limit_explain(message, sizeof(message), 0);
 	say("not ok %d - %s\n# %s", number, running.name, message);
 	results_case(running.name, "failed", message, seconds);
 }

@@ -30,6 +30,8 @@ static const char TCP_PREFIX[] = "tcp-";
 /* The defaults of OFA DAPL's dapltest, so that a peer of that kind is likely to match. */
 static const char USUAL[] = "ofa-v2-ib0", USUAL_FOR_V1[] = "OpenIB-cma";
 
+static char choice_words[ADAPTER_CHOICE_SIZE];
+
 /* Under the names of compat-dapl's tools, we open the adapters that DAT 1.2 programs see. */
 static bool stands_in_for_v1(struct v1_hook *hook)
 {
@@ -283,15 +285,21 @@ static bool open_named(struct adapter *adapter, const char *name, bool is_first)
 	return reason ? fail("cannot open %s: %s", name, reason) : finish_opening(adapter);
 }
 
+const char *adapter_choice_words(void)
+{
+	return choice_words;
+}
+
 static bool open_default(struct adapter *adapter)
 {
 	struct search search = { 0 };
 
 	if (try_candidate(&search, adapter, usual_name()) || try_listed(&search, adapter) ||
 	    try_interfaces(&search, adapter)) {
-		say("Using %s, %s", adapter->name,
-		    is_tcp(adapter) ? "which dat.conf runs over TCP"
-				    : "the first RDMA adapter that works");
+		snprintf(choice_words, sizeof(choice_words), "Using %s, %s", adapter->name,
+			 is_tcp(adapter) ? "which dat.conf runs over TCP"
+					 : "the first RDMA adapter that works");
+		say("%s", choice_words);
 		return finish_opening(adapter);
 	}
 	if (!common_options.self)
@@ -300,8 +308,10 @@ static bool open_default(struct adapter *adapter)
 			"TCP adapter such as tcp-eth0",
 			search_words(&search));
 	text_clean(search.faults, false);
-	say("Using tcp-lo, as no RDMA adapter works on this host (%s)%s", search_words(&search),
-	    search.count ? "; run datinfo for more" : "");
+	snprintf(choice_words, sizeof(choice_words),
+		 "Using tcp-lo, as no RDMA adapter works on this host (%s)%s",
+		 search_words(&search), search.count ? "; run datinfo for more" : "");
+	say("%s", choice_words);
 	return open_named(adapter, "tcp-lo", true);
 }
 
@@ -325,6 +335,23 @@ bool adapter_open_like(struct adapter *adapter, const char *suggestion)
 	}
 	say("The server's adapter, %s, does not open here: %s", suggestion, cause.text);
 	return adapter_open(adapter, NULL);
+}
+
+void adapter_copy_attributes(const struct adapter *adapter, struct adapter_attributes *copy)
+{
+	const DAT_NAMED_ATTR *given = adapter->provider.provider_specific_attr;
+
+	for (int i = 0;
+	     i < adapter->provider.num_provider_specific_attr && i < ADAPTER_MAX_ATTRIBUTES; i++) {
+		snprintf(copy->all[i].name, sizeof(copy->all[i].name), "%s", given[i].name);
+		snprintf(copy->all[i].value, sizeof(copy->all[i].value), "%s", given[i].value);
+	}
+}
+
+void adapter_record_attributes(const struct adapter_attributes *copy)
+{
+	for (size_t i = 0; i < ADAPTER_MAX_ATTRIBUTES && copy->all[i].name[0]; i++)
+		results_attribute(copy->all[i].name, copy->all[i].value);
 }
 
 bool adapter_has_endpoints(const struct adapter *adapter, size_t count)

@@ -39,6 +39,7 @@ refuses() {
 }
 
 bad_input() {
+	local option
 	refuses 2 "character 2: this '\[' has no '\]'" --hosts 'n[1-4'
 	refuses 2 "character 4: a host's name is empty" --hosts n1,,n2
 	refuses 2 'character 8: the host "n2" is named twice' --hosts 'n[1-4],n2'
@@ -46,6 +47,11 @@ bad_input() {
 	refuses 2 'limit of 16384 hosts' --hosts 'n[1-99999999999]'
 	printf 'n1\r\n\r\nn1 slots=2\r\n' >twice
 	refuses 2 'twice:3: the host "n1" is named twice' --hostfile twice
+	cp twice kept
+	for option in --json --junit --html; do
+		refuses 2 "^datcluster: $option would overwrite the hostfile" -f twice $option ./twice
+		cmp twice kept
+	done
 	refuses 2 'cannot read absent' --hostfile absent
 	refuses 2 'larger than the limit' --hostfile /dev/zero
 	refuses 2 '\-\-launch is empty' --hosts a,b --launch ' '

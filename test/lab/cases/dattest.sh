@@ -59,7 +59,6 @@ add local 'a filter picks cases' dattest_exits 0 '^# 5 passed, 0 failed' -f priv
 add local 'a list needs no adapter' dattest_exits 0 '^state/call/reset/connected$' --list
 add local 'a failure is located' dattest_exits 1 '^# connect.c:[0-9]+: got .*REJECTED' \
 	-f 'connect/absent_*' --unreachable 127.0.0.1 tcp-lo
-add local 'the adapter has a default' dattest_exits 0 '^# Using tcp-lo$' -f private_data/connect
 add local 'a list takes no adapter' dattest_exits 2 'runs nothing' --list tcp-lo
 add local 'an idle filter is bad usage' dattest_exits 2 'no case matches' -f nothing tcp-lo
 add local 'a scale of 0 is bad usage' dattest_exits 2 'timeout-scale' -t 0 tcp-lo
@@ -74,3 +73,34 @@ output_is_lost() {
 	expect main.err 'cannot write the output'
 }
 add local 'results that cannot be written are no pass' output_is_lost
+
+says_why_it_takes_tcp() {
+	echo 'ofa-v2-ib0 u2.0 nonthreadsafe default libnone.so.2 dapl.2.0 "lo 0" ""' >dat.conf
+	run ours "DAT_OVERRIDE=$work/dat.conf" dattest -f private_data/connect/0 \
+		-f private_data/connect/1 --json result.json
+	expect main.out '^# Using tcp-lo, as no RDMA .*libnone.so.2 does not load.*; run datinfo'
+	expect_json result.json 'settings["filter"] == "private_data/connect/0 private_data/connect/1"'
+}
+add local 'with no RDMA adapter, dattest says why it takes tcp-lo' says_why_it_takes_tcp
+
+a_case_names_the_file_limit() {
+	start main a system prlimit --nofile=32:32 "$(built_program dattest)" \
+		-f flush/one_evd_holds_the_flushes_of_many_eps tcp-lo
+	finish main 1
+	expect main.out '^# [a-z]+\.c:[0-9]+: .*open files are limited to 32 '
+}
+add local 'a case that runs out of open files names the limit' a_case_names_the_file_limit
+
+# The script has a process group of its own, which dattest shares.
+# shellcheck disable=SC2016
+spares_the_script() {
+	start main a system setsid -w bash -c '"$@" >tap & tester=$!
+		while ! grep -qs "^ok 2 " tap && kill -0 $tester; do sleep 0.05; done
+		kill -TERM $tester
+		wait $tester
+		echo "dattest gave $?"' - "$(built_program dattest)" tcp-lo
+	finish main
+	expect main.out '^dattest gave 1$'
+	expect main.err '^dattest: .*interrupted'
+}
+add local 'a signal to dattest spares the script that started it' spares_the_script

@@ -43,7 +43,8 @@ on_tcp='dapl-ng VERSION libdapltcp.so.2 tcp'
 reports_alone() {
 	run ours "$@" $(reports run)
 	has_ends run "self $on_tcp"
-	expect_json run.json "ends[0]['host'] == '$(hostname)' and ends[0]['adapter'] == 'tcp-lo'"
+	expect_json run.json "ends[0]['host'] == '$(hostname)' and ends[0]['adapter'] == 'tcp-lo'" \
+		"attributes['DAT_IB_PROVIDER_NAME'] == 'TCP'"
 	reports_agree run pass
 }
 
@@ -131,6 +132,27 @@ for tool in dtest dapltest; do
 	add netns "$tool claims no more than it knows of the reference's" \
 		claims_nothing_of_a_silent_peer $tool
 done
+
+lists_the_peer_of_dtestsrq() {
+	server ours dtestsrq -P "$adapter" -b 64 -t 1 $(reports server)
+	client ours dtestsrq -P "$adapter" -h "$server_address" -b 64 -t 1 $(reports client)
+	finish client
+	finish server
+	has_ends client "client $on_tcp" 'server None None None None'
+	has_ends server "server $on_tcp" 'client None None None None'
+	expect_json client.json "ends[1]['tools'] == 'dapl-ng' and ends[1]['host'] == '$server_address'"
+	reports_agree server pass
+}
+add netns 'dtestsrq lists its peer' lists_the_peer_of_dtestsrq
+
+reports_after_operands() {
+	run ours dapltest --self -i 1 --json first.json client SR server SR --json last.json
+	expect_json last.json 'verdict == "passed"'
+	start main a ours dapltest --self -i 1 --junit both client SR server SR --json both
+	finish main 2
+	expect main.err 'cannot both write to both'
+}
+add local "dapltest heeds a report's option after the operations" reports_after_operands
 
 a_cause_is_text() {
 	server ours dtest -P "$adapter" -b 64 $(reports server)

@@ -48,3 +48,33 @@ gives_up_on_strays() {
 	expect server.err "timed out after 3 s waiting for a client: $client_address took the server's"
 }
 add netns 'stray callers do not keep a server past its --timeout' gives_up_on_strays
+
+# The side channel may take a slower network than the adapter. This relay holds the client's card.
+waits_for_a_late_card() {
+	server ours dtestx -P "$adapter" -u
+	await_ready dtestx
+	start relay b system python3 -c '
+import socket, sys, time
+listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
+print("listening", flush=True)
+client = listener.accept()[0]
+server = socket.create_connection((sys.argv[1], int(sys.argv[2])))
+client.sendall(server.recv(128, socket.MSG_WAITALL))
+card = client.recv(128, socket.MSG_WAITALL)
+time.sleep(2)
+server.sendall(card)' "$server_address" "$side_channel_port"
+	await_text relay listening
+	client ref@ours dtestx -P "$adapter" -h 127.0.0.1 -c -u
+	finish server
+	finish client
+}
+add netns "dtestx waits for a card that the reference's request has overtaken" waits_for_a_late_card
+
+gives_up_on_a_card() {
+	server ours dtestx -P "$adapter" --timeout 3
+	await_ready dtestx
+	client ours dtestsrq -P "$adapter" -h "$server_address" -p 31112
+	finish server 3
+	expect server.err "waiting for the client's address .* though a connection request came"
+}
+add netns 'dtestx gives up on a request with no card' gives_up_on_a_card

@@ -234,3 +234,13 @@ for number in range(300):
 	rm ./*.fuzz
 }
 add local 'mutated traces do not upset the reader' mutated
+
+junit_spares_a_trace() {
+	run ours "DAPL_TRACE=$work/first.trace" dtestcm --self -P "$adapter" -c 1 -w
+	cp first.trace second.trace
+	start main a ours datinfo --trace --junit first.trace second.trace
+	finish main 2
+	expect main.err 'would overwrite first.trace, which is a trace'
+	cmp first.trace second.trace
+}
+add local 'a --junit that lacks its file spares the traces' junit_spares_a_trace
