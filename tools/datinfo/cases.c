@@ -7,16 +7,15 @@
 #include "tools/lib/options.h"
 #include "tools/lib/outfile.h"
 #include "tools/lib/timing.h"
-#include "util/setting.h"
 
 static double began;
 static bool has_cases, has_failure;
 
 static bool spares(const char *path, const char *input)
 {
-	if (input && strcmp(input, "-") == 0)
+	if (strcmp(input, "-") == 0)
 		input = "/dev/stdin";
-	return !input || !is_same_file(path, input) ||
+	return !is_same_file(path, input) ||
 	       fail_usage("--junit would overwrite %s, which is being read", path);
 }
 
@@ -41,7 +40,7 @@ static bool spares_traces(const char *path)
 
 bool cases_open(const char *path, const char *const *inputs)
 {
-	bool ok = spares(path, setting_text(SETTING_DAT_OVERRIDE));
+	bool ok = true;
 
 	for (; ok && *inputs; inputs++)
 		ok = spares(path, *inputs);

@@ -159,6 +159,18 @@ static void record_filters(void)
 	free(text);
 }
 
+static void note_unused_address(void)
+{
+	const int with_address = count_cases(patterns);
+
+	if (!unreachable)
+		return;
+	settings.has_unreachable = false;
+	if (count_cases(patterns) == with_address)
+		say("# Note: --unreachable has no effect, as the filter leaves out its case");
+	settings.has_unreachable = true;
+}
+
 static void run(poptContext context)
 {
 	bool ok = read_options(context);
@@ -174,10 +186,12 @@ static void run(poptContext context)
 	results_setting_text("unreachable", unreachable);
 	if (!options_open_reports() || !ok)
 		return;
-	if (wants_list)
+	if (wants_list) {
 		list_cases(patterns);
-	else if (find_adapter())
+	} else if (find_adapter()) {
+		note_unused_address();
 		run_cases(patterns);
+	}
 }
 
 int main(int argc, const char **argv)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,14 @@ bool is_same_file(const char *one, const char *other)
 		return strcmp(one, other) == 0;
 	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
 	       first.st_ino == second.st_ino;
+}
+
+bool outfile_spares_conf(const char *option, const char *path)
+{
+	const char *conf = getenv("DAT_OVERRIDE");
+
+	return !conf || !is_same_file(path, conf) ||
+	       fail_usage("--%s would overwrite %s, which DAT_OVERRIDE names", option, path);
 }
 
 static bool collide(const char *one, const char *other)
@@ -52,6 +61,8 @@ bool outfile_open(struct outfile *file, const char *path)
 	if (owner)
 		return fail_usage("--%s and --%s cannot both write to %s", file->option, owner,
 				  path);
+	if (!outfile_spares_conf(file->option, path))
+		return false;
 	file->path = path;
 	if (strcmp(path, "-") == 0) {
 		file->stream =

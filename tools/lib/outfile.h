@@ -24,6 +24,9 @@ bool outfile_open(struct outfile *file, const char *path);
 bool outfile_write(struct outfile *file, void (*print)(FILE *stream, const void *data),
 		   const void *data);
 
+/* It is bad usage for a report to go to the dat.conf that DAT_OVERRIDE names. */
+bool outfile_spares_conf(const char *option, const char *path);
+
 /* Whether writing to the one would destroy the other. "-" is no file. */
 bool is_same_file(const char *one, const char *other);
 

@@ -5,6 +5,7 @@
 #include "tools/lib/ends.h"
 #include "tools/lib/junit.h"
 #include "tools/lib/number.h"
+#include "tools/lib/outfile.h"
 #include "tools/lib/paths.h"
 #include "tools/lib/report.h"
 #include "tools/lib/results_junit.h"
@@ -190,6 +191,8 @@ bool results_open(const char *path)
 
 	if (file)
 		return true;
+	if (!outfile_spares_conf("json", path))
+		return false;
 	file_name = path;
 	if (strcmp(path, "-") == 0) {
 		/* The document gets stdout to itself. */

@@ -59,6 +59,8 @@ add local 'a filter picks cases' dattest_exits 0 '^# 5 passed, 0 failed' -f priv
 add local 'a list needs no adapter' dattest_exits 0 '^state/call/reset/connected$' --list
 add local 'a failure is located' dattest_exits 1 '^# connect.c:[0-9]+: got .*REJECTED' \
 	-f 'connect/absent_*' --unreachable 127.0.0.1 tcp-lo
+add local 'an address that no case uses gets a note' dattest_exits 0 '^# Note: --unreachable' \
+	-f private_data/connect --unreachable 127.0.0.1 tcp-lo
 add local 'a list takes no adapter' dattest_exits 2 'runs nothing' --list tcp-lo
 add local 'an idle filter is bad usage' dattest_exits 2 'no case matches' -f nothing tcp-lo
 add local 'a scale of 0 is bad usage' dattest_exits 2 'timeout-scale' -t 0 tcp-lo

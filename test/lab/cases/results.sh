@@ -168,6 +168,18 @@ a_cause_is_text() {
 }
 add local "a failure's cause is the text of its element" a_cause_is_text
 
+spares_the_conf() {
+	local option
+	echo '# kept' >dat.conf
+	for option in --json --junit; do
+		start main a ours DAT_OVERRIDE=dat.conf dtest --self $option ./dat.conf
+		finish main 2
+		expect main.err 'would overwrite ./dat.conf, which DAT_OVERRIDE names'
+		[ "$(<dat.conf)" = '# kept' ] || fail "$option overwrote it"
+	done
+}
+add local 'no report overwrites the dat.conf in use' spares_the_conf
+
 an_interrupted_suite_is_no_pass() {
 	start main a ours dattest tcp-lo $(reports run)
 	await_text main '^ok 3 '
