@@ -316,14 +316,16 @@ void loop_turn(struct loop *loop, uint64_t deadline)
 	run_tasks(loop);
 }
 
+/* datinfo takes a thread of this name to mean that an adapter is open, not opening or closed. */
 static void *run_loop(void *argument)
 {
 	struct loop *loop = argument;
 
-	thread_name_self("dapl-control");
 	loop_relock(loop, true);
+	thread_name_self("dapl-control");
 	while (!loop->stopping)
 		loop_turn(loop, CLOCK_NEVER);
+	thread_name_self("dapl-close");
 	loop_unlock(loop);
 	return NULL;
 }

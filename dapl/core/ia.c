@@ -168,13 +168,13 @@ static void close_transport(struct ia *ia)
 static void destroy(struct ia *ia)
 {
 	object_revoke(&ia->object);
-	inspect_close(&ia->inspector);
 	return_async_evd(ia);
 	/* Waiters go first, because one may be an agent on the loop's thread. */
 	for_each_object(ia, DAT_HANDLE_TYPE_CNO, cno_evict);
 	for_each_object(ia, DAT_HANDLE_TYPE_EVD, evd_evict);
 	if (ia->loop)
 		loop_stop(ia->loop);
+	inspect_close(&ia->inspector); /* only now, so that a close that an agent holds up shows */
 	for_each_object(ia, DAT_HANDLE_TYPE_CNO, cno_dismiss_agent);
 	destroy_objects(ia);
 	trace_close(&ia->trace);

@@ -121,7 +121,7 @@ static void answer(struct loop_watch *watch, uint32_t events)
 	struct ia *ia = asker->snapshot.ia;
 	uint64_t began = clock_now();
 
-	if (events & (EPOLLHUP | EPOLLERR)) {
+	if ((events & (EPOLLHUP | EPOLLERR)) || core_is_closing(ia)) {
 		dismiss(asker);
 		return;
 	}

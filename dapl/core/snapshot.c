@@ -242,6 +242,8 @@ enum event_sort {
 
 static enum event_sort sort_transfer(const DAT_DTO_COMPLETION_EVENT_DATA *transfer)
 {
+	if (transfer->status == DAT_DTO_ERR_FLUSHED) /* it only follows an ending */
+		return SORT_OTHER;
 	if (transfer->status != DAT_DTO_SUCCESS)
 		return SORT_FAILURE;
 	switch ((unsigned int)transfer->operation) {

@@ -201,6 +201,14 @@ silent() {
 add local "a control thread that is in a CNO's agent" silent agent "A CNO's agent"
 add local 'a process with no descriptor left' silent descriptors 'The process has used all its'
 
+stuck_close() {
+	stage closing
+	on a kill -USR1 "$server"
+	await_text scene '^stepped'
+	says 1 "$server" "1 adapter gave no answer in 0.5 s\. A CNO's agent" --timeout 0.5
+}
+add local "a close that waits for a CNO's agent" stuck_close
+
 # ---- Healthy programs ----
 
 idle() {
@@ -212,12 +220,45 @@ idle() {
 }
 add 'local rxe' 'an idle program has no finding' idle
 
+# served server|client
+served() {
+	stage served
+	finds "${!1}"
+	holds "adapters[0]['evds'][2]['events'] == 1"
+}
+add local 'a server that awaits its next caller has no finding' served server
+add local 'a flushed receive may lie unread' served client
+
+# named server|client
+named() {
+	stage names
+	finds "${!1}"
+	holds "process['threads'] == 2"
+}
+add local "a thread whose name begins as ours do is the program's" named server
+add local "a thread that an agent starts is the program's" named client
+
 busy() {
 	stage busy
 	says 0 "$server" '^1 +CONNECTED .* (moving|0\.[0-9] s) ' --watch 3
 	forbid main 'May be harmless'
 }
 everywhere 'a busy program has no finding' busy
+
+# The server accepts one request a second, and the others wait their turn.
+slow_server() {
+	server ours dtestcm -P "$adapter" -s -w -d 1
+	await_ready dtestcm
+	client ours dtestcm -P "$adapter" -h "$server_address" -w
+	await 'the requests' has_queue "$(<server.pid)"
+	says 0 "$(<server.pid)" '^May be harmless: a request that nobody accepted' --watch 3
+	says 0 "$(<client.pid)" '^May be harmless: a connect that nobody accepted' --watch 3
+}
+has_queue() {
+	run system "${sockets[@]}" dump "$1"
+	grep -q '"state":"CONNECTED"' main.out
+}
+add local 'requests that wait their turn are no likely cause' slow_server
 
 # ---- Who may ask, and what is shown ----
 
@@ -324,7 +365,7 @@ add local 'bad answers' bad_answers
 # ---- Askers hold up nobody ----
 
 crowd() {
-	stage crowd
+	stage "${1:-crowd}"
 	made=$(sed -n 's/^made //p' scene.out)
 	((made >= 1000)) || unavailable "the limit on open files allows only $made endpoints"
 }
@@ -359,6 +400,19 @@ freed_meanwhile() {
 }
 add local 'objects may be freed in the middle of an answer' freed_meanwhile
 
+closed_meanwhile() {
+	crowd abandon
+	start stalled a system "${sockets[@]}" stall "$server" 1
+	await_text stalled ready
+	signal scene USR1
+	await_text scene '^closed'
+	signal stalled USR1
+	finish stalled
+	forbid stalled.out '"record":"end"'
+	says 3 "$server" 'has no adapter open'
+}
+add local 'the adapter may be closed in the middle of an answer' closed_meanwhile
+
 long_table() {
 	crowd
 	says 1 "$server" "^There are $((made - 32)) more; -v shows them"
@@ -378,6 +432,16 @@ several_adapters() {
 	says 3 "$(sed -n 's/^child //p' scene.out)" 'has no adapter open'
 }
 add 'local rxe' 'several adapters, a closed one and a forked child' several_adapters
+
+# Its control threads come and go while datinfo looks for their sockets.
+reopened() {
+	stage reopen
+	run system bash -c 'for _ in {1..60}; do "$1" --pid "$2" --watch 1 --json & sleep 0.01; done; wait' \
+		- "$(built_program datinfo)" "$server"
+	[ "$(grep -c '"status"' main.out)" = 60 ]
+	forbid main.out turned_off
+}
+add local 'a process that keeps opening adapters has not turned it off' reopened
 
 old_api() {
 	start old a system python3 -c 'import ctypes as c, signal, sys

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -308,6 +309,54 @@ static void idle_with_reaper(void)
 	hang_on(evds.receive, 1);
 }
 
+/* It reads neither the ending nor the flushed receive. */
+static void await_next_caller(void)
+{
+	join();
+	post_receive();
+	hang_on(callers, 1);
+}
+
+static void leave_flush_unread(void)
+{
+	join();
+	post_receive();
+	MUST(CALL(dat_ep_disconnect, ep, DAT_CLOSE_ABRUPT_FLAG));
+	take(evds.connection, 1);
+	hang_on(evds.connection, 1);
+}
+
+static void take_name_like_ours(void)
+{
+	MUST(!prctl(PR_SET_NAME, "dapl-job"));
+	join();
+	post_send(SMALL);
+	start_thread(wait_in_thread, evds.receive);
+	rest();
+}
+
+static void *rest_in_thread(void *unused)
+{
+	rest();
+	return unused;
+}
+
+/* The thread inherits the control thread's name. */
+static void start_worker(DAT_PVOID data, DAT_EVD_HANDLE evd)
+{
+	(void)evd;
+	start_thread(rest_in_thread, data);
+}
+
+static void have_agent_start_worker(void)
+{
+	MUST(CALL(dat_cno_create, adapter.ia, (DAT_OS_WAIT_PROXY_AGENT){ NULL, start_worker },
+		  &cno));
+	join();
+	post_receive();
+	take(evds.request, 1);
+}
+
 /* The send often has to wait a moment for its receive. */
 static void trade(void)
 {
@@ -342,7 +391,9 @@ static void write_late(void)
 static void never_return(DAT_PVOID data, DAT_EVD_HANDLE evd)
 {
 	(void)data, (void)evd;
-	rest();
+	announce();
+	for (;;)
+		pause();
 }
 
 static void lose_control_thread(void)
@@ -351,6 +402,28 @@ static void lose_control_thread(void)
 		  &cno));
 	join();
 	post_receive();
+}
+
+/* A close waits for the agent. */
+static void close_without_control_thread(void)
+{
+	lose_control_thread();
+	await_signal();
+	say("stepped");
+	dat_ia_close(adapter.ia, DAT_CLOSE_ABRUPT_FLAG);
+}
+
+static void open_and_close(void)
+{
+	announce();
+	for (;;) {
+		DAT_EVD_HANDLE errors = DAT_HANDLE_NULL;
+
+		MUST(CALL(dat_ia_close, adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
+		usleep(2000);
+		MUST(CALL(dat_ia_open, (DAT_NAME_PTR)adapter.name, DEPTH, &errors, &adapter.ia));
+		usleep(2000);
+	}
 }
 
 static void use_up_descriptors(void)
@@ -386,18 +459,31 @@ static void open_again_and_fork(void)
 	rest();
 }
 
-static void make_crowd(void)
+static void make_crowd(struct objects *crowd)
 {
 	DAT_EP_ATTR attributes = ep_attributes(&adapter, 1, 1, 1);
-	struct objects crowd = { .adapter = &adapter };
 	DAT_EP_HANDLE one;
 	int count = 1;
 
 	join();
 	for (; count < CROWD && count < adapter.limits.max_eps; count++)
-		MUST(make_ep(&crowd, &evds, NULL, &attributes, &one));
+		MUST(make_ep(crowd, &evds, NULL, &attributes, &one));
 	say("made %d", count);
 	rest();
+}
+
+static void close_on_crowd(void)
+{
+	make_crowd(&objects);
+	MUST(CALL(dat_ia_close, adapter.ia, DAT_CLOSE_ABRUPT_FLAG));
+	say("closed");
+}
+
+static void free_crowd(void)
+{
+	struct objects crowd = { .adapter = &adapter };
+
+	make_crowd(&crowd);
 	MUST(objects_free(&crowd));
 	post_receive();
 	take(evds.receive, 1);
@@ -419,13 +505,18 @@ static const struct scene {
 	{ "threshold", wait_for_too_many, reap_late },
 	{ "cno", wait_on_cno_twice, poll_in_vain },
 	{ "idle", idle, idle_with_reaper },
+	{ "served", await_next_caller, leave_flush_unread },
+	{ "names", take_name_like_ours, have_agent_start_worker },
 	{ "busy", trade, trade },
 	{ "write", join_and_rest, write_late },
 	{ "agent", lose_control_thread, send_small },
+	{ "closing", close_without_control_thread, send_small },
+	{ "reopen", open_and_close, rest },
 	{ "descriptors", use_up_descriptors, rest },
 	{ "user", change_user, rest },
 	{ "fork", open_again_and_fork, close_adapter },
-	{ "crowd", make_crowd, send_small },
+	{ "crowd", free_crowd, send_small },
+	{ "abandon", close_on_crowd, send_small },
 };
 
 static void play(const struct scene *scene, const char *name)

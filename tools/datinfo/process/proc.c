@@ -17,6 +17,7 @@
 #include "util/inspection.h"
 
 #define CONTROL_THREAD "dapl-control"
+#define THREAD_FOLDER "/proc/%d/task/%ld"
 #define OWN_NETWORK "/proc/self/ns/net"
 
 enum {
@@ -90,25 +91,44 @@ static bool read_status(const char *folder, struct status *status)
 	return status->state && !strchr("ZX", status->state);
 }
 
+static bool is_library_thread(const char *name)
+{
+	static const char *const names[] = { CONTROL_THREAD, "dapl-data", "dapl-dial", "dapl-route",
+					     "dapl-close" };
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
+		if (!strcmp(name, names[i]))
+			return true;
+	return false;
+}
+
+static bool read_thread(const struct process *process, long thread, struct status *status)
+{
+	char folder[sizeof(process->folder)];
+
+	snprintf(folder, sizeof(folder), THREAD_FOLDER, (int)process->pid, thread);
+	return thread && read_status(folder, status);
+}
+
 /* The first thread may have ended while the others run on, and its folder is then empty. */
 static void count_thread(struct process *process, long thread)
 {
-	char folder[sizeof(process->folder)];
 	struct status status;
 
-	snprintf(folder, sizeof(folder), "/proc/%d/task/%ld", (int)process->pid, thread);
-	if (!thread || !read_status(folder, &status))
+	if (!read_thread(process, thread, &status))
 		return;
 	if (!*process->folder) {
-		memcpy(process->folder, folder, sizeof(folder));
+		snprintf(process->folder, sizeof(process->folder), THREAD_FOLDER, (int)process->pid,
+			 thread);
 		memcpy(process->command, status.name, sizeof(status.name));
 		memcpy(process->users, status.users, sizeof(status.users));
 		process->own_pid = status.own_group ? status.own_group : process->pid;
 		process->is_stopped = true;
 	}
 	process->is_stopped &= status.state == 'T' || status.state == 't';
-	process->control_threads += !strcmp(status.name, CONTROL_THREAD);
-	process->threads += !value_of(status.name, "dapl-");
+	process->threads += !is_library_thread(status.name);
+	if (!strcmp(status.name, CONTROL_THREAD) && !process->control_threads++)
+		process->first_control_thread = thread;
 }
 
 bool process_read(pid_t pid, struct process *process)
@@ -128,6 +148,14 @@ bool process_read(pid_t pid, struct process *process)
 		count_thread(process, strtol(entry->d_name, NULL, 10));
 	closedir(threads);
 	return *process->folder;
+}
+
+bool process_has_kept_adapter(const struct process *process)
+{
+	struct status status;
+
+	return read_thread(process, process->first_control_thread, &status) &&
+	       !strcmp(status.name, CONTROL_THREAD);
 }
 
 bool process_is_out_of_descriptors(const struct process *process)

@@ -24,11 +24,14 @@ struct process {
 	bool is_stopped;
 	unsigned int threads;         /* the program's own */
 	unsigned int control_threads; /* one for each of our adapters that is open */
+	long first_control_thread;    /* or 0 */
 };
 
 /* False if there is none, or it has ended. A thread's id stands for its process. */
 bool process_read(pid_t pid, struct process *process);
 enum library process_library(const struct process *process);
+/* Whether the first adapter that was open when the process was read still is. */
+bool process_has_kept_adapter(const struct process *process);
 bool process_is_out_of_descriptors(const struct process *process);
 
 /* Gives `take` the abstract name of each socket on which the process seems to answer. */

@@ -63,8 +63,8 @@ static enum outcome why_no_adapter(const struct process *process)
 	};
 	enum library library = process_library(process);
 
-	return library == LIBRARY_OURS && process->control_threads ? OUTCOME_TURNED_OFF
-								   : by_library[library];
+	return library == LIBRARY_OURS && process_has_kept_adapter(process) ? OUTCOME_TURNED_OFF
+									    : by_library[library];
 }
 
 static size_t count_outcomes(const struct questions *questions, pid_t pid, enum outcome outcome)
@@ -165,6 +165,23 @@ static enum exit_status report(const struct process *process, const struct quest
 	return count_in(document, "findings") ? STATUS_FAILED : STATUS_PASSED;
 }
 
+/* False if it has ended. */
+static bool read_again(struct process *process, const struct questions *questions)
+{
+	const struct process before = *process;
+
+	if (!process_read(process->pid, process))
+		return false;
+	/* An adapter that was opened since may have a socket that we did not see. */
+	process->first_control_thread = before.first_control_thread;
+	/* A thread that a CNO's agent starts inherits the control thread's name. */
+	size_t named = MIN(before.control_threads, process->control_threads);
+
+	if (questions->count && named > questions->count)
+		process->threads += named - questions->count;
+	return true;
+}
+
 enum exit_status inspect_process(pid_t pid)
 {
 	struct questions questions = { 0 };
@@ -175,7 +192,7 @@ enum exit_status inspect_process(pid_t pid)
 	questions_add(&questions, &process);
 	look_twice(&questions, process.pid);
 	enum exit_status status =
-		process_read(process.pid, &process)
+		read_again(&process, &questions)
 			? report(&process, &questions)
 			: refuse(STATUS_CANNOT_START, "process %d has just ended", (int)pid);
 

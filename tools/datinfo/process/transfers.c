@@ -19,32 +19,43 @@ static struct words time_in(json_object *row, const char *key)
 	return time_words(number_in(row, key));
 }
 
-static void check_request(struct subject request, uint64_t watch_ms)
+/* While connections are being made, a handshake may only be waiting its turn. */
+static bool has_new_connection(json_object *adapter, uint64_t watch_ms)
+{
+	for_each_row(ep, adapter, "endpoints")
+		if (!strcmp(text_in(ep, "state"), "CONNECTED") &&
+		    !has_lasted(ep, "state_ms", watch_ms))
+			return true;
+	return false;
+}
+
+static void check_request(struct subject request, uint64_t watch_ms, bool is_likely)
 {
 	json_object *row = request.row;
 
 	if (has_lasted(row, "age_ms", watch_ms))
 		finding_add(
-			FINDING_REQUEST_NOT_ACCEPTED, true, request,
+			FINDING_REQUEST_NOT_ACCEPTED, is_likely, request,
 			"A request from %s to port %s came to EVD %s %s ago, and has had no answer.",
 			peer_words(row).text, text_in(row, "port"), text_in(row, "evd"),
 			time_in(row, "age_ms").text);
 }
 
-static void check_handshake(struct subject ep, uint64_t watch_ms)
+static void check_handshake(struct subject ep, uint64_t watch_ms, bool is_likely)
 {
 	json_object *row = ep.row;
 	bool has_arrived = !strcmp(text_in(row, "connect_stage"), stage_words(STAGE_ACCEPT).name);
 
 	if (has_lasted(row, "connecting_ms", watch_ms))
 		finding_add(has_arrived ? FINDING_CONNECT_NOT_ACCEPTED : FINDING_CONNECT_STUCK,
-			    true, ep, "Endpoint %s has been connecting to %s for %s, with %s: %s.",
+			    is_likely, ep,
+			    "Endpoint %s has been connecting to %s for %s, with %s: %s.",
 			    text_in(row, "number"), peer_words(row).text,
 			    time_in(row, "connecting_ms").text, text_in(row, "connect_stage"),
 			    text_in(row, "connect_stage_reason"));
 	if (!strcmp(text_in(row, "state"), "COMPLETION_PENDING") && !flag_in(row, "datagram") &&
 	    has_lasted(row, "state_ms", watch_ms))
-		finding_add(FINDING_ACCEPT_STUCK, true, ep,
+		finding_add(FINDING_ACCEPT_STUCK, is_likely, ep,
 			    "Endpoint %s accepted %s %s ago, and the caller has not confirmed it.",
 			    text_in(row, "number"), peer_words(row).text,
 			    time_in(row, "state_ms").text);
@@ -128,16 +139,19 @@ static void check_requests(struct subject ep, uint64_t watch_ms)
 
 static void check_adapter(json_object *adapter, size_t number, uint64_t watch_ms)
 {
+	bool is_at_standstill = !has_new_connection(adapter, watch_ms);
+
 	if (flag_in(adapter, "has_failed"))
 		finding_add(FINDING_ADAPTER_FAILED, true, (struct subject){ .adapter = number },
 			    "%s has failed, and all its connections have ended.",
 			    text_in(adapter, "name"));
 	for_each_row(row, adapter, "connection_requests")
-		check_request((struct subject){ number, "connection_request", row }, watch_ms);
+		check_request((struct subject){ number, "connection_request", row }, watch_ms,
+			      is_at_standstill);
 	for_each_row(row, adapter, "endpoints") {
 		struct subject ep = { number, "endpoint", row };
 
-		check_handshake(ep, watch_ms);
+		check_handshake(ep, watch_ms, is_at_standstill);
 		check_arrivals(ep, watch_ms);
 		check_requests(ep, watch_ms);
 	}

@@ -18,6 +18,7 @@ struct source {
 	uint64_t posted;    /* what could complete there */
 	bool hears_unasked; /* so a wait may end at any time */
 	bool takes_transfers;
+	bool takes_callers;
 	json_object *bare_endpoint; /* a connected one that receives there, and has no receive */
 };
 
@@ -32,6 +33,7 @@ struct survey {
 	unsigned int long_waits;
 	const struct source *waited_on; /* by one of those, preferably not for errors alone */
 	bool has_hope;                  /* one of those may end */
+	bool is_serving;                /* one of those is for more than the next caller */
 	bool is_all_waiting;
 };
 
@@ -96,11 +98,13 @@ static void classify_evd(struct survey *survey, struct source *evd)
 
 	evd->hears_unasked = flags & UNASKED_EVENTS;
 	evd->takes_transfers = flags & (DAT_EVD_DTO_FLAG | DAT_EVD_RMR_BIND_FLAG);
+	evd->takes_callers = flags & DAT_EVD_CR_FLAG;
 	if (!cno)
 		return;
 	cno->posted += evd->posted;
 	cno->hears_unasked |= evd->hears_unasked;
 	cno->takes_transfers |= evd->takes_transfers;
+	cno->takes_callers |= evd->takes_callers;
 	if (evd->bare_endpoint)
 		cno->bare_endpoint = evd->bare_endpoint;
 }
@@ -130,6 +134,8 @@ static void count_waits(struct survey *survey, const struct sources *sources)
 				continue;
 			survey->long_waits++;
 			survey->has_hope |= is_for_work && !is_starved(source);
+			survey->is_serving |=
+				is_for_work && (source->takes_transfers || !source->takes_callers);
 			if (is_for_work || !survey->waited_on)
 				survey->waited_on = source;
 		}
@@ -207,11 +213,14 @@ static void check_unread(const struct survey *survey, const struct source *evd)
 	json_object *row = evd->subject.row;
 	const char *pressing = pressing_event(row);
 	bool is_hopeless = survey->is_all_waiting && !survey->has_hope && evd->takes_transfers;
+	/* A server between callers keeps nobody waiting by ignoring how the last one left. */
+	bool is_bygone = survey->has_hope && !survey->is_serving && !number_in(row, "messages") &&
+			 !flag_in(row, "refuses_requests");
 
 	if (!number_in(row, "events") || number_in(row, "still_ms") < survey->watch_ms ||
 	    count_in(row, "waiters") || !(pressing || is_hopeless))
 		return;
-	finding_add(FINDING_UNREAD_EVENTS, survey->is_all_waiting, evd->subject,
+	finding_add(FINDING_UNREAD_EVENTS, survey->is_all_waiting && !is_bygone, evd->subject,
 		    "%s holds %s%s. None has been taken for at least %s.%s", name_of(evd).text,
 		    count_words(number_in(row, "events"), "event").text, pressing ? pressing : "",
 		    time_words(number_in(row, "still_ms")).text,
