@@ -111,6 +111,21 @@ bool area_post(const struct area *area, DAT_EP_HANDLE ep, enum operation_kind ki
 	return CALL(dat_ep_post_send, ep, count, triplets, cookie_of(cookie), flags);
 }
 
+/* OFA DAPL does not name its transport, but only iWARP devices lack immediate data. */
+bool writes_complete_early(const struct adapter *adapter)
+{
+	return adapter_attribute_is(adapter, "DAT_IB_IMMED_DATA", "FALSE");
+}
+
+bool area_post_byte_read(const struct area *area, DAT_EP_HANDLE ep, const DAT_RMR_TRIPLET *peer)
+{
+	struct area byte = *area;
+	DAT_RMR_TRIPLET source = *peer;
+
+	byte.segments = byte.segment_size = source.segment_length = 1;
+	return area_post(&byte, ep, RDMA_READ, &source, 0);
+}
+
 /* Some providers leave the limits for RDMA at zero. */
 static DAT_COUNT segment_limit(const DAT_IA_ATTR *limits, enum operation_kind kind)
 {

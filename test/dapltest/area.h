@@ -47,6 +47,11 @@ bool area_post_receive(const struct area *area, DAT_EP_HANDLE ep, uint64_t cooki
 bool area_post(const struct area *area, DAT_EP_HANDLE ep, enum operation_kind kind,
 	       const DAT_RMR_TRIPLET *peer, uint64_t cookie);
 
+/* On iWARP a write completes before it has arrived. A read is answered only after it has. */
+bool writes_complete_early(const struct adapter *adapter);
+/* Reads the first byte of the peer's memory into the area. */
+bool area_post_byte_read(const struct area *area, DAT_EP_HANDLE ep, const DAT_RMR_TRIPLET *peer);
+
 /* Returns why the adapter cannot do the operation with these segments, or NULL if it can. */
 const char *area_obstacle(const struct adapter *adapter, enum operation_kind kind,
 			  uint32_t segments, uint32_t segment_size);

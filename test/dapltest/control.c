@@ -75,6 +75,7 @@ bool control_accept(struct control *control, struct adapter *adapter, DAT_CR_HAN
 		dat_cr_reject(request, 0, NULL);
 		return false;
 	}
+	wait_note_caller(description.remote_ia_address_ptr);
 	control->peer_is_ours = is_mark(description.private_data, description.private_data_size);
 	return CALL(dat_cr_accept, request, control->link.ep, sizeof(mark), mark) &&
 	       wait_expected(&plain_wait, control->link.evds.connection,

@@ -17,7 +17,8 @@
 enum {
 	MESSAGES = 2,
 	MEBIBYTE = 1 << 20,
-	SEND_BUFFER = 4 * MEBIBYTE /* the most that Linux gives a socket by default */
+	SEND_BUFFER = 4 * MEBIBYTE, /* the most that Linux gives a socket by default */
+	ROUND_TRIP_BYTES = 16384,   /* a slow link carries this much in a long round trip */
 };
 
 /* In microseconds. */
@@ -44,6 +45,7 @@ struct performance {
 	DAT_RMR_TRIPLET peer_memory;
 	uint64_t pipeline;
 	bool completes_early;
+	uint8_t mark; /* what the server last put in the first byte of its data */
 	long switches;
 	struct calls posts, reaps;
 	struct samples latency;
@@ -61,12 +63,6 @@ static uint64_t pipeline_depth(const struct run *run)
 	return MIN(MIN(wanted ? wanted : allowed, allowed), run->command.iterations);
 }
 
-/* OFA DAPL does not name its transport, but only iWARP devices lack immediate data. */
-static bool is_iwarp_device(const struct adapter *adapter)
-{
-	return adapter_attribute_is(adapter, "DAT_IB_IMMED_DATA", "FALSE");
-}
-
 static bool prepare(struct run *run)
 {
 	const struct operation *operation = run->command.operations;
@@ -76,7 +72,8 @@ static bool prepare(struct run *run)
 	if (!test)
 		return false;
 	test->pipeline = run->is_server ? 1 : pipeline_depth(run);
-	test->completes_early = operation->kind == RDMA_WRITE && is_iwarp_device(objects->adapter);
+	test->completes_early =
+		operation->kind == RDMA_WRITE && writes_complete_early(objects->adapter);
 	test->waiter.mode = run->command.poll ? WAIT_POLL : WAIT_BLOCK;
 	test->data =
 		run->is_server
@@ -129,10 +126,38 @@ static bool both_are_little_endian(const struct command *command)
 	return command->client_is_little_endian && command->server_is_little_endian;
 }
 
+/*
+ * Writes raise no event at their target, so we race with them for a byte that nobody checks. The
+ * mark changes, because the client may write any value.
+ */
+__attribute__((no_sanitize_thread)) static bool writes_are_landing(void *context)
+{
+	struct performance *test = context;
+	volatile uint8_t *target = area_segment(&test->data, 0);
+	const bool is_overwritten = *target != test->mark;
+
+	*target = ++test->mark;
+	return is_overwritten;
+}
+
+/* The client does all the operations twice. An empty write leaves no more trace than a read. */
+static struct waiter watch_client(const struct run *run, struct performance *test)
+{
+	const struct operation *operation = run->command.operations;
+	const uint64_t size = operation_bytes(operation), count = run->command.iterations;
+	const uint64_t at_once = (uint64_t)run->objects.adapter->limits.max_rdma_read_per_ep_in;
+
+	if (operation->kind == RDMA_WRITE && size) {
+		progress_expect(size, false);
+		return (struct waiter){ .peer_made_progress = writes_are_landing, .context = test };
+	}
+	progress_expect(size * MIN(count, at_once), true);
+	progress_expect_many_reads(2 * (double)count * (double)MAX(size, ROUND_TRIP_BYTES));
+	return plain_wait;
+}
+
 static bool lend_memory(const struct run *run, struct performance *test)
 {
-	/* The target of RDMA gets no events, so it cannot tell a long test from a stuck one. */
-	const struct waiter endless = { .extra_seconds = WAIT_FOR_EVER };
 	const DAT_RMR_TRIPLET memory = area_expose(&test->data);
 	DAT_CR_ARRIVAL_EVENT_DATA request;
 	DAT_CR_PARAM description;
@@ -141,8 +166,14 @@ static bool lend_memory(const struct run *run, struct performance *test)
 		      &memory);
 	if (!request_await(&plain_wait, test->requests, &request, &description) ||
 	    !request_accept(request.cr_handle, test->link.ep, test->link.evds.connection) ||
-	    !send_message(test) || !receive_message(test, &endless, "the client to finish"))
+	    !send_message(test))
 		return false;
+
+	const struct waiter watcher = watch_client(run, test);
+
+	if (!receive_message(test, &watcher, "the client to finish"))
+		return false;
+	progress_expect_many_reads(0);
 	say("Server: Finished performance test.  Detaching.");
 	if (!await_end(test->link.evds.connection))
 		return false;
@@ -225,15 +256,11 @@ static bool reap(struct performance *test)
 			       NULL);
 }
 
-/* On iWARP a write completes before it has arrived. A read is answered only after it has. */
 static bool await_arrival(struct performance *test)
 {
-	struct area byte = test->message_in;
-	DAT_RMR_TRIPLET source = test->peer_memory;
-
-	byte.segment_size = source.segment_length = 1;
 	return !test->completes_early ||
-	       (area_post(&byte, test->link.ep, RDMA_READ, &source, 0) && reap(test));
+	       (area_post_byte_read(&test->message_in, test->link.ep, &test->peer_memory) &&
+		reap(test));
 }
 
 static bool measure_bandwidth(const struct run *run, struct performance *test)
@@ -374,8 +401,10 @@ static bool perform(struct run *run)
 	const struct operation *operation = run->command.operations;
 
 	report_step("the performance test");
+	if (run->is_server)
+		return lend_memory(run, run->state);
 	progress_expect(unseen_bytes(run, run->state), operation->kind == RDMA_READ);
-	return run->is_server ? lend_memory(run, run->state) : measure(run, run->state);
+	return measure(run, run->state);
 }
 
 const struct test_steps performance_steps = { prepare, listen_for_client, perform };

@@ -59,6 +59,7 @@ struct worker {
 struct transaction {
 	struct worker *workers;
 	struct lane *lanes;
+	struct partner partner;
 	atomic_bool failed; /* stops the other workers */
 };
 
@@ -458,6 +459,31 @@ static bool run_iteration(struct worker *worker, uint64_t iteration)
 	return true;
 }
 
+/* The server's last sync follows our sends, but not any write that comes after them. */
+static bool await_trailing_write(struct worker *worker)
+{
+	const struct run *run = worker->run;
+	const struct operation *operations = run->command.operations;
+	size_t last = run->command.operation_count - 1;
+
+	if (run->is_server || !writes_complete_early(run->objects.adapter))
+		return true;
+	/* The client always has a send, so this ends. */
+	while (operations[last].by_server ||
+	       (operations[last].kind == RDMA_WRITE && !operation_bytes(&operations[last])))
+		last--;
+	if (operations[last].kind != RDMA_WRITE)
+		return true;
+	for (const struct lane *lane = worker->lanes; lane < worker->lanes + worker->width;
+	     lane++) {
+		worker->unreaped++;
+		if (!area_post_byte_read(&lane->areas[TABLE_IN], lane->ep,
+					 &lane->peer_memory[last]))
+			return false;
+	}
+	return reap(worker);
+}
+
 /* Every endpoint may have one under way, on the one link. */
 static void expect_an_iteration(const struct command *command)
 {
@@ -488,7 +514,7 @@ static bool run_iterations(struct worker *worker)
 		if (worker->number == 0 && !worker->run->is_server)
 			report_progress(iteration, iterations);
 	}
-	return synchronise(worker, &worker->ended);
+	return await_trailing_write(worker) && synchronise(worker, &worker->ended);
 }
 
 static void *run_worker(void *argument)
@@ -497,6 +523,7 @@ static void *run_worker(void *argument)
 	struct transaction *test = worker->run->state;
 
 	report_peer(worker->run->peer);
+	progress_note_partner(&test->partner);
 	if (connect_lanes(worker) && run_iterations(worker) && disconnect_lanes(worker))
 		return NULL;
 	test->failed = true;
@@ -555,6 +582,7 @@ static bool perform(struct run *run)
 	struct transaction *test = run->state;
 	size_t started = 0;
 
+	test->partner = progress_partner();
 	for (; started < run->command.threads; started++) {
 		struct worker *worker = &test->workers[started];
 		int error = pthread_create(&worker->thread, NULL, run_worker, worker);

@@ -35,7 +35,7 @@ struct net_flow {
 
 typedef void flow_visitor(const struct net_flow *flow, void *context);
 
-/* Visits each TCP socket that is connected or connecting. */
+/* Visits each TCP socket that is connected or connecting, unless the program inherited it. */
 void sockets_visit(flow_visitor *visit, void *context);
 
 /* Visits each reliable queue pair whose packet numbers show. That takes Linux 4.16, and not iWARP.

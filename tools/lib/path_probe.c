@@ -1,10 +1,12 @@
 #include "tools/lib/path_probe.h"
 
+#include "tools/lib/timing.h"
 #include "util/route.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <stdbool.h>
+#include <pthread.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,7 +15,11 @@ enum {
 	HEADERS = 28, /* IP and UDP */
 	TRIES = 3,    /* of the full size, so that a chance loss is not taken for a black hole */
 	ANSWER_MS = 150,
+	MEMOS = 16,
 };
+
+/* A host regains one of its six answers in each second. */
+static const double MEMO_SECONDS = 6;
 
 /* The usual MTUs of Ethernet, its tunnels and RoCE, and a packet that any link can carry. */
 static const uint32_t SMALLER[] = { 9000, 4200, 1500, 1492, 1450, 1400, 1280, 1000, 576, 64 };
@@ -23,6 +29,7 @@ static const uint32_t SMALLER[] = { 9000, 4200, 1500, 1492, 1450, 1400, 1280, 10
 /* An error does not say which datagram it answers, so each size has a socket. The largest is first.
  */
 struct probes {
+	bool adapts;
 	size_t count;
 	uint32_t sizes[SIZES];
 	struct pollfd sockets[SIZES];
@@ -43,15 +50,25 @@ static int open_towards(struct in_addr source, struct in_addr peer)
 	return -1;
 }
 
+static uint32_t mtu_of(int fd)
+{
+	int mtu = 0;
+
+	getsockopt(fd, IPPROTO_IP, IP_MTU, &mtu, &(socklen_t){ sizeof(mtu) });
+	return (uint32_t)mtu;
+}
+
 uint32_t path_mtu(struct in_addr source, struct in_addr peer)
 {
-	int fd = open_towards(source, peer), mtu = 0;
+	int fd = open_towards(source, peer);
 
 	if (fd < 0)
 		return 0;
-	getsockopt(fd, IPPROTO_IP, IP_MTU, &mtu, &(socklen_t){ sizeof(mtu) });
+
+	uint32_t mtu = mtu_of(fd);
+
 	close(fd);
-	return (uint32_t)mtu;
+	return mtu;
 }
 
 static void add_size(struct probes *probes, uint32_t size, int fd)
@@ -81,7 +98,14 @@ static bool is_answered(const struct probes *probes, size_t which)
 static bool full_size_arrives(struct probes *probes)
 {
 	poll(probes->sockets, 1, ANSWER_MS);
-	return is_answered(probes, 0);
+	if (is_answered(probes, 0))
+		return true;
+
+	const uint32_t mtu = mtu_of(probes->sockets[0].fd);
+
+	if (probes->adapts && mtu >= HEADERS)
+		probes->sizes[0] = MIN(probes->sizes[0], mtu);
+	return false;
 }
 
 /* Linux gives a host only six such answers at a time, so the larger packets must go first. */
@@ -101,9 +125,9 @@ static uint32_t largest_to_arrive(struct probes *probes)
 	return 0;
 }
 
-struct passage path_probe(struct in_addr source, struct in_addr peer, uint32_t size)
+static struct passage probe(struct in_addr source, struct in_addr peer, uint32_t size, bool adapts)
 {
-	struct probes probes = { 0 };
+	struct probes probes = { .adapts = adapts };
 	struct route route;
 
 	if (size < HEADERS || size > UINT16_MAX || route_find(source, peer, 0, &route) ||
@@ -116,10 +140,34 @@ struct passage path_probe(struct in_addr source, struct in_addr peer, uint32_t s
 		if (SMALLER[i] < size)
 			add_size(&probes, SMALLER[i], open_towards(source, peer));
 
-	const struct passage passage = { size, largest_to_arrive(&probes) };
+	const uint32_t arrived = largest_to_arrive(&probes);
 
 	for (size_t i = 0; i < probes.count; i++)
 		if (probes.sockets[i].fd >= 0)
 			close(probes.sockets[i].fd);
+	return (struct passage){ probes.sizes[0], arrived };
+}
+
+/* Threads stall together. If each probed, most would find the peer's answers used up. */
+struct passage path_probe(struct in_addr source, struct in_addr peer, uint32_t size, bool adapts)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct memo {
+		in_addr_t source, peer;
+		uint32_t size;
+		double good_until;
+		struct passage passage;
+	} memos[MEMOS];
+	struct memo *memo = &memos[ntohl(peer.s_addr) % MEMOS];
+
+	pthread_mutex_lock(&lock);
+	if (memo->source != source.s_addr || memo->peer != peer.s_addr || memo->size != size ||
+	    clock_now() > memo->good_until)
+		*memo = (struct memo){ source.s_addr, peer.s_addr, size, clock_now() + MEMO_SECONDS,
+				       probe(source, peer, size, adapts) };
+
+	const struct passage passage = memo->passage;
+
+	pthread_mutex_unlock(&lock);
 	return passage;
 }

@@ -6,6 +6,7 @@
 #define TOOLS_LIB_PATH_PROBE_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Sizes include the IP header. */
@@ -17,7 +18,10 @@ struct passage {
 /* The kernel's idea of it, or 0. */
 uint32_t path_mtu(struct in_addr source, struct in_addr peer);
 
-/* Tries that size first, and then smaller ones. It takes under a second. */
-struct passage path_probe(struct in_addr source, struct in_addr peer, uint32_t size);
+/*
+ * Tries that size first, and then smaller ones. It takes under a second, and threads take turns.
+ * A sender that adapts, as TCP does, goes down to any MTU that a router reports.
+ */
+struct passage path_probe(struct in_addr source, struct in_addr peer, uint32_t size, bool adapts);
 
 #endif

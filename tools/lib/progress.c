@@ -41,8 +41,10 @@ static atomic_bool uses_rdma;
 
 static _Thread_local struct view {
 	uint64_t expected;
+	double many_reads; /* bytes */
 	bool expects_reads;
 	bool is_visible;
+	bool shows_arrivals; /* a driver may only repeat the numbers that a queue pair began with */
 	double looked_at, moved_at, asked_at;
 	struct port_counters counters; /* when the standstill began */
 	struct standstill standstill;
@@ -53,6 +55,16 @@ void progress_note_partner(const struct partner *partner)
 	view.standstill = (struct standstill){ .partner = *partner };
 	if (partner->carrier == CARRIER_RDMA)
 		uses_rdma = true;
+}
+
+struct partner progress_partner(void)
+{
+	return view.standstill.partner;
+}
+
+void progress_expect_many_reads(double bytes)
+{
+	view.many_reads = bytes;
 }
 
 void progress_expect(uint64_t bytes, bool are_read)
@@ -86,8 +98,17 @@ static void collect(const struct net_flow *flow, void *context)
 	fresh->flows[fresh->count++] = (struct tracked){ .flow = *flow };
 }
 
+/* On a queue pair the library sends two in each period. We take the peer's period to be ours. */
+static double probes_within(double seconds)
+{
+	const char *setting = getenv("DAPL_KEEPALIVE_MS");
+	const double period = setting ? strtod(setting, NULL) / 1000 : 0;
+
+	return PROBE_PACKETS + (period > 0 ? floor(2 * seconds / period) : 0);
+}
+
 /* Packet numbers wrap, and those that arrive never go back. */
-static bool packets_have_moved(const struct net_flow *before, struct net_flow *now)
+static bool packets_have_moved(const struct net_flow *before, struct net_flow *now, double probes)
 {
 	uint64_t sent = (now->sent - before->sent) & PSN_MASK;
 	uint64_t received = (now->received - before->received) & PSN_MASK;
@@ -96,19 +117,19 @@ static bool packets_have_moved(const struct net_flow *before, struct net_flow *n
 		now->sent = before->sent;
 		sent = 0;
 	}
-	return MAX(sent, received) > PROBE_PACKETS;
+	return (double)MAX(sent, received) > probes;
 }
 
-static bool has_moved(const struct net_flow *before, struct net_flow *now)
+static bool has_moved(const struct net_flow *before, struct net_flow *now, double probes)
 {
 	if (!now->is_tcp)
-		return packets_have_moved(before, now);
+		return packets_have_moved(before, now, probes);
 	return MAX(now->sent - before->sent, now->received - before->received) > PROBE_BYTES;
 }
 
 static void renew_record(void)
 {
-	const double began = clock_now();
+	const double began = clock_now(), probes = probes_within(began - looked_at + look_took);
 	struct record fresh = { 0 };
 
 	sockets_visit(collect, &fresh);
@@ -124,8 +145,9 @@ static void renew_record(void)
 			bsearch(now, record.flows, record.count, sizeof(*now), compare);
 
 		if (before)
-			now->moved_at =
-				has_moved(&before->flow, &now->flow) ? looked_at : before->moved_at;
+			now->moved_at = has_moved(&before->flow, &now->flow, probes)
+						? looked_at
+						: before->moved_at;
 	}
 	free(record.flows);
 	record = fresh;
@@ -167,13 +189,20 @@ static bool is_in_trouble(const struct net_flow *flow)
 	return flow->is_tcp && (flow->tcp.is_connecting || flow->tcp.retries || flow->tcp.unsent);
 }
 
-/* Of connections in no trouble, the test's own is a queue pair or has carried the most. */
+static bool is_our_latest(const struct net_flow *flow)
+{
+	return flow->is_tcp && ntohs(flow->tcp.peer.sin_port) == view.standstill.partner.peer_port;
+}
+
+/* Of connections in no trouble, the test's own is a queue pair, our latest, or the busiest. */
 static bool says_more(const struct net_flow *flow, const struct net_flow *other)
 {
 	if (is_in_trouble(flow) != is_in_trouble(other))
 		return is_in_trouble(flow);
 	if (flow->is_tcp != other->is_tcp)
 		return !flow->is_tcp;
+	if (is_our_latest(flow) != is_our_latest(other))
+		return is_our_latest(flow);
 	return flow->sent + flow->received > other->sent + other->received;
 }
 
@@ -190,6 +219,9 @@ static const struct net_flow *read_record(void)
 			continue;
 		view.moved_at = fmax(view.moved_at, record.flows[i].moved_at);
 		view.is_visible |= carries_data(flow) && (!flow->is_tcp || flow->tcp.has_counts);
+		view.shows_arrivals |=
+			carries_data(flow) &&
+			(flow->is_tcp ? flow->tcp.has_counts : record.flows[i].moved_at > 0);
 		if (!chosen || says_more(flow, chosen))
 			chosen = flow;
 	}
@@ -249,8 +281,10 @@ static double allowance(void)
 	const enum carrier carrier = view.standstill.partner.carrier;
 	bool is_hidden = carrier == CARRIER_RDMA ? view.expects_reads || !view.is_visible
 						 : carrier == CARRIER_TCP && !view.is_visible;
+	double bytes = fmax(is_hidden ? (double)view.expected : 0,
+			    view.shows_arrivals ? 0 : view.many_reads);
 
-	return is_hidden ? floor((double)view.expected / SLOWEST_BYTES_PER_S) : 0;
+	return floor(bytes / SLOWEST_BYTES_PER_S);
 }
 
 static bool is_overdue(double waited, double limit)

@@ -18,16 +18,26 @@ enum carrier {
 struct partner {
 	enum carrier carrier;
 	struct in_addr local, peer;
+	uint64_t peer_port;
 };
 
 /* From now on, TCP connections with other hosts are no progress for this thread. */
 void progress_note_partner(const struct partner *partner);
+
+/* For a thread to pass on to those that it starts. */
+struct partner progress_partner(void);
 
 /*
  * No device shows an RDMA read move, and some show no transfer at all. Then this thread's waits
  * also get the time that so many bytes take on a slow link. They may be either end's.
  */
 void progress_expect(uint64_t bytes, bool are_read);
+
+/*
+ * For the target of many reads, which raise no event there. Unless they are seen to arrive, as they
+ * never are in shared memory or on iWARP, its waits get the time that all these bytes take.
+ */
+void progress_expect_many_reads(double bytes);
 
 /* Whether a wait that has lasted so long has seen nothing move for the limit. Call it often. */
 bool progress_has_stopped(double waited, double limit);

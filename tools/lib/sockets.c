@@ -24,6 +24,10 @@ union counters {
 	} later;
 };
 
+/* Set before main() begins. */
+static uint64_t *inherited;
+static size_t inherited_count;
+
 /* TCP sends again what this host itself refuses, but counts it only as more bytes sent. */
 static int64_t segments_refused(const union counters *counters)
 {
@@ -83,7 +87,14 @@ static bool read_socket(int fd, struct net_flow *flow)
 	return read_ends(fd, &flow->tcp);
 }
 
-/* A launcher may have made the standard streams sockets, and they carry nothing of the test. */
+static bool is_inherited(const struct net_flow *flow)
+{
+	for (size_t i = 0; i < inherited_count; i++)
+		if (inherited[i] == flow->id)
+			return true;
+	return false;
+}
+
 void sockets_visit(flow_visitor *visit, void *context)
 {
 	DIR *folder = opendir("/proc/self/fd");
@@ -94,8 +105,25 @@ void sockets_visit(flow_visitor *visit, void *context)
 	for (const struct dirent *entry; (entry = readdir(folder));) {
 		int fd = (int)strtol(entry->d_name, NULL, 10);
 
-		if (fd > STDERR_FILENO && read_socket(fd, &flow))
+		if (entry->d_name[0] != '.' && read_socket(fd, &flow) && !is_inherited(&flow))
 			visit(&flow, context);
 	}
 	closedir(folder);
+}
+
+static void note_inherited(const struct net_flow *flow, void *context)
+{
+	uint64_t *ids = realloc(inherited, (inherited_count + 1) * sizeof(*ids));
+
+	(void)context;
+	if (!ids)
+		return;
+	inherited = ids;
+	inherited[inherited_count++] = flow->id;
+}
+
+/* A launcher's connections carry nothing of the test, and may lead to any host. */
+__attribute__((constructor)) static void find_inherited(void)
+{
+	sockets_visit(note_inherited, NULL);
 }

@@ -103,7 +103,16 @@ static void add_tcp_state(const struct tcp_flow *tcp)
 		add("%s has acknowledged all that we sent, and nothing more has come", ends);
 }
 
-static void add_tcp(const struct tcp_flow *tcp)
+/* Until a run has a partner, the connection may be anybody's. */
+static struct passage probe_tcp_path(const struct tcp_flow *tcp, const struct partner *partner)
+{
+	if (tcp->peer.sin_addr.s_addr != partner->peer.s_addr)
+		return (struct passage){ 0 };
+	return path_probe(tcp->local.sin_addr, partner->peer,
+			  MIN(tcp->path_mtu, tcp->segment_size + TCP_HEADERS), true);
+}
+
+static void add_tcp(const struct tcp_flow *tcp, const struct partner *partner)
 {
 	if (tcp->is_connecting) {
 		add("%s port %u does not answer the TCP handshake, after %u retransmission%s",
@@ -112,9 +121,7 @@ static void add_tcp(const struct tcp_flow *tcp)
 		return;
 	}
 
-	const struct passage passage =
-		path_probe(tcp->local.sin_addr, tcp->peer.sin_addr,
-			   MIN(tcp->path_mtu, tcp->segment_size + TCP_HEADERS));
+	const struct passage passage = probe_tcp_path(tcp, partner);
 
 	add_black_hole(passage, tcp->peer.sin_addr);
 	add_tcp_state(tcp);
@@ -143,7 +150,7 @@ static struct passage probe_rdma_path(const struct standstill *standstill)
 	    strcmp(layer, "Ethernet") != 0)
 		return (struct passage){ 0 };
 	return path_probe(partner->local, partner->peer,
-			  largest_roce_packet(path_mtu(partner->local, partner->peer)));
+			  largest_roce_packet(path_mtu(partner->local, partner->peer)), false);
 }
 
 static void add_queue_pair(const struct standstill *standstill)
@@ -174,7 +181,7 @@ static void add_evidence(const struct standstill *standstill)
 	else if (has_flow && !flow->is_tcp)
 		add_queue_pair(standstill);
 	else if (has_flow && (standstill->partner.carrier != CARRIER_RDMA || flow->tcp.retries))
-		add_tcp(&flow->tcp);
+		add_tcp(&flow->tcp, &standstill->partner);
 }
 
 const char *stall_timeout_words(double limit, const char *what)

@@ -142,9 +142,9 @@ static struct in_addr ipv4_in(const DAT_SOCK_ADDR *given)
 
 static void note_connection(DAT_EP_HANDLE ep)
 {
-	const DAT_EP_PARAM_MASK wanted = DAT_EP_FIELD_EP_ATTR_ALL |
-					 DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR |
-					 DAT_EP_FIELD_REMOTE_IA_ADDRESS_PTR;
+	const DAT_EP_PARAM_MASK wanted =
+		DAT_EP_FIELD_EP_ATTR_ALL | DAT_EP_FIELD_LOCAL_IA_ADDRESS_PTR |
+		DAT_EP_FIELD_REMOTE_IA_ADDRESS_PTR | DAT_EP_FIELD_REMOTE_PORT_QUAL;
 	DAT_EP_PARAM found = { 0 };
 
 	stall_note_call(NULL, 0);
@@ -154,9 +154,14 @@ static void note_connection(DAT_EP_HANDLE ep)
 	const char *path = path_in(&found.ep_attr);
 
 	paths_note(path);
-	progress_note_partner(&(struct partner){ carrier_of(path),
-						 ipv4_in(found.local_ia_address_ptr),
-						 ipv4_in(found.remote_ia_address_ptr) });
+	progress_note_partner(
+		&(struct partner){ carrier_of(path), ipv4_in(found.local_ia_address_ptr),
+				   ipv4_in(found.remote_ia_address_ptr), found.remote_port_qual });
+}
+
+void wait_note_caller(const DAT_SOCK_ADDR *address)
+{
+	progress_note_partner(&(struct partner){ .peer = ipv4_in(address) });
 }
 
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event)

@@ -59,6 +59,9 @@ bool wait_seconds(double seconds);
 /* One try, for servers that idle: 1 with an event, 0 with none in that time, -1 on failure. */
 int wait_briefly(DAT_EVD_HANDLE evd, double seconds, DAT_EVENT *event);
 
+/* For a thread that answers a request: connections with other hosts are no progress for it. */
+void wait_note_caller(const DAT_SOCK_ADDR *address);
+
 /* From now on, this thread's waits store the time there as they go on, for a watchdog to read. */
 void wait_show_life(_Atomic double *alive_at);
 

@@ -114,7 +114,13 @@ add 'netns rxe,rxe' "dapltest's rates are no more than the link's" rates_are_tru
 	'dapltest T -i 1 client SR 8 server SR 8 server RW 400000' \
 	'dapltest T -i 1 server SR 8 client SR 8 client RW 400000'
 add siw,siw "dapltest's rate is no more than the link's, though writes complete early" \
-	rates_are_true 'dapltest P -i 100 RW 4096'
+	rates_are_true 'dapltest P -i 100 RW 4096' 'dapltest T -i 1 server SR 8 client SR 8 client RW 100000'
+
+# Its server must allow the read that follows such writes.
+trailing_write_to_reference() {
+	runs ref ours 'T -i 2 -w 2 server SR 8 client SR 8 client RW 4096'
+}
+add siw,siw "the reference's server takes a transaction that ends in a write" trailing_write_to_reference
 add netns "the other tools' rates are no more than the link's" rates_are_true \
 	'dtest -u -w -b 4096 -B 100' 'dtest -W -b 200000 -B 1' 'dtestsrq -b 200000 -t 1' \
 	'datperf --measures bandwidth -s 4K -n 100' \
@@ -185,6 +191,93 @@ add netns 'a stopped peer is a stall, beside other traffic' only_our_data_is_pro
 	'192.0.2.1 port 45248 .* has acknowledged all that we sent'
 add rxe,rxe 'a stopped peer is a stall, beside other traffic' only_our_data_is_progress \
 	'rxe0 port 1 counted'
+
+# serve_impatiently SIDE SECONDS: the timeout covers the wait for a first client, so one is ready.
+serve_impatiently() {
+	ask first ours T --timeout 60 -i 1 client SR 8 server SR 8
+	await_text first 'Server Net Address'
+	serve "$1" --timeout "$2"
+	finish first
+}
+
+# lends_until_stall SIDE OPERATION...: the server gets no event for longer than its timeout.
+lends_until_stall() {
+	local seconds=2
+	[[ $place = netns || $place = local ]] || seconds=5
+	serve_impatiently ours $seconds
+	ask client "$1" P -i 2000000000 -p 4 "${@:2}"
+	await_text client 'Starting Test'
+	sleep $((2 * seconds))
+	forbid server.err 'timed out'
+	signal client STOP
+	await_text server.err 'waiting for the client to finish'
+	expect server.err "timed out after $seconds s"
+}
+lends="dapltest's server waits for a performance test until it stops"
+add local "$lends: writes" lends_until_stall ours RW 4096
+add 'netns rxe,rxe' "$lends: reads" lends_until_stall ours RR 1000
+add siw,siw "$lends: the reference's writes" lends_until_stall ref RW 4096
+
+# Nothing shows these reads to the server, so it allows the time that all take on a slow link.
+lends_for_hidden_reads() {
+	serve_impatiently ours 5
+	slow_link
+	ask client ours P -i 4 RR 1000000
+	finish client
+	undo
+	shape 'tbf rate 80kbit burst 8kb limit 8mb'
+	ask client ours P -d -i 1 RR 131072
+	await_text client 'the measurements begin'
+	signal client STOP
+	await_text server.err 'timed out'
+	expect server.err 'timed out after 7 s waiting for the client to finish'
+}
+add siw,siw "dapltest's server allows time for reads that it cannot see" lends_for_hidden_reads
+
+# The client on B is let in, but cannot reach its test's port.
+other_host_is_no_progress() {
+	serve_impatiently 'ours DAPL_TCP_SHM=0' 2
+	start other a ours dapltest -T T -D "$adapter" -s "$server_address" -i 2000000000 client SR server SR
+	await_text other 'Starting Test'
+	drop "ip saddr $client_address tcp dport != 62000" a
+	ask client ours T client SR server SR
+	await_text server.err "with $client_address: timed out after 2 s waiting for the client to connect\$"
+}
+limit=30 add netns "another host's client is no progress" other_host_is_no_progress
+
+# Each look at the connection finds several of these probes.
+probes_are_no_progress() {
+	server ours DAPL_KEEPALIVE_MS=800 dtest -P "$adapter" -W -B 2000000000
+	await_ready dtest
+	client ours DAPL_KEEPALIVE_MS=800 dtest -P "$adapter" -h "$server_address" -W -B 2000000000 \
+		--timeout 10 --json client.json
+	await_text client PINGPONG
+	signal server STOP
+	cause_is client '^timed out after 10 s'
+}
+limit=60 add rxe,rxe 'frequent keepalive probes are no progress' probes_are_no_progress
+
+# A launcher has left the client a busy connection to some other service.
+inherited_socket_is_ignored() {
+	cat >service.py <<-'END'
+		import socket, time
+		listener = socket.create_server(("", 7000))
+		print("ready", flush=True)
+		caller = listener.accept()[0]
+		while True:
+		    caller.send(bytes(100))
+		    time.sleep(0.05)
+	END
+	start service a system python3 service.py
+	await_text service ready
+	server ours dtest -P "$adapter"
+	await_ready dtest
+	signal server STOP
+	client system bash -c "exec \"\$@\" 7<>/dev/tcp/$server_address/7000" - "$(built_program dtest)" \
+		-P "$adapter" -h "$server_address" --timeout 1 --json client.json
+	cause_is client '192.0.2.1 port 15828 .*has acknowledged all that we sent'
+}
+limit=30 add netns 'an inherited connection is no part of the run' inherited_socket_is_ignored
 
 survives_loss() {
 	local run
@@ -259,6 +352,48 @@ keepalive_gives_up() {
 	forbid client.err 'disconnected or died|black hole'
 }
 add netns 'a cut link is not taken for a dead peer or a black hole' keepalive_gives_up
+
+# stall_in_cluster COMMANDS 'OPTION...': in mid-run the commands are run, and the server on n1 stops.
+stall_in_cluster() {
+	cat >stall.sh <<-END
+		ip netns exec n1 "\$1" -T S -D tcp-eth0 &
+		server=\$!
+		ip netns exec n2 "\$1" -T T -D tcp-eth0 -s n1 -d -i 2000000000 --timeout 3 \\
+			--json client.json $2 client SR 8 server SR 8 >client.log 2>&1 &
+		until grep -qs 'has connected and begins' client.log || [ -s client.json ]; do sleep 0.1; done
+		sleep 1
+		$1
+		kill -STOP \$server
+		wait \$!
+		kill -KILL \$server
+		cat client.log
+		ip netns exec n1 awk '/^Udp: [0-9]/ { print "probes:", \$3 }' /proc/net/snmp
+	END
+	run system "$lab/cluster" 3 sh stall.sh "$(built_program dapltest)"
+	expect main 'timed out after 3 s .*has acknowledged all that we sent'
+}
+
+# The router says that it drops large packets, so TCP would send smaller ones.
+honest_router() {
+	stall_in_cluster "
+		ip netns exec n3 sh -c 'cd /proc/sys/net/ipv4 && echo 1 >ip_forward &&
+			echo 0 >conf/all/send_redirects && echo 0 >conf/eth0/send_redirects'
+		ip -netns n3 route add 198.18.0.1 dev eth0 mtu lock 1400
+		ip -netns n2 route add 198.18.0.1 via 198.18.0.3" ''
+	forbid main 'black hole'
+	expect main 'packets of 1400 bytes reach its host'
+}
+add local 'a router that reports its MTU is no black hole' honest_router
+
+# A host sends only six ICMP errors at a time, so threads that each probed would get false answers.
+threads_share_a_probe() {
+	stall_in_cluster '' '-t 16'
+	forbid main 'black hole|answers no UDP probe'
+	expect main '^probes: [1-4]$'
+	[ -z "$(grep -o 'from port [0-9]*' main.out | sort | uniq -d)" ] ||
+		fail "a thread named another's connection"
+}
+add local 'threads that stall together share one probe, and each names its own port' threads_share_a_probe
 
 # names_port PORT 'TOOL [OPTION...]'...
 names_port() {
