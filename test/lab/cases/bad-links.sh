@@ -23,8 +23,20 @@ drop() {
 	done
 }
 
-# 1 MB/s each way.
-slow_link() { shape 'tbf rate 8mbit burst 8kb limit 8mb'; }
+# dapltest speaks the moment that it is connected, and so often loses siw's races with the accept.
+# Spacing the server's packets and delaying the client's gives each kernel time.
+spare_siw() {
+	change a 'tc qdisc replace dev ib0 root handle 1: netem slot 40ms packets 1' 'tc qdisc delete dev ib0 root'
+	change b 'tc qdisc replace dev ib0 root handle 1: netem delay 50ms' 'tc qdisc delete dev ib0 root'
+}
+
+# slow_link [RATE]: 1 MB/s each way. The first 8 kB after a pause take no time.
+slow_link() {
+	local host limit="tbf rate ${1:-8mbit} burst 8kb limit 8mb"
+	[[ $place = siw* ]] || { shape "$limit" && return; }
+	spare_siw
+	for host in a b; do on $host sh -c "tc qdisc add dev ib0 parent 1:1 $limit"; done
+}
 
 lossy_link() {
 	if [ "$place" = netns ]; then drop 'numgen random mod 100 < 5'; else shape 'netem loss 5%'; fi
@@ -124,7 +136,7 @@ add siw,siw "the reference's server takes a transaction that ends in a write" tr
 add netns "the other tools' rates are no more than the link's" rates_are_true \
 	'dtest -u -w -b 4096 -B 100' 'dtest -W -b 200000 -B 1' 'dtestsrq -b 200000 -t 1' \
 	'datperf --measures bandwidth -s 4K -n 100' \
-	'datperf --operations send --measures bandwidth -s 32K --warm-up 0 -D 0.01 --rounds 1'
+	'datperf --operations send --measures bandwidth -s 128K --warm-up 0 -D 0.01 --rounds 1'
 
 two_way_rate_is_true() {
 	slow_link
@@ -135,7 +147,8 @@ add netns "dtest's two-way rate is no more than the link's" two_way_rate_is_true
 cluster_rate_is_true() {
 	cat >shape.sh <<-'END'
 		for host in n1 n2; do
-			/sbin/tc -netns $host qdisc add dev eth0 root tbf rate 8mbit burst 16kb limit 1mb || exit
+			ip -netns $host link set eth0 mtu 1500 &&
+				/sbin/tc -netns $host qdisc add dev eth0 root tbf rate 8mbit burst 4kb limit 1mb || exit
 		done
 		exec "$@"
 	END
@@ -204,11 +217,13 @@ serve_impatiently() {
 lends_until_stall() {
 	local seconds=2
 	[[ $place = netns || $place = local ]] || seconds=5
+	[[ $place != siw* ]] || spare_siw
 	serve_impatiently ours $seconds
 	ask client "$1" P -i 2000000000 -p 4 "${@:2}"
 	await_text client 'Starting Test'
 	sleep $((2 * seconds))
 	forbid server.err 'timed out'
+	[[ $place != siw* ]] || undo
 	signal client STOP
 	await_text server.err 'waiting for the client to finish'
 	expect server.err "timed out after $seconds s"
@@ -220,12 +235,14 @@ add siw,siw "$lends: the reference's writes" lends_until_stall ref RW 4096
 
 # Nothing shows these reads to the server, so it allows the time that all take on a slow link.
 lends_for_hidden_reads() {
-	serve_impatiently ours 5
 	slow_link
-	ask client ours P -i 4 RR 1000000
+	serve_impatiently ours 5
+	ask client ours P -d -i 4 RR 1000000
+	await_text client 'the measurements begin'
+	on a tc qdisc change dev ib0 root handle 1: netem slot 1ms packets 9
 	finish client
 	undo
-	shape 'tbf rate 80kbit burst 8kb limit 8mb'
+	slow_link 80kbit
 	ask client ours P -d -i 1 RR 131072
 	await_text client 'the measurements begin'
 	signal client STOP

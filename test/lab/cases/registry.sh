@@ -72,16 +72,16 @@ add 'rxe,rxe siw,siw' 'rdma_cm stands in for mcm' registry_stands_in
 
 # Each case of dattest makes one connect that fails in its own way.
 stand_in_owns_up() {
-	local failure
+	local failure side=(ours DAT_OVERRIDE="$work/dat.conf" DAPL_DBG_TYPE=3) # or dattest hides the log
 	registry_entry mcm libdaplomcm.so.2 'rxe0 1'
 	registry_entry plain libdaplofa.so.2 'rxe0 1'
 	for failure in no_listener_is_not_the_peers_reject unanswered_request_times_out; do
-		run ours DAT_OVERRIDE="$work/dat.conf" dattest -f "connect/$failure" mcm
+		run "${side[@]}" dattest -f "connect/$failure" mcm
 		expect main.err '^dapl-ng: mcm speaks rdma_cm on this host, .* a peer that speaks mcm$'
 	done
-	run ours DAT_OVERRIDE="$work/dat.conf" dattest -f connect/reject_is_the_peers mcm
+	run "${side[@]}" dattest -f connect/reject_is_the_peers mcm
 	forbid main.err speaks
-	run ours DAT_OVERRIDE="$work/dat.conf" dattest -f 'connect/no_listener*' plain
+	run "${side[@]}" dattest -f 'connect/no_listener*' plain
 	expect main.err 'cannot connect to'
 	forbid main.err speaks
 }
