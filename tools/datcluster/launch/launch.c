@@ -128,7 +128,7 @@ static bool start_agents(struct agents *agents, char *const *hosts, size_t count
 {
 	static char name[64];
 
-	snprintf(name, sizeof(name), "%s", basename(launch->words[0]));
+	snprintf(name, sizeof(name), "%s", basename(launch->launcher[0]));
 	bool ok = links_open(agents, count, name);
 
 	for (size_t i = 0; i < agents->count; i++)
