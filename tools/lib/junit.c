@@ -26,6 +26,7 @@ struct entry {
 static struct outfile file = { .option = "junit", .what = "the JUnit file" };
 static const char *class_of_cases;
 static struct entry *entries, **tail = &entries;
+static struct entry *written; /* what the file holds */
 static bool was_tried, is_due, is_incomplete;
 static xmlTextWriterPtr writer;
 
@@ -49,10 +50,12 @@ static void record(const struct entry *head, const char *name, const char *text)
 
 static void forget(void)
 {
-	for (struct entry *next; entries; entries = next) {
-		next = entries->next;
-		free(entries);
+	for (struct entry *next; written; written = next) {
+		next = written->next;
+		free(written);
 	}
+	written = entries;
+	entries = NULL;
 	tail = &entries;
 	is_incomplete = false;
 }
@@ -203,6 +206,20 @@ bool junit_open(const char *path, const char *class_name)
 	is_due = is_open && (!file.is_rewritable || junit_write("unfinished"));
 	forget();
 	return is_due;
+}
+
+void junit_retract_pass(const char *error)
+{
+	if (!file.is_rewritable || entries || ferror(file.stream))
+		return;
+	for (const struct entry *entry = written; entry; entry = entry->next)
+		if (entry->outcome == JUNIT_FAILED || entry->outcome == JUNIT_ERROR)
+			return;
+	entries = written;
+	written = NULL;
+	while (*tail)
+		tail = &(*tail)->next;
+	junit_write(error);
 }
 
 bool junit_is_due(void)

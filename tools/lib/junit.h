@@ -39,6 +39,9 @@ void junit_case(const char *name, double seconds, enum junit_outcome outcome, co
  * "interrupted", adds a case named "run" that has it.
  */
 bool junit_write(const char *error);
+/* The run has failed after all. Adds that error to a file that shows a pass, if it is rewritable.
+ */
+void junit_retract_pass(const char *error);
 /* Whether a file was opened, and junit_write has yet to be called. */
 bool junit_is_due(void);
 

@@ -260,6 +260,8 @@ bool results_write(void)
 	/* First, so that the JSON can tell if it fails. */
 	if (junit_is_due())
 		results_write_junit(cases, seconds);
+	if (report_failure())
+		junit_retract_pass(report_failure()->message);
 	if (!file)
 		return true;
 	put_verdict(report_failure());
@@ -271,5 +273,6 @@ bool results_write(void)
 	if (print_document())
 		return true;
 	remark("cannot write the results to %s: %s", file_name, strerror(errno));
+	junit_retract_pass("cannot write the JSON results");
 	return false;
 }

@@ -168,6 +168,17 @@ a_cause_is_text() {
 }
 add local "a failure's cause is the text of its element" a_cause_is_text
 
+# loses_a_report COMMAND...
+loses_a_report() {
+	start main a ours "$@" --junit run.xml
+	finish main 1
+	grep -q '<error message="cannot write' run.xml || fail 'the JUnit file shows a pass'
+	(($(grep -c '<testcase' run.xml) > 1)) || fail 'the JUnit file has lost its cases'
+}
+add local 'lost JSON is a JUnit error' loses_a_report dtest --self -P tcp-lo -b 64 --json /dev/full
+add local 'a lost CSV file is a JUnit error' \
+	loses_a_report datperf --self -P tcp-lo -n 5 --operations send --csv /dev/full
+
 spares_the_conf() {
 	local option
 	echo '# kept' >dat.conf
