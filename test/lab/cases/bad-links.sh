@@ -138,6 +138,17 @@ add netns "the other tools' rates are no more than the link's" rates_are_true \
 	'datperf --measures bandwidth -s 4K -n 100' \
 	'datperf --operations send --measures bandwidth -s 128K --warm-up 0 -D 0.01 --rounds 1'
 
+# The link's burst flatters the first message. Noise hides that in a rate, but not in the bytes sent.
+first_batch_is_left_out() {
+	local sent
+	slow_link
+	passes 'datperf --operations send --measures bandwidth -s 32K --warm-up 0 -D 0.01 --rounds 1'
+	on b tc -statistics qdisc show dev ib0
+	sent=$(awk '$1 == "Sent" { print $2 }' command.out)
+	expect_json client.json "$sent // 32768 > figures[0]['count']"
+}
+add netns "datperf leaves its first batch out of a rate" first_batch_is_left_out
+
 two_way_rate_is_true() {
 	slow_link
 	rate_is_true 'dtest -w -b 4096 -B 100' 2
@@ -183,17 +194,22 @@ matrix_outlasts() {
 }
 add netns 'a long transfer is progress in the matrix' matrix_outlasts
 
+# stop_server_mid_run KEEPALIVE_MS TIMEOUT
+stop_server_mid_run() {
+	server ours DAPL_KEEPALIVE_MS="$1" dtest -P "$adapter" -W -B 2000000000
+	await_ready dtest
+	client ours DAPL_KEEPALIVE_MS="$1" dtest -P "$adapter" -h "$server_address" -W -B 2000000000 \
+		--timeout "$2" --json client.json
+	await_text client PINGPONG
+	signal server STOP
+}
+
 # Keepalive probes cross, and so does another run's data.
 only_our_data_is_progress() {
 	local began
 	start other_server a ours datperf -P "$adapter"
 	await_text other_server '^Listening on'
-	server ours DAPL_KEEPALIVE_MS=1000 dtest -P "$adapter" -W -B 2000000000
-	await_ready dtest
-	client ours DAPL_KEEPALIVE_MS=1000 dtest -P "$adapter" -h "$server_address" -W -B 2000000000 \
-		--timeout 4 --json client.json
-	await_text client PINGPONG
-	signal server STOP
+	stop_server_mid_run 1000 4
 	began=$SECONDS
 	start other b ours datperf -P "$adapter" "$server_address" --operations send --measures latency \
 		-s 4K -e -D 100
@@ -264,12 +280,7 @@ limit=30 add netns "another host's client is no progress" other_host_is_no_progr
 
 # Each look at the connection finds several of these probes.
 probes_are_no_progress() {
-	server ours DAPL_KEEPALIVE_MS=800 dtest -P "$adapter" -W -B 2000000000
-	await_ready dtest
-	client ours DAPL_KEEPALIVE_MS=800 dtest -P "$adapter" -h "$server_address" -W -B 2000000000 \
-		--timeout 10 --json client.json
-	await_text client PINGPONG
-	signal server STOP
+	stop_server_mid_run 800 10
 	cause_is client '^timed out after 10 s'
 }
 limit=60 add rxe,rxe 'frequent keepalive probes are no progress' probes_are_no_progress
